@@ -1,0 +1,1 @@
+"""The gRPC API, generated from the .proto files beside it by scripts/generate."""
