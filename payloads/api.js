@@ -1,0 +1,133 @@
+// What the broker can ask of a document. Arguments and results are JSON.
+import { aim, aimThrough, pointsOn } from "./aim.js";
+import { changes, reported } from "./changes.js";
+import { closest, elementAt, focusedElement, nextFrame } from "./dom.js";
+import { beginEntry, choose, confirmValue, fieldFacts, focusIsInField, noteFocus, paste, pick, readBack } from "./fields.js";
+import { guard, guardVerdict, liftGuard } from "./guard.js";
+import { ask } from "./hook.js";
+import { memory } from "./memory.js";
+import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
+import { controlsIn } from "./reading.js";
+import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
+import { arm, isBusy, settle } from "./settle.js";
+import { Refusal, store } from "./store.js";
+import { mention, nodeOf, take } from "./subject.js";
+import { shows, view } from "./view.js";
+
+const CAPTCHA = /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;
+
+/** The frames in the page as it was last read. */
+function frameElements() {
+  const lines = memory.last?.reading.lines;
+  const known = lines ? controlsIn(lines).filter(({ kind }) => kind === "iframe").map(({ el }) => el) : [];
+  return /** @type {HTMLIFrameElement[]} */ (known);
+}
+
+/** @template {object | null} T @param {T} result */
+function withCaptcha(result) {
+  return result && { ...result, captcha: frameElements().some(({ src }) => CAPTCHA.test(src)) };
+}
+
+/** The element that a number means now, following it to its twin. @param {number} number */
+const current = (number) => resolve({ number }).el;
+
+/** @type {Record<string, (...args: any[]) => unknown>} */
+const calls = {
+  view: (options) => withCaptcha(view(options)),
+  changes: (options) => withCaptcha(changes(options)),
+  shows,
+  has: (number) => store.entries.has(number) || store.spans.has(number),
+  frames: () => [...store.entries.values()].filter(({ kind, ref }) => kind === "iframe" && ref.deref()?.isConnected).map(({ number }) => number),
+  hasNewClosedRoots: () => ask("closedRoots") ?? true,
+  take,
+  mention: (number) => mention(nodeOf(number), true),
+  mentionAt(point) {
+    const hit = elementAt(point);
+    const el = closest(hit, currentNumber);
+    return { inside: !!hit, text: el ? mention(el).text : "" };
+  },
+  mentionFocus() {
+    const el = closest(focusedElement(), currentNumber);
+    return el && mention(el);
+  },
+  async aim(number, needs) {
+    const el = current(number);
+    const point = await aim(el, needs);
+    if (needs.press) guard(el, !!needs.anyPart);
+    return { ...point, number: mention(el).element[0], leavesField: focusIsInField() && !el.contains(focusedElement()) };
+  },
+  aimThrough(number, point, element, press) {
+    const outer = aimThrough(/** @type {HTMLElement} */ (nodeOf(number)), point, element);
+    if (press) guard(null, false);
+    return outer;
+  },
+  middle: (number) => pointsOn(nodeOf(number)).next().value ?? null,
+  reveal: (number) => current(number).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" }),
+  guardVerdict,
+  liftGuard,
+  arm() {
+    noteFocus();
+    arm();
+  },
+  disarm() {
+    reported.clear();
+    ask("disarm");
+  },
+  settle,
+  isBusy,
+  nextFrame,
+  fieldFacts: (number) => fieldFacts(current(number)),
+  beginEntry: (number, options) => beginEntry(resolve({ number }, false).el, options),
+  paste,
+  readBack,
+  pick: (number, text) => pick(/** @type {HTMLInputElement} */ (current(number)), text),
+  choose: (number, labels) => choose(/** @type {HTMLSelectElement} */ (current(number)), labels),
+  confirmValue(number, wanted) {
+    const el = nodeOf(number);
+    try {
+      return confirmValue(el.isConnected ? el : current(number), wanted);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return confirmValue(el, wanted); // The change took it off the page.
+    }
+  },
+  planScroll: (number, edge, pages) => planScroll(number ? current(number) : null, edge, pages),
+  scrollDirectly,
+  finishScroll,
+};
+
+/** @param {string} channel the name under which causes.js listens */
+export function install(channel) {
+  store.channel = channel;
+  return {
+    /** `next` is the session's next free number. Numbers from `confirmed` up were given in a call
+     * whose answer never arrived, so nobody knows them and they may be in use elsewhere.
+     * @param {string} request */
+    async call(request) {
+      const { name, args, next, confirmed } = JSON.parse(request);
+      if (store.next > confirmed) forgetNumbersFrom(confirmed);
+      store.next = next;
+      try {
+        const value = await calls[name](...args);
+        return JSON.stringify({ value: value ?? null, next: store.next });
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        return JSON.stringify({ refusal: error.reason, facts: error.facts, next: store.next });
+      }
+    },
+    node: nodeOf,
+    document: () => document,
+    /** @param {number[]} kinds what each node listens for @param {Node[]} nodes */
+    noteListeners(kinds, ...nodes) {
+      nodes.forEach((node, at) => (kinds[at] ? store.listeners.set(node, kinds[at]) : store.listeners.delete(node)));
+    },
+    /** @param {string[]} selectors */
+    noteDelegated(selectors) {
+      store.delegated = selectors.filter((selector) => CSS.supports(`selector(${selector})`)).join(",");
+    },
+    /** @param {ShadowRoot[]} roots */
+    noteClosedRoots(...roots) {
+      for (const root of roots) store.closedRoots.set(root.host, root);
+    },
+  };
+}

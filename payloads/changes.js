@@ -1,0 +1,138 @@
+// How the page differs from when it was last shown.
+import { activity, changedBy } from "./activity.js";
+import { sizeOf } from "./budget.js";
+import { align } from "./diff.js";
+import { count, escapeText } from "./grammar.js";
+import { memory, noveltyTest, remember } from "./memory.js";
+import { currentNumber, numberFor, numberForSpan } from "./numbers.js";
+import { Printer } from "./print.js";
+import { controlsIn, controlsOf, readPage } from "./reading.js";
+import { store } from "./store.js";
+import { distanceFromView } from "./visibility.js";
+
+const MOST_REMOVED = 4;
+const MOST_UNPROMPTED = 3;
+const LINE_ROOM = 1000;
+const REMOVED_ROOM = 100;
+
+/** Elements whose new state an outcome has given, so that the changes need not.
+ * @type {Set<Element>} */
+export const reported = new Set();
+
+/** @param {Line} line */
+function keyOf(line) {
+  if (line.key !== null && !reported.size) return line.key;
+  let key = line.lead;
+  let cacheable = true;
+  for (const part of line.parts) {
+    if (typeof part === "string") key += `${part}\0`;
+    else if (!part) key += "|";
+    else if (reported.has(part.el)) {
+      key += `<${part.kind}>\0`;
+      cacheable = false;
+    } else key += `<${part.kind} ${part.states}>${part.name}\0`;
+  }
+  if (cacheable) line.key = key;
+  return key;
+}
+
+/** What holds a line's first text: a line that changes usually keeps it. @param {Line} line */
+function anchorOf(line) {
+  const [source] = line.sources;
+  return source instanceof Text ? (source.parentNode ?? source) : source;
+}
+
+/** @param {Line} line */
+function withoutDigits(line) {
+  return keyOf(line).replace(/\d+/g, "");
+}
+
+/** An unchanged line is news all the same if a number that the caller has for it is dead.
+ * @param {Line} line */
+function wasRenumbered(line) {
+  return controlsOf(line).some(({ el }) => store.entryOf.has(el) && !currentNumber(el));
+}
+
+/** Sorts the differences by kind.
+ * @param {Line[]} before @param {Line[]} after @param {number} since @param {boolean} scrolled */
+function compare(before, after, since, scrolled) {
+  const source = align(before.map(keyOf), after.map(keyOf));
+  const kept = new Set(source);
+  /** @type {Record<"added" | "unprompted" | "removed", Line[]>} */
+  const found = { added: [], unprompted: [], removed: [] };
+  const gone = before.filter((_, index) => !kept.has(index));
+  const fresh = after.filter((_, index) => source[index] < 0);
+  const goneShapes = new Set(gone.map(withoutDigits));
+  after.forEach((line, index) => {
+    if (source[index] >= 0) {
+      line.shown = before[source[index]].shown;
+      if (line.shown ? fresh.length && wasRenumbered(line) : scrolled && !distanceFromView(line)) found.added.push(line);
+      return;
+    }
+    const by = changedBy(line.sources, since);
+    if (by === "action") found.added.push(line);
+    else if (by === "page" || !goneShapes.has(withoutDigits(line))) found.unprompted.push(line);
+  });
+  // A line that has moved, or been rewritten where it stood, is not also reported as gone.
+  const successors = new Set([...fresh.map(keyOf), ...fresh.map(anchorOf), ...fresh.map(withoutDigits)]);
+  found.removed = gone.filter((line) =>
+    !successors.has(keyOf(line)) && !successors.has(anchorOf(line)) && !successors.has(withoutDigits(line)) &&
+    changedBy(line.sources, since) === "action");
+  return found;
+}
+
+/** @param {string} text @returns {Printed} */
+function plain(text) {
+  return { text, elements: [], frame: 0 };
+}
+
+/** The lines of the reply, or null if a snapshot would serve better.
+ * @param {{budget: number, scrolled: boolean}} options */
+export function changes({ budget, scrolled }) {
+  const { last, page } = memory;
+  if (!last) return null;
+  const reading = readPage();
+  const printer = new Printer({}, noveltyTest());
+  const { modal } = reading;
+  const switched = modal !== last.reading.modal;
+  const base = !switched ? last : modal ? null : page;
+  if (switched && !modal && !page) return null;
+  const { added, unprompted, removed } = compare(base?.reading.lines ?? [], reading.lines, base?.version ?? Infinity, scrolled);
+  let size = 0;
+  if (added.some((line) => (size += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;
+
+  /** @type {Printed[]} */
+  const printed = [];
+  if (switched && last.reading.modal && !modal) {
+    const name = controlsOf(last.reading.lines[0] ?? { parts: [] })[0]?.name;
+    printed.push(plain(`- ${escapeText(`dialog ${name ?? ""}`.trim())}`));
+  }
+  const textPrinter = new Printer({ text: true });
+  const lost = removed.map((line) => textPrinter.text(line, REMOVED_ROOM, null)).filter(Boolean);
+  const listed = lost.length > MOST_REMOVED ? lost.slice(0, MOST_REMOVED - 2) : lost;
+  printed.push(...listed.map((text) => plain(`- ${text}`)));
+  if (listed.length < lost.length) printed.push(plain(`… ${count(lost.length - listed.length, "more line")} gone`));
+  /** @param {Line} line @param {string} sign */
+  const show = (line, sign) => {
+    const one = printer.print(line, LINE_ROOM);
+    printed.push({ ...one, text: `${sign} ${one.text}` });
+    if (printer.dropped) printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
+  };
+  for (const line of added) show(line, "+");
+  if (!printed.length && removed.length) printed.push(plain(`… ${count(removed.length, "more line")} gone`));
+  if (!printed.length && !reported.size) {
+    const showing = activity.glimpses.length ? reading.lines.map(keyOf).join(" ").replaceAll("\0", " ") : "";
+    const brief = [...new Set(activity.glimpses)].filter((text) => !text.split(" ").every((word) => showing.includes(word)));
+    printed.push(...brief.slice(-2).map((text) => plain(`- (shown briefly) ${escapeText(text)}`)));
+  }
+  const caused = printed.length > 0;
+  for (const line of unprompted.slice(0, MOST_UNPROMPTED)) show(line, "~");
+  const rest = unprompted.slice(MOST_UNPROMPTED);
+  if (rest.length) printed.push(printer.cut(rest.length, "unprompted line", `--in ${numberForSpan(rest[0], rest[rest.length - 1])}`));
+  if (sizeOf(printed) > budget * 1.2) return null;
+
+  const frames = controlsIn(reading.lines).filter(({ el, kind }) => kind === "iframe" && store.entryOf.has(el)).map(numberFor);
+  remember(reading);
+  reported.clear();
+  return { printed, caused, frames, size: sizeOf(printed) };
+}

@@ -1,0 +1,102 @@
+// The flat tree: the DOM as it is drawn, through shadow roots and slots.
+import { store } from "./store.js";
+
+// A form's fields shadow its properties by name, so these go through the prototype.
+/** @param {object} prototype @param {string} name @returns {(node: Node) => any} */
+function getter(prototype, name) {
+  const get = /** @type {() => any} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get);
+  return (node) => get.call(node);
+}
+export const firstChildOf = getter(Node.prototype, "firstChild");
+export const nextSiblingOf = getter(Node.prototype, "nextSibling");
+const parentNodeOf = getter(Node.prototype, "parentNode");
+
+/** @param {Element} el */
+export function shadowOf(el) {
+  return el.shadowRoot ?? store.closedRoots.get(el) ?? null;
+}
+
+/** @param {Node} node @returns {Element | null} */
+export function parentOf(node) {
+  const parent = parentNodeOf(node);
+  if (parent instanceof ShadowRoot) return parent.host;
+  if (!(parent instanceof Element)) return null;
+  const shadow = shadowOf(parent);
+  if (!(shadow instanceof ShadowRoot)) return parent;
+  // `assignedSlot` is null when the root is closed.
+  for (const slot of shadow.querySelectorAll("slot")) {
+    if (slot.assignedNodes().includes(node)) return slot;
+  }
+  return parent;
+}
+
+/** @param {Element} el @returns {Iterable<Node>} */
+export function childrenOf(el) {
+  if (el instanceof HTMLSlotElement) {
+    const assigned = el.assignedNodes();
+    if (assigned.length) return assigned;
+  }
+  return (shadowOf(el) ?? el).childNodes;
+}
+
+/** @param {Node | null} node @param {(el: Element) => unknown} test */
+export function closest(node, test) {
+  let el = node instanceof Element ? node : node && parentOf(node);
+  while (el && !test(el)) el = parentOf(el);
+  return el;
+}
+
+/** @param {Element} outer @param {Node | null} inner */
+export function contains(outer, inner) {
+  return closest(inner, (el) => el === outer) !== null;
+}
+
+/** @param {Element} el @param {string} selector */
+export function matches(el, selector) {
+  return Element.prototype.matches.call(el, selector);
+}
+
+export function focusedElement() {
+  let el = document.activeElement;
+  for (let inner; el && (inner = shadowOf(el)?.activeElement); ) el = inner;
+  return el;
+}
+
+/** What a pointer at this point of the viewport would hit. @param {Point} point */
+export function elementAt({ x, y }) {
+  let el = document.elementFromPoint(x, y);
+  for (let inner; el && (inner = shadowOf(el)?.elementFromPoint(x, y)); el = inner) {
+    if (inner === el || inner.getRootNode() !== shadowOf(el)) break;
+  }
+  return el;
+}
+
+/** The elements that an attribute such as aria-labelledby names.
+ * @param {Element} el @param {string} attribute */
+export function referenced(el, attribute) {
+  const root = /** @type {Document} */ (el.getRootNode());
+  const ids = el.getAttribute(attribute)?.split(/\s+/) ?? [];
+  return ids.flatMap((id) => root.getElementById?.(id) ?? []);
+}
+
+/** @param {Element} el */
+export function labelsOf(el) {
+  return [.../** @type {HTMLInputElement} */ (el).labels ?? []];
+}
+
+/** @param {number} ms @returns {Promise<void>} */
+export function sleep(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** Resolves once the next frame has been laid out, or soon if none is drawn, as in a frame that
+ * is off screen. @returns {Promise<void>} */
+export function nextFrame() {
+  return new Promise((resolve) => {
+    const fallback = setTimeout(resolve, 100);
+    requestAnimationFrame(() => {
+      clearTimeout(fallback);
+      setTimeout(resolve);
+    });
+  });
+}

@@ -1,0 +1,43 @@
+// The page can change between aiming and pressing. The guard looks again as the press arrives, and
+// keeps one that would miss from the page.
+import { reaches } from "./aim.js";
+import { elementAt } from "./dom.js";
+import { lifetime } from "./store.js";
+
+const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+// A guard that its broker never lifted must not keep a person's clicks from the page.
+const LONGEST_WATCH_MS = 3000;
+
+/** @type {{el: Element | null, anyPart: boolean, until: number, verdict: string} | null} */
+let watch = null;
+
+/** @param {Event} event */
+function inspect(event) {
+  if (!watch || !event.isTrusted || performance.now() > watch.until) return;
+  if (event instanceof PointerEvent && event.type === "pointerdown" && watch.verdict === "unseen") {
+    const hit = elementAt({ x: event.clientX, y: event.clientY });
+    watch.verdict = watch.el && reaches(hit, watch.el, watch.anyPart) ? "hit" : "missed";
+  }
+  if (watch.verdict !== "missed") return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+/** @param {Element | null} el null in a document that the press should only pass through
+ * @param {boolean} anyPart */
+export function guard(el, anyPart) {
+  watch = { el, anyPart, until: performance.now() + LONGEST_WATCH_MS, verdict: "unseen" };
+  for (const type of PRESS_EVENTS) addEventListener(type, inspect, { capture: true, signal: lifetime });
+}
+
+/** Ends the watch, and says what the press did: "hit", "missed" or "unseen". */
+export function liftGuard() {
+  const verdict = watch?.verdict ?? "unseen";
+  watch = null;
+  return verdict;
+}
+
+/** What the press has done so far. */
+export function guardVerdict() {
+  return watch?.verdict ?? "unseen";
+}

@@ -1,0 +1,202 @@
+// Which record an element stands for. Frameworks replace nodes without changing their meaning, and
+// keep nodes while changing it, so a number is tied to the text around its element as well.
+import { parentOf, shadowOf } from "./dom.js";
+import { tidy } from "./grammar.js";
+import { likeSiblings } from "./kinds.js";
+
+const ROW = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article], [data-id], [data-key]";
+// A button's label names an action rather than a record, and often flips when it is used.
+const NOT_THE_RECORD = "button, select, textarea, script, style, [role=button], [contenteditable]";
+const HEADING = /^(?:h[1-6]|legend)$/;
+const MOST_RUNS = 40;
+const LETTER = /\p{L}/u;
+
+/** Answers that hold until the DOM next changes. */
+const memo = {
+  /** @type {Map<Element, string>} */
+  text: new Map(),
+  /** @type {Map<Element, Element | null>} */
+  heading: new Map(),
+  /** @type {Map<Element, Element | null>} */
+  row: new Map(),
+  /** @type {Map<Node, Map<string, number>>} */
+  tally: new Map(),
+};
+
+export function forgetIdentities() {
+  for (const map of Object.values(memo)) map.clear();
+}
+
+/** Counts such as "Cart (2)" or "Score: 7" do not change what a thing is. @param {string} text */
+function withoutCounts(text) {
+  return text.replace(/\(\d+\)|(?<=: ?)\d{1,3}$/g, "");
+}
+
+/** The first runs of text in `row`, one a line. @param {Element} row */
+function rowText(row) {
+  let known = memo.text.get(row);
+  if (known !== undefined) return known;
+  /** @type {string[]} */
+  const runs = [];
+  /** @param {Node} parent @param {number} depth */
+  function gather(parent, depth) {
+    for (let node = parent.firstChild; node && runs.length < MOST_RUNS; node = node.nextSibling) {
+      if (node instanceof Text) {
+        const run = node.data.trim();
+        if (run) runs.push(withoutCounts(run.slice(0, 200)).replaceAll("\n", " "));
+      } else if (node instanceof Element && !(node instanceof HTMLFormElement && node.length > 20) && depth < 30) {
+        if (Element.prototype.matches.call(node, NOT_THE_RECORD)) continue;
+        const shadow = shadowOf(node);
+        if (shadow instanceof ShadowRoot) gather(shadow, depth + 1);
+        gather(node, depth + 1);
+      }
+    }
+  }
+  gather(shadowOf(row) ?? row, 0);
+  memo.text.set(row, (known = runs.join("\n")));
+  return known;
+}
+
+/** @param {Element} el */
+function isRow(el) {
+  if (el instanceof HTMLFormElement) return false;
+  if (el.matches(ROW)) return true;
+  if (el.localName === "td" || el.localName === "th" || el.localName === "label") return false;
+  // Like siblings are records if each repeats a button, or the same markup under the same class.
+  const action = el.querySelector("button, [role=button], input[type=checkbox], input[type=submit]");
+  return likeSiblings(el).some((other) =>
+    (action && other.querySelector(action.localName)?.textContent === action.textContent) ||
+    (el.classList.length && el.childElementCount > 1 && other.childElementCount === el.childElementCount &&
+      other.firstElementChild?.className === el.firstElementChild?.className) ||
+    (shadowOf(el) && shadowOf(other)));
+}
+
+/** The nearest row around `el` that has text of its own. @param {Element | null} el
+ * @returns {Element | null} */
+function rowOf(el) {
+  const path = [];
+  let row = null;
+  for (; el && el !== document.body; el = parentOf(el)) {
+    const known = memo.row.get(el);
+    if (known !== undefined || (isRow(el) && rowText(el))) {
+      row = known === undefined ? el : known;
+      break;
+    }
+    path.push(el);
+  }
+  for (const step of path) memo.row.set(step, row);
+  return row;
+}
+
+/** The runs of a row up to its first with a letter in it. @param {string} text */
+function leadOf(text) {
+  const end = text.indexOf("\n", Math.max(0, text.search(LETTER)));
+  return end < 0 ? text : text.slice(0, end);
+}
+
+/** @param {Element} el @param {(other: Element) => string} describe */
+function neighboursOf(el, describe) {
+  return likeSiblings(el).map(describe).join("\0");
+}
+
+/** The heading that `start` comes under. @param {Element} start */
+function headingOf(start) {
+  const path = [];
+  /** @type {Element | null} */
+  let heading = null;
+  for (let /** @type {Element | null} */ el = start; el && el.localName !== "nav" && el.localName !== "footer"; ) {
+    const known = memo.heading.get(el);
+    if (known !== undefined) {
+      heading = known;
+      break;
+    }
+    path.push(el);
+    /** @type {Element | null} */
+    const before = el.previousElementSibling;
+    if (before instanceof HTMLElement && !(before instanceof HTMLFormElement)) {
+      const wrapped = before.localName === "header" || /head|title/.test(before.className);
+      heading = HEADING.test(before.localName) ? before : wrapped ? before.querySelector("h1, h2, h3, h4") : null;
+      if (heading) break;
+    }
+    el = before ?? parentOf(el);
+  }
+  for (const step of path) memo.heading.set(step, heading);
+  return heading;
+}
+
+/** What a control says, without the cost of a walk. @param {Element} el */
+export function labelOf(el) {
+  if (el instanceof HTMLFormElement || el.matches("input, select, textarea, [contenteditable]") || el.childElementCount > 10) {
+    return "";
+  }
+  return `${el.getAttribute("aria-label") ?? ""} ${el.textContent.slice(0, 200)}`;
+}
+
+/** An anchor within the page is not another page, but a route in the fragment is. */
+function pageAddress() {
+  return /^#[!/]/.test(location.hash) ? location.href : location.pathname + location.search;
+}
+
+/** @param {Element} el @param {boolean} container whether it is a table, pane or the like
+ * @returns {Identity} */
+export function identify(el, container) {
+  const row = rowOf(container ? parentOf(el) : el);
+  const heading = headingOf(row ?? el);
+  const section = heading?.parentElement;
+  const item = container || el.parentElement?.childElementCount !== 1 ? el : el.parentElement;
+  return {
+    row: row && new WeakRef(row),
+    rowText: row ? rowText(row) : "",
+    neighbours: row ? neighboursOf(row, (other) => leadOf(rowText(other))) : container ? "" : neighboursOf(item, labelOf),
+    heading: heading ? withoutCounts(tidy(heading.textContent)) : "",
+    headingIsLocal: !!section && section !== document.body && section.localName !== "main" && heading.localName !== "h1",
+    url: pageAddress(),
+    label: container ? "" : labelOf(el),
+    href: el.localName === "a" ? el.getAttribute("href") : null,
+  };
+}
+
+/** Whether another row of the same list reads exactly as this one. @param {Identity} identity */
+export function hasDouble(identity) {
+  const list = identity.row?.deref()?.parentNode;
+  if (!list) return false;
+  let tally = memo.tally.get(list);
+  if (!tally) {
+    memo.tally.set(list, (tally = new Map()));
+    for (const row of list.children) tally.set(rowText(row), (tally.get(rowText(row)) ?? 0) + 1);
+  }
+  return (tally.get(identity.rowText) ?? 0) > 1;
+}
+
+/** A row whose text changed is the same record only if its start, which must tell it from every
+ * other row, and the rows on either side are as they were.
+ * @param {Identity} before @param {Element} row */
+function editedInPlace(before, row) {
+  const [old, fresh] = [before.rowText.split("\n"), rowText(row).split("\n")];
+  const changed = old.findIndex((run, index) => run !== fresh[index]);
+  const start = `${(changed < 0 ? old : old.slice(0, changed)).join("\n")}\n`;
+  if (!LETTER.test(start) || neighboursOf(row, (other) => leadOf(rowText(other))) !== before.neighbours) return false;
+  return ![...(row.parentNode?.children ?? [])].some((other) => other !== row && `${rowText(other)}\n`.startsWith(start));
+}
+
+/** Whether a node that was `before` and is `now` still stands for the same record.
+ * @param {Identity} before @param {Identity} now */
+export function sameRecord(before, now) {
+  if (before.heading !== now.heading && before.heading && now.heading) {
+    if (before.url !== now.url || (before.headingIsLocal && !before.row)) return false;
+  }
+  if (before.row) {
+    // The last row of a list may no longer look like one.
+    const row = now.row?.deref() ?? before.row.deref();
+    const held = before.row.deref();
+    if (held?.isConnected && held !== row && rowText(held) === before.rowText) return true;
+    return !!row && (rowText(row) === before.rowText || editedInPlace(before, row));
+  }
+  return before.label === now.label || (before.neighbours === now.neighbours && before.href === now.href);
+}
+
+/** Whether a new node, `now`, sits in the row or section where `before` did.
+ * @param {Identity} before @param {Identity} now */
+export function samePlace(before, now) {
+  return before.rowText === now.rowText && before.heading === now.heading && before.url === now.url && before.href === now.href;
+}

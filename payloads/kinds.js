@@ -1,0 +1,108 @@
+// What kind of control or group an element is, by what it declares.
+
+/** @type {Record<string, string | undefined>} */
+const CONTROL_ROLES = Object.assign(Object.create(null), {
+  button: "button",
+  link: "a",
+  checkbox: "checkbox",
+  menuitemcheckbox: "checkbox",
+  radio: "radio",
+  menuitemradio: "radio",
+  switch: "switch",
+  tab: "tab",
+  menuitem: "menuitem",
+  option: "option",
+  treeitem: "treeitem",
+  combobox: "combobox",
+  textbox: "input",
+  searchbox: "input",
+  slider: "slider",
+  spinbutton: "number",
+});
+
+/** @type {Record<string, string | undefined>} */
+const GROUPS = Object.assign(Object.create(null), {
+  nav: "nav",
+  navigation: "nav",
+  table: "table",
+  grid: "table",
+  treegrid: "table",
+  dialog: "dialog",
+  alertdialog: "dialog",
+  ul: "list",
+  ol: "list",
+  list: "list",
+  listbox: "list",
+  tree: "list",
+  feed: "list",
+  form: "form",
+  section: "region",
+  region: "region",
+  group: "region",
+  radiogroup: "region",
+  tabpanel: "region",
+  aside: "region",
+});
+
+/** Inputs that ignore typed text, so their value is set directly. */
+export const PICKERS = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
+export const TOGGLES = new Set(["checkbox", "radio", "switch"]);
+/** Code editors that keep the focus in a hidden field and draw the text themselves. */
+export const DRAWN_EDITOR = /(?:^| )(?:CodeMirror|monaco-editor|ace_editor)(?: |$)/;
+export const INTERACTIVE =
+  "a[href], button, input, select, textarea, summary, iframe, [contenteditable=true], [contenteditable=''], " +
+  Object.keys(CONTROL_ROLES).map((role) => `[role=${role}]`).join(", ");
+
+/** @param {HTMLInputElement} input @param {string} role */
+function inputKind(input, role) {
+  const { type } = input;
+  if (/^(?:button|submit|reset|image)$/.test(type)) return "button";
+  if (type === "checkbox" && role === "switch") return role;
+  if (PICKERS.has(type) || /^(?:checkbox|radio|file|password)$/.test(type)) return type;
+  return role === "combobox" || input.hasAttribute("list") ? "combobox" : "input";
+}
+
+/** The kind of a control that says what it is, or nothing.
+ * @param {Element} el @param {string} tag @param {string} role */
+export function declaredKind(el, tag, role) {
+  switch (tag) {
+    case "input":
+      return inputKind(/** @type {HTMLInputElement} */ (el), role);
+    case "select":
+    case "textarea":
+    case "iframe":
+      return tag;
+    case "frame":
+      return "iframe";
+    case "video":
+    case "audio":
+      return el.hasAttribute("controls") ? tag : "";
+    case "a":
+    case "area":
+      return CONTROL_ROLES[role] ?? (el.hasAttribute("href") || el.hasAttribute("xlink:href") ? "a" : "");
+    case "button":
+    case "summary":
+      return CONTROL_ROLES[role] ?? "button";
+    default:
+      return role && (CONTROL_ROLES[role] ?? "");
+  }
+}
+
+/** @param {string} tag @param {string} role */
+export function groupKind(tag, role) {
+  return GROUPS[role || tag] ?? "";
+}
+
+/** Whether its content is its value, and so neither its name nor lines of the page.
+ * @param {string} tag @param {string} kind */
+export function isField(tag, kind) {
+  return tag === "input" || tag === "select" || tag === "textarea" || kind === "editor";
+}
+
+/** Whether `el` is one of a run of like siblings. @param {Element} el */
+export function likeSiblings(el) {
+  return [el.previousElementSibling, el.nextElementSibling].filter(
+    /** @returns {other is Element} */
+    (other) => other?.localName === el.localName && other.classList[0] === el.classList[0],
+  );
+}

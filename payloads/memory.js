@@ -1,0 +1,29 @@
+// What the caller last saw of this document, for `*` and for the changes after an action.
+import { activity } from "./activity.js";
+import { controlsIn } from "./reading.js";
+import { store } from "./store.js";
+
+/** @typedef {{reading: Reading, version: number, elements: Set<Element> | null}} Sighting */
+
+/** The page's last sighting outlasts a modal's, to compare with when the modal closes. */
+export const memory = {
+  /** @type {Sighting | null} */
+  last: null,
+  /** @type {Sighting | null} */
+  page: null,
+};
+
+/** @param {Reading} reading */
+export function remember(reading) {
+  memory.last = { reading, version: store.version, elements: null };
+  if (!reading.modal) memory.page = memory.last;
+  activity.glimpses = [];
+}
+
+/** A test for whether an element has appeared since the page was last shown. */
+export function noveltyTest() {
+  const sightings = [...new Set([memory.last, memory.page])].filter((sighting) => sighting !== null);
+  /** @param {Element} el */
+  return (el) => sightings.length > 0 && !sightings.some((sighting) =>
+    (sighting.elements ??= new Set(controlsIn(sighting.reading.lines).map((control) => control.el))).has(el));
+}

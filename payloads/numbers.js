@@ -1,0 +1,158 @@
+// Gives elements their numbers, and finds what a number means. A number is given when an element
+// is first shown, so what a budget cuts uses none.
+import { activity, touchedSince } from "./activity.js";
+import { formatElement, head } from "./grammar.js";
+import { forgetIdentities, hasDouble, identify, labelOf, samePlace, sameRecord } from "./identity.js";
+import { controlsIn, readPage } from "./reading.js";
+import { Refusal, store } from "./store.js";
+
+// Past this many, the entries of elements that are gone are forgotten, and can have no twin.
+const MOST_ENTRIES = 50000;
+const CONTAINERS = /^(?:nav|table|dialog|pane|form|region|dropzone|iframe|editor)$/;
+let pruneAt = MOST_ENTRIES;
+let identitiesAt = 0;
+
+/** @param {Element} el @param {string} kind */
+function identityOf(el, kind) {
+  if (identitiesAt !== store.version) forgetIdentities();
+  identitiesAt = store.version;
+  return identify(el, CONTAINERS.test(kind));
+}
+
+/** Whether `el` is still what `entry` was given for; the entry is retired if not.
+ * @param {Entry} entry @param {Element} el */
+export function holds(entry, el) {
+  if (!entry.retired && touchedSince(document, entry.shown)) {
+    entry.retired = !sameRecord(entry.identity, identityOf(el, entry.kind));
+  }
+  return !entry.retired;
+}
+
+/** The number that `el` has now, or 0. @param {Element} el */
+export function currentNumber(el) {
+  const entry = store.entryOf.get(el);
+  return entry && holds(entry, el) ? entry.number : 0;
+}
+
+function prune() {
+  for (const [number, entry] of store.entries) {
+    if (entry.retired || !entry.ref.deref()?.isConnected) store.entries.delete(number);
+  }
+  for (const [number, span] of store.spans) {
+    if (!span.from.deref()?.isConnected) store.spans.delete(number);
+  }
+  pruneAt = store.entries.size + MOST_ENTRIES;
+}
+
+/** @param {number} first */
+export function forgetNumbersFrom(first) {
+  for (const [number, entry] of store.entries) {
+    if (number < first) continue;
+    store.entries.delete(number);
+    const el = entry.ref.deref();
+    if (el) store.entryOf.delete(el);
+  }
+  for (const number of store.spans.keys()) if (number >= first) store.spans.delete(number);
+}
+
+/** The number of a control that is being shown. @param {Control} control */
+export function numberFor({ el, kind, name, states }) {
+  let entry = store.entryOf.get(el);
+  if (entry && store.entries.has(entry.number) && !entry.retired) {
+    if (!touchedSince(document, entry.shown)) return entry.number;
+    const identity = identityOf(el, kind);
+    if (sameRecord(entry.identity, identity)) {
+      Object.assign(entry, { kind, name, identity, shown: store.version, ambiguous: hasDouble(identity) });
+      return entry.number;
+    }
+    entry.retired = true;
+  }
+  if (store.entries.size > pruneAt) prune();
+  const identity = identityOf(el, kind);
+  entry = {
+    number: store.next++,
+    ref: new WeakRef(el),
+    kind,
+    name,
+    guessed: states.some(([state]) => state === "guessed"),
+    identity,
+    ambiguous: hasDouble(identity),
+    born: store.version,
+    shown: store.version,
+    retired: false,
+    warned: false,
+  };
+  store.entries.set(entry.number, entry);
+  store.entryOf.set(el, entry);
+  return entry.number;
+}
+
+/** The number of a cut, which stays the same while the cut does. @param {Line} first
+ * @param {Line} last */
+export function numberForSpan(first, last) {
+  const [from, to] = [first.sources[0], last.sources[last.sources.length - 1]];
+  const numbers = store.spansFrom.get(from) ?? [];
+  const known = numbers.find((number) => store.spans.get(number)?.to.deref() === to);
+  if (known) return known;
+  store.spans.set(store.next, { from: new WeakRef(from), to: new WeakRef(to) });
+  store.spansFrom.set(from, [...numbers, store.next]);
+  return store.next++;
+}
+
+/** @param {Entry} entry */
+export function lastSeenAs({ number, kind, name }) {
+  return `[${number}]${formatElement(kind, [], head(name, 80))}`;
+}
+
+/** The one element that has taken the place of `entry`'s. @param {Entry} entry */
+function twinOf(entry) {
+  /** @param {Entry | undefined} other */
+  const stoodBeside = (other) => other && other !== entry && other.born <= entry.shown && other.shown >= entry.born;
+  const twins = controlsIn(readPage().lines).filter(({ el, kind, name }) =>
+    kind === entry.kind && name === entry.name && samePlace(entry.identity, identityOf(el, kind)));
+  const doubled = entry.ambiguous || store.entries.values().some((other) =>
+    other.kind === entry.kind && other.name === entry.name && stoodBeside(other) && samePlace(other.identity, entry.identity));
+  if (twins.length === 1 && !doubled) return twins[0].el;
+  const reused = entry.retired && entry.ref.deref()?.isConnected;
+  const why = twins.length ? "was replaced, and more than one element is like it" : reused ? "now stands for another record" : "is no longer on the page";
+  throw new Refusal("STALE_NUMBER", { element: lastSeenAs(entry), why });
+}
+
+/** A label that the page changed after it was last shown may mean something else now, so the first
+ * attempt is refused. One that only counts, such as a timer, is let through after that.
+ * @param {Entry} entry @param {Element} el */
+function refuseIfRelabelled(entry, el) {
+  const [before, now] = [entry.identity.label, labelOf(el)];
+  if (!before || before === now || activity.lastCaused > entry.shown) return;
+  if (entry.warned && before.replace(/\d+/g, "") === now.replace(/\d+/g, "")) return;
+  const element = lastSeenAs(entry);
+  const control = controlsIn(readPage().lines).find((candidate) => candidate.el === el);
+  if (!control || control.name === entry.name) return;
+  entry.warned = true;
+  numberFor(control);
+  throw new Refusal("ELEMENT_CHANGED", { element, now: lastSeenAs(entry) });
+}
+
+/** @param {string} selector */
+function onlyMatch(selector) {
+  let found;
+  try {
+    found = document.querySelectorAll(selector);
+  } catch {
+    throw new Refusal("BAD_SELECTOR", { selector });
+  }
+  if (found.length !== 1) throw new Refusal("SELECTOR_NOT_UNIQUE", { selector, count: found.length });
+  return found[0];
+}
+
+/** The element that a target means now. @param {Target} target
+ * @returns {{el: Element, twin: boolean}} */
+export function resolve(target, toAct = true) {
+  if ("css" in target) return { el: onlyMatch(target.css), twin: false };
+  const entry = store.entries.get(target.number);
+  if (!entry) throw new Refusal(store.spans.has(target.number) ? "NOT_AN_ELEMENT" : "NOT_HERE", { number: target.number });
+  const el = entry.ref.deref();
+  if (!el?.isConnected || el.ownerDocument !== document || !holds(entry, el)) return { el: twinOf(entry), twin: true };
+  if (toAct) refuseIfRelabelled(entry, el);
+  return { el, twin: false };
+}

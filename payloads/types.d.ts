@@ -1,0 +1,149 @@
+/** A state's name, and its value or `true` for a bare flag. */
+type State = [string, string | number | true];
+
+/** Something that gets a number when it is shown. */
+interface Control {
+  el: Element;
+  kind: string;
+  name: string;
+  states: State[];
+  /** Set when the control heads a group of lines. */
+  group?: Group;
+}
+
+/** A run of text, a control, or `null` for the border between two cells. */
+type Part = string | Control | null;
+
+interface Line {
+  parts: Part[];
+  /** The text nodes and elements that the line was made from. */
+  sources: Node[];
+  /** The mark of a heading, an alert or a row, with its space; or nothing. */
+  lead: string;
+  group: Group | null;
+  /** Whether its white space matters. */
+  pre: boolean;
+  /** What it says, without numbers; worked out on demand. */
+  key: string | null;
+  /** Whether the caller has been given it. */
+  shown: boolean;
+}
+
+/** The lines from `start` up to `end`, which belong to a table, list, dialog and so on. */
+interface Group {
+  el: Element;
+  kind: string;
+  parent: Group | null;
+  start: number;
+  end: number;
+  /** Whether its first line is a control that stands for it. */
+  headed: boolean;
+}
+
+/** The page, or its modal, as lines. */
+interface Reading {
+  lines: Line[];
+  groups: Group[];
+  modal: Element | null;
+  /** Why the walk stopped short, if it did. */
+  limit: string;
+}
+
+/** What tells an element's record from the others: see identity.js. */
+interface Identity {
+  row: WeakRef<Element> | null;
+  rowText: string;
+  neighbours: string;
+  heading: string;
+  headingIsLocal: boolean;
+  url: string;
+  label: string;
+  href: string | null;
+}
+
+/** What a number stands for. */
+interface Entry {
+  number: number;
+  ref: WeakRef<Element>;
+  kind: string;
+  name: string;
+  guessed: boolean;
+  identity: Identity;
+  /** Whether its record had an indistinguishable double, so that it can have no twin. */
+  ambiguous: boolean;
+  /** `store.version` when it was numbered, and when it was last shown. */
+  born: number;
+  shown: number;
+  /** Its node now stands for another record. */
+  retired: boolean;
+  /** The caller has been told that its label changes by itself. */
+  warned: boolean;
+}
+
+/** What a cut's number stands for: the lines between two nodes. */
+interface Span {
+  from: WeakRef<Node>;
+  to: WeakRef<Node>;
+}
+
+interface Store {
+  channel: string;
+  next: number;
+  version: number;
+  entries: Map<number, Entry>;
+  entryOf: WeakMap<Element, Entry>;
+  spans: Map<number, Span>;
+  spansFrom: WeakMap<Node, number[]>;
+  closedRoots: WeakMap<Element, ShadowRoot>;
+  listeners: WeakMap<Node, number>;
+  delegated: string;
+  hoverTriggers: WeakSet<Element>;
+  secrets: WeakSet<Element>;
+}
+
+type Target = { number: number } | { css: string };
+type Point = { x: number; y: number };
+
+/** Number, kind, name, states, and whether it is new. */
+type Described = [number, string, string, State[], boolean];
+
+/** A line as it is sent: its text, its elements, and the number of the frame that follows it. */
+interface Printed {
+  text: string;
+  elements: Described[];
+  frame: number;
+}
+
+interface ViewOptions {
+  /** In bytes; 0 for none. */
+  budget: number;
+  within?: number;
+  find?: string;
+  text?: boolean;
+  urls?: boolean;
+  /** Begin with the title and this URL, or the document's own if it is empty. */
+  header?: string;
+  /** Fit the last reading to another budget, without a new walk. */
+  again?: boolean;
+  /** The command that shows the matches which were cut. */
+  findAll?: string;
+}
+
+/** What causes.js reports. */
+interface Pending {
+  /** A request that the action started and that is still open, or nothing. */
+  request: string;
+  /** Whether a short timer or frame callback is. */
+  timer: boolean;
+  /** Milliseconds until a loop that the action started next runs, or -1. */
+  loop: number;
+  /** Milliseconds until a timer too long to wait for fires, or -1. */
+  later: number;
+  /** Whether anything at all is scheduled or in flight, whatever started it. */
+  busy: boolean;
+  /** Whether a timer or frame callback has run within the last few frames. */
+  lively: boolean;
+}
+
+declare var browserdStore: Store | undefined;
+declare var browserdStop: AbortController | undefined;
