@@ -64,7 +64,7 @@ function note(records) {
       }
       if (small) addedNodes.forEach(glimpse);
     }
-    for (let /** @type {Node | null} */ node = target; node && touched.get(node) !== store.version; ) {
+    for (let /** @type {Node | null} */ node = target; node && touched.get(node) !== store.version;) {
       touched.set(node, store.version);
       node = node instanceof ShadowRoot ? node.host : node.parentNode;
     }

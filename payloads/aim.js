@@ -66,7 +66,12 @@ function surfacesOf(el) {
 
 /** Something made transparent may show once the pointer is there. @param {Element} el */
 function revealsOnHover(el) {
-  return !!closest(el, (outer) => getComputedStyle(outer).opacity === "0" && /opacity|all/.test(getComputedStyle(outer).transitionProperty));
+  return !!closest(
+    el,
+    (outer) =>
+      getComputedStyle(outer).opacity === "0" &&
+      /opacity|all/.test(getComputedStyle(outer).transitionProperty),
+  );
 }
 
 /** @param {Element} a @param {Element} b */
@@ -78,14 +83,18 @@ function aboutAsLarge(a, b) {
 /** Whether `hit` is a placeholder or ornament that is drawn over a field as part of it.
  * @param {Element} hit @param {Element} field */
 function decorates(hit, field) {
-  if (!matches(field, "input, select, textarea") || closest(hit, (el) => matches(el, INTERACTIVE) && !contains(el, field))) {
+  if (
+    !matches(field, "input, select, textarea") ||
+    closest(hit, (el) => matches(el, INTERACTIVE) && !contains(el, field))
+  ) {
     return false;
   }
   let wrapper = parentOf(field);
   for (let level = 0; wrapper && level < 3; level++, wrapper = parentOf(wrapper)) {
     if (wrapper.querySelectorAll("input:not([type=hidden]), select, textarea").length > 1) return false;
     if (wrapper.getBoundingClientRect().height > field.getBoundingClientRect().height + 40) return false;
-    if (contains(wrapper, hit)) return !closest(hit, (el) => !contains(el, field) && getComputedStyle(el).position === "fixed");
+    if (contains(wrapper, hit))
+      return !closest(hit, (el) => !contains(el, field) && getComputedStyle(el).position === "fixed");
   }
   return false;
 }
@@ -97,9 +106,14 @@ export function reaches(hit, el, anyPart) {
   if (!hit) return false;
   const surface = [el, ...labelsOf(el)].find((candidate) => contains(candidate, hit));
   if (!surface) return decorates(hit, el);
-  const inner = closest(hit, (part) =>
-    part === surface || part === el || matches(part, INTERACTIVE) ||
-    (store.entryOf.has(part) && (store.listeners.get(part) ?? 0) & PRESS));
+  const inner = closest(
+    hit,
+    (part) =>
+      part === surface ||
+      part === el ||
+      matches(part, INTERACTIVE) ||
+      (store.entryOf.has(part) && (store.listeners.get(part) ?? 0) & PRESS),
+  );
   return anyPart || !inner || inner === surface || inner === el || aboutAsLarge(inner, surface);
 }
 
@@ -122,8 +136,18 @@ function search(el, surfaces, anyPart) {
 
 /** @param {Element} el */
 function mayMove(el) {
-  return pending().lively || document.getAnimations().some(({ playState, effect }) =>
-    playState === "running" && effect instanceof KeyframeEffect && effect.target && contains(effect.target, el));
+  return (
+    pending().lively ||
+    document
+      .getAnimations()
+      .some(
+        ({ playState, effect }) =>
+          playState === "running" &&
+          effect instanceof KeyframeEffect &&
+          effect.target &&
+          contains(effect.target, el),
+      )
+  );
 }
 
 /** @param {Element} el */
@@ -132,7 +156,8 @@ async function isStill(el) {
   await nextFrame();
   await nextFrame();
   const after = el.getBoundingClientRect();
-  const drift = Math.abs(before.x + before.width / 2 - after.x - after.width / 2) +
+  const drift =
+    Math.abs(before.x + before.width / 2 - after.x - after.width / 2) +
     Math.abs(before.y + before.height / 2 - after.y - after.height / 2);
   return drift < 1;
 }
@@ -152,7 +177,11 @@ export async function aim(el, { enabled = true, anyPart = false, still = true })
       if (found.point) break;
       const drawn = surface instanceof HTMLAreaElement ? imageOf(surface) : surface;
       const boxed = drawn?.getClientRects().length ? drawn : drawn?.firstElementChild;
-      boxed?.scrollIntoView({ block, inline: block === "center" ? "nearest" : "center", behavior: "instant" });
+      boxed?.scrollIntoView({
+        block,
+        inline: block === "center" ? "nearest" : "center",
+        behavior: "instant",
+      });
       const next = search(el, surfaces, anyPart);
       found = { point: next.point, cover: found.cover && block !== "center" ? found.cover : next.cover };
     }
@@ -169,17 +198,25 @@ export async function aim(el, { enabled = true, anyPart = false, still = true })
 function project(frame, { x, y }) {
   const box = frame.getBoundingClientRect();
   const style = getComputedStyle(frame);
-  const [left, top] = [frame.clientLeft + parseFloat(style.paddingLeft), frame.clientTop + parseFloat(style.paddingTop)];
+  const [left, top] = [
+    frame.clientLeft + parseFloat(style.paddingLeft),
+    frame.clientTop + parseFloat(style.paddingTop),
+  ];
   // The frame's centre stays the centre of its bounding box under any affine transform.
   let matrix = new DOMMatrix().scale(frame.currentCSSZoom ?? 1);
   for (let /** @type {Element | null} */ el = frame; el; el = parentOf(el)) {
     const { transform, scale, rotate } = getComputedStyle(el);
     const turned = rotate === "none" || rotate.includes(" ") ? "" : `rotate(${rotate})`;
     const scaled = scale === "none" ? "" : `scale(${scale.split(" ").slice(0, 2)})`;
-    const { a, b, c, d } = new DOMMatrix(`${turned} ${scaled} ${transform === "none" ? "" : transform}`.trim());
+    const { a, b, c, d } = new DOMMatrix(
+      `${turned} ${scaled} ${transform === "none" ? "" : transform}`.trim(),
+    );
     matrix = new DOMMatrix([a, b, c, d, 0, 0]).multiply(matrix);
   }
-  const offset = matrix.transformPoint({ x: left + x - frame.offsetWidth / 2, y: top + y - frame.offsetHeight / 2 });
+  const offset = matrix.transformPoint({
+    x: left + x - frame.offsetWidth / 2,
+    y: top + y - frame.offsetHeight / 2,
+  });
   return { x: box.x + box.width / 2 + offset.x, y: box.y + box.height / 2 + offset.y };
 }
 

@@ -1,9 +1,20 @@
 // What the broker can ask of a document. Arguments and results are JSON.
 import { aim, aimThrough, pointsOn } from "./aim.js";
-import { changes, reported } from "./changes.js";
+import { changes } from "./changes.js";
 import { closest, elementAt, focusedElement, nextFrame } from "./dom.js";
-import { beginEntry, choose, confirmValue, fieldFacts, focusIsInField, noteFocus, paste, pick, readBack } from "./fields.js";
-import { guard, guardVerdict, liftGuard } from "./guard.js";
+import {
+  beginEntry,
+  choose,
+  confirmValue,
+  fieldFacts,
+  focusIsInField,
+  noteFocus,
+  paste,
+  pick,
+  readBack,
+  selectEntered,
+} from "./fields.js";
+import { guard, liftGuard, sawDrop, slippedFrom, watchDrop } from "./guard.js";
 import { ask } from "./hook.js";
 import { memory } from "./memory.js";
 import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
@@ -14,12 +25,17 @@ import { Refusal, store } from "./store.js";
 import { mention, nodeOf, take } from "./subject.js";
 import { shows, view } from "./view.js";
 
-const CAPTCHA = /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;
+const CAPTCHA =
+  /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;
 
 /** The frames in the page as it was last read. */
 function frameElements() {
   const lines = memory.last?.reading.lines;
-  const known = lines ? controlsIn(lines).filter(({ kind }) => kind === "iframe").map(({ el }) => el) : [];
+  const known = lines
+    ? controlsIn(lines)
+        .filter(({ kind }) => kind === "iframe")
+        .map(({ el }) => el)
+    : [];
   return /** @type {HTMLIFrameElement[]} */ (known);
 }
 
@@ -34,10 +50,17 @@ const current = (number) => resolve({ number }).el;
 /** @type {Record<string, (...args: any[]) => unknown>} */
 const calls = {
   view: (options) => withCaptcha(view(options)),
-  changes: (options) => withCaptcha(changes(options)),
+  changes(options) {
+    const found = withCaptcha(changes(options));
+    ask("disarm");
+    return found;
+  },
   shows,
   has: (number) => store.entries.has(number) || store.spans.has(number),
-  frames: () => [...store.entries.values()].filter(({ kind, ref }) => kind === "iframe" && ref.deref()?.isConnected).map(({ number }) => number),
+  frames: () =>
+    [...store.entries.values()]
+      .filter(({ kind, ref }) => kind === "iframe" && ref.deref()?.isConnected)
+      .map(({ number }) => number),
   hasNewClosedRoots: () => ask("closedRoots") ?? true,
   take,
   mention: (number) => mention(nodeOf(number), true),
@@ -47,31 +70,41 @@ const calls = {
     return { inside: !!hit, text: el ? mention(el).text : "" };
   },
   mentionFocus() {
-    const el = closest(focusedElement(), currentNumber);
-    return el && mention(el);
+    const el = focusedElement();
+    return el && el !== document.body && el.localName !== "iframe" && document.hasFocus()
+      ? mention(el)
+      : null;
   },
   async aim(number, needs) {
     const el = current(number);
     const point = await aim(el, needs);
     if (needs.press) guard(el, !!needs.anyPart);
-    return { ...point, number: mention(el).element[0], leavesField: focusIsInField() && !el.contains(focusedElement()) };
+    return {
+      ...point,
+      number: mention(el).element[0],
+      leavesField: focusIsInField() && !el.contains(focusedElement()),
+    };
   },
+  aimAgain: (number) => (slippedFrom() ? aim(nodeOf(number), { still: false, enabled: false }) : null),
   aimThrough(number, point, element, press) {
     const outer = aimThrough(/** @type {HTMLElement} */ (nodeOf(number)), point, element);
     if (press) guard(null, false);
     return outer;
   },
-  middle: (number) => pointsOn(nodeOf(number)).next().value ?? null,
-  reveal: (number) => current(number).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" }),
-  guardVerdict,
+  middle(number) {
+    const el = nodeOf(number);
+    if (pointsOn(el).next().done)
+      el.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    return pointsOn(el).next().value;
+  },
+  watchDrop,
+  sawDrop,
+  reveal: (number) =>
+    current(number).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" }),
   liftGuard,
   arm() {
     noteFocus();
     arm();
-  },
-  disarm() {
-    reported.clear();
-    ask("disarm");
   },
   settle,
   isBusy,
@@ -79,6 +112,7 @@ const calls = {
   fieldFacts: (number) => fieldFacts(current(number)),
   beginEntry: (number, options) => beginEntry(resolve({ number }, false).el, options),
   paste,
+  selectEntered,
   readBack,
   pick: (number, text) => pick(/** @type {HTMLInputElement} */ (current(number)), text),
   choose: (number, labels) => choose(/** @type {HTMLSelectElement} */ (current(number)), labels),
@@ -119,7 +153,9 @@ export function install(channel) {
     document: () => document,
     /** @param {number[]} kinds what each node listens for @param {Node[]} nodes */
     noteListeners(kinds, ...nodes) {
-      nodes.forEach((node, at) => (kinds[at] ? store.listeners.set(node, kinds[at]) : store.listeners.delete(node)));
+      nodes.forEach((node, at) =>
+        kinds[at] ? store.listeners.set(node, kinds[at]) : store.listeners.delete(node),
+      );
     },
     /** @param {string[]} selectors */
     noteDelegated(selectors) {

@@ -33,8 +33,10 @@ class Selection {
     const ceiling = Math.min(this.budget, this.spent + share * this.budget);
     for (const index of indexes) {
       if (picked[index]) continue;
-      const sides = Number(index > 0 && !picked[index - 1]) + Number(index + 1 < picked.length && !picked[index + 1]);
-      const cost = printer.measure(this.lines[index], this.room) + (sides - 1 + Number(printer.dropped > 0)) * CUT_BYTES;
+      const sides =
+        Number(index > 0 && !picked[index - 1]) + Number(index + 1 < picked.length && !picked[index + 1]);
+      const cost =
+        printer.measure(this.lines[index], this.room) + (sides - 1 + Number(printer.dropped > 0)) * CUT_BYTES;
       if (this.spent + cost > ceiling) return;
       this.spent += cost;
       picked[index] = 1;
@@ -54,8 +56,10 @@ function longGroups(lines, offset) {
     let found = known.get(group);
     if (found === undefined) {
       const foldable = group.kind === "nav" || group.kind === "table" || group.kind === "list";
-      const long = group.end - group.start > LONG_GROUP ||
-        (group.kind === "nav" && controlsIn(lines.slice(Math.max(0, group.start - offset), group.end - offset)).length > LONG_GROUP);
+      const long =
+        group.end - group.start > LONG_GROUP ||
+        (group.kind === "nav" &&
+          controlsIn(lines.slice(Math.max(0, group.start - offset), group.end - offset)).length > LONG_GROUP);
       known.set(group, (found = outermost(group.parent) ?? (foldable && long ? group : null)));
     }
     return found;
@@ -79,26 +83,53 @@ function select(lines, offset, printer, budget, fromTop) {
   /** @param {number} index */
   const opens = (index) => !long[index] || depth(index) < (long[index].kind === "nav" ? 1 : OPENING_LINES);
   /** @param {number[]} indexes */
-  const nearestFirst = (indexes) => indexes.sort((a, b) => Math.abs(distance[a]) - Math.abs(distance[b]) || a - b);
+  const nearestFirst = (indexes) =>
+    indexes.sort((a, b) => Math.abs(distance[a]) - Math.abs(distance[b]) || a - b);
   /** @param {number} index */
-  const followsGroup = (index) => long.slice(Math.max(0, index - LINES_AFTER_GROUP), index).some((group) => group && group.kind !== "nav");
+  const followsGroup = (index) =>
+    long.slice(Math.max(0, index - LINES_AFTER_GROUP), index).some((group) => group && group.kind !== "nav");
 
   const inView = all.filter((index) => !distance[index]);
   const loose = all.filter((index) => !long[index]);
-  const fields = loose.filter((index) => controlsOf(lines[index]).some(({ kind, group }) => kind !== "a" && !group));
-  const pagers = loose.filter((index) => followsGroup(index) && lines[index].parts.length < 30 &&
-    controlsOf(lines[index]).length && lines[index].parts.every((part) => typeof part !== "string" || part.length < 40));
-  const outline = all.filter((index) => (!long[index] && /^#{1,3} /.test(lines[index].lead)) || (long[index]?.headed && !depth(index)));
+  const fields = loose.filter((index) =>
+    controlsOf(lines[index]).some(({ kind, group }) => kind !== "a" && !group),
+  );
+  const pagers = loose.filter(
+    (index) =>
+      followsGroup(index) &&
+      lines[index].parts.length < 30 &&
+      controlsOf(lines[index]).length &&
+      lines[index].parts.every((part) => typeof part !== "string" || part.length < 40),
+  );
+  const outline = all.filter(
+    (index) => (!long[index] && /^#{1,3} /.test(lines[index].lead)) || (long[index]?.headed && !depth(index)),
+  );
   const lastInView = inView.findLast((index) => distance[index + 1] > 0) ?? inView.at(-1) ?? -1;
 
   selection.take(nearestFirst(all.filter((index) => lines[index].lead === "! ")), 0.15);
-  selection.take(all.filter((index) => lines[index].lead === "# " || controlsOf(lines[index]).some(({ el }) => el === printer.focus)).slice(0, 3), 0.1);
+  selection.take(
+    all
+      .filter(
+        (index) =>
+          lines[index].lead === "# " || controlsOf(lines[index]).some(({ el }) => el === printer.focus),
+      )
+      .slice(0, 3),
+    0.1,
+  );
   selection.take(inView.filter(opens), 0.55);
   selection.take(nearestFirst([...fields, ...pagers]), 0.22);
-  selection.take(inView.filter((index) => long[index]?.kind !== "nav"), 0.55);
+  selection.take(
+    inView.filter((index) => long[index]?.kind !== "nav"),
+    0.55,
+  );
   selection.take(nearestFirst(outline.filter((index) => lines[index].lead.length <= 3)), 0.18);
   selection.take(inView, 0.25);
-  selection.take(all.filter((index) => distance[index] >= 0 && (index <= lastInView || distance[index] > 0) && opens(index)), 1);
+  selection.take(
+    all.filter(
+      (index) => distance[index] >= 0 && (index <= lastInView || distance[index] > 0) && opens(index),
+    ),
+    1,
+  );
   selection.take(all.filter((index) => distance[index] < 0 && opens(index)).reverse(), 1);
   return selection;
 }
@@ -106,7 +137,8 @@ function select(lines, offset, printer, budget, fromTop) {
 /** @param {Line} line */
 function roughSize(line) {
   let size = 0;
-  for (const part of line.parts) size += typeof part === "string" ? part.length + 1 : (part?.name.length ?? -10) + 12;
+  for (const part of line.parts)
+    size += typeof part === "string" ? part.length + 1 : (part?.name.length ?? -10) + 12;
   return size;
 }
 
@@ -126,8 +158,11 @@ function printSelection({ lines, picked, printer, room }, offset) {
   /** @param {number} from */
   const gapEnd = (from) => (picked.indexOf(1, from) + 1 || lines.length + 1) - 1;
   /** @param {Group | null | undefined} group */
-  const headerOf = (group) => /** @type {Control | undefined} */ (group?.headed && picked[group.start - offset] ? lines[group.start - offset].parts[0] : undefined);
-  for (let index = 0; index < lines.length; ) {
+  const headerOf = (group) =>
+    /** @type {Control | undefined} */ (
+      group?.headed && picked[group.start - offset] ? lines[group.start - offset].parts[0] : undefined
+    );
+  for (let index = 0; index < lines.length;) {
     const line = lines[index];
     const { group } = line;
     const groupEnd = (group?.end ?? 0) - offset;
@@ -135,18 +170,30 @@ function printSelection({ lines, picked, printer, room }, offset) {
       const table = group?.kind === "table" && !printer.options.text ? headerOf(group) : undefined;
       const end = table ? Math.min(gapEnd(index), groupEnd) : gapEnd(index);
       const hidden = lines.slice(index, end);
-      if (hidden.length < 4 && hidden.reduce((sum, short) => sum + printer.measure(short, Infinity), 0) <= CUT_BYTES - 12) {
+      if (
+        hidden.length < 4 &&
+        hidden.reduce((sum, short) => sum + printer.measure(short, Infinity), 0) <= CUT_BYTES - 12
+      ) {
         printed.push(...hidden.map((short) => printer.print(short, Infinity)));
       } else printed.push(cutFor(hidden, printer, table));
       index = end;
-    } else if (group?.kind === "nav" && group.start - offset === index && groupEnd > index + 1 && gapEnd(index + 1) >= groupEnd && !printer.options.text) {
+    } else if (
+      group?.kind === "nav" &&
+      group.start - offset === index &&
+      groupEnd > index + 1 &&
+      gapEnd(index + 1) >= groupEnd &&
+      !printer.options.text
+    ) {
       const inside = lines.slice(index + 1, groupEnd);
       const links = controlsIn(inside).filter(({ kind }) => kind === "a").length;
-      printed.push(printer.print(line, room, [["folded", links ? count(links, "link") : count(inside.length, "line")]]));
+      printed.push(
+        printer.print(line, room, [["folded", links ? count(links, "link") : count(inside.length, "line")]]),
+      );
       index = groupEnd;
     } else {
       printed.push(printer.print(line, room));
-      if (printer.dropped) printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
+      if (printer.dropped)
+        printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
       index++;
     }
   }

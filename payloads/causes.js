@@ -29,7 +29,10 @@ export function watchCauses(channel) {
   const { Proxy, CustomEvent, WeakRef, performance, queueMicrotask } = window;
   const { stringify } = JSON;
   /** @param {Function} method @returns {(self: any, ...args: any[]) => any} */
-  const unbind = (method) => (self, ...args) => apply(method, self, args);
+  const unbind =
+    (method) =>
+    (self, ...args) =>
+      apply(method, self, args);
   /** @param {object} owner @param {string} name */
   const getter = (owner, name) =>
     unbind(/** @type {Function} */ (Object.getOwnPropertyDescriptor(owner, name)?.get));
@@ -125,9 +128,10 @@ export function watchCauses(channel) {
     wrap(window, set, (native, self, args) => {
       const callback = args[0];
       if (typeof callback !== "function") return apply(native, self, args);
-      const delay = family === "timer" && (typeof args[1] === "number" || typeof args[1] === "string")
-        ? +args[1] || 0
-        : 0;
+      const delay =
+        family === "timer" && (typeof args[1] === "number" || typeof args[1] === "string")
+          ? +args[1] || 0
+          : 0;
       const cause = derive(`${delay} ${slice(sourceOf(callback), 0, 200)}`, repeats);
       const timer = { cause, due: now() + delay, delay, url: "" };
       args[0] = /** @this {unknown} */ function () {

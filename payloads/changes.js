@@ -15,25 +15,16 @@ const MOST_UNPROMPTED = 3;
 const LINE_ROOM = 1000;
 const REMOVED_ROOM = 100;
 
-/** Elements whose new state an outcome has given, so that the changes need not.
- * @type {Set<Element>} */
-export const reported = new Set();
-
 /** @param {Line} line */
 function keyOf(line) {
-  if (line.key !== null && !reported.size) return line.key;
+  if (line.key !== null) return line.key;
   let key = line.lead;
-  let cacheable = true;
   for (const part of line.parts) {
     if (typeof part === "string") key += `${part}\0`;
     else if (!part) key += "|";
-    else if (reported.has(part.el)) {
-      key += `<${part.kind}>\0`;
-      cacheable = false;
-    } else key += `<${part.kind} ${part.states}>${part.name}\0`;
+    else key += `<${part.kind} ${part.states}>${part.name}\0`;
   }
-  if (cacheable) line.key = key;
-  return key;
+  return (line.key = key);
 }
 
 /** What holds a line's first text: a line that changes usually keeps it. @param {Line} line */
@@ -66,7 +57,8 @@ function compare(before, after, since, scrolled) {
   after.forEach((line, index) => {
     if (source[index] >= 0) {
       line.shown = before[source[index]].shown;
-      if (line.shown ? fresh.length && wasRenumbered(line) : scrolled && !distanceFromView(line)) found.added.push(line);
+      if (line.shown ? fresh.length && wasRenumbered(line) : scrolled && !distanceFromView(line))
+        found.added.push(line);
       return;
     }
     const by = changedBy(line.sources, since);
@@ -75,9 +67,13 @@ function compare(before, after, since, scrolled) {
   });
   // A line that has moved, or been rewritten where it stood, is not also reported as gone.
   const successors = new Set([...fresh.map(keyOf), ...fresh.map(anchorOf), ...fresh.map(withoutDigits)]);
-  found.removed = gone.filter((line) =>
-    !successors.has(keyOf(line)) && !successors.has(anchorOf(line)) && !successors.has(withoutDigits(line)) &&
-    changedBy(line.sources, since) === "action");
+  found.removed = gone.filter(
+    (line) =>
+      !successors.has(keyOf(line)) &&
+      !successors.has(anchorOf(line)) &&
+      !successors.has(withoutDigits(line)) &&
+      changedBy(line.sources, since) === "action",
+  );
   return found;
 }
 
@@ -97,7 +93,12 @@ export function changes({ budget, scrolled }) {
   const switched = modal !== last.reading.modal;
   const base = !switched ? last : modal ? null : page;
   if (switched && !modal && !page) return null;
-  const { added, unprompted, removed } = compare(base?.reading.lines ?? [], reading.lines, base?.version ?? Infinity, scrolled);
+  const { added, unprompted, removed } = compare(
+    base?.reading.lines ?? [],
+    reading.lines,
+    base?.version ?? Infinity,
+    scrolled,
+  );
   let size = 0;
   if (added.some((line) => (size += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;
 
@@ -111,28 +112,37 @@ export function changes({ budget, scrolled }) {
   const lost = removed.map((line) => textPrinter.text(line, REMOVED_ROOM, null)).filter(Boolean);
   const listed = lost.length > MOST_REMOVED ? lost.slice(0, MOST_REMOVED - 2) : lost;
   printed.push(...listed.map((text) => plain(`- ${text}`)));
-  if (listed.length < lost.length) printed.push(plain(`… ${count(lost.length - listed.length, "more line")} gone`));
+  if (listed.length < lost.length)
+    printed.push(plain(`… ${count(lost.length - listed.length, "more line")} gone`));
   /** @param {Line} line @param {string} sign */
   const show = (line, sign) => {
     const one = printer.print(line, LINE_ROOM);
     printed.push({ ...one, text: `${sign} ${one.text}` });
-    if (printer.dropped) printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
+    if (printer.dropped)
+      printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
   };
   for (const line of added) show(line, "+");
   if (!printed.length && removed.length) printed.push(plain(`… ${count(removed.length, "more line")} gone`));
-  if (!printed.length && !reported.size) {
+  if (!printed.length) {
     const showing = activity.glimpses.length ? reading.lines.map(keyOf).join(" ").replaceAll("\0", " ") : "";
-    const brief = [...new Set(activity.glimpses)].filter((text) => !text.split(" ").every((word) => showing.includes(word)));
+    const brief = [...new Set(activity.glimpses)].filter(
+      (text) => !text.split(" ").every((word) => showing.includes(word)),
+    );
     printed.push(...brief.slice(-2).map((text) => plain(`- (shown briefly) ${escapeText(text)}`)));
   }
   const caused = printed.length > 0;
   for (const line of unprompted.slice(0, MOST_UNPROMPTED)) show(line, "~");
   const rest = unprompted.slice(MOST_UNPROMPTED);
-  if (rest.length) printed.push(printer.cut(rest.length, "unprompted line", `--in ${numberForSpan(rest[0], rest[rest.length - 1])}`));
+  if (rest.length)
+    printed.push(
+      printer.cut(rest.length, "unprompted line", `--in ${numberForSpan(rest[0], rest[rest.length - 1])}`),
+    );
   if (sizeOf(printed) > budget * 1.2) return null;
 
-  const frames = controlsIn(reading.lines).filter(({ el, kind }) => kind === "iframe" && store.entryOf.has(el)).map(numberFor);
+  const frames = controlsIn(reading.lines)
+    .filter(({ el, kind }) => kind === "iframe" && store.entryOf.has(el))
+    .map(numberFor);
   remember(reading);
-  reported.clear();
-  return { printed, caused, frames, size: sizeOf(printed) };
+  const title = document.title === last.title ? null : document.title;
+  return { printed, caused, frames, title, size: sizeOf(printed) };
 }

@@ -25,11 +25,21 @@ const attributeBits = new Map();
 /** @param {string} name */
 function bitOf(name) {
   if (name.startsWith("aria-")) return ARIA;
-  if (/^(?:data-(?:action|(?:bs-)?(?:toggle|dismiss)|href)|ng-click|hx-(?:get|post|put|patch|delete))$/.test(name)) {
+  if (
+    /^(?:data-(?:action|(?:bs-)?(?:toggle|dismiss)|href)|ng-click|hx-(?:get|post|put|patch|delete))$/.test(
+      name,
+    )
+  ) {
     return ACTION | DATA;
   }
   if (name.startsWith("data-")) return DATA;
-  return Number({ role: ROLE, inert: INERT, contenteditable: EDITABLE, draggable: DRAGGABLE, tabindex: FOCUSABLE }[name]) || 0;
+  return (
+    Number(
+      { role: ROLE, inert: INERT, contenteditable: EDITABLE, draggable: DRAGGABLE, tabindex: FOCUSABLE }[
+        name
+      ],
+    ) || 0
+  );
 }
 
 /** @param {Element} el */
@@ -57,7 +67,8 @@ export function impliedKind(el, flags, cursor, delegated) {
   if (store.delegated && matches(el, store.delegated)) return "clickable";
   if (delegated && isItem(el, flags)) return "clickable";
   if (listens & HOVER || store.hoverTriggers.has(el)) return "hover";
-  if (flags & FOCUSABLE && flags & ARIA && matches(el, "[aria-haspopup], [aria-expanded]")) return "clickable";
+  if (flags & FOCUSABLE && flags & ARIA && matches(el, "[aria-haspopup], [aria-expanded]"))
+    return "clickable";
   return "";
 }
 
@@ -70,13 +81,21 @@ function isItem(el, flags) {
   const parent = el.parentElement;
   const uniform = parent?.firstElementChild?.className === parent?.lastElementChild?.className;
   const listens = parent && (store.listeners.get(parent) ?? 0) & PRESS;
-  return !!listens && uniform && el.localName !== "td" && (el.hasAttribute("class") || parent.childElementCount > 2);
+  return (
+    !!listens &&
+    uniform &&
+    el.localName !== "td" &&
+    (el.hasAttribute("class") || parent.childElementCount > 2)
+  );
 }
 
 /** Whether a styled label, or the box itself made transparent, stands in for a hidden input.
  * @param {Element} el */
 export function isStyledInput(el) {
-  if (!(el instanceof HTMLSelectElement || (el instanceof HTMLInputElement && /^(?:checkbox|radio|file)$/.test(el.type)))) {
+  if (!(
+    el instanceof HTMLSelectElement ||
+    (el instanceof HTMLInputElement && /^(?:checkbox|radio|file)$/.test(el.type))
+  )) {
     return false;
   }
   if (el instanceof HTMLInputElement && labelsOf(el).some(isVisible)) return true;
@@ -97,17 +116,24 @@ export function namesItsControl(label) {
 /** The elements whose text is shown as the name of a field, by aria-labelledby.
  * @param {ParentNode} root */
 export function ariaLabelsIn(root) {
-  const fields = root.querySelectorAll(":is(input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider])[aria-labelledby]");
+  const fields = root.querySelectorAll(
+    ":is(input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider])[aria-labelledby]",
+  );
   return [...fields]
     .filter(isVisible)
-    .flatMap((field) => referenced(field, "aria-labelledby").filter((label) => !label.contains(field) && !field.contains(label)))
+    .flatMap((field) =>
+      referenced(field, "aria-labelledby").filter(
+        (label) => !label.contains(field) && !field.contains(label),
+      ),
+    )
     .filter((label) => !/^(?:h\d|th|td|legend)$/.test(label.localName));
 }
 
 /** A control whose content is its value. An unnamed one is left for `nameByNeighbours`.
  * @param {Element} el @param {string} kind @param {number} flags @returns {Control} */
 export function fieldControl(el, kind, flags) {
-  const inner = kind === "editor" ? el.querySelector("textarea[aria-label], [role=textbox][aria-label]") : null;
+  const inner =
+    kind === "editor" ? el.querySelector("textarea[aria-label], [role=textbox][aria-label]") : null;
   const name = (flags & ARIA && ariaName(el)) || labelledName(el) || (inner ? ariaName(inner) : "");
   const frame = kind === "iframe" || kind === "video" || kind === "audio" || kind === "canvas";
   return { el, kind, name, states: frame ? [] : statesOf(el, kind, name, true, !!(flags & ARIA)) };
@@ -118,7 +144,9 @@ export function fieldControl(el, kind, flags) {
  * @param {boolean} whole whether `text` is all of it, with no other control inside
  * @returns {Control} */
 export function contentControl(el, kind, flags, text, whole) {
-  const label = (flags & ARIA && ariaName(el)) || (el.localName === "button" && labelsOf(el).length ? labelledName(el) : "");
+  const label =
+    (flags & ARIA && ariaName(el)) ||
+    (el.localName === "button" && labelsOf(el).length ? labelledName(el) : "");
   const worded = WORDY.test(text);
   let name = label || text;
   let guessed = false;

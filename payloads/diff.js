@@ -37,13 +37,15 @@ function places(keys, from, to) {
 export function align(before, after) {
   const source = new Int32Array(after.length).fill(-1);
   const ranges = [[0, before.length, 0, after.length, 0]];
-  for (let range; (range = ranges.pop()); ) {
+  for (let range; (range = ranges.pop());) {
     let [oldFrom, oldTo, from, to, depth] = range;
     while (oldFrom < oldTo && from < to && before[oldFrom] === after[from]) source[from++] = oldFrom++;
     while (oldFrom < oldTo && from < to && before[oldTo - 1] === after[to - 1]) source[--to] = --oldTo;
     if (oldFrom === oldTo || from === to || depth > 8) continue;
     const [oldPlaces, newPlaces] = [places(before, oldFrom, oldTo), places(after, from, to)];
-    const candidates = after.slice(from, to).map((key) => (newPlaces.get(key) === -1 ? -1 : (oldPlaces.get(key) ?? -1)));
+    const candidates = after
+      .slice(from, to)
+      .map((key) => (newPlaces.get(key) === -1 ? -1 : (oldPlaces.get(key) ?? -1)));
     const anchors = longestRise(candidates);
     if (!anchors.length) {
       // Only repeated keys are left: pair them off in order.

@@ -58,7 +58,7 @@ export function matches(el, selector) {
 
 export function focusedElement() {
   let el = document.activeElement;
-  for (let inner; el && (inner = shadowOf(el)?.activeElement); ) el = inner;
+  for (let inner; el && (inner = shadowOf(el)?.activeElement);) el = inner;
   return el;
 }
 
@@ -81,7 +81,9 @@ export function referenced(el, attribute) {
 
 /** @param {Element} el */
 export function labelsOf(el) {
-  return [.../** @type {HTMLInputElement} */ (el).labels ?? []];
+  const { labels } = /** @type {HTMLInputElement} */ (el);
+  return labels ? [...labels] : [];
+} */ ((el).labels ?? [])];
 }
 
 /** @param {number} ms @returns {Promise<void>} */

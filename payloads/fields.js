@@ -1,5 +1,4 @@
 // Prepares fields for text, sets those that take none, and reads them back.
-import { reported } from "./changes.js";
 import { closest, contains, focusedElement, matches } from "./dom.js";
 import { head, tidy } from "./grammar.js";
 import { PICKERS, TOGGLES } from "./kinds.js";
@@ -8,7 +7,8 @@ import { checkedState, isDrawnEditor, isSecret, offeredOptions, optionLabel, val
 import { Refusal, lifetime, store } from "./store.js";
 import { mention } from "./subject.js";
 
-const TEXT_FIELD = "textarea, input:not([type=checkbox], [type=radio], [type=file], [type=button], [type=submit], [type=reset], [type=image], [type=hidden])";
+const TEXT_FIELD =
+  "textarea, input:not([type=checkbox], [type=radio], [type=file], [type=button], [type=submit], [type=reset], [type=image], [type=hidden])";
 /** @type {Record<string, string>} */
 const FORMATS = {
   date: "2031-03-14",
@@ -53,6 +53,7 @@ export function fieldFacts(el) {
     readonly: matches(el, "[readonly], [aria-readonly=true]"),
     focused: contains(el, focusedElement()) && focusIsInField(),
     checked: takes === "tick" && checkedState(el),
+    disabled: matches(el, ":disabled"),
     multiple: !!input?.multiple,
     multiline: !input,
   };
@@ -88,7 +89,8 @@ export function beginEntry(el, { replace, secret }) {
   addEventListener("keydown", followFocus, { capture: true, signal: lifetime });
   const plain = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
   if (plain && replace) field.select();
-  else if (plain && field.selectionStart !== null) field.setSelectionRange(field.value.length, field.value.length);
+  else if (plain && field.selectionStart !== null)
+    field.setSelectionRange(field.value.length, field.value.length);
   return {
     // Only keys move the caret in an editor, or in an email or number input.
     needsKeys: !plain || (!replace && field.selectionStart === null),
@@ -106,12 +108,22 @@ export function noteFocus() {
   focusBeforeClick = editableAt(focusedElement());
 }
 
+/** Readies the field for a second try. */
+export function selectEntered() {
+  const [field] = entered.keys();
+  if (!(field instanceof HTMLInputElement)) return;
+  field.focus();
+  field.select();
+}
+
 /** Code editors indent and close brackets in what is typed, but leave what is pasted alone.
  * @param {string} text */
 export function paste(text) {
   const clipboardData = new DataTransfer();
   clipboardData.setData("text/plain", text);
-  focusedElement()?.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }));
+  focusedElement()?.dispatchEvent(
+    new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true, composed: true }),
+  );
 }
 
 /** What became of the text. @param {{text: string, replace: boolean}} entry */
@@ -130,9 +142,9 @@ export function readBack({ text, replace }) {
     // Typing may replace a mask's blanks or a default, or be completed by the page.
     verdict = judge(text, got, "") === "rejected" ? verdict : "reformatted";
   }
-  const partlyDrawn = field.querySelector(".CodeMirror-line, .view-line, .ace_line, .cm-line") && got.split("\n").length > 3;
+  const partlyDrawn =
+    field.querySelector(".CodeMirror-line, .view-line, .ace_line, .cm-line") && got.split("\n").length > 3;
   if (partlyDrawn && got.length < text.length && text.includes(got)) verdict = "exact";
-  if (verdict !== "rejected" && fields.length === 1) reported.add(field);
   return { ...mention(field, true), verdict, fields: fields.length };
 }
 
@@ -148,11 +160,21 @@ export function pick(input, text) {
   const trial = /** @type {HTMLInputElement} */ (input.cloneNode());
   const wanted = text.trim();
   trial.value = wanted;
-  const fits = input.type === "range" ? wanted && Number(wanted) === trial.valueAsNumber
-    : input.type === "color" ? /^#(?:[\da-f]{3}){1,2}$/i.test(wanted) : !wanted || trial.value;
+  const fits =
+    input.type === "range"
+      ? wanted && Number(wanted) === trial.valueAsNumber
+      : input.type === "color"
+        ? /^#(?:[\da-f]{3}){1,2}$/i.test(wanted)
+        : !wanted || trial.value;
   if (!fits) {
-    const limits = input.type === "range" ? ` from ${input.min || 0} to ${input.max || 100}, in steps of ${input.step || 1}` : "";
-    throw new Refusal("BAD_VALUE", { element: mention(input).text, format: FORMATS[input.type] + head(tidy(limits).replace(/^./, " $&"), 80) });
+    const limits =
+      input.type === "range"
+        ? ` from ${input.min || 0} to ${input.max || 100}, in steps of ${input.step || 1}`
+        : "";
+    throw new Refusal("BAD_VALUE", {
+      element: mention(input).text,
+      format: FORMATS[input.type] + head(tidy(limits).replace(/^./, " $&"), 80),
+    });
   }
   input.focus();
   input.value = trial.value;
@@ -175,11 +197,17 @@ export function choose(select, labels) {
       (option) => option.value === label,
     ];
     const found = tests.map((test) => options.filter(test)).find((list) => list.length);
-    if (!found) throw new Refusal("NO_SUCH_OPTION", { element, label, options: nearest(options.map(optionLabel), wanted) });
+    if (!found)
+      throw new Refusal("NO_SUCH_OPTION", {
+        element,
+        label,
+        options: nearest(options.map(optionLabel), wanted),
+      });
     const usable = found.filter((option) => !option.matches(":disabled"));
     if (!usable.length) throw new Refusal("OPTION_DISABLED", { element, label });
     const values = new Set(usable.map((option) => option.value));
-    if (values.size > 1) throw new Refusal("OPTION_NOT_UNIQUE", { element, label, values: [...values].join("|") });
+    if (values.size > 1)
+      throw new Refusal("OPTION_NOT_UNIQUE", { element, label, values: [...values].join("|") });
     return usable[0];
   });
   select.focus();
@@ -203,7 +231,10 @@ function nearest(labels, wanted) {
 function heldBy(el, options) {
   if (el instanceof HTMLSelectElement) {
     const chosen = new Set(options ?? el.selectedOptions);
-    return [...el.options].filter((option) => chosen.has(option)).map(optionLabel).join("|");
+    return [...el.options]
+      .filter((option) => chosen.has(option))
+      .map(optionLabel)
+      .join("|");
   }
   return el instanceof HTMLInputElement && PICKERS.has(el.type) ? el.value : checkedState(el);
 }
@@ -212,6 +243,5 @@ function heldBy(el, options) {
  * @param {string | boolean} wanted */
 export function confirmValue(el, wanted) {
   const kept = heldBy(el) === wanted;
-  if (kept) reported.add(el);
   return { ...mention(el, true), verdict: kept ? "exact" : "rejected", fields: 1 };
 }

@@ -4,18 +4,28 @@ import { reaches } from "./aim.js";
 import { elementAt } from "./dom.js";
 import { lifetime } from "./store.js";
 
-const PRESS_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"];
+const PRESS_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
 // A guard that its broker never lifted must not keep a person's clicks from the page.
 const LONGEST_WATCH_MS = 3000;
 
-/** @type {{el: Element | null, anyPart: boolean, until: number, verdict: string} | null} */
+/** @type {{el: Element | null, anyPart: boolean, until: number, at: Point, verdict: string} | null} */
 let watch = null;
 
 /** @param {Event} event */
 function inspect(event) {
   if (!watch || !event.isTrusted || performance.now() > watch.until) return;
   if (event instanceof PointerEvent && event.type === "pointerdown" && watch.verdict === "unseen") {
-    const hit = elementAt({ x: event.clientX, y: event.clientY });
+    watch.at = { x: event.clientX, y: event.clientY };
+    const hit = elementAt(watch.at);
     watch.verdict = watch.el && reaches(hit, watch.el, watch.anyPart) ? "hit" : "missed";
   }
   if (watch.verdict !== "missed") return;
@@ -26,7 +36,7 @@ function inspect(event) {
 /** @param {Element | null} el null in a document that the press should only pass through
  * @param {boolean} anyPart */
 export function guard(el, anyPart) {
-  watch = { el, anyPart, until: performance.now() + LONGEST_WATCH_MS, verdict: "unseen" };
+  watch = { el, anyPart, until: performance.now() + LONGEST_WATCH_MS, at: { x: 0, y: 0 }, verdict: "unseen" };
   for (const type of PRESS_EVENTS) addEventListener(type, inspect, { capture: true, signal: lifetime });
 }
 
@@ -37,7 +47,23 @@ export function liftGuard() {
   return verdict;
 }
 
-/** What the press has done so far. */
-export function guardVerdict() {
-  return watch?.verdict ?? "unseen";
+/** Whether the element that was pressed is no longer under the pointer. */
+export function slippedFrom() {
+  return !!watch?.el && watch.verdict === "hit" && !reaches(elementAt(watch.at), watch.el, true);
+}
+
+let dropped = false;
+
+/** The browser fires `drop` only where the page has said that it takes what is being dragged. */
+export function watchDrop() {
+  dropped = false;
+  addEventListener("drop", (event) => (dropped = event.isTrusted), {
+    capture: true,
+    once: true,
+    signal: lifetime,
+  });
+}
+
+export function sawDrop() {
+  return dropped;
 }

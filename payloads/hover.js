@@ -16,7 +16,14 @@ function scan(rules, reveals) {
     }
     if (!rule.selectorText.includes(":hover")) continue;
     const { display, visibility, opacity, maxHeight, height, left } = rule.style;
-    if (!((display && display !== "none") || visibility === "visible" || +opacity > 0 || maxHeight || height || left)) {
+    if (!(
+      (display && display !== "none") ||
+      visibility === "visible" ||
+      +opacity > 0 ||
+      maxHeight ||
+      height ||
+      left
+    )) {
       continue;
     }
     for (const selector of rule.selectorText.split(/,(?![^(]*\))/)) {
@@ -48,7 +55,8 @@ function revealsOf(sheet) {
 function triggerOf(menu, selector) {
   for (let /** @type {Element | null} */ el = menu; el; el = el.parentElement) {
     if (el !== menu && matches(el, selector)) return el;
-    if (el.previousElementSibling && matches(el.previousElementSibling, selector)) return el.previousElementSibling;
+    if (el.previousElementSibling && matches(el.previousElementSibling, selector))
+      return el.previousElementSibling;
   }
   return null;
 }

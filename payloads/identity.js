@@ -4,7 +4,8 @@ import { parentOf, shadowOf } from "./dom.js";
 import { tidy } from "./grammar.js";
 import { likeSiblings } from "./kinds.js";
 
-const ROW = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article], [data-id], [data-key]";
+const ROW =
+  "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article], [data-id], [data-key]";
 // A button's label names an action rather than a record, and often flips when it is used.
 const NOT_THE_RECORD = "button, select, textarea, script, style, [role=button], [contenteditable]";
 const HEADING = /^(?:h[1-6]|legend)$/;
@@ -44,7 +45,11 @@ function rowText(row) {
       if (node instanceof Text) {
         const run = node.data.trim();
         if (run) runs.push(withoutCounts(run.slice(0, 200)).replaceAll("\n", " "));
-      } else if (node instanceof Element && !(node instanceof HTMLFormElement && node.length > 20) && depth < 30) {
+      } else if (
+        node instanceof Element &&
+        !(node instanceof HTMLFormElement && node.length > 20) &&
+        depth < 30
+      ) {
         if (Element.prototype.matches.call(node, NOT_THE_RECORD)) continue;
         const shadow = shadowOf(node);
         if (shadow instanceof ShadowRoot) gather(shadow, depth + 1);
@@ -64,11 +69,15 @@ function isRow(el) {
   if (el.localName === "td" || el.localName === "th" || el.localName === "label") return false;
   // Like siblings are records if each repeats a button, or the same markup under the same class.
   const action = el.querySelector("button, [role=button], input[type=checkbox], input[type=submit]");
-  return likeSiblings(el).some((other) =>
-    (action && other.querySelector(action.localName)?.textContent === action.textContent) ||
-    (el.classList.length && el.childElementCount > 1 && other.childElementCount === el.childElementCount &&
-      other.firstElementChild?.className === el.firstElementChild?.className) ||
-    (shadowOf(el) && shadowOf(other)));
+  return likeSiblings(el).some(
+    (other) =>
+      (action && other.querySelector(action.localName)?.textContent === action.textContent) ||
+      (el.classList.length &&
+        el.childElementCount > 1 &&
+        other.childElementCount === el.childElementCount &&
+        other.firstElementChild?.className === el.firstElementChild?.className) ||
+      (shadowOf(el) && shadowOf(other)),
+  );
 }
 
 /** The nearest row around `el` that has text of its own. @param {Element | null} el
@@ -104,7 +113,10 @@ function headingOf(start) {
   const path = [];
   /** @type {Element | null} */
   let heading = null;
-  for (let /** @type {Element | null} */ el = start; el && el.localName !== "nav" && el.localName !== "footer"; ) {
+  for (
+    let /** @type {Element | null} */ el = start;
+    el && el.localName !== "nav" && el.localName !== "footer";
+  ) {
     const known = memo.heading.get(el);
     if (known !== undefined) {
       heading = known;
@@ -115,7 +127,11 @@ function headingOf(start) {
     const before = el.previousElementSibling;
     if (before instanceof HTMLElement && !(before instanceof HTMLFormElement)) {
       const wrapped = before.localName === "header" || /head|title/.test(before.className);
-      heading = HEADING.test(before.localName) ? before : wrapped ? before.querySelector("h1, h2, h3, h4") : null;
+      heading = HEADING.test(before.localName)
+        ? before
+        : wrapped
+          ? before.querySelector("h1, h2, h3, h4")
+          : null;
       if (heading) break;
     }
     el = before ?? parentOf(el);
@@ -126,7 +142,11 @@ function headingOf(start) {
 
 /** What a control says, without the cost of a walk. @param {Element} el */
 export function labelOf(el) {
-  if (el instanceof HTMLFormElement || el.matches("input, select, textarea, [contenteditable]") || el.childElementCount > 10) {
+  if (
+    el instanceof HTMLFormElement ||
+    el.matches("input, select, textarea, [contenteditable]") ||
+    el.childElementCount > 10
+  ) {
     return "";
   }
   return `${el.getAttribute("aria-label") ?? ""} ${el.textContent.slice(0, 200)}`;
@@ -147,9 +167,14 @@ export function identify(el, container) {
   return {
     row: row && new WeakRef(row),
     rowText: row ? rowText(row) : "",
-    neighbours: row ? neighboursOf(row, (other) => leadOf(rowText(other))) : container ? "" : neighboursOf(item, labelOf),
+    neighbours: row
+      ? neighboursOf(row, (other) => leadOf(rowText(other)))
+      : container
+        ? ""
+        : neighboursOf(item, labelOf),
     heading: heading ? withoutCounts(tidy(heading.textContent)) : "",
-    headingIsLocal: !!section && section !== document.body && section.localName !== "main" && heading.localName !== "h1",
+    headingIsLocal:
+      !!section && section !== document.body && section.localName !== "main" && heading.localName !== "h1",
     url: pageAddress(),
     label: container ? "" : labelOf(el),
     href: el.localName === "a" ? el.getAttribute("href") : null,
@@ -175,8 +200,11 @@ function editedInPlace(before, row) {
   const [old, fresh] = [before.rowText.split("\n"), rowText(row).split("\n")];
   const changed = old.findIndex((run, index) => run !== fresh[index]);
   const start = `${(changed < 0 ? old : old.slice(0, changed)).join("\n")}\n`;
-  if (!LETTER.test(start) || neighboursOf(row, (other) => leadOf(rowText(other))) !== before.neighbours) return false;
-  return ![...(row.parentNode?.children ?? [])].some((other) => other !== row && `${rowText(other)}\n`.startsWith(start));
+  if (!LETTER.test(start) || neighboursOf(row, (other) => leadOf(rowText(other))) !== before.neighbours)
+    return false;
+  return ![...(row.parentNode?.children ?? [])].some(
+    (other) => other !== row && `${rowText(other)}\n`.startsWith(start),
+  );
 }
 
 /** Whether a node that was `before` and is `now` still stands for the same record.
@@ -198,5 +226,10 @@ export function sameRecord(before, now) {
 /** Whether a new node, `now`, sits in the row or section where `before` did.
  * @param {Identity} before @param {Identity} now */
 export function samePlace(before, now) {
-  return before.rowText === now.rowText && before.heading === now.heading && before.url === now.url && before.href === now.href;
+  return (
+    before.rowText === now.rowText &&
+    before.heading === now.heading &&
+    before.url === now.url &&
+    before.href === now.href
+  );
 }

@@ -51,7 +51,9 @@ export const TOGGLES = new Set(["checkbox", "radio", "switch"]);
 export const DRAWN_EDITOR = /(?:^| )(?:CodeMirror|monaco-editor|ace_editor)(?: |$)/;
 export const INTERACTIVE =
   "a[href], button, input, select, textarea, summary, iframe, [contenteditable=true], [contenteditable=''], " +
-  Object.keys(CONTROL_ROLES).map((role) => `[role=${role}]`).join(", ");
+  Object.keys(CONTROL_ROLES)
+    .map((role) => `[role=${role}]`)
+    .join(", ");
 
 /** @param {HTMLInputElement} input @param {string} role */
 function inputKind(input, role) {

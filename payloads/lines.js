@@ -21,7 +21,15 @@ export class LineWriter {
 
   open() {
     if (!this.line) {
-      this.line = { parts: [], sources: [], lead: this.lead, group: this.group, pre: false, key: null, shown: false };
+      this.line = {
+        parts: [],
+        sources: [],
+        lead: this.lead,
+        group: this.group,
+        pre: false,
+        key: null,
+        shown: false,
+      };
       this.lines.push(this.line);
       this.length = 0;
     }
@@ -90,7 +98,8 @@ export class LineWriter {
     const broken = !this.line;
     const first = lines[mark.line];
     if (first) {
-      const heading = lines.length > mark.line + 1 && lines.slice(mark.line).find((line) => line.lead[0] === "#");
+      const heading =
+        lines.length > mark.line + 1 && lines.slice(mark.line).find((line) => line.lead[0] === "#");
       if (heading && !mark.part) first.lead = heading.lead;
       first.parts.length = mark.part;
       first.sources.length = mark.source;
@@ -122,7 +131,8 @@ export class LineWriter {
     let length = 0;
     for (const line of row) {
       if (line.lead !== this.lead || line.group !== this.group || line.pre) return;
-      for (const part of line.parts) length += typeof part === "string" ? part.trim().length : (part?.name.length ?? 0);
+      for (const part of line.parts)
+        length += typeof part === "string" ? part.trim().length : (part?.name.length ?? 0);
     }
     if (length > SHORT_ROW) return;
     row[0].parts = row.flatMap((line) => [...line.parts, " "]);
@@ -146,7 +156,11 @@ export function finishLine(line) {
       continue;
     }
     if (run) {
-      run = line.pre ? sanitize(run).replace(/[^\S ]/g, " ").trimEnd() : collapse(run).trim();
+      run = line.pre
+        ? sanitize(run)
+            .replace(/[^\S ]/g, " ")
+            .trimEnd()
+        : collapse(run).trim();
       if (run) parts.push(run);
     }
     filled ||= !!run || !!part;

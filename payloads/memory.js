@@ -1,9 +1,9 @@
 // What the caller last saw of this document, for `*` and for the changes after an action.
 import { activity } from "./activity.js";
-import { controlsIn } from "./reading.js";
+import { controlsIn, controlsOf } from "./reading.js";
 import { store } from "./store.js";
 
-/** @typedef {{reading: Reading, version: number, elements: Set<Element> | null}} Sighting */
+/** @typedef {{reading: Reading, version: number, title: string, elements: Set<Element> | null}} Sighting */
 
 /** The page's last sighting outlasts a modal's, to compare with when the modal closes. */
 export const memory = {
@@ -13,9 +13,20 @@ export const memory = {
   page: null,
 };
 
+/** An outcome has given the caller this control's new state, so the changes need not.
+ * @param {Control} now */
+export function rememberState(now) {
+  for (const line of memory.last?.reading.lines ?? []) {
+    const before = line.sources.includes(now.el) && controlsOf(line).find(({ el }) => el === now.el);
+    if (!before) continue;
+    before.states = now.states;
+    line.key = null;
+  }
+}
+
 /** @param {Reading} reading */
 export function remember(reading) {
-  memory.last = { reading, version: store.version, elements: null };
+  memory.last = { reading, version: store.version, title: document.title, elements: null };
   if (!reading.modal) memory.page = memory.last;
   activity.glimpses = [];
 }
@@ -24,6 +35,11 @@ export function remember(reading) {
 export function noveltyTest() {
   const sightings = [...new Set([memory.last, memory.page])].filter((sighting) => sighting !== null);
   /** @param {Element} el */
-  return (el) => sightings.length > 0 && !sightings.some((sighting) =>
-    (sighting.elements ??= new Set(controlsIn(sighting.reading.lines).map((control) => control.el))).has(el));
+  return (el) =>
+    sightings.length > 0 &&
+    !sightings.some((sighting) =>
+      (sighting.elements ??= new Set(controlsIn(sighting.reading.lines).map((control) => control.el))).has(
+        el,
+      ),
+    );
 }

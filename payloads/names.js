@@ -3,7 +3,14 @@ import { childrenOf, labelsOf, referenced } from "./dom.js";
 import { tidy } from "./grammar.js";
 
 const SILENT = /^(?:script|style|template|noscript|select|textarea|input|datalist)$/;
-const TOOLTIPS = ["data-tooltip", "data-original-title", "data-bs-original-title", "data-bs-title", "data-tip", "data-title"];
+const TOOLTIPS = [
+  "data-tooltip",
+  "data-original-title",
+  "data-bs-original-title",
+  "data-bs-title",
+  "data-tip",
+  "data-title",
+];
 const FILLER = new Set(
   `icon icons ico btn button fa fas far fab fal solid regular bi glyphicon material symbols outlined
   mdi svg img image ui mod jp lm mui root js css sc link wrapper container inner item small medium
@@ -48,7 +55,11 @@ export function ariaName(el) {
 
 /** The name of a field or button, by its labels and attributes. @param {Element} el */
 export function labelledName(el) {
-  const labels = tidy(labelsOf(el).map((label) => textOf(label, el)).join(" "));
+  const labels = tidy(
+    labelsOf(el)
+      .map((label) => textOf(label, el))
+      .join(" "),
+  );
   if (labels) return labels;
   if (el instanceof HTMLInputElement) {
     if (el.type === "image") return tidy(el.alt || el.title);
@@ -56,12 +67,17 @@ export function labelledName(el) {
       return tidy(el.value || el.title) || { submit: "Submit", reset: "Reset", button: "" }[el.type];
     }
   }
-  return tidy(el.getAttribute("title") || el.getAttribute("placeholder") || el.getAttribute("aria-placeholder"));
+  return tidy(
+    el.getAttribute("title") || el.getAttribute("placeholder") || el.getAttribute("aria-placeholder"),
+  );
 }
 
 /** The meaningful words of a class, id or file name. @param {string | null | undefined} identifier */
 function words(identifier) {
-  const all = (identifier ?? "").replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().split(/[^a-z\d]+/);
+  const all = (identifier ?? "")
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .split(/[^a-z\d]+/);
   const kept = all.filter((word) => /^[a-z]{2,}$/.test(word) && !FILLER.has(word));
   return [...new Set(kept)].slice(0, 4).join(" ");
 }
@@ -80,7 +96,9 @@ function drawnImage(el) {
 
 /** @param {Element} el */
 function generatedText(el) {
-  const texts = ["::before", "::after"].map((side) => /^"(.*)"$/.exec(getComputedStyle(el, side).content)?.[1]);
+  const texts = ["::before", "::after"].map(
+    (side) => /^"(.*)"$/.exec(getComputedStyle(el, side).content)?.[1],
+  );
   return tidy(texts.join(" "));
 }
 
@@ -90,12 +108,18 @@ export function guessName(el) {
   const parts = [el, ...[...el.querySelectorAll("*")].slice(0, 8)];
   /** @type {((part: Element) => string | null | undefined)[]} */
   const clues = [
-    (part) => tidy(part.getAttribute("title") || TOOLTIPS.map((name) => part.getAttribute(name)).find(Boolean)),
+    (part) =>
+      tidy(part.getAttribute("title") || TOOLTIPS.map((name) => part.getAttribute(name)).find(Boolean)),
     (part) => words(part.getAttribute("data-icon")?.split(":").pop()),
-    (part) => (part.localName === "use" ? fileWords(part.getAttribute("href") ?? part.getAttribute("xlink:href")) : ""),
-    (part) => words([...part.classList].filter((name) => /icon|^(?:fa|bi|mdi|lucide)-/i.test(name)).join(" ")),
+    (part) =>
+      part.localName === "use" ? fileWords(part.getAttribute("href") ?? part.getAttribute("xlink:href")) : "",
+    (part) =>
+      words([...part.classList].filter((name) => /icon|^(?:fa|bi|mdi|lucide)-/i.test(name)).join(" ")),
     (part) => fileWords(part.getAttribute("src")),
-    (part) => words(part.getAttribute("data-action") ?? part.getAttribute("data-testid") ?? part.getAttribute("name")),
+    (part) =>
+      words(
+        part.getAttribute("data-action") ?? part.getAttribute("data-testid") ?? part.getAttribute("name"),
+      ),
     generatedText,
     (part) => words(part.getAttribute("class")),
     (part) => words(part.getAttribute("id")),

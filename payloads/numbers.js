@@ -107,14 +107,30 @@ export function lastSeenAs({ number, kind, name }) {
 /** The one element that has taken the place of `entry`'s. @param {Entry} entry */
 function twinOf(entry) {
   /** @param {Entry | undefined} other */
-  const stoodBeside = (other) => other && other !== entry && other.born <= entry.shown && other.shown >= entry.born;
-  const twins = controlsIn(readPage().lines).filter(({ el, kind, name }) =>
-    kind === entry.kind && name === entry.name && samePlace(entry.identity, identityOf(el, kind)));
-  const doubled = entry.ambiguous || store.entries.values().some((other) =>
-    other.kind === entry.kind && other.name === entry.name && stoodBeside(other) && samePlace(other.identity, entry.identity));
+  const stoodBeside = (other) =>
+    other && other !== entry && other.born <= entry.shown && other.shown >= entry.born;
+  const twins = controlsIn(readPage().lines).filter(
+    ({ el, kind, name }) =>
+      kind === entry.kind && name === entry.name && samePlace(entry.identity, identityOf(el, kind)),
+  );
+  const doubled =
+    entry.ambiguous ||
+    store.entries
+      .values()
+      .some(
+        (other) =>
+          other.kind === entry.kind &&
+          other.name === entry.name &&
+          stoodBeside(other) &&
+          samePlace(other.identity, entry.identity),
+      );
   if (twins.length === 1 && !doubled) return twins[0].el;
   const reused = entry.retired && entry.ref.deref()?.isConnected;
-  const why = twins.length ? "was replaced, and more than one element is like it" : reused ? "now stands for another record" : "is no longer on the page";
+  const why = twins.length
+    ? "was replaced, and more than one element is like it"
+    : reused
+      ? "now stands for another record"
+      : "is no longer on the page";
   throw new Refusal("STALE_NUMBER", { element: lastSeenAs(entry), why });
 }
 
@@ -150,9 +166,13 @@ function onlyMatch(selector) {
 export function resolve(target, toAct = true) {
   if ("css" in target) return { el: onlyMatch(target.css), twin: false };
   const entry = store.entries.get(target.number);
-  if (!entry) throw new Refusal(store.spans.has(target.number) ? "NOT_AN_ELEMENT" : "NOT_HERE", { number: target.number });
+  if (!entry)
+    throw new Refusal(store.spans.has(target.number) ? "NOT_AN_ELEMENT" : "NOT_HERE", {
+      number: target.number,
+    });
   const el = entry.ref.deref();
-  if (!el?.isConnected || el.ownerDocument !== document || !holds(entry, el)) return { el: twinOf(entry), twin: true };
+  if (!el?.isConnected || el.ownerDocument !== document || !holds(entry, el))
+    return { el: twinOf(entry), twin: true };
   if (toAct) refuseIfRelabelled(entry, el);
   return { el, twin: false };
 }

@@ -12,7 +12,9 @@ const UNFOCUSED = /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|tab
 function destination(link) {
   const url = URL.parse(link.getAttribute("href") ?? "", link.baseURI);
   if (!url) return link.getAttribute("href") ?? "";
-  return url.origin === location.origin && url.origin !== "null" ? url.href.slice(url.origin.length) : url.href;
+  return url.origin === location.origin && url.origin !== "null"
+    ? url.href.slice(url.origin.length)
+    : url.href;
 }
 
 export class Printer {
@@ -43,15 +45,21 @@ export class Printer {
     const { el, kind } = control;
     let { name, states } = control;
     if (extra) states = [...states, ...extra];
-    if (this.options.urls && kind === "a" && el.hasAttribute("href")) states = [...states, ["href", destination(el)]];
+    if (this.options.urls && kind === "a" && el.hasAttribute("href"))
+      states = [...states, ["href", destination(el)]];
     if (el === this.focus && !UNFOCUSED.test(kind)) states = [...states, ["focused", true]];
     if (room < Infinity) {
       const most = Math.min(LONGEST_PIECE, room / (1 + states.length));
       name = this.shorten(name, most);
-      states = states.map(([key, value]) => [key, typeof value === "string" ? this.shorten(value, most) : value]);
+      states = states.map(([key, value]) => [
+        key,
+        typeof value === "string" ? this.shorten(value, most) : value,
+      ]);
     }
     if (this.options.text && kind !== "iframe") {
-      const shown = states.filter(([key]) => key === "value" || key === "text" || key === "href").map(([, value]) => value);
+      const shown = states
+        .filter(([key]) => key === "value" || key === "text" || key === "href")
+        .map(([, value]) => value);
       return control.group && kind !== "table" ? "" : tidy([name, ...shown].join(" "));
     }
     const number = elements ? numberFor(control) : (store.entryOf.get(el)?.number ?? this.nextNumber++);
@@ -119,5 +127,8 @@ export function describe(control) {
   const states = control.states.filter(([key]) => key !== "options" && key !== "placeholder");
   const printer = new Printer({});
   printer.focus = null;
-  return { text: printer.control({ ...control, states }, 100 * (1 + states.length), elements), element: elements[0] };
+  return {
+    text: printer.control({ ...control, states }, 100 * (1 + states.length), elements),
+    element: elements[0],
+  };
 }

@@ -2,7 +2,10 @@
 
 /** Letters and digits alone, which is what masks and formatters keep. @param {string} text */
 function essence(text) {
-  return text.normalize("NFKC").toLowerCase().replace(/[^\p{L}\p{N}\p{Extended_Pictographic}]/gu, "");
+  return text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}\p{Extended_Pictographic}]/gu, "");
 }
 
 /** The amount that `text` states, or NaN. @param {string} text */
@@ -24,10 +27,12 @@ export function judge(wanted, got, before) {
   if (got === wanted.replace(/\r\n?/g, "\n")) return "exact";
   const [asked, held] = [amount(wanted), amount(got)];
   // Digits in groups, such as a card number, are too long to be amounts.
-  if (!Number.isNaN(asked + held) && essence(wanted).length < 10) return asked === held ? "reformatted" : "rejected";
+  if (!Number.isNaN(asked + held) && essence(wanted).length < 10)
+    return asked === held ? "reformatted" : "rejected";
   const [want, have, had] = [wanted, got, before].map(essence);
   if (want === have) return want || !wanted.trim() ? "reformatted" : "rejected";
   if (!want) return !wanted && held === 0 ? "reformatted" : "rejected";
-  const keptOldText = got === before || (had.length > 2 && have.includes(had) && have.length >= had.length + want.length);
+  const keptOldText =
+    got === before || (had.length > 2 && have.includes(had) && have.length >= had.length + want.length);
   return !keptOldText && isSubsequence(want, have) ? "reformatted" : "rejected";
 }

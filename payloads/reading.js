@@ -9,8 +9,12 @@ const POPUPS = "[role=listbox], [role=menu], [role=tooltip], [role=alert], [role
 /** Whether a fixed backdrop takes every corner of the viewport. @param {Element} dialog */
 function hasBackdrop(dialog) {
   const [right, bottom] = [document.documentElement.clientWidth - 2, innerHeight - 20];
-  const corners = [[1, 1], [right, 1], [1, bottom], [right, bottom]].map(([x, y]) =>
-    closest(elementAt({ x, y }), (el) => getComputedStyle(el).position === "fixed"));
+  const corners = [
+    [1, 1],
+    [right, 1],
+    [1, bottom],
+    [right, bottom],
+  ].map(([x, y]) => closest(elementAt({ x, y }), (el) => getComputedStyle(el).position === "fixed"));
   const [backdrop] = corners;
   if (!backdrop || corners.some((other) => other !== backdrop)) return false;
   // An application's own full-window shell is no backdrop.
@@ -28,7 +32,8 @@ function isOnTop(el) {
 /** @param {Element[]} dialogs the visible ones, in reading order */
 function findModal(dialogs) {
   const modals = dialogs.filter(
-    (dialog) => matches(dialog, ":modal") ||
+    (dialog) =>
+      matches(dialog, ":modal") ||
       (dialog.getClientRects().length && matches(dialog, "[aria-modal=true]")) ||
       (isOnTop(dialog) && hasBackdrop(dialog)),
   );

@@ -15,12 +15,16 @@ function plain(value, holders) {
   if (value instanceof Error || value instanceof RegExp) return `${value}`;
   const inner = [...holders, value];
   if ("toJSON" in value && typeof value.toJSON === "function") return plain(value.toJSON(), inner);
-  if (Symbol.iterator in value) return Array.from(/** @type {Iterable<unknown>} */ (value), (item) => plain(item, inner));
+  if (Symbol.iterator in value)
+    return Array.from(/** @type {Iterable<unknown>} */ (value), (item) => plain(item, inner));
   const entries = Object.entries(value).map(([key, item]) => [key, plain(item, inner)]);
   return entries.length || tag === "Object" ? Object.fromEntries(entries) : `[${tag}]`;
 }
 
-/** @param {unknown} value a function is called with `elements` @param {Element[]} elements */
-export async function finish(value, ...elements) {
-  return JSON.stringify(plain(await (typeof value === "function" ? value(...elements) : value), []));
+/** Null if the JSON would be longer than `limit`.
+ * @param {number} limit @param {unknown} value a function is called with `elements`
+ * @param {Element[]} elements */
+export async function finish(limit, value, ...elements) {
+  const json = JSON.stringify(plain(await (typeof value === "function" ? value(...elements) : value), []));
+  return json.length > limit ? null : json;
 }

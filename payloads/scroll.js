@@ -22,7 +22,8 @@ const pageScroller = () => document.scrollingElement ?? document.documentElement
 function extentOf(pane) {
   if (pane !== pageScroller()) return hiddenExtent(pane, getComputedStyle(pane));
   const root = getComputedStyle(document.documentElement);
-  const { overflowX, overflowY } = root.overflow === "visible" && document.body ? getComputedStyle(document.body) : root;
+  const { overflowX, overflowY } =
+    root.overflow === "visible" && document.body ? getComputedStyle(document.body) : root;
   /** @param {string} overflow */
   const usable = (overflow) => (overflow === "visible" ? "auto" : overflow);
   const style = { overflowX: usable(overflowX), overflowY: usable(overflowY), direction: root.direction };
@@ -52,7 +53,8 @@ function positionOf(pane, edge) {
  * @param {Element | null} within @param {Edge} edge @param {number} pages */
 export function planScroll(within, edge, pages) {
   const page = pageScroller();
-  const inside = within && [...within.querySelectorAll("*")].slice(0, 200).find((el) => scrollsAlong(el, edge));
+  const inside =
+    within && [...within.querySelectorAll("*")].slice(0, 200).find((el) => scrollsAlong(el, edge));
   const around = closest(within, (el) => el !== page && scrollsAlong(el, edge));
   const pane = within ? (around === within ? within : (inside ?? around)) : mainPane(edge);
   if (!pane) throw new Refusal("NOT_SCROLLABLE", { element: mention(/** @type {Element} */ (within)).text });
@@ -62,7 +64,9 @@ export function planScroll(within, edge, pages) {
   const point = pointsOn(pane === page ? document.documentElement : pane).find((candidate) => {
     const hit = elementAt(candidate);
     if (!hit || matches(hit, OWN_WHEEL) || (pane !== page && !contains(pane, hit))) return false;
-    return (closest(hit, (el) => el !== page && el !== document.body && scrollsAlong(el, edge)) ?? page) === pane;
+    return (
+      (closest(hit, (el) => el !== page && el !== document.body && scrollsAlong(el, edge)) ?? page) === pane
+    );
   });
   return {
     pane: pane === page ? null : mention(pane),
@@ -88,5 +92,8 @@ export async function finishScroll() {
     if (now === last && (now !== from || frames >= 8)) break;
     last = now;
   }
-  return { moved: Math.round(Math.abs(last - from)), left: extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0 };
+  return {
+    moved: Math.round(Math.abs(last - from)),
+    left: extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0,
+  };
 }

@@ -1,7 +1,7 @@
 // Waits for what an action set going in this document, and for nothing else.
 import { nextFrame, sleep } from "./dom.js";
 import { ask, pending } from "./hook.js";
-import { store } from "./store.js";
+import { lifetime, store } from "./store.js";
 import { activity } from "./activity.js";
 
 const TIMERS_MS = 2500;
@@ -11,14 +11,24 @@ const IDLE_LOOP_MS = 120;
 const ANIMATIONS_MS = 2500;
 const POLL_MS = 10;
 // Animations of these leave what is where, and what can be read, as it was.
-const COSMETIC = /^(?:offset|computedOffset|easing|composite|.*[cC]olor|.*Shadow|background.*|outline.*|border.*|fill|stroke.*|textDecoration.*|.*[fF]ilter)$/;
+const COSMETIC =
+  /^(?:offset|computedOffset|easing|composite|.*[cC]olor|.*Shadow|background.*|outline.*|border.*|fill|stroke.*|textDecoration.*|.*[fF]ilter)$/;
 
 /** @type {WeakSet<Animation>} */
 let earlier = new WeakSet();
+let downloadAsked = false;
+
+// A link with `download` makes no request that the broker can see.
+window.navigation?.addEventListener(
+  "navigate",
+  (event) => (downloadAsked ||= event.downloadRequest !== null),
+  { signal: lifetime },
+);
 
 /** From now on, what input starts is put down to a new action. */
 export function arm() {
   earlier = new WeakSet(document.getAnimations());
+  downloadAsked = false;
   ask("arm");
 }
 
@@ -31,7 +41,11 @@ function matters(animation) {
   if (!(left <= ANIMATIONS_MS) || effect.pseudoElement) return false;
   // A ripple or a spinner holds nothing to read or use.
   const { target } = effect;
-  if (!target || !(target.textContent.trim() || target.firstElementChild || store.entryOf.has(target) || covers(target))) return false;
+  if (
+    !target ||
+    !(target.textContent.trim() || target.firstElementChild || store.entryOf.has(target) || covers(target))
+  )
+    return false;
   return effect.getKeyframes().some((frame) => Object.keys(frame).some((name) => !COSMETIC.test(name)));
 }
 
@@ -51,13 +65,16 @@ export function isBusy() {
 export async function settle({ limit, loading, bystander }) {
   const start = performance.now();
   let [lastRequest, lastChange, seen] = [start, start, activity.lastCaused];
-  for (let drawn = bystander; ; ) {
+  for (let drawn = bystander; ;) {
     const now = performance.now();
     const { request, timer, loop, later } = pending();
     if (request) lastRequest = now;
     if (activity.lastCaused !== seen) [lastChange, seen] = [now, activity.lastCaused];
-    const animating = document.getAnimations().some((animation) => !earlier.has(animation) && matters(animation));
-    const looping = !loading && loop >= 0 && now - start + loop < LOOPS_MS && now - lastChange + loop < IDLE_LOOP_MS;
+    const animating = document
+      .getAnimations()
+      .some((animation) => !earlier.has(animation) && matters(animation));
+    const looping =
+      !loading && loop >= 0 && now - start + loop < LOOPS_MS && now - lastChange + loop < IDLE_LOOP_MS;
     const timing = timer && now - lastRequest < (loading ? LOOPS_MS : TIMERS_MS);
     const waiting = request || timing || looping || (animating && now - start < ANIMATIONS_MS);
     if (waiting && now - start < limit) {
@@ -67,10 +84,15 @@ export async function settle({ limit, loading, bystander }) {
       await nextFrame();
       drawn = true;
     } else {
+      if (downloadAsked) {
+        downloadAsked = false;
+        return { what: "download" };
+      }
       if (request) return { what: "request", url: URL.parse(request, document.baseURI)?.href ?? "" };
       if (animating) return { what: "animation" };
       if (loading) return null;
-      if (timer || (loop >= 0 && now - lastChange < IDLE_LOOP_MS && now - start > IDLE_LOOP_MS)) return { what: "timers" };
+      if (timer || (loop >= 0 && now - lastChange < IDLE_LOOP_MS && now - start > IDLE_LOOP_MS))
+        return { what: "timers" };
       return later >= 0 ? { what: "later", ms: Math.round(later) } : null;
     }
   }

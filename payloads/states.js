@@ -15,7 +15,8 @@ export function isDrawnEditor(el) {
 export function valueOf(el) {
   if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) return el.value;
   const drawn = [...el.querySelectorAll(".CodeMirror-line, .view-line, .ace_line, .cm-line")];
-  if (!drawn.length) return /** @type {HTMLElement} */ (el).innerText.replace(/\n+$/, "").replaceAll("\xa0", " ");
+  if (!drawn.length)
+    return /** @type {HTMLElement} */ (el).innerText.replace(/\n+$/, "").replaceAll("\xa0", " ");
   return drawn
     .map((line) => ({ top: line.getBoundingClientRect().top, line }))
     .sort((a, b) => a.top - b.top)
@@ -85,7 +86,13 @@ function invalidity(el) {
     if (due) return isSecret(el) || field.validationMessage;
   }
   if (!/^(?:true|grammar|spelling)$/.test(el.getAttribute("aria-invalid") ?? "")) return false;
-  return tidy(referenced(el, "aria-errormessage").map((message) => textOf(message)).join(" ")) || true;
+  return (
+    tidy(
+      referenced(el, "aria-errormessage")
+        .map((message) => textOf(message))
+        .join(" "),
+    ) || true
+  );
 }
 
 /** @param {Element} el @param {State[]} states */

@@ -2,6 +2,7 @@
 import { closest, matches } from "./dom.js";
 import { head, tidy } from "./grammar.js";
 import { isField } from "./kinds.js";
+import { rememberState } from "./memory.js";
 import { ariaName, textOf } from "./names.js";
 import { currentNumber, resolve } from "./numbers.js";
 import { describe } from "./print.js";
@@ -33,7 +34,8 @@ function controlFor(el) {
 /** @param {Element} el @param {boolean} withStates */
 export function mention(el, withStates = false) {
   const control = controlFor(el);
-  if (!withStates) control.states = control.states.filter(([name]) => name === "guessed");
+  if (withStates) rememberState(control);
+  else control.states = control.states.filter(([name]) => name === "guessed");
   return describe(control);
 }
 

@@ -21,11 +21,17 @@ function extentOf(lines, number) {
     const start = lines.findIndex((line) => line.sources.includes(from));
     const end = lines.findLastIndex((line) => line.sources.includes(to)) + 1;
     if (start >= 0 && end > start) return [start, end];
-    throw new Refusal("STALE_NUMBER", { element: `the cut ${number}`, why: "has changed since it was shown" });
+    throw new Refusal("STALE_NUMBER", {
+      element: `the cut ${number}`,
+      why: "has changed since it was shown",
+    });
   }
   const { el } = resolve({ number }, false);
   const start = lines.findIndex((line) => line.sources.includes(el));
-  if (start < 0) throw new Refusal("ELEMENT_HIDDEN", { element: lastSeenAs(/** @type {Entry} */ (store.entries.get(number))) });
+  if (start < 0)
+    throw new Refusal("ELEMENT_HIDDEN", {
+      element: lastSeenAs(/** @type {Entry} */ (store.entries.get(number))),
+    });
   const { group } = lines[start];
   if (group?.el === el) return [start, group.end];
   let end = start + 1;
@@ -46,7 +52,9 @@ function compile(pattern) {
  * @param {Line[]} lines @param {number} index */
 function restOfRow(lines, index) {
   const [source] = lines[index].sources;
-  const row = (source instanceof Element ? source : source.parentElement)?.closest("tr, li, article, [role=row], [role=listitem]");
+  const row = (source instanceof Element ? source : source.parentElement)?.closest(
+    "tr, li, article, [role=row], [role=listitem]",
+  );
   if (!row) return [];
   const near = [];
   for (let at = Math.max(0, index - 6); at < Math.min(lines.length, index + 7); at++) {
@@ -74,15 +82,25 @@ function printMatches(lines, [start, end], { find, budget, findAll }, printer) {
     const line = lines[index];
     if (line.lead[0] === "#") heading = index;
     const isFrame = controlsOf(line).some(({ kind }) => kind === "iframe");
-    const numbered = marked.text(line, Infinity, null).replace(/\[(\d+)\]</g, (all, number) => (+number < store.next ? all : "<"));
+    const numbered = marked
+      .text(line, Infinity, null)
+      .replace(/\[(\d+)\]</g, (all, number) => (+number < store.next ? all : "<"));
     if (!pattern.test(numbered) && !pattern.test(plain.text(line, Infinity, null).slice(line.lead.length))) {
       if (isFrame && !left) printed.push({ ...printer.print(line, room), text: "", elements: [] });
       continue;
     }
-    const header = line.group?.kind === "table" && lines[line.group.start + 1] && isHeaderRow(lines[line.group.start + 1]);
-    const context = line.lead === "| " ? [header && line.group ? line.group.start + 1 : -1] : restOfRow(lines, index);
-    const wanted = [...new Set([heading, ...context, index])].filter((at) => at >= 0 && !done.has(at)).sort((a, b) => a - b);
-    if (budget) spent += wanted.reduce((sum, at) => sum + printer.measure(lines[at], room) + (printer.dropped ? 60 : 1), 0);
+    const header =
+      line.group?.kind === "table" && lines[line.group.start + 1] && isHeaderRow(lines[line.group.start + 1]);
+    const context =
+      line.lead === "| " ? [header && line.group ? line.group.start + 1 : -1] : restOfRow(lines, index);
+    const wanted = [...new Set([heading, ...context, index])]
+      .filter((at) => at >= 0 && !done.has(at))
+      .sort((a, b) => a - b);
+    if (budget)
+      spent += wanted.reduce(
+        (sum, at) => sum + printer.measure(lines[at], room) + (printer.dropped ? 60 : 1),
+        0,
+      );
     if (budget && spent > budget) {
       left++;
       continue;
@@ -90,7 +108,10 @@ function printMatches(lines, [start, end], { find, budget, findAll }, printer) {
     for (const at of wanted) {
       done.add(at);
       printed.push(printer.print(lines[at], room));
-      if (printer.dropped) printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(lines[at], lines[at])}`));
+      if (printer.dropped)
+        printed.push(
+          printer.cut(printer.dropped, "character", `--in ${numberForSpan(lines[at], lines[at])}`),
+        );
     }
   }
   if (left) printed.push(printer.cut(left, "match", findAll ?? "--all"));
@@ -109,17 +130,22 @@ function headerLine(url, budget) {
 
 /** @param {ViewOptions} options */
 export function view(options) {
-  const { reading, isNew } = (latest = options.again && latest ? latest : { reading: readPage(), isNew: noveltyTest() });
+  const { reading, isNew } = (latest =
+    options.again && latest ? latest : { reading: readPage(), isNew: noveltyTest() });
   const printer = new Printer(options, isNew);
   const whole = options.within === undefined;
-  const [start, end] = options.within === undefined ? [0, reading.lines.length] : extentOf(reading.lines, options.within);
-  const notice = reading.limit && `… the page is past the limit of ${reading.limit}, and the rest was not read`;
-  const header = options.header === undefined ? "" : headerLine(options.header || location.href, options.budget);
+  const [start, end] =
+    options.within === undefined ? [0, reading.lines.length] : extentOf(reading.lines, options.within);
+  const notice =
+    reading.limit && `… the page is past the limit of ${reading.limit}, and the rest was not read`;
+  const header =
+    options.header === undefined ? "" : headerLine(options.header || location.href, options.budget);
   const reserved = [header, notice].reduce((sum, text) => sum + (text ? byteLength(text) + 1 : 0), 0);
   const budget = options.budget && Math.max(1, options.budget - reserved);
-  const { printed, cut } = options.find === undefined
-    ? printWithin(whole ? reading.lines : reading.lines.slice(start, end), start, printer, budget, !whole)
-    : printMatches(reading.lines, [start, end], { ...options, budget }, printer);
+  const { printed, cut } =
+    options.find === undefined
+      ? printWithin(whole ? reading.lines : reading.lines.slice(start, end), start, printer, budget, !whole)
+      : printMatches(reading.lines, [start, end], { ...options, budget }, printer);
   if (notice) printed.push({ text: notice, elements: [], frame: 0 });
   if ((whole && options.find === undefined && !options.text) || !memory.last) remember(reading);
   return {

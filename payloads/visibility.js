@@ -45,7 +45,10 @@ export function isVisible(el) {
   return !closest(el, (outer) => {
     const style = getComputedStyle(outer);
     const { display, position, overflow } = style;
-    return display !== "contents" && isTuckedAway(outer, style, position, display === "inline" ? "visible" : overflow);
+    return (
+      display !== "contents" &&
+      isTuckedAway(outer, style, position, display === "inline" ? "visible" : overflow)
+    );
   });
 }
 
@@ -79,7 +82,8 @@ export function hiddenExtent(el, style) {
 export function distanceFromView(line) {
   const first = boxOf(line.sources[0]);
   if (first.top >= innerHeight) return first.top - innerHeight + 1;
-  const last = line.sources.length > 1 && first.bottom <= 0 ? boxOf(line.sources[line.sources.length - 1]) : first;
+  const last =
+    line.sources.length > 1 && first.bottom <= 0 ? boxOf(line.sources[line.sources.length - 1]) : first;
   return last.bottom <= 0 && (last.width || last.height) ? last.bottom - 1 : 0;
 }
 

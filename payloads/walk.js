@@ -1,6 +1,19 @@
 // One pass over what is drawn, which yields the page as lines of text and controls.
 import { watch } from "./activity.js";
-import { ARIA, EDITABLE, INERT, ROLE, ariaLabelsIn, attributeFlags, contentControl, fieldControl, impliedKind, isStyledInput, nameByNeighbours, namesItsControl } from "./controls.js";
+import {
+  ARIA,
+  EDITABLE,
+  INERT,
+  ROLE,
+  ariaLabelsIn,
+  attributeFlags,
+  contentControl,
+  fieldControl,
+  impliedKind,
+  isStyledInput,
+  nameByNeighbours,
+  namesItsControl,
+} from "./controls.js";
 import { firstChildOf, nextSiblingOf, shadowOf } from "./dom.js";
 import { tidy } from "./grammar.js";
 import { declaredKind, groupKind, isField } from "./kinds.js";
@@ -16,7 +29,21 @@ const MAX_DEPTH = 1000;
 const LONGEST_IMPLIED_NAME = 200;
 const DELEGATION_REACH = 3;
 
-const SKIPPED = new Set(["script", "style", "head", "template", "noscript", "meta", "link", "title", "defs", "desc", "datalist", "wbr", "source"]);
+const SKIPPED = new Set([
+  "script",
+  "style",
+  "head",
+  "template",
+  "noscript",
+  "meta",
+  "link",
+  "title",
+  "defs",
+  "desc",
+  "datalist",
+  "wbr",
+  "source",
+]);
 const OPAQUE = new Set(["iframe", "video", "audio", "canvas"]);
 const ALERT_CLASS = /(?:^|[ _-])(?:errorlist|errornote|error|alert-danger|invalid-feedback)(?: |$)/;
 const NOT_IN_A_ROW = "table, h1, h2, h3, iframe, nav, pre, [role=row]";
@@ -111,16 +138,24 @@ class Walk {
       if (isStyledInput(real)) return this.field(real, declaredKind(el, tag, ""), flags);
       if (!outer.mute) this.hidden.push(real);
       // Only `visibility` lets a child show itself again.
-      if (seen || style.visibility === "visible" || (!boxless && !el.checkVisibility({ opacityProperty: true }))) return;
+      if (
+        seen ||
+        style.visibility === "visible" ||
+        (!boxless && !el.checkVisibility({ opacityProperty: true }))
+      )
+        return;
     }
 
     const role = flags & ROLE ? (el.getAttribute("role") ?? "").trim().split(" ")[0] : "";
-    const inline = boxless || display.startsWith("inline") || display === "table-cell" || display.startsWith("ruby");
+    const inline =
+      boxless || display.startsWith("inline") || display === "table-cell" || display.startsWith("ruby");
     const padded = display !== "inline" && !boxless;
     if (!inline) this.out.break();
     else if (padded) this.out.space();
 
-    const labelling = outer.labelling || this.labels.has(real) ||
+    const labelling =
+      outer.labelling ||
+      this.labels.has(real) ||
       (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
     /** @type {Scope} */
     const scope = {
@@ -145,16 +180,21 @@ class Walk {
   visible(el, real, tag, role, flags, overflow, display, scope, outer) {
     const { out } = this;
     const classes = display === "inline" && tag !== "span" ? null : el.getAttribute("class");
-    const editor = (flags & EDITABLE && /** @type {HTMLElement} */ (el).isContentEditable) ||
-      (tag === "body" && document.designMode === "on") || (classes && tag === "div" && isDrawnEditor(el));
+    const editor =
+      (flags & EDITABLE && /** @type {HTMLElement} */ (el).isContentEditable) ||
+      (tag === "body" && document.designMode === "on") ||
+      (classes && tag === "div" && isDrawnEditor(el));
     let kind = editor ? "editor" : tag === "canvas" ? tag : declaredKind(el, tag, role);
     if (isField(tag, kind) || OPAQUE.has(kind)) return this.field(real, kind, flags);
     if (tag === "video" || tag === "audio") return;
 
-    const extent = overflow === "visible" || overflow === "hidden" || real === document.documentElement ||
+    const extent =
+      overflow === "visible" ||
+      overflow === "hidden" ||
+      real === document.documentElement ||
       (tag === "body" && getComputedStyle(document.documentElement).overflow === "visible")
-      ? null
-      : hiddenExtent(el, scope.style);
+        ? null
+        : hiddenExtent(el, scope.style);
     const declared = !!kind;
     const top = tag === "body" || tag === "html";
     if (!kind && !outer.named && !scope.labelling && !top && tag !== "form") {
@@ -166,7 +206,10 @@ class Walk {
       scope.mute = scope.labelling = false;
     }
 
-    const group = outer.named || (declared && !extent?.length) ? null : this.openGroup(el, real, tag, role, flags, extent, kind);
+    const group =
+      outer.named || (declared && !extent?.length)
+        ? null
+        : this.openGroup(el, real, tag, role, flags, extent, kind);
     if (group?.headed && !declared) kind = "";
     const { lead } = out;
     const row = !out.flat && !outer.named && (tag === "tr" || role === "row") && isDataRow(el);
@@ -176,13 +219,21 @@ class Walk {
       out.flat++;
     } else if (!out.flat) {
       if (tag.length === 2 && /^h[1-6]$/.test(tag)) out.lead = `${"#".repeat(+tag[1])} `;
-      else if (role === "heading") out.lead = `${"#".repeat(Math.min(6, Number(el.getAttribute("aria-level")) || 2))} `;
-      else if (role === "alert" || (classes && ALERT_CLASS.test(classes) && !el.querySelector("input, select, textarea"))) {
+      else if (role === "heading")
+        out.lead = `${"#".repeat(Math.min(6, Number(el.getAttribute("aria-level")) || 2))} `;
+      else if (
+        role === "alert" ||
+        (classes && ALERT_CLASS.test(classes) && !el.querySelector("input, select, textarea"))
+      ) {
         out.lead = "! ";
       }
       if (out.lead !== lead && out.lead === "! ") out.line = null;
     }
-    if (out.flat && (tag === "td" || tag === "th" || /cell$|header$/.test(role)) && el.previousElementSibling) {
+    if (
+      out.flat &&
+      (tag === "td" || tag === "th" || /cell$|header$/.test(role)) &&
+      el.previousElementSibling
+    ) {
       out.add(null, real);
     }
 
@@ -197,10 +248,18 @@ class Walk {
     else this.children(real, tag, scope);
 
     if (mark) {
-      const nested = this.controls.length > before || this.groups.some((inner, index) => index >= groupsBefore && inner.headed);
-      if (!nested) this.leafControl(real, kind, flags, declared, mark, groupsBefore, this.decorations > decorations);
+      const nested =
+        this.controls.length > before ||
+        this.groups.some((inner, index) => index >= groupsBefore && inner.headed);
+      if (!nested)
+        this.leafControl(real, kind, flags, declared, mark, groupsBefore, this.decorations > decorations);
       else this.containerControl(real, kind, flags, declared || scope.cursor !== outer.cursor, mark, before);
-    } else if (display === "flex" && !out.flat && this.groups.length === groupsBefore && scope.style.flexDirection === "row") {
+    } else if (
+      display === "flex" &&
+      !out.flat &&
+      this.groups.length === groupsBefore &&
+      scope.style.flexDirection === "row"
+    ) {
       out.joinRow(start, el.childNodes.length);
     }
 
@@ -213,10 +272,18 @@ class Walk {
   /** @param {Element} el @param {Scope} scope */
   image(el, scope) {
     const text = scope.mute ? "" : tidy(el.getAttribute("aria-label") ?? el.getAttribute("alt"));
-    if (text) this.out.add(scope.named || scope.cursor === "pointer" ? ` ${text} ` : ` (image: ${text}) `, el);
+    if (text)
+      this.out.add(scope.named || scope.cursor === "pointer" ? ` ${text} ` : ` (image: ${text}) `, el);
     const map = el.localName === "img" && el.getAttribute("usemap");
-    for (const area of map ? document.querySelectorAll(`map[name="${CSS.escape(map.slice(1))}"] area[href]`) : []) {
-      this.add({ el: area, kind: "a", name: tidy(area.getAttribute("alt") ?? area.getAttribute("title")), states: [] });
+    for (const area of map
+      ? document.querySelectorAll(`map[name="${CSS.escape(map.slice(1))}"] area[href]`)
+      : []) {
+      this.add({
+        el: area,
+        kind: "a",
+        name: tidy(area.getAttribute("alt") ?? area.getAttribute("title")),
+        states: [],
+      });
     }
   }
 
@@ -245,7 +312,14 @@ class Walk {
     let text = this.out.textSince(mark);
     if (decorated) text = textOf(el) || text;
     if (!declared && text.length > LONGEST_IMPLIED_NAME) {
-      return this.containerControl(el, kind, flags, getComputedStyle(el).cursor === "pointer", mark, this.controls.length);
+      return this.containerControl(
+        el,
+        kind,
+        flags,
+        getComputedStyle(el).cursor === "pointer",
+        mark,
+        this.controls.length,
+      );
     }
     if (!text && !el.firstElementChild) {
       const { width, height } = el.getBoundingClientRect();
@@ -270,8 +344,12 @@ class Walk {
     }
     const first = this.out.textSince(mark, true);
     if (!evident && kind !== "draggable" && kind !== "dropzone") {
-      const own = kind === "hover" ? store.hoverTriggers.has(el) : store.listeners.has(el) && this.out.lines.length - mark.line <= 3;
-      if (!own || !first || first.length > LONGEST_IMPLIED_NAME || (kind !== "hover" && inner?.kind === kind)) return;
+      const own =
+        kind === "hover"
+          ? store.hoverTriggers.has(el)
+          : store.listeners.has(el) && this.out.lines.length - mark.line <= 3;
+      if (!own || !first || first.length > LONGEST_IMPLIED_NAME || (kind !== "hover" && inner?.kind === kind))
+        return;
     }
     const control = contentControl(el, kind, flags, first.length > LONGEST_IMPLIED_NAME ? "" : first, false);
     this.out.insertAt(mark, control);
@@ -288,7 +366,10 @@ class Walk {
     if (kind === "dialog") this.dialogs.push(real);
     if (out.flat && !scrolls) return null;
     if (kind === "table" && !isDataTable(el)) kind = "";
-    const name = (flags & ARIA && ariaName(el)) || (kind === "table" && tidy(/** @type {HTMLTableElement} */ (el).caption?.innerText)) || "";
+    const name =
+      (flags & ARIA && ariaName(el)) ||
+      (kind === "table" && tidy(/** @type {HTMLTableElement} */ (el).caption?.innerText)) ||
+      "";
     if (scrolls && kind !== "dialog" && kind !== "table") kind = "pane";
     else if (implied === "dropzone") kind = implied;
     if (!kind || ((kind === "region" || kind === "form") && !name)) return null;
@@ -298,7 +379,8 @@ class Walk {
     const group = { el: real, kind, parent: out.group, start: 0, end: 0, headed };
     this.groups.push(group);
     out.group = group;
-    if (kind === "table" && name && !(flags & ARIA)) this.labels.add(/** @type {Element} */ (/** @type {HTMLTableElement} */ (el).caption));
+    if (kind === "table" && name && !(flags & ARIA))
+      this.labels.add(/** @type {Element} */ (/** @type {HTMLTableElement} */ (el).caption));
     if (headed) {
       out.add({ el: real, kind, name, states: extent ?? [], group }, real);
       out.break();
@@ -317,7 +399,8 @@ class Walk {
     const filled = this.out.lines.filter(finishLine);
     filled.forEach((line, index) => {
       for (const part of this.unnamed.size ? [...line.parts] : []) {
-        if (part && typeof part !== "string" && this.unnamed.has(part)) nameByNeighbours(part, line, filled[index - 1]);
+        if (part && typeof part !== "string" && this.unnamed.has(part))
+          nameByNeighbours(part, line, filled[index - 1]);
       }
     });
     const lines = filled.filter((line) => line.parts.length);
@@ -330,7 +413,9 @@ class Walk {
     for (const group of this.groups) {
       const header = /** @type {Control} */ (lines[group.start]?.parts[0]);
       if (group.kind !== "table" || header?.group !== group) continue;
-      const rows = lines.slice(group.start, group.end).filter((line) => line.lead === "| " && !isHeaderRow(line));
+      const rows = lines
+        .slice(group.start, group.end)
+        .filter((line) => line.lead === "| " && !isHeaderRow(line));
       header.states.unshift(["rows", rows.length]);
     }
     return lines;
