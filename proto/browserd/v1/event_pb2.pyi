@@ -53,6 +53,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """Advice: the caller seems stuck, or the page wants a file or a person."""
     EVENT_KIND_OMITTED: _EventKind.ValueType  # 13
     """Events were left out of this reply. Facts: `count`."""
+    EVENT_KIND_TITLE_CHANGED: _EventKind.ValueType  # 14
+    """An action changed the page's title. Facts: `title`."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -85,6 +87,8 @@ EVENT_KIND_HINT: EventKind.ValueType  # 12
 """Advice: the caller seems stuck, or the page wants a file or a person."""
 EVENT_KIND_OMITTED: EventKind.ValueType  # 13
 """Events were left out of this reply. Facts: `count`."""
+EVENT_KIND_TITLE_CHANGED: EventKind.ValueType  # 14
+"""An action changed the page's title. Facts: `title`."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

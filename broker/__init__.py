@@ -1,0 +1,1 @@
+"""The broker: keeps named browsers alive, and serves them over gRPC."""

@@ -1,0 +1,66 @@
+"""The broker's process. `browserd serve` decides where things go, and then runs this."""
+
+import argparse
+import asyncio
+import fcntl
+import logging
+import os
+import socket
+import sys
+import time
+from pathlib import Path
+
+# A broker that is on its way out still holds the lock for a moment.
+_LOCK_SECONDS = 5
+_ALREADY_RUNNING = 3
+
+
+def _is_served(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
+
+
+def _take_lock(home: Path, served: Path) -> None:
+    """Held until the process ends. Binding is no guard: gRPC takes over a live socket."""
+    lock = os.open(home / "broker.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if _is_served(served) or time.monotonic() > deadline:
+                advice = "See `browserd status`, or end it with `browserd stop`."
+                print(
+                    f"error BROKER_RUNNING: {home} already has a broker. {advice}", file=sys.stderr
+                )
+                sys.exit(_ALREADY_RUNNING)
+            time.sleep(0.02)
+
+
+def _tell_systemd() -> None:
+    if address := os.environ.pop("NOTIFY_SOCKET", None):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.sendto(b"READY=1", "\0" + address[1:] if address[0] == "@" else address)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("command", choices=["serve"])
+    parser.add_argument("--home", type=Path, required=True)
+    parser.add_argument("--socket", type=Path, required=True)
+    parser.add_argument("--on-demand", type=int, metavar="FD", help="closed once it is serving")
+    options = parser.parse_args()
+    _take_lock(options.home, options.socket)
+    os.umask(0o077)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    # With it on, gRPC's fork handlers can kill a child before it has run anything.
+    os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    from .rpc.server import serve
+
+    on_demand = options.on_demand is not None
+    ready = (lambda: os.close(options.on_demand)) if on_demand else _tell_systemd
+    asyncio.run(serve(options.home, options.socket, on_demand, ready))
+
+
+main()

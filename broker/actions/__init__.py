@@ -1,0 +1,1 @@
+"""The verbs of Act, and the wait for what they cause."""

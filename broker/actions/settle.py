@@ -1,0 +1,144 @@
+"""Waits for what a step caused: navigations, tabs, requests, timers, animations and downloads."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from browserd.v1 import event_pb2
+
+from ..cdp.connection import Json
+from ..page.grammar import inline
+from ..page.network import brief_url
+from ..page.snapshot import PENDING
+from ..page.tab import Tab
+from .acting import SWEPT_AWAY, Acting, bystander
+
+# The longest waits, in seconds.
+_IN_ALL = 15
+_FOR_A_START = 0.5
+_FOR_PARSING = 8
+_FOR_LOAD = 2
+_FOR_REQUESTS = 5
+_FOR_REQUESTS_ON_LOAD = 3
+_FOR_OTHER_FRAMES = 1
+_FOR_A_DOWNLOAD_TO_BEGIN = 3
+_FOR_DOWNLOADS = 10
+
+
+async def settle(acting: Acting) -> None:
+    """Leaves word in the journal of whatever is still under way."""
+    if acting.settled:
+        return
+    journal = acting.shared.journal
+    journal.withdraw(PENDING)
+    if pending := await _Settling(acting).run():
+        journal.add(event_pb2.EVENT_KIND_PENDING, pending, PENDING)
+    acting.settled = True
+
+
+class _Settling:
+    def __init__(self, acting: Acting) -> None:
+        self._acting = acting
+        self._shared = acting.shared
+        self._ends = time.monotonic() + _IN_ALL
+
+    def _time_for(self, most: float) -> float:
+        return self._acting.deadline.spare(min(most, self._ends - time.monotonic()))
+
+    def _moved_on(self, tab: Tab) -> bool:
+        return bool(self._shared.current_tab != tab.number or tab.navigation or tab.obstacle())
+
+    async def _wait(self, tab: Tab, done: Callable[[], object], most: float) -> bool:
+        return await self._shared.until(lambda: done() or self._moved_on(tab), self._time_for(most))
+
+    async def run(self) -> str:
+        while True:
+            tab = await self._acting.browser.current()
+            await self._starts(tab)
+            if tab.navigation:
+                await tab.arrived()
+                self._ends = max(self._ends, time.monotonic() + _FOR_LOAD * (not tab.parsed))
+            if tab.closed or self._shared.current_tab != tab.number:
+                continue
+            if tab.obstacle():
+                return ""
+            document = tab.documents
+            try:
+                pending = await self._in_document(tab)
+            except SWEPT_AWAY:
+                await asyncio.sleep(0)
+                pending = None
+            starting = tab.asked_at or tab.window_asked_at
+            if pending is not None and not (
+                starting or self._moved_on(tab) or document != tab.documents
+            ):
+                return await self._downloads(tab) or pending
+            if not self._time_for(_IN_ALL) and not tab.navigation:
+                return pending or "still loading"
+
+    async def _starts(self, tab: Tab) -> None:
+        """A navigation that the page asked for may come to nothing, as a mailto: link does."""
+        await self._wait(tab, lambda: not (tab.asked_at or tab.window_asked_at), _FOR_A_START)
+        tab.asked_at = tab.window_asked_at = 0
+
+    async def _in_document(self, tab: Tab) -> str:
+        acting = self._acting
+        loading = tab is not acting.tab or tab.documents != acting.document
+        if loading:
+            if not await self._wait(tab, lambda: tab.parsed, _FOR_PARSING):
+                return "still loading"
+            await self._wait(tab, lambda: not tab.main.loading, _FOR_LOAD)
+        ends = time.monotonic() + (_FOR_REQUESTS_ON_LOAD if loading else _FOR_REQUESTS)
+
+        def fetching() -> list[str]:
+            begun = {**tab.blocking, **tab.frames_loading}
+            return [key for key, since in begun.items() if since >= acting.began]
+
+        while True:
+            pending = await self._in_frames(tab, loading, self._time_for(ends - time.monotonic()))
+            if not fetching() or self._moved_on(tab):
+                return pending
+            if not await self._wait(tab, lambda: not fetching(), ends - time.monotonic()):
+                request = self._shared.network.requests.get(fetching()[0])
+                return (
+                    self._waiting_for(request.url, tab) if request else "a frame is still loading"
+                )
+
+    async def _in_frames(self, tab: Tab, loading: bool, seconds: float) -> str:
+        calls = []
+        for frame in self._acting.frames():
+            central = frame is tab.main or frame is self._acting.frame
+            limit = seconds if central else min(seconds, _FOR_OTHER_FRAMES)
+            call = frame.call(
+                "settle", {"limit": limit * 1000, "loading": loading, "bystander": not central}
+            )
+            calls.append(call if frame is tab.main else bystander(call, limit + _FOR_A_START))
+        found: list[Json] = [status for status in await asyncio.gather(*calls) if status]
+        if any(status["what"] == "download" for status in found):
+            downloads, before = self._shared.downloads, self._acting.downloads_before
+            if not await self._wait(
+                tab, lambda: downloads.begun > before, _FOR_A_DOWNLOAD_TO_BEGIN
+            ):
+                return "a download was asked for, and has not begun"
+        match found[0] if found else None:
+            case {"what": "request", "url": url}:
+                return self._waiting_for(url, tab)
+            case {"what": "animation"}:
+                return "still animating"
+            case {"what": "timers"}:
+                return "the page is still changing"
+            case {"what": "later", "ms": ms} if ms < 10_000:
+                self._acting.timer_seconds = ms / 1000
+        return ""
+
+    def _waiting_for(self, url: str, tab: Tab) -> str:
+        where = inline(brief_url(self._shared.secrets.mask(url), tab.url), 120)
+        return f"still loading: {where}"
+
+    async def _downloads(self, tab: Tab) -> str:
+        downloads = self._shared.downloads
+        if downloads.begun > self._acting.downloads_before:
+            await self._wait(tab, lambda: not downloads.running, _FOR_DOWNLOADS)
+        for download in downloads.running.values():
+            return f"still downloading: {inline(download['suggestedFilename'])}"
+        return ""

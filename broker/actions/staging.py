@@ -1,0 +1,43 @@
+"""Holds the files that callers have sent for upload."""
+
+import asyncio
+import re
+import secrets
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from ..errors import BadRequest, StorageFailed
+
+_MOST_BYTES = 1 << 30
+
+
+class Staging:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    async def add(self, name: str, chunks: AsyncIterator[bytes]) -> str:
+        if name in ("", ".", "..") or re.search(r"[/\0]", name) or len(name.encode()) > 255:
+            raise BadRequest(problem="a file's name must be one name, with no folder")
+        file_id = secrets.token_hex(8)
+        path = self._folder / file_id / name
+        try:
+            self._folder.mkdir(exist_ok=True)
+            path.parent.mkdir()
+            with path.open("wb") as file:
+                async for chunk in chunks:
+                    if file.tell() + len(chunk) > _MOST_BYTES:
+                        raise BadRequest(problem="the file is over the limit of 1 GiB")
+                    await asyncio.to_thread(file.write, chunk)
+        except BaseException as error:
+            shutil.rmtree(path.parent, ignore_errors=True)
+            if isinstance(error, OSError):
+                raise StorageFailed(path=path.parent, cause=error.strerror) from error
+            raise
+        return file_id
+
+    def path(self, file_id: str) -> Path:
+        if re.fullmatch(r"[0-9a-f]{16}", file_id):
+            for path in (self._folder / file_id).glob("*"):
+                return path
+        raise BadRequest(problem="an upload names a file that StageFile was not given")

@@ -1,0 +1,1 @@
+"""The Chrome DevTools Protocol, as far as matching replies to calls."""

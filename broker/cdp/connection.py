@@ -1,0 +1,151 @@
+"""A link to a keeper, which carries NUL-terminated CDP messages."""
+
+import asyncio
+import itertools
+import json
+import logging
+import random
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from ..errors import BrowserLost
+
+Json = dict[str, Any]
+Listener = Callable[[str, Json], None]
+
+log = logging.getLogger(__name__)
+
+
+class CdpError(Exception):
+    """The browser refused a call."""
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, secret: str) -> None:
+        self._secret = secret
+        self._transport: asyncio.WriteTransport | None = None
+        self._pieces: list[bytes] = []
+        # Replies to an earlier broker's calls may still be on their way.
+        self._ids = itertools.count(random.randrange(1, 1 << 29))
+        self._waiting: dict[int, tuple[str, asyncio.Future[Json]]] = {}
+        self._listeners: dict[str, Listener] = {}
+        self.closed = False
+        self.on_close: Callable[[], None] = lambda: None
+        self.root = Channel(self, "")
+
+    async def open(self, port: int) -> None:
+        """Listen on `root` first: the keeper begins by repeating what is still attached."""
+        try:
+            await asyncio.get_running_loop().create_connection(lambda: self, "127.0.0.1", port)
+        except OSError as error:
+            raise BrowserLost from error
+
+    def close(self) -> None:
+        if self._transport:
+            self._transport.abort()
+        else:
+            self.closed = True
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport  # type: ignore[assignment]
+        self._write(f"BROKER {self._secret}\n".encode())
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed = True
+        for _, reply in self._waiting.values():
+            if not reply.done():
+                reply.set_exception(BrowserLost())
+        self.on_close()
+
+    def data_received(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\0")
+        for end in ends:
+            message = b"".join([*self._pieces, end])
+            self._pieces.clear()
+            try:
+                self._dispatch(parse(message))
+            except Exception:
+                # One odd event must not cost the session its browser.
+                log.exception("a CDP message could not be handled")
+        self._pieces.append(rest)
+
+    def _dispatch(self, message: Json) -> None:
+        if "id" not in message:
+            if listener := self._listeners.get(message.get("sessionId", "")):
+                listener(message["method"], message.get("params", {}))
+            return
+        _, reply = self._waiting.get(message["id"], ("", None))
+        if reply is None or reply.done():
+            return
+        if "error" in message:
+            reply.set_exception(CdpError(message["error"]["message"]))
+        else:
+            reply.set_result(message["result"])
+
+    def _write(self, data: bytes) -> None:
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(data)
+
+    def send(self, session_id: str, method: str, params: Json) -> int:
+        message = {"id": next(self._ids), "method": method, "params": params}
+        if session_id:
+            message["sessionId"] = session_id
+        self._write(orjson.dumps(message) + b"\0")
+        return message["id"]  # type: ignore[return-value]
+
+    def call(self, session_id: str, method: str, params: Json) -> asyncio.Future[Json]:
+        if self.closed:
+            raise BrowserLost
+        call_id = self.send(session_id, method, params)
+        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._waiting[call_id] = session_id, reply
+
+        def forget(done: asyncio.Future[Json]) -> None:
+            del self._waiting[call_id]
+            if not done.cancelled():
+                done.exception()  # A caller that has given up is not an error to log.
+
+        reply.add_done_callback(forget)
+        return reply
+
+    def listen(self, session_id: str, listener: Listener) -> None:
+        self._listeners[session_id] = listener
+
+    def forget(self, session_id: str) -> None:
+        """Fails the calls of a session that has detached, since no reply will come."""
+        self._listeners.pop(session_id, None)
+        for owner, reply in self._waiting.values():
+            if owner == session_id and not reply.done():
+                reply.set_exception(CdpError("Target closed"))
+
+
+def parse(message: bytes) -> Json:
+    try:
+        parsed: Json = orjson.loads(message)
+    except orjson.JSONDecodeError:
+        # Pages can make strings with half a surrogate pair, which are not Unicode.
+
+        text = json.dumps(json.loads(message.decode(errors="replace")), ensure_ascii=False)
+        parsed = orjson.loads(text.encode(errors="replace"))
+    return parsed
+
+
+class Channel:
+    """One CDP session: the browser's own, a tab's, or that of a frame in another process."""
+
+    def __init__(self, connection: Connection, session_id: str) -> None:
+        self.connection = connection
+        self.session_id = session_id
+
+    def call(self, method: str, **params: Any) -> asyncio.Future[Json]:
+        """Sends at once, so calls that are not awaited in between still go in order."""
+        return self.connection.call(self.session_id, method, params)
+
+    def post(self, method: str, **params: Any) -> None:
+        """Sends a call whose reply does not matter, or may never come."""
+        self.connection.send(self.session_id, method, params)
+
+    def listen(self, listener: Listener) -> None:
+        self.connection.listen(self.session_id, listener)

@@ -1,0 +1,1 @@
+"""Finds, launches and ends browsers."""

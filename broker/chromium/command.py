@@ -1,0 +1,118 @@
+"""The command line and environment that a browser is launched with."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import BadRequest, NoBrowser
+from .locate import is_shell, locate
+
+# What a caller's environment may decide. The client sends these, where they are set.
+CALLER_VARIABLES = frozenset(
+    """BROWSERD_CHROMIUM BROWSERD_CHROMIUM_ARGS PATH PLAYWRIGHT_BROWSERS_PATH DISPLAY
+    WAYLAND_DISPLAY XAUTHORITY http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY
+    ALL_PROXY NO_PROXY""".split()  # noqa: SIM905
+)
+
+_FLAGS = (
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-sync",
+    "--disable-breakpad",
+    "--disable-search-engine-choice-screen",
+    # No system keyring, which would ask a person for its password.
+    "--password-store=basic",
+    "--use-mock-keychain",
+    # A container's /dev/shm is too small for a renderer.
+    "--disable-dev-shm-usage",
+    # Tabs that are not in front must keep time, and take input as soon as they have loaded.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-ipc-flooding-protection",
+    "--allow-pre-commit-input",
+    "--disable-hang-monitor",
+    "--disable-popup-blocking",
+    "--disable-prompt-on-repost",
+    "--disable-smooth-scrolling",
+    # A page that has been left stays gone, and its numbers with it.
+    "--disable-back-forward-cache",
+)
+_HEADLESS_FLAGS = (
+    "--headless",
+    "--mute-audio",
+    "--hide-scrollbars",
+    # Without a mouse, pages would switch off what they do on hover.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,"
+    "primaryPointerType=4,availablePointerTypes=4",
+)
+_DISABLED_FEATURES = (
+    "AutofillServerCommunication",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "OptimizationHints",
+    "PaintHolding",
+    "Prerender2",
+    "Translate",
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    browser: str
+    flags: list[str]
+    environment: dict[str, str]
+
+    def line(self, profile: Path) -> list[str]:
+        return [self.browser, f"--user-data-dir={profile}", *self.flags, "about:blank"]
+
+
+def sandboxed() -> bool:
+    """Chromium refuses to start its sandbox as root."""
+    return os.geteuid() != 0
+
+
+def build(variables: Mapping[str, str], headed: bool, size: tuple[int, int]) -> Command:
+    """`variables` are the caller's; those that it may decide replace the broker's own."""
+    environment = dict(os.environ)
+    environment.update((key, variables[key]) for key in CALLER_VARIABLES & variables.keys())
+    browser = locate(environment, headed)
+    if headed:
+        _require_display(browser, environment)
+    try:
+        extra = shlex.split(environment.get("BROWSERD_CHROMIUM_ARGS", ""))
+    except ValueError as error:
+        raise BadRequest(problem=f"BROWSERD_CHROMIUM_ARGS cannot be split: {error}") from error
+    # Chromium heeds only the last of a repeated flag.
+    prefix = "--disable-features="
+    theirs = [flag.removeprefix(prefix) for flag in extra if flag.startswith(prefix)]
+    flags = [
+        *_FLAGS,
+        *(() if headed else _HEADLESS_FLAGS),
+        *(() if sandboxed() else ("--no-sandbox",)),
+        f"--window-size={size[0]},{size[1]}",
+        *extra,
+        prefix + ",".join([*_DISABLED_FEATURES, *theirs]),
+    ]
+    return Command(browser, flags, environment)
+
+
+def _require_display(browser: str, environment: Mapping[str, str]) -> None:
+    if is_shell(browser):
+        raise NoBrowser(
+            problem=f"{browser} cannot show a window",
+            fix="Set BROWSERD_CHROMIUM to a full Chromium, or leave out --headed.",
+        )
+    if sys.platform == "linux" and not any(map(environment.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
+        raise NoBrowser(
+            problem="--headed needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set",
+            fix="Set one, or leave out --headed.",
+        )

@@ -1,0 +1,5 @@
+"""The keeper: one small process for each browser, which outlives the broker.
+
+It owns Chromium's debugging pipe, and serves it on a loopback port to those who know a secret.
+There is one for every session, so it imports little.
+"""

@@ -1,0 +1,221 @@
+"""Shares one debugging pipe between the broker and any number of guests.
+
+The broker gets the pipe's own CDP session, which stays open while no broker is there. Each guest,
+such as Playwright, gets a browser session of its own.
+"""
+
+import hmac
+import json
+import os
+import selectors
+import socket
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .child import Child
+from .streams import Stream, messages_to
+
+if TYPE_CHECKING:
+    from .websocket import WebSocket
+
+Json = dict[str, Any]
+
+_CHECK_SECONDS = 2
+_GREETING_SECONDS = 10
+_MOST_GREETING_BYTES = 8192
+_MOST_STRANGERS = 64
+_SESSION_KEY = b',"sessionId":"'
+_STATE_EVENTS = (
+    b'{"method":"Target.attachedToTarget"',
+    b'{"method":"Target.detachedFromTarget"',
+    b'{"method":"Page.javascriptDialog',
+    b'{"method":"Inspector.target',
+)
+
+
+class Guest:
+    """A client with a browser session of its own, which it takes for the root."""
+
+    def __init__(self, send: Callable[[bytes], None], close: Callable[[], None]) -> None:
+        self.send = send
+        self.close = close
+        self.root = ""
+        self.early: list[Json] = []
+        self.gone = False
+
+
+class Hub:
+    def __init__(self, browser: Child, listener: int, broker_secret: str, secret: str) -> None:
+        self._selector = selectors.DefaultSelector()
+        self._greeting = f"BROKER {broker_secret}".encode()
+        self._request_line = f"GET /{secret} HTTP/1.1\r".encode()
+        self._listener = socket.socket(fileno=listener)
+        self._listener.setblocking(False)
+        self._selector.register(listener, selectors.EVENT_READ, self._accept)
+        self._commands = Stream(self._selector, browser.commands)
+        self._replies = Stream(self._selector, browser.replies)
+        self._replies.on_data = messages_to(self._from_browser)
+        self._broker: Stream | None = None
+        self._strangers: dict[Stream, float] = {}
+        self._guests: dict[str, Guest] = {}
+        self._own_calls: dict[int, Guest | None] = {}
+        self._last_id = 0
+        # The events that tell a new broker what is attached, has a dialog open or has crashed.
+        self._standing: dict[tuple[str, str], Json] = {}
+
+    def run(self, folder: str) -> None:
+        """Serves until the browser exits, or the session's folder is deleted."""
+        next_check = 0.0
+        while not self._replies.closed:
+            for key, events in self._selector.select(_CHECK_SECONDS):
+                key.data(events)
+            if (now := time.monotonic()) < next_check:
+                continue
+            next_check = now + _CHECK_SECONDS / 2
+            if not os.path.isdir(folder):
+                return
+            for stream, since in list(self._strangers.items()):
+                if now - since > _GREETING_SECONDS:
+                    stream.close()
+
+    def _accept(self, _: int) -> None:
+        try:
+            connection, _address = self._listener.accept()
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except OSError:
+            return
+        if len(self._strangers) >= _MOST_STRANGERS:
+            next(iter(self._strangers)).close()
+        stream = Stream(self._selector, connection.detach())
+        self._strangers[stream] = time.monotonic()
+        received = bytearray()
+
+        def forget() -> None:
+            self._strangers.pop(stream, None)
+
+        def greet(data: bytes) -> None:
+            received.extend(data)
+            line, found, rest = bytes(received).partition(b"\n")
+            if not found and len(received) < _MOST_GREETING_BYTES:
+                return
+            forget()
+            if hmac.compare_digest(line, self._greeting):
+                self._welcome_broker(stream, rest)
+            elif hmac.compare_digest(line, self._request_line):
+                # The WebSocket library is slow to import, and most browsers never have a guest.
+                from .websocket import WebSocket
+
+                self._welcome_guest(stream, WebSocket(stream), bytes(received))
+            else:
+                stream.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+                stream.close()
+
+        stream.on_data, stream.on_close = greet, forget
+
+    def _welcome_broker(self, stream: Stream, first: bytes) -> None:
+        if self._broker:
+            self._broker.close()
+        self._broker = stream
+        stream.on_close = self._lose_broker
+        stream.on_data = messages_to(lambda message: self._commands.write(message + b"\0"))
+        for event in self._standing.values():
+            stream.write(json.dumps(event).encode() + b"\0")
+        stream.on_data(first)
+
+    def _lose_broker(self) -> None:
+        self._broker = None
+        for kind, session in self._standing:
+            if kind == "attached":
+                self._call("Runtime.runIfWaitingForDebugger", {}, session)
+
+    def _call(
+        self, method: str, params: Json, session: str = "", guest: Guest | None = None
+    ) -> None:
+        # Negative, so that they never meet the broker's.
+        self._last_id -= 1
+        self._own_calls[self._last_id] = guest
+        message = {"id": self._last_id, "method": method, "params": params}
+        self._to_browser(message | {"sessionId": session} if session else message)
+
+    def _to_browser(self, message: Json) -> None:
+        self._commands.write(json.dumps(message).encode() + b"\0")
+
+    def _from_browser(self, message: bytes) -> None:
+        # Chromium writes the session last, so routing needs no parsing.
+        start = message.rfind(_SESSION_KEY, -80) if message.endswith(b'"}') else -1
+        session = message[start + len(_SESSION_KEY) : -2].decode() if start >= 0 else ""
+        event = json.loads(message) if message.startswith(_STATE_EVENTS) else None
+        if guest := self._guests.get(session):
+            if event and event["method"] == "Target.attachedToTarget":
+                self._guests[event["params"]["sessionId"]] = guest
+            elif event and event["method"] == "Target.detachedFromTarget":
+                self._guests.pop(event["params"]["sessionId"], None)
+            guest.send(message[:start] + b"}" if session == guest.root else message)
+        elif message.startswith(b'{"id":-'):
+            self._own_reply(json.loads(message))
+        else:
+            if event:
+                self._note(event, session)
+            if self._broker:
+                self._broker.write(message + b"\0")
+
+    def _note(self, event: Json, session: str) -> None:
+        params = event["params"]
+        match event["method"]:
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] != "browser":
+                self._standing["attached", params["sessionId"]] = event
+                params["adopted"] = True
+                if not self._broker:
+                    self._call("Runtime.runIfWaitingForDebugger", {}, params["sessionId"])
+            case "Target.detachedFromTarget":
+                for kind in ("attached", "dialog", "crashed"):
+                    self._standing.pop((kind, params["sessionId"]), None)
+                if guest := self._guests.get(params["sessionId"]):
+                    guest.close()
+            case "Page.javascriptDialogOpening":
+                self._standing["dialog", session] = event
+            case "Page.javascriptDialogClosed":
+                self._standing.pop(("dialog", session), None)
+            case "Inspector.targetCrashed":
+                self._standing["crashed", session] = event
+            case "Inspector.targetReloadedAfterCrash":
+                self._standing.pop(("crashed", session), None)
+
+    def _own_reply(self, reply: Json) -> None:
+        guest = self._own_calls.pop(reply["id"], None)
+        if guest is None:
+            return
+        if "error" in reply:
+            guest.close()
+            return
+        guest.root = reply["result"]["sessionId"]
+        self._guests[guest.root] = guest
+        while guest.early:
+            self._from_guest(guest, guest.early.pop(0))
+        if guest.gone:
+            self._dismiss(guest)
+
+    def _welcome_guest(self, stream: Stream, websocket: "WebSocket", first: bytes) -> None:
+        guest = Guest(websocket.send, stream.close)
+        websocket.on_message = lambda message: self._from_guest(guest, message)
+        stream.on_close = lambda: self._dismiss(guest)
+        self._call("Target.attachToBrowserTarget", {}, guest=guest)
+        stream.on_data(first)
+
+    def _from_guest(self, guest: Guest, message: Json) -> None:
+        if not guest.root:
+            guest.early.append(message)
+            return
+        session = message["sessionId"] = message.get("sessionId") or guest.root
+        if self._guests.get(str(session)) is guest:
+            self._to_browser(message)
+        else:
+            error = {"code": -32001, "message": "Session with given id not found."}
+            guest.send(json.dumps({"id": message.get("id"), "error": error}).encode())
+
+    def _dismiss(self, guest: Guest) -> None:
+        guest.gone = True
+        if guest.root:
+            self._guests = {key: held for key, held in self._guests.items() if held is not guest}
+            self._call("Target.detachFromTarget", {"sessionId": guest.root})

@@ -1,0 +1,320 @@
+"""Every failure that a caller can be told of.
+
+An error's reason is its class name in upper snake case, and is part of the API. Its message gives
+the cause, whether anything happened, and what to do next.
+"""
+
+import enum
+import re
+from typing import ClassVar
+
+from browserd.v1.act_pb2 import ActResponse
+
+
+class Category(enum.Enum):
+    INVALID = enum.auto()
+    REFUSED = enum.auto()
+    TIMEOUT = enum.auto()
+    MISSING = enum.auto()
+    FORBIDDEN = enum.auto()
+    UNAVAILABLE = enum.auto()
+    INTERNAL = enum.auto()
+
+
+class BrokerError(Exception):
+    by_reason: ClassVar[dict[str, type["BrokerError"]]] = {}
+    reason: ClassVar[str]
+    category: ClassVar[Category] = Category.REFUSED
+    template: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.reason = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).upper()
+        cls.by_reason[cls.reason] = cls
+
+    def __init__(self, **facts: object) -> None:
+        self.facts = {name: str(value) for name, value in facts.items()}
+        self.message = self.template.format_map(self.facts)
+        # What an Act had done before it failed.
+        self.partial: ActResponse | None = None
+        super().__init__(self.message)
+
+
+class Internal(BrokerError):
+    category = Category.INTERNAL
+    template = (
+        "browserd failed unexpectedly ({cause}), and the outcome is unknown. "
+        "Check with `session snapshot`. The broker's log has the details."
+    )
+
+
+# Requests
+
+
+class BadRequest(BrokerError):
+    category = Category.INVALID
+    template = "{problem}. Nothing was done."
+
+
+class BadName(BadRequest):
+    template = "{name} cannot name a session. Use 1 to 63 letters, digits, - and _."
+
+
+class BadUrl(BadRequest):
+    template = "{url} is not a URL. Nothing was done. Give one such as https://example.com/."
+
+
+class BadKey(BadRequest):
+    template = (
+        "{key} is not a key. Nothing was done. Use one character, or a name such as Enter, Tab, "
+        "Escape or ArrowDown, after any of Control+ Shift+ Alt+ Meta+."
+    )
+
+
+class BadPattern(BadRequest):
+    template = "{message}. Give a JavaScript regular expression, with \\ before a literal ( or [."
+
+
+class BadSelector(BadRequest):
+    template = "css={selector} is not a valid selector. Nothing was done."
+
+
+class SchemeNotAllowed(BrokerError):
+    category = Category.FORBIDDEN
+    template = (
+        "{scheme}: URLs are not opened; only http, https, data and about:blank are. "
+        "Nothing was done. For local files, run `python3 -m http.server -b 127.0.0.1` beside them."
+    )
+
+
+# Sessions and browsers
+
+
+class NoSuchSession(BrokerError):
+    category = Category.MISSING
+    template = "no session is named {name}. Run `session start {name}`, or see `session list`."
+
+
+class SessionEnded(NoSuchSession):
+    template = "the session was ended while this call was waiting or running."
+
+
+class SessionBusy(BrokerError):
+    category = Category.TIMEOUT
+    template = (
+        "an earlier call on this session was still running after {ms} ms. Nothing was done. "
+        "Try again, or run `session end`."
+    )
+
+
+class BrokerStopping(BrokerError):
+    category = Category.UNAVAILABLE
+    template = "the broker is stopping. Nothing was done. Run the command again."
+
+
+class NoBrowser(BrokerError):
+    category = Category.UNAVAILABLE
+    template = "{problem}. Nothing was started. {fix}"
+
+
+class LaunchFailed(NoBrowser):
+    template = "{browser} did not start: {cause}. Nothing is left running. {fix}"
+
+
+class StorageFailed(BrokerError):
+    category = Category.UNAVAILABLE
+    template = "cannot write {path}: {cause}. Free some space, or mend the folder's permissions."
+
+
+class BrowserLost(BrokerError):
+    template = "the session's browser has died. Run `session start` for a new one."
+
+
+class Timeout(BrokerError):
+    category = Category.TIMEOUT
+    template = "{what} did not finish in {ms} ms. {state} Allow longer with --timeout MS."
+
+
+# Tabs and dialogs
+
+
+class TabCrashed(BrokerError):
+    template = "the tab has crashed. Run `session act reload` to open its page again."
+
+
+class TabClosed(BrokerError):
+    template = "the tab closed during this call. Run `session snapshot` to see the current one."
+
+
+class NoSuchTab(BrokerError):
+    template = "there is no tab {tab}. Nothing was done. See `session act tab list`."
+
+
+class LastTab(BrokerError):
+    template = "this is the only tab, so it was left open. `session end` closes the browser."
+
+
+class DialogOpen(BrokerError):
+    template = "{dialog} is waiting. Run `session act dialog accept` or `dialog dismiss` first."
+
+
+class NoDialog(BrokerError):
+    template = (
+        "no alert, confirm or prompt is open. Nothing was done. "
+        "A dialog that the snapshot shows is answered by clicking its buttons."
+    )
+
+
+class PageChanged(BrokerError):
+    template = "the page was replaced during this call. Run `session snapshot` to see it now."
+
+
+class NavigationFailed(BrokerError):
+    template = "{url} did not load: {cause}. {advice}"
+
+
+class NoHistory(BrokerError):
+    template = "there is no page to go {direction} to. Nothing was done."
+
+
+# Elements
+
+
+class UnknownNumber(BrokerError):
+    template = "[{number}] has not been given out. Nothing was done. Run `session snapshot`."
+
+
+class StaleNumber(BrokerError):
+    template = "{element} {why}. Nothing was done. Run `session snapshot` for current numbers."
+
+
+class NotHere(BrokerError):
+    """One frame's answer about a number that it does not hold."""
+
+    template = "the element has left the page. Run `session snapshot` for current numbers."
+
+
+class InAnotherTab(BrokerError):
+    template = "[{number}] is in tab {tab}. Nothing was done. Run `session act tab {tab}` first."
+
+
+class NotAnElement(BrokerError):
+    template = "{number} stands for a cut. Nothing was done. Run `session snapshot --in {number}`."
+
+
+class ElementChanged(BrokerError):
+    template = "{element} has since become {now}. Nothing was done. Repeat the step to use it."
+
+
+class SelectorNotUnique(BrokerError):
+    template = (
+        "css={selector} matches {count} elements, not one. Nothing was done. "
+        "Use a number from `session snapshot`."
+    )
+
+
+class NotReady(BrokerError):
+    """An obstacle that may pass if the page is given time."""
+
+
+class ElementHidden(NotReady):
+    template = "{element} is not visible. Nothing was done. Open whatever holds it first."
+
+
+class ElementDisabled(NotReady):
+    template = "{element} is disabled. Nothing was done. See what the page needs first."
+
+
+class ElementMoving(NotReady):
+    template = "{element} keeps moving. Nothing was done. Try again when it has stopped."
+
+
+class ElementCovered(NotReady):
+    template = "{element} is behind {cover}. Nothing was done. Close that first."
+
+
+class ElementUnreachable(NotReady):
+    template = (
+        "{element} does not take the pointer: it is inert, clipped or switched off. "
+        "Nothing was done. See what the page needs first."
+    )
+
+
+class OnlyInnerControls(BrokerError):
+    template = "every part of {element} is another control. Nothing was done. Use one of those."
+
+
+class OutsideViewport(BrokerError):
+    template = "{x},{y} is outside the viewport. Nothing was done. Scroll there first."
+
+
+class WrongVerb(BrokerError):
+    template = "{verb} does not work on {element}. Nothing was done. {advice}"
+
+
+class ReadOnly(BrokerError):
+    template = "{element} is read-only. Nothing was done. Clicking it may open a picker."
+
+
+class FocusRefused(BrokerError):
+    template = "{element} was clicked but gave no field the focus, so no text was sent."
+
+
+class BadValue(BrokerError):
+    template = "{element} takes a value such as {format}. Nothing was done."
+
+
+class InputRejected(BrokerError):
+    template = "the input was sent, but the page did not keep it: {element}. {advice}"
+
+
+class OneOnly(BrokerError):
+    template = "{element} takes one {thing} only. Nothing was done."
+
+
+class NoSuchOption(BrokerError):
+    template = '{element} has no option "{label}". Nothing was done. It has: {options}'
+
+
+class OptionDisabled(BrokerError):
+    template = 'the option "{label}" of {element} is disabled. Nothing was done.'
+
+
+class OptionNotUnique(BrokerError):
+    template = (
+        '{element} has several options "{label}". Nothing was done. Give the value of one: {values}'
+    )
+
+
+class NotScrollable(BrokerError):
+    template = "{element} is in no pane that scrolls that way. Nothing was done. Leave out --in."
+
+
+class NoFileChooser(BrokerError):
+    template = (
+        "{element} was clicked, but opened no file chooser, so no file was given. "
+        "Upload to the element that opens one."
+    )
+
+
+class DropRefused(BrokerError):
+    template = "{element} was dragged, but {place} does not take it. Nothing was dropped."
+
+
+class WaitTimeout(BrokerError):
+    category = Category.TIMEOUT
+    template = "{condition} after {ms} ms. See `session snapshot`, or raise --timeout MS."
+
+
+# Scripts
+
+
+class ScriptFailed(BrokerError):
+    template = "Script execution failed: {message}"
+
+
+class ScriptInterrupted(BrokerError):
+    template = "the page was replaced while the script ran, so its value is lost."
+
+
+class ResultTooLarge(BrokerError):
+    template = "the script ran, but its result is over {megabytes} MB. Return less."

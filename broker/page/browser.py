@@ -1,0 +1,142 @@
+"""A browser's tabs, and which of them is in use."""
+
+from browserd.v1 import event_pb2
+
+from ..cdp.connection import Channel, Connection, Json
+from ..errors import BrowserLost
+from .shared import Shared
+from .tab import ADDRESS, Tab
+
+
+class Browser:
+    def __init__(
+        self, connection: Connection, shared: Shared, tab_numbers: dict[str, int], next_tab: int
+    ) -> None:
+        """`tab_numbers` are those that an earlier broker gave, by target id."""
+        self.connection = connection
+        self.shared = shared
+        self.tabs: dict[int, Tab] = {}
+        self._known_numbers = tab_numbers
+        self.next_tab = next_tab
+        # The tab that the caller was last shown.
+        self.shown_tab = shared.current_tab
+        self._attached = False
+        connection.root.listen(self._on_event)
+        connection.on_close = self._interrupt
+
+    async def attach(self, port: int) -> None:
+        await self.connection.open(port)
+        root = self.connection.root
+        self.claim_downloads()
+        await root.call(
+            "Target.setAutoAttach",
+            autoAttach=True,
+            waitForDebuggerOnStart=True,
+            flatten=True,
+            filter=[{"type": "page"}],
+        )
+        await self.current()
+        self._attached = True
+
+    def claim_downloads(self) -> None:
+        self.connection.root.post(
+            "Browser.setDownloadBehavior",
+            behavior="allowAndName",
+            downloadPath=str(self.shared.downloads.folder),
+            eventsEnabled=True,
+        )
+
+    async def main_pid(self) -> int:
+        """What was launched may be a wrapper script."""
+        processes = (await self.connection.root.call("SystemInfo.getProcessInfo"))["processInfo"]
+        return int(next(process["id"] for process in processes if process["type"] == "browser"))
+
+    async def current(self) -> Tab:
+        """Opens a blank tab if none is left."""
+        if not self.tabs and self._attached:
+            await self.open_tab()
+        await self.shared.until(lambda: self.tabs or self.connection.closed)
+        if self.connection.closed:
+            raise BrowserLost
+        if self.shared.current_tab not in self.tabs:
+            self.use(self.tabs[max(self.tabs)])
+        return self.tabs[self.shared.current_tab]
+
+    async def open_tab(self) -> Tab:
+        made = await self.connection.root.call("Target.createTarget", url="about:blank")
+        await self.shared.until(lambda: self._by_target(made["targetId"]) or self.connection.closed)
+        if not (tab := self._by_target(made["targetId"])):
+            raise BrowserLost
+        self.shared.journal.withdraw(("opened", tab.number))
+        return tab
+
+    def use(self, tab: Tab) -> None:
+        self.shared.current_tab = tab.number
+        self.shared.journal.withdraw(ADDRESS)
+        tab.channel.post("Page.bringToFront")
+
+    async def titles(self) -> dict[int, Json]:
+        """Each tab's `title` and `url`. The browser answers, so a stuck page cannot block."""
+        targets = (await self.connection.root.call("Target.getTargets"))["targetInfos"]
+        by_id = {target["targetId"]: target for target in targets}
+        return {n: by_id[tab.target_id] for n, tab in self.tabs.items() if tab.target_id in by_id}
+
+    def _by_target(self, target_id: str) -> Tab | None:
+        return next((tab for tab in self.tabs.values() if tab.target_id == target_id), None)
+
+    def _interrupt(self) -> None:
+        for tab in self.tabs.values():
+            tab.recheck_calls()
+        self.shared.notify()
+
+    def _on_event(self, method: str, params: Json) -> None:
+        match method:
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] == "page":
+                self._opened(params)
+            case "Target.detachedFromTarget":
+                for tab in list(self.tabs.values()):
+                    if tab.channel.session_id == params["sessionId"]:
+                        self._closed(tab)
+            case "Browser.downloadWillBegin":
+                self.shared.downloads.begin(params)
+                for tab in self.tabs.values():
+                    tab.asked_at = tab.window_asked_at = 0
+            case "Browser.downloadProgress":
+                self.shared.downloads.progress(params)
+        self.shared.notify()
+
+    def _opened(self, params: Json) -> None:
+        number = self._known_numbers.pop(params["targetInfo"]["targetId"], 0)
+        is_new = not number
+        if is_new:
+            number, self.next_tab = self.next_tab, self.next_tab + 1
+        channel = Channel(self.connection, params["sessionId"])
+        tab = self.tabs[number] = Tab(number, channel, params, self.shared, self._interrupt)
+        for other in self.tabs.values():
+            other.window_asked_at = 0
+        if is_new:
+            self.use(tab)
+        if is_new and number > 1:
+            text = f"tab {number} opened, and is now in use"
+            self.shared.journal.add(
+                event_pb2.EVENT_KIND_TAB_OPENED, text, ("opened", number), tab=number
+            )
+
+    def _closed(self, tab: Tab) -> None:
+        shared = self.shared
+        del self.tabs[tab.number]
+        tab.close()
+        text = f"tab {tab.number} closed"
+        if shared.current_tab == tab.number and self.tabs:
+            self.use(self._by_target(tab.opener_id) or self.tabs[max(self.tabs)])
+            text += f"; tab {shared.current_tab} is in use"
+        if shared.journal.has(("opened", tab.number)):
+            shared.journal.withdraw(("opened", tab.number))
+            text = text.replace("closed", "opened and closed")
+        shared.journal.add(
+            event_pb2.EVENT_KIND_TAB_CLOSED,
+            text,
+            ("closed", tab.number),
+            tab=tab.number,
+            current=shared.current_tab,
+        )

@@ -1,0 +1,153 @@
+"""Tells a world what only the debugger can see: listeners and closed shadow roots."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Iterable
+
+from ..cdp.connection import CdpError, Json
+from .world import World
+
+# The bits of `store.listeners` in payloads/store.js.
+_PRESS, _HOVER, _DROP = 1, 2, 4
+_BITS = {
+    **dict.fromkeys(("click", "dblclick", "contextmenu", "mousedown", "mouseup"), _PRESS),
+    **dict.fromkeys(("pointerdown", "pointerup"), _PRESS),
+    **dict.fromkeys(("mouseenter", "mouseover", "pointerenter", "pointerover"), _HOVER),
+    "drop": _DROP,
+}
+_GROUP = "browserd-discovery"
+_NODES_PER_CALL = 2000
+_HANDLERS_PER_PASS = 8
+_MOST_SELECTORS = 100
+_SELECTOR_TEST = re.compile(r"""\.(?:closest|matches)\(\s*(["'`])([^\n\\$]{1,200}?)\1\s*\)""")
+_CLASS_TEST = re.compile(r"""target\.classList\.contains\(\s*["'`]([\w-]+)["'`]""")
+
+
+class Discovery:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._document = ""
+        self._listeners: dict[int, int] = {}
+        self._handlers_read: set[tuple[str, int, int]] = set()
+        self._selectors: dict[str, None] = {}
+        self._roots: set[int] = set()
+        self._markup_searched = False
+
+    async def refresh(self, loader_id: str, loaded: bool) -> None:
+        world = self._world
+        self._document = self._document or (await world.invoke("document"))["objectId"]
+        listing = world.send(
+            "DOMDebugger.getEventListeners", objectId=self._document, depth=-1, pierce=True
+        )
+        try:
+            if await world.call("hasNewClosedRoots") | await self._in_markup(loader_id, loaded):
+                await self._note_closed_roots()
+            listeners = [found for found in (await listing)["listeners"] if found["type"] in _BITS]
+            await self._note_listeners(listeners)
+            await self._note_delegation(listeners)
+        finally:
+            listing.cancel()
+            world.release_group(_GROUP)
+
+    async def _in_markup(self, loader_id: str, loaded: bool) -> bool:
+        """Whether the document may declare closed roots, which no script is seen to make."""
+        if self._markup_searched:
+            return False
+        self._markup_searched = loaded
+        try:
+            found = await self._world.send(
+                "Network.searchInResponseBody", requestId=loader_id, query="shadowrootmode"
+            )
+        except CdpError:
+            return True
+        return bool(found["result"])
+
+    async def _resolve(self, nodes: Iterable[int]) -> dict[int, Json]:
+        """As CallArguments, without those that have been collected."""
+        world = self._world
+        asked = {
+            node: world.send(
+                "DOM.resolveNode",
+                backendNodeId=node,
+                executionContextId=world.context_id,
+                objectGroup=_GROUP,
+            )
+            for node in nodes
+        }
+        resolved = {}
+        for node, reply in asked.items():
+            with contextlib.suppress(CdpError, KeyError):
+                resolved[node] = {"objectId": (await reply)["object"]["objectId"]}
+        return resolved
+
+    async def _note_closed_roots(self) -> None:
+        closed = []
+        # One reply cannot nest very deep, so a deep tree is fetched in layers.
+        layer: list[Json] = [{"objectId": self._document}]
+        while layer:
+            replies = [
+                self._world.send("DOM.describeNode", depth=60, pierce=True, **top) for top in layer
+            ]
+            nodes, layer = [reply["node"] for reply in await asyncio.gather(*replies)], []
+            while nodes:
+                node = nodes.pop()
+                if node.get("shadowRootType") == "user-agent":
+                    continue
+                if node.get("shadowRootType") == "closed":
+                    closed.append(node["backendNodeId"])
+                if node.get("childNodeCount") and "children" not in node:
+                    layer.append({"backendNodeId": node["backendNodeId"]})
+                else:
+                    nodes += node.get("children", []) + node.get("shadowRoots", [])
+        fresh = await self._resolve(set(closed) - self._roots)
+        if fresh:
+            await self._world.invoke("noteClosedRoots", *fresh.values())
+        self._roots = set(closed)
+
+    async def _note_listeners(self, listeners: list[Json]) -> None:
+        now: dict[int, int] = {}
+        for listener in listeners:
+            if node := listener.get("backendNodeId"):
+                now[node] = now.get(node, 0) | _BITS[listener["type"]]
+        changed = list({node for node, _ in now.items() ^ self._listeners.items()})
+        for start in range(0, len(changed), _NODES_PER_CALL):
+            nodes = await self._resolve(changed[start : start + _NODES_PER_CALL])
+            kinds = [now.get(node, 0) for node in nodes]
+            await self._world.invoke("noteListeners", {"value": kinds}, *nodes.values())
+        self._listeners = now
+
+    async def _note_delegation(self, listeners: list[Json]) -> None:
+        """A handler on a container usually names, in its source, the parts that it serves."""
+        holders: dict[int, None] = {}
+        for listener in listeners:
+            place = listener["scriptId"], listener["lineNumber"], listener["columnNumber"]
+            unread = _BITS[listener["type"]] == _PRESS and place not in self._handlers_read
+            if unread and len(holders) < _HANDLERS_PER_PASS and "backendNodeId" in listener:
+                self._handlers_read.add(place)
+                holders[listener["backendNodeId"]] = None
+        if not holders:
+            return
+        source = "\n".join(await asyncio.gather(*map(self._handlers_of, holders)))
+        found = [selector for _, selector in _SELECTOR_TEST.findall(source)]
+        found += [f".{name}" for name in _CLASS_TEST.findall(source)]
+        found = [part.strip() for selector in found for part in selector.split(",")]
+        # A bare tag name says too little.
+        telling = [selector for selector in found if re.search(r"[.#\[]", selector)]
+        if telling and len(self._selectors) < _MOST_SELECTORS:
+            self._selectors.update(dict.fromkeys(telling))
+            await self._world.invoke("noteDelegated", {"value": list(self._selectors)})
+
+    async def _handlers_of(self, node: int) -> str:
+        send = self._world.send
+        try:
+            # In the page's own world, where its handlers are.
+            held = await send("DOM.resolveNode", backendNodeId=node, objectGroup=_GROUP)
+            reply = await send("DOMDebugger.getEventListeners", objectId=held["object"]["objectId"])
+        except (CdpError, KeyError):
+            return ""
+        return "\n".join(
+            listener.get("handler", {}).get("description", "")
+            for listener in reply["listeners"]
+            if _BITS.get(listener["type"]) == _PRESS
+        )

@@ -1,0 +1,59 @@
+"""Gives finished downloads their names, and reports them."""
+
+import itertools
+import re
+from pathlib import Path
+
+from browserd.v1 import event_pb2
+
+from ..cdp.connection import Json
+from .grammar import head, inline
+from .journal import Journal
+
+
+class Downloads:
+    def __init__(self, folder: Path, journal: Journal) -> None:
+        self.folder = folder
+        self._journal = journal
+        # By the id under which the browser writes each file.
+        self.running: dict[str, Json] = {}
+        self.begun = 0
+
+    def begin(self, params: Json) -> None:
+        self.running[params["guid"]] = params
+        self.begun += 1
+
+    def progress(self, params: Json) -> None:
+        if params["state"] == "inProgress":
+            return
+        start = self.running.pop(params["guid"], {})
+        name, url = start.get("suggestedFilename", "download"), start.get("url", "")[:2000]
+        reason = "it was cut short"
+        if params["state"] == "completed":
+            try:
+                path = self._keep(self.folder / params["guid"], name)
+                size = path.stat().st_size
+            except OSError as error:
+                reason = error.strerror or "it could not be saved"
+            else:
+                text = f"downloaded: {inline(str(path), 1000)} ({size} bytes)"
+                self._journal.add(
+                    event_pb2.EVENT_KIND_DOWNLOAD, text, path=path, bytes=size, url=url
+                )
+                return
+        text = f"download of {inline(name)} failed: {reason}"
+        self._journal.add(event_pb2.EVENT_KIND_REQUEST_FAILED, text, url=url, reason=reason)
+
+    def discard_unfinished(self) -> None:
+        """For when the browser has gone. Whole files outlive the session."""
+        for guid in self.running:
+            for part in self.folder.glob(f"{guid}*"):
+                part.unlink(missing_ok=True)
+
+    def _keep(self, file: Path, suggested: str) -> Path:
+        """Never overwrites, and never makes a name that is hidden or needs quoting in a shell."""
+        safe = Path(re.sub(r"[^\w.+@-]+", "_", suggested).lstrip(".-") or "download")
+        stem, suffix = head(safe.stem, 150), safe.suffix[:20]
+        tags = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+        names = (self.folder / f"{stem}{tag}{suffix}" for tag in tags)
+        return file.rename(next(path for path in names if not path.exists()))

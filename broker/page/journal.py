@@ -1,0 +1,86 @@
+"""The events that the next reply will report."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from browserd.v1 import event_pb2
+from browserd.v1.event_pb2 import Event, EventKind
+
+from .grammar import count
+from .secrets import Secrets
+
+_MOST_HELD = 200
+# A page can make any number of these, so a reply takes a few of each.
+_MOST_REPORTED = {event_pb2.EVENT_KIND_REQUEST_FAILED: 3, event_pb2.EVENT_KIND_PAGE_ERROR: 2}
+_MOST_OF_OTHER_KINDS = 10
+
+
+class Journal:
+    def __init__(self, secrets: Secrets) -> None:
+        self.mask = secrets.mask
+        self._events: dict[object, Event] = {}
+        self._overflow = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._events)
+
+    def add(
+        self, kind: EventKind.ValueType, text: str, key: object = None, **facts: object
+    ) -> None:
+        """An event replaces an unreported one with the same `key`, which is its text by default."""
+        key = key or text
+        self._events.pop(key, None)
+        if kind in _MOST_REPORTED and len(self._events) >= _MOST_HELD:
+            self._overflow += 1
+            return
+        named = {name: self.mask(str(value)) for name, value in facts.items()}
+        self._events[key] = Event(kind=kind, text=self.mask(text), facts=named)
+        if len(self._events) > 2 * _MOST_HELD:
+            del self._events[next(iter(self._events))]
+            self._overflow += 1
+
+    def has(self, key: object) -> bool:
+        return key in self._events
+
+    def withdraw(self, key: object) -> None:
+        self._events.pop(key, None)
+
+    def kinds(self) -> set[int]:
+        return {event.kind for event in self._events.values()}
+
+    @contextmanager
+    def reporting(self, most_bytes: int = 2000) -> Iterator[list[Event]]:
+        """The events for a reply. They are kept for the next if this one fails."""
+        taken, overflow = dict(self._events), self._overflow
+        yield _select(list(taken.values()), overflow, most_bytes)
+        self._overflow -= overflow
+        for key, event in taken.items():
+            if self._events.get(key) is event:
+                del self._events[key]
+
+
+def _select(events: list[Event], omitted: int, most_bytes: int) -> list[Event]:
+    chosen: set[int] = set()
+    tally: dict[int, int] = {}
+    room = most_bytes - 90
+    by_importance = sorted(enumerate(events), key=lambda item: item[1].kind in _MOST_REPORTED)
+    for index, event in by_importance:
+        tally[event.kind] = tally.get(event.kind, 0) + 1
+        size = len(line(event).encode()) + 1
+        if (
+            tally[event.kind] <= _MOST_REPORTED.get(event.kind, _MOST_OF_OTHER_KINDS)
+            and size <= room
+        ):
+            chosen.add(index)
+            room -= size
+    omitted += len(events) - len(chosen)
+    selected = [event for index, event in enumerate(events) if index in chosen]
+    if omitted:
+        text = f"{count(omitted, 'more event')}: session inspect network, or console"
+        facts = {"count": str(omitted)}
+        selected.append(Event(kind=event_pb2.EVENT_KIND_OMITTED, text=text, facts=facts))
+    return selected
+
+
+def line(event: Event) -> str:
+    return f"<sys>{event.text}</sys>"

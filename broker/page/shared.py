@@ -1,0 +1,65 @@
+"""What all the tabs of one browser have in common."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cdp.connection import Channel
+from .console import Console
+from .downloads import Downloads
+from .grammar import quoted
+from .journal import Journal
+from .network import Network
+from .secrets import Secrets
+
+
+@dataclass(frozen=True)
+class Dialog:
+    channel: Channel
+    tab: int
+    type: str
+    message: str
+    default: str
+
+    def __str__(self) -> str:
+        if self.type == "beforeunload":
+            return 'beforeunload "Leave this page? Changes may not be saved."'
+        return f"{self.type} {quoted(self.message, 400)}"
+
+
+class Shared:
+    def __init__(
+        self, hook_name: str, viewport: tuple[int, int] | None, downloads: Path, next_number: int
+    ) -> None:
+        # The event name by which the two worlds of a document talk. Pages must not learn it.
+        self.hook_name = hook_name
+        self.viewport = viewport
+        self.next_number = next_number
+        self.secrets = Secrets()
+        self.journal = Journal(self.secrets)
+        self.network = Network(self.journal)
+        self.console = Console(self.journal)
+        self.downloads = Downloads(downloads, self.journal)
+        # By tab. One tab's dialog stops every tab in its process, so it is the session's state.
+        self.dialogs: dict[int, Dialog] = {}
+        self.current_tab = 0
+        self._changed = asyncio.Event()
+
+    @property
+    def dialog(self) -> Dialog | None:
+        return next(iter(self.dialogs.values()), None)
+
+    def notify(self) -> None:
+        """Has every `until` look again."""
+        self._changed.set()
+        self._changed.clear()
+
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        if not condition():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not condition():
+                        await self._changed.wait()
+        return bool(condition())

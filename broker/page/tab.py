@@ -1,0 +1,265 @@
+"""A tab: its frames, and how far its page has loaded."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import orjson
+
+from browserd.payloads import function as payload
+from browserd.v1 import event_pb2
+
+from ..cdp.connection import Channel, Json
+from ..errors import BrokerError, BrowserLost, DialogOpen, PageChanged, TabClosed, TabCrashed
+from . import world
+from .calls import Calls
+from .frame import Frame
+from .grammar import inline
+from .shared import Dialog, Shared
+
+# The journal key of the latest change of address.
+ADDRESS = "address"
+# Requests that hold up what a page shows, and that payloads/causes.js cannot see.
+_BLOCKING = frozenset({"script", "stylesheet"})
+
+
+class Tab:
+    def __init__(
+        self,
+        number: int,
+        channel: Channel,
+        attached: Json,
+        shared: Shared,
+        on_dialog: Callable[[], None],
+    ) -> None:
+        target = attached["targetInfo"]
+        self.number = number
+        self.channel = channel
+        self.target_id: str = target["targetId"]
+        self.opener_id: str = target.get("openerId", "")
+        self.url: str = target["url"]
+        self._shared = shared
+        self._on_dialog = on_dialog
+        self.calls = Calls(self.obstacle)
+        # Chromium holds back calls to a document while its successor is being fetched.
+        self._document_calls = Calls(
+            lambda: self.obstacle() or (PageChanged() if self.navigation else None)
+        )
+        self.frames: dict[str, Frame] = {}
+        self.main = self.frame(self.target_id, channel)
+        self.closed = self.crashed = False
+        # The request for the next document, while it is being fetched.
+        self.navigation = ""
+        # When a navigation, or a window, was asked for that has not begun yet.
+        self.asked_at = time.monotonic() if not self.url else 0.0
+        self.window_asked_at = 0.0
+        self.parsed = True
+        self.documents = 0
+        self.blocking: dict[str, float] = {}
+        self.frames_loading: dict[str, float] = {}
+        self.file_chooser: tuple[Channel, Json] | None = None
+        self.drag_data: Json | None = None
+        self._prepare(channel, is_page=True)
+
+    def obstacle(self) -> BrokerError | None:
+        if self.channel.connection.closed:
+            return BrowserLost()
+        if self.closed:
+            return TabClosed()
+        if dialog := self._shared.dialog:
+            return DialogOpen(dialog=dialog)
+        return TabCrashed() if self.crashed else None
+
+    def recheck_calls(self) -> None:
+        self.calls.recheck()
+        self._document_calls.recheck()
+
+    async def arrived(self) -> None:
+        """Waits until no next document is being fetched."""
+        await self._shared.until(lambda: not self.navigation or self.obstacle())
+
+    def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
+        return self.calls.send(self.channel, method, **params)
+
+    def frame(self, frame_id: str, channel: Channel) -> Frame:
+        """`channel` is where to look for a frame that is not known to be elsewhere."""
+        if frame_id not in self.frames:
+            self.frames[frame_id] = Frame(frame_id, channel, self._document_calls, self._shared)
+        return self.frames[frame_id]
+
+    def _prepare(self, channel: Channel, is_page: bool) -> None:
+        """Nothing is awaited: a renderer that spins or shows a dialog would never answer."""
+        shared = self._shared
+        channel.listen(partial(self._on_event, channel))
+        hook = payload("causes", "watchCauses")
+        source = f"({hook})({orjson.dumps(shared.hook_name).decode()})"
+        channel.post("Page.enable")
+        channel.post("Runtime.enable")
+        channel.post("Network.enable", maxTotalBufferSize=20 << 20, maxResourceBufferSize=10 << 20)
+        channel.post("Page.addScriptToEvaluateOnNewDocument", source=source, runImmediately=True)
+        channel.post("Page.setInterceptFileChooserDialog", enabled=True)
+        channel.post(
+            "Target.setAutoAttach",
+            autoAttach=True,
+            waitForDebuggerOnStart=True,
+            flatten=True,
+            filter=[{"type": "iframe"}],
+        )
+        if is_page:
+            channel.post("Inspector.enable")
+            channel.post("Emulation.setFocusEmulationEnabled", enabled=True)
+        if is_page and shared.viewport:
+            width, height = shared.viewport
+            channel.post(
+                "Emulation.setDeviceMetricsOverride",
+                width=width,
+                height=height,
+                screenWidth=width,
+                screenHeight=height,
+                deviceScaleFactor=1,
+                mobile=False,
+            )
+        channel.post("Runtime.runIfWaitingForDebugger")
+
+    def close(self) -> None:
+        self.closed = True
+        self._shared.dialogs.pop(self.number, None)
+        self.recheck_calls()
+        for channel in {self.channel, *(frame.channel for frame in self.frames.values())}:
+            channel.connection.forget(channel.session_id)
+
+    def _on_event(self, channel: Channel, method: str, params: Json) -> None:
+        domain, _, name = method.partition(".")
+        if domain == "Network":
+            self._on_network(name, params)
+        elif domain == "Page":
+            self._on_page(channel, name, params)
+        else:
+            self._on_other(channel, method, params)
+        self._shared.notify()
+
+    def _on_network(self, name: str, params: Json) -> None:
+        network = self._shared.network
+        request_id = params.get("requestId", "")
+        match name:
+            case "requestWillBeSent":
+                request = network.begin(params)
+                if request.type == "document" and params.get("frameId") == self.main.id:
+                    self.navigation, self.asked_at = request_id, 0
+                    self.recheck_calls()
+                elif request.type in _BLOCKING:
+                    self.blocking[request_id] = time.monotonic()
+            case "responseReceived":
+                network.respond(params, self.url, is_page=request_id == self.navigation)
+            case "loadingFinished":
+                network.finish(params)
+                self.blocking.pop(request_id, None)
+            case "loadingFailed":
+                network.fail(params, self.url)
+                self.blocking.pop(request_id, None)
+                # After any other failure, an error page is still to come.
+                if request_id == self.navigation and params["errorText"] == "net::ERR_ABORTED":
+                    self.navigation = ""
+
+    def _on_page(self, channel: Channel, name: str, params: Json) -> None:
+        shared = self._shared
+        is_main = params.get("frameId") == self.main.id
+        match name:
+            case "frameRequestedNavigation" if params["disposition"] != "currentTab":
+                self.window_asked_at = time.monotonic()
+            case "frameRequestedNavigation" if is_main:
+                self.asked_at = time.monotonic()
+            case "windowOpen":
+                self.window_asked_at = time.monotonic()
+            case "frameRequestedNavigation" | "frameStartedLoading":
+                self.frame(params["frameId"], channel).loading = name == "frameStartedLoading"
+                if not is_main:
+                    self.frames_loading[params["frameId"]] = time.monotonic()
+            case "frameStoppedLoading":
+                self.frames_loading.pop(params["frameId"], None)
+                if frame := self.frames.get(params["frameId"]):
+                    frame.loading = False
+                if is_main:
+                    self.navigation, self.parsed = "", True
+            case "frameNavigated":
+                self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
+                if params["frame"]["id"] == self.main.id:
+                    self._committed(params["frame"])
+            case "domContentEventFired" if channel is self.channel:
+                self.parsed = True
+            case "navigatedWithinDocument" if is_main:
+                self._moved(params["url"])
+            case "frameDetached" if params["reason"] == "remove":
+                self.frames.pop(params["frameId"], None)
+                self.frames_loading.pop(params["frameId"], None)
+            case "javascriptDialogOpening":
+                message = shared.secrets.mask(params["message"])
+                facts = params["type"], message, params.get("defaultPrompt", "")
+                shared.dialogs[self.number] = Dialog(channel, self.number, *facts)
+                self._on_dialog()
+            case "javascriptDialogClosed":
+                shared.dialogs.pop(self.number, None)
+            case "fileChooserOpened":
+                self.file_chooser = channel, params
+
+    def _on_other(self, channel: Channel, method: str, params: Json) -> None:
+        match method:
+            case "Runtime.executionContextCreated" if params["context"]["name"] == world.NAME:
+                context = params["context"]
+                if frame := self.frames.get(context["auxData"]["frameId"]):
+                    frame.unique_context_id = context["uniqueId"]
+            case "Runtime.consoleAPICalled":
+                self._shared.console.logged(params)
+            case "Runtime.exceptionThrown":
+                self._shared.console.threw(params)
+            case "Input.dragIntercepted":
+                self.drag_data = params["data"]
+            case "Target.attachedToTarget":
+                remote = Channel(channel.connection, params["sessionId"])
+                frame = self.frame(params["targetInfo"]["targetId"], remote)
+                frame.channel = remote
+                frame.forget_world()
+                self._prepare(remote, is_page=False)
+            case "Target.detachedFromTarget":
+                channel.connection.forget(params["sessionId"])
+                for frame in list(self.frames.values()):
+                    if frame.channel.session_id == params["sessionId"]:
+                        del self.frames[frame.id]
+                        self.frames_loading.pop(frame.id, None)
+            case "Inspector.targetCrashed" if channel is self.channel:
+                self.crashed = True
+                self._shared.dialogs.pop(self.number, None)
+                self.main.forget_world()
+                self.recheck_calls()
+            case "Inspector.targetReloadedAfterCrash" if channel is self.channel:
+                self.crashed = False
+
+    def _committed(self, description: Json) -> None:
+        shared = self._shared
+        self.url = description.get("unreachableUrl") or (
+            description["url"] + description.get("urlFragment", "")
+        )
+        self.navigation, self.asked_at, self.parsed, self.crashed = "", 0, False, False
+        self.documents += 1
+        self.frames = {self.main.id: self.main}
+        self.blocking.clear()
+        self.frames_loading.clear()
+        if shared.current_tab != self.number:
+            return
+        request = shared.network.requests.get(description["loaderId"])
+        facts = {"status": request.status} if request and request.status else {}
+        outcome = facts.get("status", "failed" if self.main.failed else "")
+        where = inline(shared.secrets.mask(self.url))
+        text = f"navigated: {outcome} {where}" if outcome else f"navigated: {where}"
+        shared.journal.add(event_pb2.EVENT_KIND_NAVIGATED, text, ADDRESS, url=self.url, **facts)
+
+    def _moved(self, url: str) -> None:
+        shared = self._shared
+        changed, self.url, self.asked_at = url != self.url, url, 0
+        # A page that has only just loaded gives its address in its snapshot.
+        loaded = event_pb2.EVENT_KIND_NAVIGATED in shared.journal.kinds()
+        if changed and shared.current_tab == self.number and not loaded:
+            text = f"url: {inline(shared.secrets.mask(url))}"
+            shared.journal.add(event_pb2.EVENT_KIND_URL_CHANGED, text, ADDRESS, url=url)

@@ -1,0 +1,108 @@
+"""Our isolated world in one document, and the API that payloads/api.js installs there."""
+
+import asyncio
+from typing import Any
+
+import orjson
+
+from browserd.payloads import function as payload
+
+from ..cdp.connection import CdpError, Channel, Json, parse
+from ..errors import BrokerError, Internal
+from .calls import Calls
+from .console import thrown
+from .grammar import inline
+from .shared import Shared
+
+NAME = "browserd"
+# Facts that the page has already put in the snapshot's grammar.
+_FORMATTED = frozenset({"element", "cover", "now"})
+
+
+class World:
+    def __init__(
+        self, channel: Channel, calls: Calls, shared: Shared, context_id: int, handle: str
+    ) -> None:
+        self._channel = channel
+        self._calls = calls
+        self._shared = shared
+        self.context_id = context_id
+        self._handle = handle
+        self._confirmed = shared.next_number
+
+    @classmethod
+    async def install(
+        cls, channel: Channel, calls: Calls, shared: Shared, context_id: int, unique_id: str | None
+    ) -> "World":
+        # After a change of process, a plain id could name the new page's own world.
+        context = (
+            {"uniqueContextId": unique_id} if unique_id else {"executionContextId": context_id}
+        )
+        reply = await calls.send(
+            channel,
+            "Runtime.callFunctionOn",
+            functionDeclaration=payload("api", "install"),
+            arguments=[{"value": shared.hook_name}],
+            **context,
+        )
+        return cls(channel, calls, shared, context_id, _result(reply)["objectId"])
+
+    def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
+        return self._calls.send(self._channel, method, **params)
+
+    async def invoke(self, method: str, *arguments: Json) -> Json:
+        """Calls a method of the API object itself, with CDP CallArguments."""
+        reply = await self.send(
+            "Runtime.callFunctionOn",
+            objectId=self._handle,
+            functionDeclaration=f"function () {{ return this.{method}(...arguments); }}",
+            arguments=arguments,
+            awaitPromise=method == "call",
+        )
+        return _result(reply)
+
+    async def call(self, name: str, *args: object) -> Any:
+        shared = self._shared
+        request = {
+            "name": name,
+            "args": args,
+            "next": shared.next_number,
+            "confirmed": self._confirmed,
+        }
+        result = await self.invoke("call", {"value": orjson.dumps(request).decode()})
+        answer = parse(result["value"].encode())
+        self._confirmed = answer["next"]
+        shared.next_number = max(shared.next_number, answer["next"])
+        if "refusal" in answer:
+            facts = {
+                key: value if key in _FORMATTED else inline(str(value), 240)
+                for key, value in answer["facts"].items()
+            }
+            raise BrokerError.by_reason[answer["refusal"]](**facts)
+        return answer["value"]
+
+    async def describe(self, number: int) -> Json:
+        """The CDP Node of an element."""
+        handle = (await self.invoke("node", {"value": number})).get("objectId")
+        if not handle:
+            raise CdpError("the element is gone")
+        try:
+            node: Json = (await self.send("DOM.describeNode", objectId=handle))["node"]
+            return node
+        finally:
+            self.release(handle)
+
+    def release(self, handle: str) -> None:
+        self._channel.post("Runtime.releaseObject", objectId=handle)
+
+    def release_group(self, group: str) -> None:
+        self._channel.post("Runtime.releaseObjectGroup", objectGroup=group)
+
+
+def _result(reply: Json) -> Json:
+    if details := reply.get("exceptionDetails"):
+        error = Internal(cause=inline(thrown(details)))
+        error.add_note(details.get("exception", {}).get("description", ""))
+        raise error
+    result: Json = reply["result"]
+    return result

@@ -1,0 +1,71 @@
+"""Turns errors into gRPC statuses."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from typing import Any
+
+import grpc
+from google.rpc.error_details_pb2 import ErrorInfo
+from google.rpc.status_pb2 import Status
+
+from browserd.v1.act_pb2 import ActResponse
+
+from ..errors import BrokerError, Category, Internal
+from ..page.grammar import head
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+_CODES = {
+    Category.INVALID: grpc.StatusCode.INVALID_ARGUMENT,
+    Category.REFUSED: grpc.StatusCode.FAILED_PRECONDITION,
+    Category.TIMEOUT: grpc.StatusCode.DEADLINE_EXCEEDED,
+    Category.MISSING: grpc.StatusCode.NOT_FOUND,
+    Category.FORBIDDEN: grpc.StatusCode.PERMISSION_DENIED,
+    Category.UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
+    Category.INTERNAL: grpc.StatusCode.INTERNAL,
+}
+# By default, clients may refuse trailers of more than 8 KiB.
+_MOST_DETAIL_BYTES = 5500
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.asynccontextmanager
+async def translating(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except BrokerError as error:
+        if isinstance(error, Internal):
+            log.exception("a call failed")
+        await _abort(context, error)
+    except Exception as error:
+        log.exception("a call failed")
+        await _abort(context, Internal(cause=type(error).__name__))
+
+
+async def _abort(context: Context, error: BrokerError) -> None:
+    code = _CODES[error.category]
+    status = Status(code=code.value[0], message=head(error.message, 900))
+    status.details.add().Pack(
+        ErrorInfo(reason=error.reason, domain="browserd", metadata=error.facts)
+    )
+    if error.partial:
+        status.details.add().Pack(_within(error.partial, _MOST_DETAIL_BYTES - status.ByteSize()))
+    trailers = (("grpc-status-details-bin", status.SerializeToString()),)
+    await context.abort(code, status.message, trailers)
+
+
+def _within(partial: ActResponse, room: int) -> ActResponse:
+    """The text goes last, and the count of outcomes never."""
+    if partial.ByteSize() > room:
+        partial.ClearField("snapshot")
+        partial.ClearField("changes")
+    if partial.ByteSize() > room:
+        partial.ClearField("events")
+        for outcome in partial.outcomes:
+            outcome.Clear()
+    if (excess := partial.ByteSize() - room) > 0:
+        tail = partial.text.encode()[excess + 60 :].decode(errors="ignore").partition("\n")[2]
+        partial.text = f"… {len(partial.outcomes)} steps were performed, ending with:\n{tail}"
+    return partial

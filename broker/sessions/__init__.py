@@ -1,0 +1,1 @@
+"""Named sessions: their records, their lifetimes and the order of their calls."""
