@@ -1,0 +1,83 @@
+"""The `browserd` program: the broker and its administration."""
+
+import contextlib
+import glob
+import os
+import sys
+import time
+
+import click
+import psutil
+
+from browserd.v1 import admin_pb2 as api
+
+from . import sockets
+from .connection import connect
+from .errors import NoBroker
+from .home import Home
+from .invocation import Invocation
+from .program import Group, json_option, run, show, version_option
+
+_EXIT_SECONDS = 15
+
+
+@click.group(cls=Group, epilog="browserd status\nbrowserd stop --end-sessions")
+@json_option
+@version_option
+def browserd() -> None:
+    """Run and administer the broker of $BROWSERD_HOME.
+
+    `session start` launches one when it is needed, so this is seldom necessary.
+    """
+
+
+@browserd.command(epilog="browserd serve")
+@click.pass_obj
+def serve(invocation: Invocation) -> None:
+    """Run the broker in the foreground, until it is stopped."""
+    home = Home.of(invocation)
+    home.make()
+    os.execv(sys.executable, home.broker_command())
+
+
+@browserd.command(epilog="browserd status --json")
+@json_option
+@click.pass_obj
+def status(invocation: Invocation) -> None:
+    """Describe the running broker. Starts nothing, and exits 3 if there is none."""
+    broker = connect(invocation, start=False)
+    reply = broker.call(broker.admin.GetStatus, api.GetStatusRequest())
+    facts = ("version", "pid", "address", "sessions")
+    show(invocation, reply, "\n".join(f"{name}: {getattr(reply, name)}" for name in facts))
+
+
+@browserd.command(epilog="browserd stop\nbrowserd stop --end-sessions")
+@click.option("--end-sessions", is_flag=True, help="Close every session's browser too.")
+@json_option
+@click.pass_obj
+def stop(invocation: Invocation, end_sessions: bool) -> None:
+    """Stop the broker. Its browsers live on, for the next broker to adopt."""
+    for warm in glob.glob(glob.escape(sockets.warm_prefix(invocation.environment)) + "*.sock"):
+        # A warm client leaves when its socket has gone.
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(warm)
+    try:
+        broker = connect(invocation, start=None if end_sessions else False)
+    except NoBroker:
+        return show(invocation, api.StopResponse(), "no broker was running")
+    process = psutil.Process(broker.call(broker.admin.GetStatus, api.GetStatusRequest()).pid)
+    reply = broker.call(broker.admin.Stop, api.StopRequest(end_sessions=end_sessions))
+    deadline = time.monotonic() + _EXIT_SECONDS
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            time.sleep(0.01)
+    lines = [f"ended {name}" for name in reply.ended_sessions]
+    lines += [f"kept {name}" for name in reply.kept_sessions]
+    show(invocation, reply, "\n".join([*lines, "stopped the broker"]))
+
+
+def main() -> None:
+    try:
+        sys.exit(run(browserd, Invocation.of_this_process()))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,37 @@
+"""The `session` program."""
+
+import click
+
+from .commands import act, doctor, lifecycle, reading
+from .program import Group, json_option, session_option, timeout_option, version_option
+
+
+@click.group(
+    cls=Group,
+    epilog="""session start --url example.com
+    session act click 1
+    session snapshot --find price
+    session end""",
+    commands=[
+        lifecycle.start,
+        reading.snapshot,
+        act.act,
+        lifecycle.end,
+        lifecycle.list_sessions,
+        reading.screenshot,
+        reading.evaluate,
+        reading.inspect,
+        lifecycle.cdp_url,
+        doctor.doctor,
+    ],
+)
+@session_option
+@json_option
+@timeout_option
+@version_option
+def session() -> None:
+    """Drive a real browser, one command at a time. It stays alive between commands.
+
+    Exit codes: 0 it happened; 1 it was refused or failed on the page; 2 the command line is
+    wrong; 3 no such session, no broker or browser, or not allowed.
+    """

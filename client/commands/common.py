@@ -1,0 +1,51 @@
+"""What the subcommands of `session` share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from browserd.v1.event_pb2 import Event
+
+from ..connection import Broker, connect
+from ..errors import Exit, Failure, NoBroker
+from ..invocation import Invocation
+from ..program import Command, json_option, require_name, session_option, timeout_option
+from ..verbs import Misuse, element_number
+
+
+def command(
+    name: str, examples: str, cls: type[Command] = Command
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """A subcommand with the usual options, whose function gets the Invocation first."""
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        declared = click.command(name, cls=cls, epilog=examples)(click.pass_obj(function))
+        return timeout_option(json_option(session_option(declared)))
+
+    return declare
+
+
+class ElementNumber(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        try:
+            return element_number(value)
+        except Misuse as misuse:
+            self.fail(f"{misuse}.", param, ctx)
+
+
+def broker_of_session(invocation: Invocation) -> Broker:
+    name = require_name(invocation.session)
+    try:
+        return connect(invocation)
+    except NoBroker:
+        message = f"no session is named {name}. Run `session start {name}`."
+        raise Failure("NO_SUCH_SESSION", message, Exit.UNAVAILABLE, {"name": name}) from None
+
+
+def warn_of(invocation: Invocation, events: Iterable[Event]) -> None:
+    """For commands whose stdout is one value."""
+    if not invocation.json:
+        invocation.warn("\n".join(f"<sys>{event.text}</sys>" for event in events))

@@ -1,0 +1,42 @@
+"""doctor."""
+
+from browserd import __version__
+from browserd.v1.admin_pb2 import DiagnoseRequest, DiagnoseResponse, Finding, GetStatusRequest
+
+from ..connection import connect, local_environment
+from ..errors import Exit, Failure
+from ..invocation import Invocation
+from ..program import show
+from .common import command
+
+
+@command("doctor", "session doctor")
+def doctor(invocation: Invocation) -> Exit:
+    """Check the browser, sandbox, folders and broker.
+
+    Each problem comes with its fix. Exits 1 if sessions cannot work as things are.
+    """
+    try:
+        broker = connect(invocation, start=True)
+        status = broker.call(broker.admin.GetStatus, GetStatusRequest())
+        reply = broker.call(
+            broker.admin.Diagnose, DiagnoseRequest(environment=local_environment(invocation))
+        )
+    except Failure as failure:
+        subject = "folders" if failure.reason == "HOME_UNUSABLE" else "broker"
+        detail, _, fix = failure.message.rpartition(". ")
+        reply = DiagnoseResponse(findings=[Finding(subject=subject, detail=detail, fix=fix)])
+    else:
+        stale = status.version != __version__
+        reply.findings.add(
+            subject="broker",
+            ok=not stale,
+            detail=f"version {status.version}, pid {status.pid}",
+            fix=f"This client is {__version__}: run `browserd stop`. Sessions are kept." * stale,
+        )
+    lines = []
+    for finding in reply.findings:
+        lines.append(f"{'ok' if finding.ok else 'PROBLEM'} {finding.subject}: {finding.detail}")
+        lines += [f"  {'note' if finding.ok else 'fix'}: {finding.fix}"] if finding.fix else []
+    show(invocation, reply, "\n".join(lines))
+    return Exit.OK if all(finding.ok for finding in reply.findings) else Exit.FAILED

@@ -1,0 +1,29 @@
+"""Runs a command in its own process, with no warm client."""
+
+import os
+import subprocess
+import sys
+
+from .cli import session
+from .invocation import Invocation
+from .program import run
+
+
+def run_session(warm_path: str) -> None:
+    """Once there is a broker to talk to, starts a warm client at `warm_path`, if that is given."""
+    invocation = Invocation.of_this_process()
+
+    def warm_up(broker_socket: str) -> None:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "browserd.client.warm", warm_path, broker_socket],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    if warm_path:
+        invocation.on_connect = warm_up
+    # Output is unbuffered, and taking the interpreter down in order costs tens of milliseconds.
+    os._exit(run(session, invocation))

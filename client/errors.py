@@ -1,0 +1,49 @@
+"""How a command fails."""
+
+import enum
+
+from browserd.v1.act_pb2 import ActResponse
+
+
+class Exit(enum.IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    UNAVAILABLE = 3
+
+
+class Failure(Exception):
+    """Printed as `error REASON: message`."""
+
+    def __init__(
+        self, reason: str, message: str, code: Exit, facts: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message
+        self.code = code
+        self.facts = facts or {}
+        # What an Act had done before it failed.
+        self.partial: ActResponse | None = None
+
+
+class Usage(Failure):
+    def __init__(self, message: str) -> None:
+        super().__init__("USAGE", message, Exit.USAGE)
+
+
+class NoBroker(Failure):
+    def __init__(self) -> None:
+        message = "no broker is running. `session start` launches one."
+        super().__init__("NO_BROKER", message, Exit.UNAVAILABLE)
+
+
+class FileFailed(Failure):
+    def __init__(self, doing: str, path: object, error: OSError, outcome: str) -> None:
+        super().__init__(
+            "FILE_FAILED", f"cannot {doing} {path}: {error.strerror}. {outcome}", Exit.USAGE
+        )
+
+
+class Abandoned(Exception):
+    """Whoever ran the command has gone."""
