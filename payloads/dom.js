@@ -83,7 +83,6 @@ export function referenced(el, attribute) {
 export function labelsOf(el) {
   const { labels } = /** @type {HTMLInputElement} */ (el);
   return labels ? [...labels] : [];
-} */ ((el).labels ?? [])];
 }
 
 /** @param {number} ms @returns {Promise<void>} */

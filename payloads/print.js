@@ -6,6 +6,8 @@ import { store } from "./store.js";
 
 // In a line that is being shortened, no name or value gets more bytes than this.
 const LONGEST_PIECE = 240;
+// Saying that something was cut takes about this many bytes.
+const WORTH_A_CUT = 60;
 const UNFOCUSED = /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|table|nav|form)$/;
 
 /** @param {Element} link */
@@ -35,8 +37,9 @@ export class Printer {
   shorten(text, bytes) {
     if (text.length * 3 <= bytes) return text;
     const kept = head(text, bytes);
+    if (byteLength(text) - bytes < WORTH_A_CUT) return text;
     this.dropped += text.length - kept.length;
-    return kept.length < text.length ? `${kept}…` : text;
+    return `${kept}…`;
   }
 
   /** @param {Control} control @param {number} room @param {Described[] | null} elements where to
