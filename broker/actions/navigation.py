@@ -15,11 +15,13 @@ from .urls import normalize
 
 _ADVICE = "Check the address, and that its server is running."
 _DOWNLOAD_SECONDS = 0.5
+_PREPARE_SECONDS = 5
 
 
 async def _navigate(acting: Acting, method: str, **params: object) -> Json | None:
     """None if a dialog has got in the way."""
     tab = acting.tab
+    await acting.shared.until(lambda: tab.prepared, _PREPARE_SECONDS)
     if tab.main.has_world and not tab.navigation:
         await bystander(acting.arm())
     tab.crashed = False

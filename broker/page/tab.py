@@ -6,14 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import orjson
-
-from browserd.payloads import function as payload
 from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Json
 from ..errors import BrokerError, BrowserLost, DialogOpen, PageChanged, TabClosed, TabCrashed
-from . import world
+from . import prepare, world
 from .calls import Calls
 from .frame import Frame
 from .grammar import inline
@@ -61,7 +58,10 @@ class Tab:
         self.frames_loading: dict[str, float] = {}
         self.file_chooser: tuple[Channel, Json] | None = None
         self.drag_data: Json | None = None
-        self._prepare(channel, is_page=True)
+        self.prepared = False
+        self._prepare(channel)
+        prepare.first_document(channel, shared.hook_name).add_done_callback(self._emulate)
+        prepare.resume(channel)
 
     def obstacle(self) -> BrokerError | None:
         if self.channel.connection.closed:
@@ -89,39 +89,14 @@ class Tab:
             self.frames[frame_id] = Frame(frame_id, channel, self._document_calls, self._shared)
         return self.frames[frame_id]
 
-    def _prepare(self, channel: Channel, is_page: bool) -> None:
-        """Nothing is awaited: a renderer that spins or shows a dialog would never answer."""
-        shared = self._shared
+    def _prepare(self, channel: Channel) -> None:
         channel.listen(partial(self._on_event, channel))
-        hook = payload("causes", "watchCauses")
-        source = f"({hook})({orjson.dumps(shared.hook_name).decode()})"
-        channel.post("Page.enable")
-        channel.post("Runtime.enable")
-        channel.post("Network.enable", maxTotalBufferSize=20 << 20, maxResourceBufferSize=10 << 20)
-        channel.post("Page.addScriptToEvaluateOnNewDocument", source=source, runImmediately=True)
-        channel.post("Page.setInterceptFileChooserDialog", enabled=True)
-        channel.post(
-            "Target.setAutoAttach",
-            autoAttach=True,
-            waitForDebuggerOnStart=True,
-            flatten=True,
-            filter=[{"type": "iframe"}],
-        )
-        if is_page:
-            channel.post("Inspector.enable")
-            channel.post("Emulation.setFocusEmulationEnabled", enabled=True)
-        if is_page and shared.viewport:
-            width, height = shared.viewport
-            channel.post(
-                "Emulation.setDeviceMetricsOverride",
-                width=width,
-                height=height,
-                screenWidth=width,
-                screenHeight=height,
-                deviceScaleFactor=1,
-                mobile=False,
-            )
-        channel.post("Runtime.runIfWaitingForDebugger")
+        prepare.instrument(channel, self._shared.hook_name)
+
+    def _emulate(self, _: object) -> None:
+        prepare.emulate(self.channel, self._shared.viewport)
+        self.prepared = True
+        self._shared.notify()
 
     def close(self) -> None:
         self.closed = True
@@ -221,7 +196,8 @@ class Tab:
                 frame = self.frame(params["targetInfo"]["targetId"], remote)
                 frame.channel = remote
                 frame.forget_world()
-                self._prepare(remote, is_page=False)
+                self._prepare(remote)
+                prepare.resume(remote)
             case "Target.detachedFromTarget":
                 channel.connection.forget(params["sessionId"])
                 for frame in list(self.frames.values()):

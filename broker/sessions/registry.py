@@ -94,9 +94,10 @@ class Registry:
                 return await self._create(name, url, request, deadline)
             if session.live:
                 tab = session.browser.tabs.get(session.browser.shared.current_tab)
-                elsewhere = not tab or tab.url.rstrip("/") != url.rstrip("/")
-                session.note_attached(url if elsewhere else "")
-                return await self._first_view(session, request, deadline, attached=True)
+                notice = f"attached to {name}, which was already running"
+                if url and (not tab or tab.url.rstrip("/") != url.rstrip("/")):
+                    notice += "; --url was not opened: use `session act goto URL`"
+                return await self._first_view(session, request, deadline, notice)
             await self.end(session)
 
     async def _create(
@@ -112,7 +113,7 @@ class Registry:
                 await starting.open_page(session, url, deadline)
             session.starting = False
             records.save(session.folder, session.record)
-            reply = await self._first_view(session, request, deadline, attached=False)
+            reply = await self._first_view(session, request, deadline, "")
         except BaseException:
             await self.end(session)
             raise
@@ -123,14 +124,12 @@ class Registry:
         return reply
 
     async def _first_view(
-        self, session: Session, request: StartSessionRequest, deadline: Deadline, attached: bool
+        self, session: Session, request: StartSessionRequest, deadline: Deadline, attached: str
     ) -> StartSessionResponse:
-        view = await session.snapshot(
-            SnapshotRequest(text_only=request.text_only), deadline, not attached
-        )
+        view = await session.first_view(request.text_only, deadline, attached)
         return StartSessionResponse(
             session=await session.describe(),
-            attached=attached,
+            attached=bool(attached),
             snapshot=view.snapshot,
             events=view.events,
             text=view.text,

@@ -30,6 +30,7 @@ from .records import Record
 _NUMBER_BLOCK = 200
 _SCRIPT_MS = (1_000, 60_000, 120_000)
 _DESCRIBE_SECONDS = 1
+_LARGE = "The page is very large, or busy."
 
 
 class Session:
@@ -138,16 +139,19 @@ class Session:
                     described.url = shared.secrets.mask(target.get("url", ""))[:2000]
         return described
 
-    async def snapshot(
-        self, request: SnapshotRequest, deadline: Deadline | None = None, settled: bool = False
-    ) -> SnapshotResponse:
+    async def snapshot(self, request: SnapshotRequest) -> SnapshotResponse:
         budget = snapshot.budget_of(request)
-        deadline = deadline or Deadline(request.timeout_ms or DEFAULT_MS)
-        async with (
-            self._turn(deadline),
-            deadline.enforce(self.browser, "the snapshot", "The page is very large or busy."),
-        ):
-            return await snapshot.take(self.browser, request, budget, settled)
+        deadline = Deadline(request.timeout_ms or DEFAULT_MS)
+        async with self._turn(deadline), deadline.enforce(self.browser, "the snapshot", _LARGE):
+            return await snapshot.take(self.browser, request, budget)
+
+    async def first_view(self, text_only: bool, deadline: Deadline, attached: str) -> SnapshotResponse:
+        """`attached` is what to tell a caller who found the session already there."""
+        async with self._turn(deadline), deadline.enforce(self.browser, "the snapshot", _LARGE):
+            if attached:
+                self.browser.shared.journal.add(event_pb2.EVENT_KIND_ATTACHED, attached)
+            request = SnapshotRequest(text_only=text_only)
+            return await snapshot.take(self.browser, request, snapshot.DEFAULT_BYTES, not attached)
 
     async def act(self, request: ActRequest, deadline: Deadline | None = None) -> ActResponse:
         act.validate(request)
@@ -190,9 +194,3 @@ class Session:
     def _events(self) -> list[Event]:
         with self.browser.shared.journal.reporting() as events:
             return events
-
-    def note_attached(self, url: str) -> None:
-        text = f"attached to {self.name}, which was already running"
-        if url:
-            text += "; --url was not opened: use `session act goto URL`"
-        self.browser.shared.journal.add(event_pb2.EVENT_KIND_ATTACHED, text)

@@ -1,0 +1,62 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.cli import BROWSERS, Cli
+from support.site import Site
+
+
+@pytest.fixture(scope="session")
+def site():
+    site = Site()
+    yield site
+    site.close()
+
+
+def _home(folder):
+    # pytest's own folders are too deep to hold a socket.
+    with tempfile.TemporaryDirectory(dir=Path("/tmp").resolve()) as short:
+        cli = Cli(Path(short, "home"), folder)
+        yield cli
+        cli.close()
+        assert "Traceback" not in cli.log(), cli.log()
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """A home of its own, with nothing running."""
+    yield from _home(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    yield from _home(tmp_path_factory.mktemp("work"))
+
+
+def _session(shared_home, tmp_path, site, **variables):
+    cli = Cli(shared_home.home, tmp_path, **variables)
+
+    def visit(html, **options):
+        """Starts the session on a page with this content, or goes there if it is running."""
+        url = html if html.startswith("http") else site.page(html, **options)
+        if cli.commands:
+            return cli.act("goto", url)
+        return cli("start", "--url", url)
+
+    cli.visit = visit
+    yield cli
+    cli("end", code=None)
+
+
+@pytest.fixture
+def cli(shared_home, tmp_path, site):
+    """A session of its own, on a broker that other tests share."""
+    yield from _session(shared_home, tmp_path, site)
+
+
+@pytest.fixture(params=BROWSERS)
+def each_browser(request, shared_home, tmp_path, site):
+    if not (browser := BROWSERS[request.param]):
+        pytest.skip(f"no {request.param} Chromium is installed")
+    yield from _session(shared_home, tmp_path, site, BROWSERD_CHROMIUM=browser)

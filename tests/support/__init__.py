@@ -1,0 +1,1 @@
+"""What the tests share: a command line, a web server, and ways to wait."""

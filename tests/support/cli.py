@@ -1,0 +1,139 @@
+"""Runs the installed commands, as a user's shell would."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from .waiting import until
+
+BIN = Path(sys.executable).parent
+OFFLINE = (
+    "--disable-background-networking "
+    '--host-resolver-rules="MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"'
+)
+# Without it, the shell keeps frames from other sites in the page's own process.
+BROWSER_ARGS = f"{OFFLINE} --site-per-process"
+BROWSERS = {
+    "shell": shutil.which("chromium-headless-shell"),
+    "full": shutil.which("chromium") or shutil.which("google-chrome"),
+}
+_ELEMENT = re.compile(r"(?<!\\)\[(\d+)\]<(?:(?!\[\d+\]<).)*? />")
+
+
+def numbers(text, pattern):
+    """The numbers of the elements in `text` whose own text matches `pattern`."""
+    return [found[1] for found in _ELEMENT.finditer(text) if re.search(pattern, found[0])]
+
+
+def without_numbers(text):
+    return re.sub(r"(?<!\\)\[\d+\]<", "[]<", text)
+
+
+@dataclass
+class Reply:
+    code: int
+    out: str
+    err: str
+
+    def number(self, pattern):
+        found = numbers(self.out, pattern)
+        assert found, f"no element matches {pattern!r} in:\n{self.out}"
+        return found[0]
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        """With `[]` in place of each number."""
+        return without_numbers(self.out).splitlines()
+
+    def __contains__(self, text):
+        return text in without_numbers(self.out + self.err)
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out}{self.err}"
+
+
+class Cli:
+    """One home. Every method expects exit 0, unless it is given another `code`."""
+
+    def __init__(self, home, folder, bin=BIN, **variables):
+        self.home = Path(home)
+        self.folder = Path(folder)
+        self.bin = Path(bin)
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("BROWSERD_")}
+        chosen = {k: v for k, v in os.environ.items() if k == "BROWSERD_CHROMIUM"}
+        own = {"BROWSERD_HOME": str(home), "BROWSERD_CHROMIUM_ARGS": BROWSER_ARGS}
+        self.environment = inherited | chosen | own | variables
+        self.commands = self.bytes_read = 0
+
+    def spawn(self, *arguments, program="session", env=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [self.bin / program, *map(str, arguments)],
+            env=self.environment | (env or {}),
+            cwd=self.folder,
+            encoding="utf-8",
+            **streams | options,
+        )
+
+    def finish(self, process, code=0, stdin=None):
+        with process:
+            try:
+                out, err = process.communicate(stdin, timeout=150)
+            finally:
+                process.kill()
+        reply = Reply(process.returncode, out, err)
+        assert "Traceback" not in err and "INTERNAL" not in err, f"{reply}\n{self.log()}"
+        assert code is None or reply.code == code, f"{process.args[1:]}: {reply}"
+        self.commands += 1
+        self.bytes_read += len((out + err).encode())
+        return reply
+
+    def __call__(self, *arguments, code=0, stdin=None, **options):
+        if stdin is not None:
+            options["stdin"] = subprocess.PIPE
+        return self.finish(self.spawn(*arguments, **options), code, stdin)
+
+    def admin(self, *arguments, **options):
+        return self(*arguments, program="browserd", **options)
+
+    def act(self, *arguments, **options):
+        return self("act", *arguments, **options)
+
+    def snapshot(self, *arguments, **options):
+        return self("snapshot", *arguments, **options)
+
+    def eval(self, script, *elements):
+        return self("eval", script, *elements).json
+
+    def find(self, pattern):
+        return self.snapshot("--all").number(pattern)
+
+    def log(self):
+        path = self.home / "broker.log"
+        return path.read_text()[-4000:] if path.exists() else ""
+
+    def processes(self, containing=""):
+        """Those that name this home in their command line: broker, keepers and browsers."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                line = " ".join(process.cmdline())
+                if f"{self.home}/" in f"{line}/".replace(" --socket", "/") and containing in line:
+                    found.append(process)
+        return found
+
+    def close(self):
+        self.admin("stop", "--end-sessions")
+        until(lambda: not self.processes(), what="the home's processes to end")

@@ -1,0 +1,106 @@
+"""A real web server on loopback, reachable as both 127.0.0.1 and localhost."""
+
+import collections
+import contextlib
+import itertools
+import socket
+import threading
+import time
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+ROOT = Path(__file__).parents[2]
+PAGES = ROOT / "tests/pages"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Site:
+    """Serves tests/pages, node_modules under /npm/, and whatever `page` is given.
+
+    On any URL, `delay=MS` holds the answer back, `gate=NAME` holds it until `open(NAME)`, and
+    `status=N` sets its status. /echo?text=T answers with T.
+    """
+
+    def __init__(self):
+        self.pages = {}
+        self.hits = collections.Counter()
+        self.posts = []
+        self._gates = collections.defaultdict(threading.Event)
+        self._ids = itertools.count()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.site = self
+        self.port = self._server.server_address[1]
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def url(self, path, host="127.0.0.1"):
+        return f"http://{host}:{self.port}/{path}"
+
+    def page(self, html, host="127.0.0.1", headers=None):
+        document = f"<!doctype html><meta charset=utf-8><title>Test</title>{html}"
+        kind = {"Content-Type": "text/html; charset=utf-8"}
+        return self.file(document.encode(), kind | (headers or {}), host)
+
+    def file(self, body, headers, host="127.0.0.1"):
+        path = f"p/{next(self._ids)}"
+        self.pages[f"/{path}"] = body, headers
+        return self.url(path, host)
+
+    def gate(self):
+        """A fresh name for `gate=`."""
+        name = f"g{next(self._ids)}"
+        self._gates[name].clear()
+        return name
+
+    def open(self, gate):
+        self._gates[gate].set()
+
+    def close(self):
+        for gate in list(self._gates.values()):
+            gate.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        self.directory = str(ROOT / "node_modules" if path.startswith("/npm/") else PAGES)
+        return super().translate_path(path.removeprefix("/npm"))
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.site.posts.append((urlsplit(self.path).path, body))
+        self.do_GET()
+
+    def do_GET(self):
+        site = self.server.site
+        parts = urlsplit(self.path)
+        query = dict(parse_qsl(parts.query))
+        site.hits[parts.path] += 1
+        if "gate" in query:
+            site.hits[query["gate"]] += 1
+            site._gates[query["gate"]].wait()
+        time.sleep(int(query.get("delay", 0)) / 1000)
+        with contextlib.suppress(ConnectionError):
+            if parts.path == "/echo":
+                body, headers = query.get("text", "").encode(), {"Content-Type": "text/plain"}
+            elif parts.path in site.pages:
+                body, headers = site.pages[parts.path]
+            else:
+                return super().do_GET()
+            self.send_response(int(query.get("status", 200)))
+            for name, value in ({"Content-Length": len(body)} | headers).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
