@@ -39,8 +39,10 @@ function frameElements() {
   return /** @type {HTMLIFrameElement[]} */ (known);
 }
 
-/** @template {object | null} T @param {T} result */
-function withCaptcha(result) {
+/** Whatever changes after a reply is no longer the action's doing.
+ * @template {object | null} T @param {T} result */
+function reported(result) {
+  ask("disarm");
   return result && { ...result, captcha: frameElements().some(({ src }) => CAPTCHA.test(src)) };
 }
 
@@ -49,12 +51,8 @@ const current = (number) => resolve({ number }).el;
 
 /** @type {Record<string, (...args: any[]) => unknown>} */
 const calls = {
-  view: (options) => withCaptcha(view(options)),
-  changes(options) {
-    const found = withCaptcha(changes(options));
-    ask("disarm");
-    return found;
-  },
+  view: (options) => reported(view(options)),
+  changes: (options) => reported(changes(options)),
   shows,
   has: (number) => store.entries.has(number) || store.spans.has(number),
   frames: () =>

@@ -45,15 +45,21 @@ function wasRenumbered(line) {
 }
 
 /** Sorts the differences by kind.
- * @param {Line[]} before @param {Line[]} after @param {number} since @param {boolean} scrolled */
-function compare(before, after, since, scrolled) {
+ * @param {Line[]} before @param {Line[]} after @param {number} since @param {ChangeOptions} options */
+function compare(before, after, since, { scrolled, waited }) {
+  /** What a caller has waited for is news, whoever brought it about. @param {Line} line */
+  const author = (line) => {
+    const by = changedBy(line.sources, since);
+    return waited && (by === "page" || (by === "ticker" && !shapes.has(withoutDigits(line)))) ? "action" : by;
+  };
   const source = align(before.map(keyOf), after.map(keyOf));
   const kept = new Set(source);
   /** @type {Record<"added" | "unprompted" | "removed", Line[]>} */
   const found = { added: [], unprompted: [], removed: [] };
   const gone = before.filter((_, index) => !kept.has(index));
   const fresh = after.filter((_, index) => source[index] < 0);
-  const goneShapes = new Set(gone.map(withoutDigits));
+  // A line that differs from another only in its digits is taken for a clock or a counter.
+  const shapes = new Set(gone.map(withoutDigits));
   after.forEach((line, index) => {
     if (source[index] >= 0) {
       line.shown = before[source[index]].shown;
@@ -61,9 +67,9 @@ function compare(before, after, since, scrolled) {
         found.added.push(line);
       return;
     }
-    const by = changedBy(line.sources, since);
+    const by = author(line);
     if (by === "action") found.added.push(line);
-    else if (by === "page" || !goneShapes.has(withoutDigits(line))) found.unprompted.push(line);
+    else if (by === "page" || !shapes.has(withoutDigits(line))) found.unprompted.push(line);
   });
   // A line that has moved, or been rewritten where it stood, is not also reported as gone.
   const successors = new Set([...fresh.map(keyOf), ...fresh.map(anchorOf), ...fresh.map(withoutDigits)]);
@@ -72,7 +78,7 @@ function compare(before, after, since, scrolled) {
       !successors.has(keyOf(line)) &&
       !successors.has(anchorOf(line)) &&
       !successors.has(withoutDigits(line)) &&
-      changedBy(line.sources, since) === "action",
+      author(line) === "action",
   );
   return found;
 }
@@ -83,8 +89,9 @@ function plain(text) {
 }
 
 /** The lines of the reply, or null if a snapshot would serve better.
- * @param {{budget: number, scrolled: boolean}} options */
-export function changes({ budget, scrolled }) {
+ * @param {ChangeOptions} options */
+export function changes(options) {
+  const { budget } = options;
   const { last, page } = memory;
   if (!last) return null;
   const reading = readPage();
@@ -97,7 +104,7 @@ export function changes({ budget, scrolled }) {
     base?.reading.lines ?? [],
     reading.lines,
     base?.version ?? Infinity,
-    scrolled,
+    options,
   );
   let size = 0;
   if (added.some((line) => (size += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;

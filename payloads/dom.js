@@ -85,6 +85,9 @@ export function labelsOf(el) {
   return labels ? [...labels] : [];
 }
 
+/** In a frame that is sandboxed without scripts, no timer or listener of ours is called either. */
+export const scriptless = matchMedia("(scripting: none)").matches;
+
 /** @param {number} ms @returns {Promise<void>} */
 export function sleep(ms) {
   return new Promise((resolve) => setTimeout(resolve, ms));
@@ -93,6 +96,7 @@ export function sleep(ms) {
 /** Resolves once the next frame has been laid out, or soon if none is drawn, as in a frame that
  * is off screen. @returns {Promise<void>} */
 export function nextFrame() {
+  if (scriptless) return Promise.resolve();
   return new Promise((resolve) => {
     const fallback = setTimeout(resolve, 100);
     requestAnimationFrame(() => {

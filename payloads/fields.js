@@ -144,7 +144,8 @@ export function readBack({ text, replace }) {
   }
   const partlyDrawn =
     field.querySelector(".CodeMirror-line, .view-line, .ace_line, .cm-line") && got.split("\n").length > 3;
-  if (partlyDrawn && got.length < text.length && text.includes(got)) verdict = "exact";
+  const lines = new Set(partlyDrawn && got.length < text.length ? text.split("\n") : []);
+  if (lines.size && got.split("\n").every((line) => lines.has(line))) verdict = "exact";
   return { ...mention(field, true), verdict, fields: fields.length };
 }
 

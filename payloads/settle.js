@@ -1,5 +1,5 @@
 // Waits for what an action set going in this document, and for nothing else.
-import { nextFrame, sleep } from "./dom.js";
+import { nextFrame, scriptless, sleep } from "./dom.js";
 import { ask, pending } from "./hook.js";
 import { lifetime, store } from "./store.js";
 import { activity } from "./activity.js";
@@ -63,6 +63,7 @@ export function isBusy() {
  * @param {{limit: number, loading: boolean, bystander: boolean}} options `bystander` is for a frame
  * that got no input, and may not be drawn at all */
 export async function settle({ limit, loading, bystander }) {
+  if (scriptless) return null;
   const start = performance.now();
   let [lastRequest, lastChange, seen] = [start, start, activity.lastCaused];
   for (let drawn = bystander; ;) {
@@ -91,8 +92,7 @@ export async function settle({ limit, loading, bystander }) {
       if (request) return { what: "request", url: URL.parse(request, document.baseURI)?.href ?? "" };
       if (animating) return { what: "animation" };
       if (loading) return null;
-      if (timer || (loop >= 0 && now - lastChange < IDLE_LOOP_MS && now - start > IDLE_LOOP_MS))
-        return { what: "timers" };
+      if (timer || (loop >= 0 && now - lastChange + loop < IDLE_LOOP_MS)) return { what: "timers" };
       return later >= 0 ? { what: "later", ms: Math.round(later) } : null;
     }
   }

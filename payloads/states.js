@@ -15,8 +15,15 @@ export function isDrawnEditor(el) {
 export function valueOf(el) {
   if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) return el.value;
   const drawn = [...el.querySelectorAll(".CodeMirror-line, .view-line, .ace_line, .cm-line")];
-  if (!drawn.length)
-    return /** @type {HTMLElement} */ (el).innerText.replace(/\n+$/, "").replaceAll("\xa0", " ");
+  if (!drawn.length) {
+    // `innerText` would put an empty line between paragraphs.
+    const paragraphs = [...el.childNodes].every((node) => node instanceof HTMLParagraphElement);
+    const blocks = /** @type {HTMLElement[]} */ (paragraphs ? [...el.children] : [el]);
+    return blocks
+      .map((block) => block.innerText.replace(/\n+$/, ""))
+      .join("\n")
+      .replaceAll("\xa0", " ");
+  }
   return drawn
     .map((line) => ({ top: line.getBoundingClientRect().top, line }))
     .sort((a, b) => a.top - b.top)

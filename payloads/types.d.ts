@@ -129,6 +129,15 @@ interface ViewOptions {
   findAll?: string;
 }
 
+interface ChangeOptions {
+  /** In bytes. */
+  budget: number;
+  /** Include the lines that have come into view. */
+  scrolled: boolean;
+  /** Whether a step waited for the page. */
+  waited: boolean;
+}
+
 /** What causes.js reports. */
 interface Pending {
   /** A request that the action started and that is still open, or nothing. */

@@ -79,7 +79,7 @@ def test_ways_to_write_a_number_and_a_text(cli):
         (f"*[{city}]", ["--", "--json"], "--json"),
         ("css=input", ["-5"], "-5"),
         (city, ["--", "--"], "--"),
-        (city, ["Zoë 你好 👩‍💻 \"$(x)\" \\"], "Zoë 你好 👩‍💻 \"$(x)\" \\"),
+        (city, ['Zoë 你好 👩‍💻 "$(x)" \\'], 'Zoë 你好 👩‍💻 "$(x)" \\'),
         (city, [""], ""),
     ]:
         assert cli.act("fill", target, *words, "--quiet").out.startswith("ok filled")
@@ -93,11 +93,22 @@ def test_a_url_needs_no_scheme(cli, site):
 
 
 def test_json_is_the_reply_with_the_protos_names(cli):
-    page = cli.visit(f"{FORM}<script>document.querySelector('button').onclick = () => document.body.append('Saved')</script>")
+    page = cli.visit(
+        f"{FORM}<script>document.querySelector('button').onclick = () => document.body.append('Saved')</script>"
+    )
     element = cli("--json", "snapshot").json["snapshot"]["elements"][1]
-    assert element == {"number": int(page.number("Save")), "kind": "button", "name": "Save", "states": {}, "is_new": False}
+    assert element == {
+        "number": int(page.number("Save")),
+        "kind": "button",
+        "name": "Save",
+        "states": {},
+        "is_new": False,
+    }
     failed = cli.act("click", page.number("Save"), "--json", ",", "click", "999", code=1).json
-    assert (failed["error"]["reason"], failed["error"]["metadata"]) == ("UNKNOWN_NUMBER", {"number": "999"})
+    assert (failed["error"]["reason"], failed["error"]["metadata"]) == (
+        "UNKNOWN_NUMBER",
+        {"number": "999"},
+    )
     assert [outcome["element"]["name"] for outcome in failed["outcomes"]] == ["Save"]
     assert "Saved" in failed["changes"][0]["text"]
 
@@ -108,7 +119,10 @@ def test_every_command_has_an_example(fresh, program):
     names = [line.split()[0] for line in listed.splitlines()]
     assert len(names) >= 3
     for name in names:
-        assert f"  {program} {name}" in fresh(name, "--help", program=program).out.partition("Examples:")[2]
+        assert (
+            f"  {program} {name}"
+            in fresh(name, "--help", program=program).out.partition("Examples:")[2]
+        )
 
 
 def test_the_warm_client_changes_nothing_but_speed(cli):
@@ -117,7 +131,14 @@ def test_the_warm_client_changes_nothing_but_speed(cli):
     traced = {"PYTHONPROFILEIMPORTTIME": "1"}
     assert "grpc" not in cli.snapshot(env=traced).err
     assert "grpc" in cli.snapshot(env=traced | {"BROWSERD_WARM": "0"}).err
-    for arguments in (["snapshot"], ["act", "click", "999"], ["act", "--help"], ["nope"], ["eval", "'é'"], []):
+    for arguments in (
+        ["snapshot"],
+        ["act", "click", "999"],
+        ["act", "--help"],
+        ["nope"],
+        ["eval", "'é'"],
+        [],
+    ):
         assert cli(*arguments, code=None) == cli(*arguments, code=None, env={"BROWSERD_WARM": "0"})
     assert cli("screenshot", "shot.png").out == f"{cli.folder / 'shot.png'}\n"
     assert (cli.folder / "shot.png").read_bytes().startswith(b"\x89PNG")

@@ -11,7 +11,10 @@ def test_values(cli):
         ("const a = 4; a * 2", 8),
         ("const a = {b: 5}; a", {"b": 5}),
         ("undefined", None),
-        ("[p, () => 1, NaN, 10n, new Set([1])]", ["[element p#p]", "[function (anonymous)]", "NaN", "10", [1]]),
+        (
+            "[p, () => 1, NaN, 10n, new Set([1])]",
+            ["[element p#p]", "[function (anonymous)]", "NaN", "10", [1]],
+        ),
         ("() => { const a = {}; a.a = a; return a }", {"a": "[circular reference]"}),
         ("'x'.repeat(5e6).length", 5_000_000),
     ]:
@@ -30,7 +33,9 @@ def test_elements_are_live_arguments_in_their_own_frame(cli, site):
 
 def test_failures_exit_1_and_run_once(cli):
     cli.visit("<script>runs = 0</script>")
-    assert "Script execution failed: SyntaxError" in cli("eval", "(runs++, JSON.parse('{'))", code=1)
+    assert "Script execution failed: SyntaxError" in cli(
+        "eval", "(runs++, JSON.parse('{'))", code=1
+    )
     assert "Script execution failed: SyntaxError" in cli("eval", "runs++; }", code=1)
     assert "Script execution failed: no" in cli("eval", "Promise.reject('no')", code=1)
     assert cli.eval("runs") == 1
@@ -57,7 +62,9 @@ def test_sys_lines_go_to_stderr(cli):
 
 
 def test_inspect(cli):
-    cli.visit("<script>for (const _ of 'ab') console.warn('low', {n: 1}); fetch('/echo?status=404'); null.x</script>")
+    cli.visit(
+        "<script>for (const _ of 'ab') console.warn('low', {n: 1}); fetch('/echo?status=404'); null.x</script>"
+    )
     console = cli("inspect", "console").lines
     assert console[0].startswith("warning: low {n: 1} (×2) at http")
     assert console[1].startswith("uncaught: TypeError")

@@ -18,14 +18,6 @@ from support.waiting import until
 FORM = "<label>City <input></label><button>Save</button>"
 
 
-def browser_pid(cli):
-    return cli("list", "--json").json["sessions"][0]["browser_pid"]
-
-
-def broker_pid(cli):
-    return cli.admin("status", "--json").json["pid"]
-
-
 def kill(pid):
     process = psutil.Process(pid)
     process.kill()
@@ -48,12 +40,14 @@ def test_the_loop(fresh, site):
 
 def test_six_starts_at_once_give_one_broker_and_one_browser(fresh, site):
     url = site.page(FORM)
-    replies = [fresh.finish(start) for start in [fresh.spawn("start", "--url", url) for _ in range(6)]]
+    replies = [
+        fresh.finish(start) for start in [fresh.spawn("start", "--url", url) for _ in range(6)]
+    ]
     assert sorted("attached to default" in reply for reply in replies) == [False] + [True] * 5
     assert len({reply.number("Save") for reply in replies}) == 1
     assert len(fresh.processes("browserd.broker serve")) == 1
     [keeper] = fresh.processes("chromium.keeper")
-    assert browser_pid(fresh) in [child.pid for child in keeper.children(recursive=True)]
+    assert fresh.browser_pid() in [child.pid for child in keeper.children(recursive=True)]
     assert len(list((fresh.home / "sessions").iterdir())) == 1
 
 
@@ -64,7 +58,7 @@ def test_end_leaves_no_process_or_file(fresh, site, build, tmp_path_factory):
     temporary = tmp_path_factory.mktemp("t")
     fresh.environment |= {"BROWSERD_CHROMIUM": BROWSERS[build], "TMPDIR": str(temporary)}
     fresh("start", "--url", site.page(FORM))
-    browser = psutil.Process(browser_pid(fresh))
+    browser = psutil.Process(fresh.browser_pid())
     assert "--type=" not in " ".join(browser.cmdline())
     assert not browser.exe().endswith(("/sh", "/dash", "/bash"))
     [keeper] = fresh.processes("chromium.keeper")
@@ -83,7 +77,10 @@ def test_sessions_share_nothing(fresh, site):
     fresh("eval", "document.cookie = 'who=a'", "-s", "a")
     assert fresh("eval", "document.cookie", env={"BROWSERD_SESSION": "b"}).json == ""
     listed = fresh("--json", "list").json["sessions"]
-    assert [(one["name"], one["title"], one["url"]) for one in listed] == [("a", "Test", url), ("b", "Test", url)]
+    assert [(one["name"], one["title"], one["url"]) for one in listed] == [
+        ("a", "Test", url),
+        ("b", "Test", url),
+    ]
     assert fresh("end", "--all").lines == ["ended a", "ended b"]
 
 
@@ -107,18 +104,20 @@ def test_with_nothing_stored_nothing_is_started(fresh):
 def test_a_new_broker_adopts_the_browser(fresh, site, how):
     page = fresh("start", "--url", site.page(f"{FORM}<a href='{site.page(FORM)}'>On</a>"))
     fresh.act("fill", page.number("City"), "Oslo")
-    before = broker_pid(fresh), browser_pid(fresh)
+    before = fresh.broker_pid(), fresh.browser_pid()
     kill(before[0]) if how == "kill" else fresh.admin("stop")
     assert 'value="Oslo!"' in fresh.act("type", page.number("City"), "!")
-    assert broker_pid(fresh) != before[0]
-    assert browser_pid(fresh) == before[1]
+    assert fresh.broker_pid() != before[0]
+    assert fresh.browser_pid() == before[1]
     assert int(fresh.act("click", page.number("On")).number("City")) > int(page.number("On"))
 
 
 def test_a_dialog_can_be_answered_through_a_new_broker(fresh, site):
-    page = fresh("start", "--url", site.page("<button onclick='this.append(confirm(`Sure?`))'>Go</button>"))
+    page = fresh(
+        "start", "--url", site.page("<button onclick='this.append(confirm(`Sure?`))'>Go</button>")
+    )
     fresh.act("click", page.number("Go"))
-    kill(broker_pid(fresh))
+    kill(fresh.broker_pid())
     assert 'confirm "Sure?"' in fresh.snapshot()
     assert "Gotrue" in fresh.act("dialog", "accept")
 
@@ -127,7 +126,9 @@ def test_a_stuck_call_delays_no_other_session_and_not_end(fresh, site):
     gate = site.gate()
     fresh("start", "slow")
     fresh("start", "quick", "--url", site.page(FORM))
-    stuck = fresh.spawn("-s", "slow", "act", "goto", site.url(f"echo?gate={gate}"), "--timeout", 100_000)
+    stuck = fresh.spawn(
+        "-s", "slow", "act", "goto", site.url(f"echo?gate={gate}"), "--timeout", 100_000
+    )
     until(lambda: site.hits[gate])
     assert "City" in fresh("-s", "quick", "snapshot")
     assert len(fresh("list").lines) == 2
@@ -152,11 +153,18 @@ def test_interrupting_a_start_leaks_nothing(fresh, site, warm):
     fresh("start", "other")
     until(lambda: list(fresh.home.glob("run/warm-*")))
     gate = site.gate()
-    start = fresh.spawn("start", "--url", site.url(f"echo?gate={gate}"), env={"BROWSERD_WARM": warm})
+    start = fresh.spawn(
+        "start", "--url", site.url(f"echo?gate={gate}"), env={"BROWSERD_WARM": warm}
+    )
     until(lambda: site.hits[gate])
     start.send_signal(signal.SIGINT)
     assert fresh.finish(start, code=130).err == ""
-    until(lambda: not fresh.processes("sessions/default") and not list(fresh.home.glob("sessions/default*")))
+    until(
+        lambda: (
+            not fresh.processes("sessions/default")
+            and not list(fresh.home.glob("sessions/default*"))
+        )
+    )
     assert fresh("list").out.split()[0::5] == ["other"]
 
 
@@ -179,7 +187,10 @@ def test_a_start_that_fails_leaves_nothing(fresh):
 
 @pytest.mark.parametrize(
     ("script", "cause"),
-    [("#!/bin/sh\necho 'libfoo.so is missing' >&2; exit 1", "libfoo.so is missing"), ("#!/no/such/shell", "No such file")],
+    [
+        ("#!/bin/sh\necho 'libfoo.so is missing' >&2; exit 1", "libfoo.so is missing"),
+        ("#!/no/such/shell", "No such file"),
+    ],
 )
 def test_a_browser_that_will_not_launch(fresh, script, cause):
     (fresh.folder / "broken").write_text(script)
@@ -194,13 +205,21 @@ def test_a_browser_that_will_not_launch(fresh, script, cause):
 def test_a_browser_that_never_answers(fresh):
     (fresh.folder / "mute").write_text("#!/bin/sh\nsleep 1000")
     (fresh.folder / "mute").chmod(0o755)
-    assert "no answer in 500 ms" in fresh("start", "--timeout", 500, env={"BROWSERD_CHROMIUM": "./mute"}, code=3)
+    assert "no answer in 500 ms" in fresh(
+        "start", "--timeout", 500, env={"BROWSERD_CHROMIUM": "./mute"}, code=3
+    )
     assert nothing_of_any_session(fresh)
 
 
 def test_no_browser(fresh):
-    assert "BROWSERD_CHROMIUM is /no/such" in fresh("start", env={"BROWSERD_CHROMIUM": "/no/such"}, code=3)
-    bare = {"PATH": str(fresh.folder), "BROWSERD_CHROMIUM": "", "PLAYWRIGHT_BROWSERS_PATH": str(fresh.folder)}
+    assert "BROWSERD_CHROMIUM is /no/such" in fresh(
+        "start", env={"BROWSERD_CHROMIUM": "/no/such"}, code=3
+    )
+    bare = {
+        "PATH": str(fresh.folder),
+        "BROWSERD_CHROMIUM": "",
+        "PLAYWRIGHT_BROWSERS_PATH": str(fresh.folder),
+    }
     if not os.path.exists("/Applications"):
         assert "apt install chromium" in fresh("start", env=bare, code=3)
 
@@ -208,7 +227,10 @@ def test_no_browser(fresh):
 def test_doctor(fresh):
     findings = fresh("doctor", "--json").json["findings"]
     assert [(one["subject"], one["ok"]) for one in findings] == [
-        ("browser", True), ("sandbox", True), ("folders", True), ("broker", True),
+        ("browser", True),
+        ("sandbox", True),
+        ("folders", True),
+        ("broker", True),
     ]
     assert nothing_of_any_session(fresh)
     (fresh.folder / "file").touch()
@@ -235,7 +257,9 @@ def test_deleting_the_home_ends_everything(fresh):
 
 def test_one_broker_to_a_home(fresh):
     server = fresh.spawn("serve", program="browserd")
-    status = until(lambda: (reply := fresh.admin("status", "--json", code=None)).code == 0 and reply.json)
+    status = until(
+        lambda: (reply := fresh.admin("status", "--json", code=None)).code == 0 and reply.json
+    )
     assert (status["pid"], status["on_demand"]) == (server.pid, False)
     assert "already has a broker" in fresh.admin("serve", code=3)
     fresh("start")
@@ -246,9 +270,15 @@ def test_one_broker_to_a_home(fresh):
 
 @pytest.mark.skipif(not (shutil.which("Xvfb") and BROWSERS["full"]), reason="needs Xvfb")
 def test_headed(fresh, site):
-    fresh.environment |= {"BROWSERD_CHROMIUM": BROWSERS["full"], "DISPLAY": "", "WAYLAND_DISPLAY": ""}
+    fresh.environment |= {
+        "BROWSERD_CHROMIUM": BROWSERS["full"],
+        "DISPLAY": "",
+        "WAYLAND_DISPLAY": "",
+    }
     assert "needs a display" in fresh("start", "--headed", code=3)
-    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as screen:
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
+    ) as screen:
         try:
             display = {"DISPLAY": f":{screen.stdout.readline().strip()}"}
             page = fresh("start", "--headed", "--url", site.page(FORM), env=display)
@@ -261,7 +291,9 @@ def test_headed(fresh, site):
 
 def test_the_sandbox_is_off_only_for_root(cli):
     cli.visit(FORM)
-    assert ("--no-sandbox" in " ".join(psutil.Process(browser_pid(cli)).cmdline())) == (os.geteuid() == 0)
+    assert ("--no-sandbox" in " ".join(psutil.Process(cli.browser_pid()).cmdline())) == (
+        os.geteuid() == 0
+    )
 
 
 def test_viewport_and_browser_flags(fresh):
@@ -272,7 +304,7 @@ def test_viewport_and_browser_flags(fresh):
 
 def test_the_callers_secrets_do_not_outlive_it(fresh):
     fresh("start", env={"API_TOKEN": "hunter2"})
-    assert "API_TOKEN" not in psutil.Process(broker_pid(fresh)).environ()
+    assert "API_TOKEN" not in psutil.Process(fresh.broker_pid()).environ()
 
 
 def test_playwright_attaches_by_the_secret_url_alone(each_browser):
@@ -291,7 +323,10 @@ def test_playwright_attaches_by_the_secret_url_alone(each_browser):
     port, secret = url.removeprefix("ws://127.0.0.1:").split("/")
     upgrade = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
     for path, origin, status in [
-        (secret, "", b"101"), ("json/list", "", b"403"), (secret[:-1], "", b"403"), (secret, "Origin: http://localhost\r\n", b"403"),
+        (secret, "", b"101"),
+        ("json/list", "", b"403"),
+        (secret[:-1], "", b"403"),
+        (secret, "Origin: http://localhost\r\n", b"403"),
     ]:
         with socket.create_connection(("127.0.0.1", int(port))) as link:
             link.sendall(f"GET /{path} HTTP/1.1\r\nHost: x\r\n{upgrade}{origin}\r\n".encode())

@@ -11,6 +11,7 @@ from .aiming import Aim, aim, through_frames
 from .pointer import Mouse, missed
 
 _STEPS = 8
+_FRAME_SECONDS = 0.02
 # More than any library's threshold between a click and a drag.
 _FIRST_MOVE = 12
 
@@ -47,6 +48,8 @@ class _Drag:
                 self._entered = True
                 await self._native_event("dragEnter")
             await self._native_event("dragOver")
+            # Pages throttle `dragover`, which a browser sends no faster than it draws.
+            await asyncio.sleep(_FRAME_SECONDS)
 
     async def release(self) -> None:
         if self.native:
@@ -81,7 +84,7 @@ async def drag(acting: Acting, step: Drag) -> Done:
                 await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
                 end = await _middle_of(onto) or start
             await gesture.move(end, _STEPS)
-            await gesture.move(end, 1)
+            await gesture.move(end, 3)
             await gesture.release()
             dropped = not (onto and gesture.native) or await onto.frame.call("sawDrop")
     finally:

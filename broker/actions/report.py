@@ -40,12 +40,16 @@ class Report:
         tab = await browser.current()
         found = None
         scrolled = any(step.scrolled for step in self._steps)
+        waited = bool(self._request.until) or any(
+            step.HasField("wait") for step in self._request.steps
+        )
+        options = {"scrolled": scrolled, "waited": waited}
         room = budget - size_of(self._outcome_lines())
         try:
             if browser.shown_tab == tab.number:
                 with contextlib.suppress(PageChanged, TabClosed):
                     most = room - 500 if scrolled else min(room, _CHANGES_BYTES)
-                    found = await views.changes(tab, tab.main, max(most, 500), scrolled)
+                    found = await views.changes(tab, tab.main, options, max(most, 500))
         except DialogOpen:
             return
         except TabCrashed as crash:

@@ -108,9 +108,9 @@ class Changes:
     title: str | None
 
 
-async def changes(tab: Tab, frame: Frame, budget: int, scrolled: bool) -> Changes | None:
+async def changes(tab: Tab, frame: Frame, options: Json, budget: int) -> Changes | None:
     """How the page differs from when it was last shown; None if a snapshot would serve better."""
-    page = await frame.read("changes", {"budget": budget, "scrolled": scrolled})
+    page = await frame.read("changes", options | {"budget": budget})
     if page is None:
         return None
     found = Changes([], page["caused"], page["captcha"], page["title"])
@@ -129,7 +129,7 @@ async def changes(tab: Tab, frame: Frame, budget: int, scrolled: bool) -> Change
                 child = await child_of(tab, frame, number)
                 if not child or child.failed:
                     continue
-                inner = await changes(tab, child, max(room, _SMALLEST_SHARE), scrolled)
+                inner = await changes(tab, child, options, max(room, _SMALLEST_SHARE))
         except (PageChanged, TimeoutError):
             continue
         if inner is None:

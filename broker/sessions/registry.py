@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 
 from browserd.v1.session_pb2 import StartSessionRequest, StartSessionResponse
-from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..actions.urls import normalize
 from ..chromium import launch

@@ -145,7 +145,9 @@ class Session:
         async with self._turn(deadline), deadline.enforce(self.browser, "the snapshot", _LARGE):
             return await snapshot.take(self.browser, request, budget)
 
-    async def first_view(self, text_only: bool, deadline: Deadline, attached: str) -> SnapshotResponse:
+    async def first_view(
+        self, text_only: bool, deadline: Deadline, attached: str
+    ) -> SnapshotResponse:
         """`attached` is what to tell a caller who found the session already there."""
         async with self._turn(deadline), deadline.enforce(self.browser, "the snapshot", _LARGE):
             if attached:

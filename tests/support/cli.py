@@ -78,7 +78,11 @@ class Cli:
         self.commands = self.bytes_read = 0
 
     def spawn(self, *arguments, program="session", env=None, **options):
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
         return subprocess.Popen(
             [self.bin / program, *map(str, arguments)],
             env=self.environment | (env or {}),
@@ -119,6 +123,12 @@ class Cli:
 
     def find(self, pattern):
         return self.snapshot("--all").number(pattern)
+
+    def browser_pid(self):
+        return self("list", "--json").json["sessions"][0]["browser_pid"]
+
+    def broker_pid(self):
+        return self.admin("status", "--json").json["pid"]
 
     def log(self):
         path = self.home / "broker.log"

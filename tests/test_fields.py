@@ -1,0 +1,209 @@
+"""Text, selects, boxes, keys and secrets."""
+
+import pytest
+
+from support.editors import EDITORS
+
+REACT = """<div id=root></div><script src=/npm/react/umd/react.production.min.js></script>
+<script src=/npm/react-dom/umd/react-dom.production.min.js></script><script>
+const h = React.createElement;
+function Form() {
+  const [state, set] = React.useState({name: "old", size: "S", day: "", ok: false});
+  const bind = (key, read = (field) => field.value) => ({"aria-label": key, value: state[key],
+    onChange: (event) => set({...state, [key]: read(event.target)})});
+  return [h("input", bind("name")), h("input", {type: "date", ...bind("day")}),
+    h("select", bind("size"), h("option", null, "S"), h("option", null, "L")),
+    h("input", {type: "checkbox", checked: state.ok, ...bind("ok", (box) => box.checked)}),
+    h("input", {"aria-label": "frozen", value: "fixed", onChange() {}}),
+    h("p", {id: "state"}, Object.values(state).join())];
+}
+ReactDOM.createRoot(root).render(h(Form));
+</script>"""
+
+
+def test_a_real_react_form(cli):
+    page = cli.visit(REACT)
+    name, day, size, ok = (page.number(f">{key} ") for key in ("name", "day", "size", "ok"))
+    cli.act(
+        "fill",
+        name,
+        "new",
+        ",",
+        "fill",
+        day,
+        "2031-03-14",
+        ",",
+        "select",
+        size,
+        "L",
+        ",",
+        "check",
+        ok,
+    )
+    assert cli.eval("state.textContent") == "new,L,2031-03-14,true"
+    assert 'did not keep it: []<input value="fixed">frozen />' in cli.act(
+        "fill", page.number("frozen"), "fix", code=1
+    )
+
+
+def test_a_real_mask(cli):
+    page = cli.visit(
+        "<input id=a aria-label=Phone value=1111111111><script src=/npm/imask/dist/imask.min.js></script>"
+        "<script>IMask(a, {mask: '(000) 000-0000', lazy: false})</script>"
+    )
+    reply = cli.act("fill", page.number("Phone"), "5551234567")
+    assert reply.lines == [
+        'ok filled []<input value="(555) 123-4567">Phone />, as the page reformatted it'
+    ]
+    assert "INPUT_REJECTED" in cli.act("fill", page.number("Phone"), "letters", code=1)
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "code", "held"),
+    [
+        ("<input oninput='value = value.toUpperCase()'", "abc", 0, "ABC"),
+        ("<input oninput='value = Number(value).toFixed(2)'", "12.5", 0, "12.50"),
+        ("<input type=number value=7", "-1.5", 0, "-1.5"),
+        ("<input type=email value=a@b.c", "x@y.z", 0, "x@y.z"),
+        ("<input onbeforeinput='return event.data?.length == 1'", "keys", 0, "keys"),
+        ("<input maxlength=3", "abcdef", 1, "abc"),
+        ("<input type=number", "abc", 1, ""),
+        ("<input oninput='value = value.replace(/\\D/g, ``)'", "-1.5", 1, "15"),
+        ("<input oninput='setTimeout(() => value = ``, 200)'", "late", 1, ""),
+        ("<input readonly value=kept", "new", 1, "kept"),
+        ("<input disabled value=kept", "new", 1, "kept"),
+        ("<input type=time", "13:45", 0, "13:45"),
+        ("<input type=date value=2030-01-01", "14/03/2031", 1, "2030-01-01"),
+        ("<input type=range value=5", "500", 1, "5"),
+        ("<input type=color value=#112233", "blueish", 1, "#112233"),
+    ],
+)
+def test_fill_says_what_the_field_holds(cli, field, text, code, held):
+    reply = cli.act(
+        "fill", cli.visit(f"{field} aria-label=Field id=f>").number("Field"), text, code=code
+    )
+    assert cli.eval("f.value") == held
+    assert code or f'value="{held}"' in reply
+
+
+@pytest.mark.parametrize("editor", EDITORS)
+def test_real_editors(each_browser, editor):
+    cli, (html, read) = each_browser, EDITORS[editor]
+    cli.visit(html)
+    field = cli.act("wait", "--text", "old text") and cli.find("<editor")
+    text = 'if (a) {\n  say("é");\n}'
+    assert "reformatted" not in cli.act("fill", field, text)
+    assert cli.eval(read).replace("\xa0", " ") == text
+    cli.act("type", field, " end")
+    assert cli.eval(read).replace("\xa0", " ") == f"{text} end"
+    long = "\n".join(f"line {n}" for n in range(400))
+    cli.act("fill", field, long)
+    assert cli.eval(read) == long
+    cli.act("fill", field, "")
+    assert cli.eval(read).strip() == ""
+
+
+def test_type_goes_key_by_key_at_the_end(cli):
+    page = cli.visit(
+        "<input type=email value=a@b aria-label=Mail onkeyup='keys.append(event.code[3] ?? 0)'><p id=keys>"
+    )
+    assert 'typed into []<input value="a@b.cd">Mail />' in cli.act(
+        "type", page.number("Mail"), ".cd"
+    )
+    assert cli.eval("keys.textContent").endswith("iCD")
+
+
+def test_text_never_goes_to_another_field(cli):
+    page = cli.visit(
+        "<input id=a aria-label=First><div role=textbox aria-label=Fake onmousedown='return false'>x</div><button>Go</button>"
+    )
+    cli.act("fill", page.number("First"), "mine")
+    assert "FOCUS_REFUSED" in cli.act("fill", page.number("Fake"), "theirs", code=1)
+    assert "WRONG_VERB" in cli.act("fill", page.number("Go"), "theirs", code=1)
+    assert cli.eval("a.value") == "mine"
+
+
+def test_press(cli, site):
+    page = cli.visit(
+        f"<form action={site.page('Sent')}><input name=q aria-label=Query><input aria-label=Next><button>Go</button></form>"
+    )
+    cleared = cli.act(
+        "fill",
+        page.number("Query"),
+        "old",
+        ",",
+        "press",
+        "ControlOrMeta+a",
+        ",",
+        "press",
+        "Shift+x",
+    )
+    assert 'value="X"' in cleared
+    assert cli.act("press", "Tab").lines == ["ok pressed Tab; the focus is on []<input>Next />"]
+    assert "?q=X" in cli.act("press", "enter")
+
+
+def test_select(cli):
+    page = cli.visit(
+        "<select id=s aria-label=One onchange='log.append(value)'><option value=2>1<option value=1>2"
+        "<option value=ny>  New&nbsp;  York <option disabled>Gone<option value=a>Same<option value=b>Same</select>"
+        "<select aria-label=Many multiple><option selected>A<option>B<option>C</select><p id=log>"
+    )
+    one, many = page.number("One"), page.number("Many")
+    cli.act("select", one, "2", ",", "select", one, "New York", ",", "select", one, "b")
+    assert cli.eval("log.textContent") == "1nyb"
+    assert cli.act("select", many, "C", "B").lines == [
+        'ok selected []<select value="B|C" multiple>Many />'
+    ]
+    assert "It has: 1|2|New York|Gone" in cli.act("select", one, "Paris", code=1)
+    assert "OPTION_DISABLED" in cli.act("select", one, "Gone", code=1)
+    assert "a|b" in cli.act("select", one, "Same", code=1)
+    assert "ONE_ONLY" in cli.act("select", one, "1", "2", code=1)
+    assert cli.eval("s.value") == "b"
+
+
+def test_check(cli):
+    page = cli.visit(
+        "<label><input type=checkbox> I accept the <a href=/terms>long and detailed terms of this service</a></label>"
+        "<label><input type=radio checked> Post</label><label><input type=checkbox onclick='return false'> Stuck</label>"
+        "<p role=switch aria-checked=false onclick='setTimeout(() => this.ariaChecked = true, 200)'>Slow</p>"
+    )
+    box = page.number("<checkbox")
+    assert cli.act("check", box).out.startswith(f"ok checked [{box}]<checkbox checked>")
+    assert cli.act("check", box).out.startswith("ok already checked")
+    assert cli.act("uncheck", box).out.startswith(f"ok unchecked [{box}]<checkbox>")
+    assert "<switch checked>Slow" in cli.act("check", page.number("Slow"))
+    assert "INPUT_REJECTED" in cli.act("check", page.number("Stuck"), code=1)
+    assert "Check another" in cli.act("uncheck", page.number("Post"), code=1)
+
+
+@pytest.mark.parametrize("how", ["env", "stdin", "password"])
+def test_secrets_reach_no_reply(cli, site, how):
+    secret = "s3cr&t wörd"
+    kind = "password" if how == "password" else "text"
+    page = cli.visit(
+        f"<form action={site.page('<script>document.write(new URLSearchParams(location.search).get(`k`))</script>')}>"
+        f"<input type={kind} name=k id=k aria-label=Key oninput='console.log(value); type = `text`'></form>"
+    )
+    source = {"env": ["--env", "KEY"], "stdin": ["--stdin"], "password": [secret]}[how]
+    replies = [
+        cli.act(
+            "fill",
+            page.number("Key"),
+            *source,
+            "--json",
+            env={"KEY": secret},
+            stdin=f"{secret}\r\n",
+        )
+    ]
+    assert cli.eval("k.value.length") == len(secret)
+    replies += [
+        cli.snapshot("--json"),
+        cli.act("press", "Enter"),
+        cli("list"),
+        cli("inspect", "console"),
+        cli("inspect", "network"),
+    ]
+    assert "filled" in replies[1] and "k=***" in replies[2]
+    assert not [reply for reply in replies if "s3cr" in reply]
+    assert "s3cr" not in cli.log()

@@ -1,0 +1,80 @@
+"""A number means one element, for good."""
+
+import pytest
+
+ROWS = """<ul id=list></ul><p id=log></p><script>
+let people = ["Ann", "Bob", "Cy"];
+const row = (name) => `<li><span>${name}</span> <button>Delete</button></li>`;
+const rebuild = () => list.innerHTML = people.map(row).join("");
+const reuse = () => people.forEach((name, at) => list.children[at].firstChild.textContent = name);
+list.onclick = ({target}) => log.append(`deleted ${target.parentNode.firstChild.textContent}`);
+rebuild();
+</script>"""
+
+
+def delete_button(page, name):
+    return (
+        next(line for line in page.out.splitlines() if name in line)
+        .rpartition("[")[2]
+        .partition("]")[0]
+    )
+
+
+@pytest.mark.parametrize("leave", ["reload", "goto", "back"])
+def test_a_number_from_a_page_that_was_left_is_refused(each_browser, site, leave):
+    cli, url = each_browser, site.page("<button onclick='document.title = `hit`'>Pay</button>")
+    old = cli.visit(url).number("Pay")
+    steps = {
+        "reload": ["reload"],
+        "goto": ["goto", url],
+        "back": ["goto", site.page("Away"), ",", "back"],
+    }
+    new = cli.act(*steps[leave]).number("Pay")
+    assert int(new) > int(old)
+    assert "STALE_NUMBER" in cli.act("click", old, code=1)
+    assert cli.eval("document.title") == "Test"
+
+
+def test_numbers_stay_when_the_page_grows(cli):
+    save = cli.visit("<button>Save</button>").number("Save")
+    cli.eval("document.body.insertAdjacentHTML('afterbegin', '<button>New</button>')")
+    assert cli.snapshot().number("Save") == save
+
+
+@pytest.mark.parametrize("render", ["rebuild", "reuse"])
+def test_reordered_rows_never_send_an_action_to_another_record(cli, render):
+    ann = delete_button(cli.visit(ROWS), "Ann")
+    cli.eval(f"(people.reverse(), {render}())")
+    reply = cli.act("click", ann)
+    assert "twin" in reply and cli.eval("log.textContent") == "deleted Ann"
+
+
+@pytest.mark.parametrize("render", ["rebuild", "reuse"])
+def test_a_record_that_has_gone_is_refused(cli, render):
+    ann = delete_button(cli.visit(ROWS), "Ann")
+    cli.eval(f"(people[0] = 'Dee', {render}())")
+    assert "STALE_NUMBER" in cli.act("click", ann, code=1)
+    assert cli.eval("log.textContent") == ""
+    assert delete_button(cli.snapshot(), "Dee") != ann
+
+
+def test_an_element_with_two_twins_is_refused(cli):
+    go = cli.visit("<div id=box><button>Go</button></div>").number("Go")
+    cli.eval("box.innerHTML = '<button>Go</button><button>Go</button>'")
+    assert "more than one" in cli.act("click", go, code=1)
+
+
+def test_a_button_that_the_page_relabelled_is_refused_once(cli):
+    button = cli.visit("<button id=b>Keep</button>").number("Keep")
+    cli.snapshot()
+    cli.act("wait", 0)
+    cli.eval("b.textContent = 'Delete all'")
+    assert "has since become []<button>Delete all />" in cli.act("click", button, code=1)
+    assert "clicked []<button>Delete all />" in cli.act("click", button)
+
+
+def test_a_number_in_another_tab_names_the_tab(cli, site):
+    save = cli.visit("<button>Save</button>").number("Save")
+    cli.act("tab", "new", site.page("<button>Save</button>"))
+    assert "session act tab 1" in cli.act("click", save, code=1)
+    cli.act("tab", 1, ",", "click", save)

@@ -1,0 +1,174 @@
+"""A reply waits for what the action caused, and for nothing else."""
+
+import random
+
+import pytest
+
+SHOW = "<p id=out></p><script>const show = (text) => out.textContent = text; const get = (url) => fetch(url).then((r) => r.text())</script>"
+
+
+def button(script):
+    return f"<button id=b>Go</button>{SHOW}<script>b.onclick = async () => {{ {script} }}</script>"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "setTimeout(() => show('Done'), 700)",
+        "show(await get('/echo?text=Done&delay=600'))",
+        "await get('/echo?delay=200'); await new Promise((go) => setTimeout(go, 200)); show(await get('/echo?text=Done&delay=200'))",
+        "const x = new XMLHttpRequest(); x.open('GET', '/echo?delay=400'); x.onload = () => setTimeout(show, 200, 'Done'); x.send()",
+        "await b.animate({translate: ['0', '99px']}, 600).finished; show('Done')",
+        "let n = 0; const step = () => ++n < 20 ? (b.style.marginLeft = n + 'px', requestAnimationFrame(step)) : show('Done'); step()",
+        "const s = document.createElement('script'); s.src = '/echo?delay=400&text=show(`Done`)'; document.head.append(s)",
+        "const c = new MessageChannel(); c.port1.onmessage = () => setTimeout(show, 300, 'Done'); c.port2.postMessage(0)",
+        "setTimeout(() => location = '/echo?text=Done&delay=300', 200)",
+        "out.innerHTML = '<iframe src=\"/echo?text=Done&delay=400\"></iframe>'",
+    ],
+    ids="timer fetch chain xhr animation frames script message navigation iframe".split(),  # noqa: SIM905
+)
+def test_the_reply_has_the_result(cli, script):
+    reply = cli.act("click", cli.visit(button(script)).number("Go"))
+    assert "Done" in [line.strip("+ ") for line in reply.lines]
+
+
+def test_a_debounce_and_then_a_fetch(cli):
+    page = cli.visit(
+        f"<input id=q aria-label=Search>{SHOW}<script>let timer; q.oninput = () => {{ clearTimeout(timer);"
+        "timer = setTimeout(async () => show(await get(`/echo?delay=200&text=Found ${q.value}`)), 300) }</script>"
+    )
+    assert cli.act("type", page.number("Search"), "Ivy").lines == [
+        'ok typed into []<input value="Ivy">Search />',
+        "+ Found Ivy",
+    ]
+
+
+def test_a_page_that_renders_after_it_loads(cli):
+    assert (
+        "Done"
+        in cli.visit(f"{SHOW}<script>get('/echo?text=Done&delay=400').then(show)</script>").lines
+    )
+
+
+def test_what_was_going_on_anyway_is_neither_awaited_nor_reported(cli, site):
+    page = cli.visit(
+        button("show('Done')")
+        + "<p>Ticks: <span id=t>0</span></p><script>setInterval(() => t.textContent++, 50);"
+        f"setInterval(() => fetch('/echo?delay=150'), 100); fetch('/echo?gate={site.gate()}')</script>"
+    )
+    assert cli.act("click", page.number("Go")).lines == ["ok clicked []<button>Go />", "+ Done"]
+    assert cli.act("click", page.number("Go")).lines == [
+        "ok clicked []<button>Go />; no change seen"
+    ]
+
+
+def test_what_is_still_pending_is_named(cli, site):
+    gate = site.gate()
+    page = cli.visit(button(f"show(await get('/echo?text=Done&gate={gate}'))"))
+    reply = cli.act("click", page.number("Go"), "--timeout", 1500)
+    assert f"<sys>still loading: /echo?text=Done&gate={gate}</sys>" in reply.lines
+    site.open(gate)
+    assert "Done" in cli.act("wait", "--text", "done").lines[-1]
+
+
+def test_failed_requests_and_page_errors_get_a_line(cli, site):
+    other = site.url("echo", "localhost")
+    page = cli.visit(button(f"fetch('/echo?status=503'); await fetch('{other}')"))
+    reply = cli.act("click", page.number("Go"))
+    assert "GET /echo?status=503, status 503</sys>" in reply
+    assert f"GET {other}, blocked by CORS" in reply
+    assert "<sys>page error: TypeError: Failed to fetch</sys>" in reply
+
+
+def test_a_flood_of_errors_is_cut(cli):
+    reply = cli.act(
+        "click",
+        cli.visit(button("for (let n = 0; n < 500; n++) reportError(Error(n))")).number("Go"),
+    )
+    assert len(reply.out) < 400 and "498 more events" in reply
+
+
+def test_waits(cli):
+    page = cli.visit(
+        button(
+            "show('Busy'); setTimeout(() => { show('All  done'); history.pushState(0, '', '/orders/7') }, 1500)"
+        )
+    )
+    go = page.number("Go")
+    assert "+ All done" in cli.act("click", go, "--until", "all done").lines
+    assert "+ All done" not in cli.act(
+        "click", go, ",", "wait", "--gone", "Busy", ",", "wait", "--url", "*/orders/*", "--quiet"
+    )
+    for step in (
+        ["wait", "--text", "Never"],
+        ["wait", "--gone", "Go"],
+        ["wait", "--url", "*/no"],
+        ["wait", 0, "--until", "Never"],
+    ):
+        assert "WAIT_TIMEOUT" in cli.act(*step, "--timeout", 600, code=1)
+
+
+def test_a_handler_that_spins_is_stopped(cli):
+    page = cli.visit(button("for (;;);"))
+    assert "was stopped" in cli.act("click", page.number("Go"), "--timeout", 1000, code=1)
+    assert "Go" in cli.snapshot()
+
+
+def test_a_modal_that_opens_and_closes(cli):
+    page = cli.visit(
+        button("d.showModal()")
+        + "<dialog id=d aria-label=Sure><button onclick='d.close(); show(`Done`)'>Yes</button></dialog>"
+    )
+    opened = cli.act("click", page.number("Go"))
+    assert opened.lines[1:] == ["+ *[]<dialog>Sure />", "+ *[]<button>Yes />"]
+    assert cli.act("click", opened.number("Yes")).lines[1:] == ["- dialog Sure", "+ Done"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_changes_are_exactly_the_lines_that_came_and_went(cli, seed):
+    chance = random.Random(seed)
+    names = [f"{a}{b}{c}" for a in "bcdfg" for b in "aeiou" for c in "klmn"]
+    shown = chance.sample(names, 30)
+    page = cli.visit(
+        button(
+            "out.replaceChildren(...window.next.map((text) => Object.assign(document.createElement('div'), {textContent: text})))"
+        )
+    )
+    before = []
+    for _ in range(6):
+        cli.eval(f"window.next = {shown}")
+        lines = cli.act("click", page.number("Go")).lines[1:]
+        assert [line[2:] for line in lines if line[0] == "+"] == [
+            name for name in shown if name not in before
+        ]
+        assert [line[2:] for line in lines if line[0] == "-"] == [
+            name for name in before if name not in shown
+        ]
+        before = shown
+        gone = chance.sample(shown, chance.randint(0, 4))
+        shown = [name for name in shown if name not in gone]
+        for name in chance.sample(
+            [name for name in names if name not in before], chance.randint(1, 5)
+        ):
+            shown.insert(chance.randint(0, len(shown)), name)
+
+
+def test_going_round_in_circles_gets_a_nudge(cli):
+    page = cli.visit(
+        button("show(out.textContent == 'On' ? 'Off' : 'On')")
+        + "".join(f"<button>Idle {n}</button>" for n in "abcde")
+    )
+    nudged = [n for n in range(1, 13) if "the same action" in cli.act("click", page.number("Go"))]
+    assert nudged == [5, 8, 12]
+    idle = ["changed nothing" in cli.act("click", page.number(f"Idle {n}")) for n in "abcde"]
+    assert idle == [False] * 4 + [True]
+
+
+def test_paging_and_scrolling_that_make_progress_get_none(cli):
+    page = cli.visit(
+        f"<button onclick='show(`Page ${{++n}}`)'>Next</button>{SHOW}<script>n = 1</script><p style='height: 9000px'>"
+    )
+    for _ in range(6):
+        assert "<sys>" not in cli.act("click", page.number("Next"))
+    for _ in range(6):
+        assert "<sys>" not in cli.act("scroll", "down")
