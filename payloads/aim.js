@@ -237,3 +237,19 @@ export function aimThrough(frame, inner, element) {
   if (!hit || !isVisible(frame)) throw new Refusal("ELEMENT_HIDDEN", { element });
   throw new Refusal("ELEMENT_COVERED", { element, cover: mentionCover(hit, frame) });
 }
+
+/** Where to let go of `dragged`. There is no hit test, since it is often in the way itself.
+ * @param {Element} el @param {Element | undefined} dragged @param {boolean} scroll */
+export function dropPoint(el, dragged, scroll) {
+  if (scroll && pointsOn(el).next().done)
+    el.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  const middle = pointsOn(el).next().value;
+  if (!middle || dragged?.parentNode !== el.parentNode) return middle;
+  // An item of a list gives way only once its middle has been passed.
+  const [from, to] = [dragged.getBoundingClientRect(), el.getBoundingClientRect()];
+  const [across, down] = [to.x - from.x, to.y - from.y];
+  const past = (/** @type {number} */ way, /** @type {number} */ size) =>
+    Math.sign(way) * Math.min(4, size / 5);
+  if (Math.abs(across) > Math.abs(down)) return { x: middle.x + past(across, to.width), y: middle.y };
+  return { x: middle.x, y: middle.y + past(down, to.height) };
+}

@@ -1,5 +1,5 @@
 // What the broker can ask of a document. Arguments and results are JSON.
-import { aim, aimThrough, pointsOn } from "./aim.js";
+import { aim, aimThrough, dropPoint } from "./aim.js";
 import { changes } from "./changes.js";
 import { closest, elementAt, focusedElement, nextFrame } from "./dom.js";
 import {
@@ -89,12 +89,8 @@ const calls = {
     if (press) guard(null, false);
     return outer;
   },
-  middle(number) {
-    const el = nodeOf(number);
-    if (pointsOn(el).next().done)
-      el.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-    return pointsOn(el).next().value;
-  },
+  dropPoint: (number, source, scroll) =>
+    dropPoint(nodeOf(number), store.entries.get(source)?.ref.deref(), scroll),
   watchDrop,
   sawDrop,
   reveal: (number) =>

@@ -11,6 +11,7 @@ import { store } from "./store.js";
 import { distanceFromView } from "./visibility.js";
 
 const MOST_REMOVED = 4;
+const MOST_LEFT = 10;
 const MOST_UNPROMPTED = 3;
 const LINE_ROOM = 1000;
 const REMOVED_ROOM = 100;
@@ -80,6 +81,15 @@ function compare(before, after, since, { scrolled, waited }) {
       !successors.has(withoutDigits(line)) &&
       author(line) === "action",
   );
+  if (found.removed.length > MOST_REMOVED) {
+    // What is left of a list that was filtered says more than what went.
+    const thinned = new Set(found.removed.map((line) => line.group?.el));
+    const left = new Set(
+      after.filter(({ group, parts }) => group && thinned.has(group.el) && !controlsOf({ parts })[0]?.group),
+    );
+    const added = new Set(found.added);
+    if (left.size <= MOST_LEFT) found.added = after.filter((line) => left.has(line) || added.has(line));
+  }
   return found;
 }
 

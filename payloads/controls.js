@@ -1,6 +1,7 @@
 // Names the controls that the walk finds, and judges those that only behave like one.
 import { labelsOf, matches, referenced } from "./dom.js";
-import { TOGGLES, likeSiblings } from "./kinds.js";
+import { tidy } from "./grammar.js";
+import { OPAQUE, TOGGLES, likeSiblings } from "./kinds.js";
 import { ariaName, guessName, labelledName, textOf } from "./names.js";
 import { statesOf } from "./states.js";
 import { DROP, HOVER, PRESS, store } from "./store.js";
@@ -8,6 +9,9 @@ import { isVisible } from "./visibility.js";
 
 const WORDY = /[\p{L}\p{N}]/u;
 const NEARBY_LABEL = 60;
+const SENTENCE = /[.!…]$|(?:\S+ ){6}/;
+// A window has a handle on every side and corner, and one corner is enough.
+const DRAG_CURSOR = /^(?:move|grab|(?:e|se|ew|ns|nwse|col|row)-resize)$/;
 
 // What an element's attributes say about it, as bits.
 export const ARIA = 1;
@@ -61,11 +65,12 @@ export function attributeFlags(el) {
 export function impliedKind(el, flags, cursor, delegated) {
   const listens = store.listeners.get(el) ?? 0;
   if (flags & DRAGGABLE && el.getAttribute("draggable") === "true") return "draggable";
-  if (cursor === "move" || cursor === "grab" || cursor.endsWith("-resize")) return "draggable";
+  if (cursor && DRAG_CURSOR.test(cursor)) return "draggable";
   if (listens & DROP) return "dropzone";
   if (listens & PRESS || cursor === "pointer" || flags & ACTION) return "clickable";
   if (store.delegated && matches(el, store.delegated)) return "clickable";
   if (delegated && isItem(el, flags)) return "clickable";
+  if (listens & HOVER && flags & FOCUSABLE) return "clickable";
   if (listens & HOVER || store.hoverTriggers.has(el)) return "hover";
   if (flags & FOCUSABLE && flags & ARIA && matches(el, "[aria-haspopup], [aria-expanded]"))
     return "clickable";
@@ -135,8 +140,7 @@ export function fieldControl(el, kind, flags) {
   const inner =
     kind === "editor" ? el.querySelector("textarea[aria-label], [role=textbox][aria-label]") : null;
   const name = (flags & ARIA && ariaName(el)) || labelledName(el) || (inner ? ariaName(inner) : "");
-  const frame = kind === "iframe" || kind === "video" || kind === "audio" || kind === "canvas";
-  return { el, kind, name, states: frame ? [] : statesOf(el, kind, name, true, !!(flags & ARIA)) };
+  return { el, kind, name, states: OPAQUE.has(kind) ? [] : statesOf(el, kind, name, true, !!(flags & ARIA)) };
 }
 
 /** A control that is named by its content.
@@ -147,19 +151,26 @@ export function contentControl(el, kind, flags, text, whole) {
   const label =
     (flags & ARIA && ariaName(el)) ||
     (el.localName === "button" && labelsOf(el).length ? labelledName(el) : "");
+  if (whole && (kind === "combobox" || kind === "input")) {
+    // What it shows is its value, though pages often label it by that.
+    const name = label.includes(text.replace(/^×\s*/, "")) && text ? tidy(label.replace(text, "")) : label;
+    const states = statesOf(el, kind, name, false, !!(flags & ARIA));
+    return { el, kind, name, states: text ? [["value", text], ...states] : states };
+  }
+  // An image's description often repeats the caption beside it.
+  text = /^(.{3,100}) \1$/.exec(text)?.[1] ?? text;
   const worded = WORDY.test(text);
   let name = label || text;
   let guessed = false;
   if (!label && !worded) {
     const spoken = whole ? textOf(el) : "";
     name = (WORDY.test(spoken) && spoken) || labelledName(el) || text;
-    if (!name && (whole || kind !== "clickable")) guessed = !!(name = guessName(el));
+    if (!name && (whole || kind !== "clickable")) guessed = !!(name = guessName(el, whole));
     if (kind === "clickable" && whole && !text) kind = "icon";
   }
   const states = statesOf(el, kind, name, false, !!(flags & ARIA));
   if (label && worded && whole && !label.toLowerCase().includes(text.toLowerCase())) {
-    const holdsValue = kind === "combobox" || kind === "input";
-    states.unshift([holdsValue ? "value" : "text", text]);
+    states.unshift(["text", text]);
   }
   if (guessed) states.push(["guessed", true]);
   return { el, kind, name, states };
@@ -176,10 +187,15 @@ export function nameByNeighbours(control, line, above) {
   const inNextCell = from[index] === null;
   const text = from[inNextCell ? index + step : index];
   const labelLike = typeof text === "string" && text.length <= NEARBY_LABEL && WORDY.test(text);
-  if (labelLike && control.kind !== "editor" && control.kind !== "button") {
+  // A sentence on the line above is an instruction, not a label.
+  if (
+    labelLike &&
+    (from === parts || !SENTENCE.test(text)) &&
+    control.kind !== "editor" &&
+    control.kind !== "button"
+  ) {
     control.name = text;
-    // Text on a line of its own may be more than a label.
-    if (!inNextCell && (from === parts || text.endsWith(":"))) from.splice(index, 1);
+    if (!inNextCell) from.splice(index, 1);
   } else if (control.kind !== "editor") control.name = guessName(control.el);
   if (control.name) control.states.push(["guessed", true]);
 }

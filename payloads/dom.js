@@ -105,3 +105,14 @@ export function nextFrame() {
     });
   });
 }
+
+/** A form's fields shadow its properties by name; this view of it looks past them.
+ * @param {HTMLFormElement} form @returns {Element} */
+export function unclobbered(form) {
+  return new Proxy(form, {
+    get(_, name) {
+      const value = Reflect.get(HTMLFormElement.prototype, name, form);
+      return typeof value === "function" ? value.bind(form) : value;
+    },
+  });
+}

@@ -6,6 +6,7 @@ import { judge } from "./readback.js";
 import { checkedState, isDrawnEditor, isSecret, offeredOptions, optionLabel, valueOf } from "./states.js";
 import { Refusal, lifetime, store } from "./store.js";
 import { mention } from "./subject.js";
+import { isVisible } from "./visibility.js";
 
 const TEXT_FIELD =
   "textarea, input:not([type=checkbox], [type=radio], [type=file], [type=button], [type=submit], [type=reset], [type=image], [type=hidden])";
@@ -38,6 +39,12 @@ export function focusIsInField() {
   return !!editableAt(focusedElement());
 }
 
+/** @param {Element} el */
+function hasHiddenField(el) {
+  const near = el.parentElement?.parentElement ?? el;
+  return [...near.querySelectorAll(TEXT_FIELD)].some((field) => field.checkVisibility() && !isVisible(field));
+}
+
 /** How `el` takes a value. @param {Element} el */
 export function fieldFacts(el) {
   const kind = store.entryOf.get(el)?.kind ?? "";
@@ -48,6 +55,8 @@ export function fieldFacts(el) {
   else if (input && PICKERS.has(input.type)) takes = "picked";
   else if (TOGGLES.has(kind) || matches(el, "[aria-pressed], [aria-checked]")) takes = "tick";
   else if (editableAt(el) || /^(?:combobox|input|number)$/.test(kind)) takes = "text";
+  // A terminal, for one, passes the focus to a field that nobody sees.
+  else if (/^(?:clickable|canvas|pane)$/.test(kind) && hasHiddenField(el)) takes = "text";
   return {
     takes,
     readonly: matches(el, "[readonly], [aria-readonly=true]"),
@@ -80,7 +89,10 @@ export function beginEntry(el, { replace, secret }) {
     /** @type {HTMLElement} */ (el.querySelector("textarea, input, [contenteditable]") ?? el).focus();
   }
   const field = editableAt(focusedElement());
-  if (!field || (field === focusBeforeClick && !contains(el, field) && !contains(field, el))) {
+  if (
+    !field ||
+    (field === focusBeforeClick && isVisible(field) && !contains(el, field) && !contains(field, el))
+  ) {
     throw new Refusal("FOCUS_REFUSED", { element: mention(el).text });
   }
   entered = new Map();
@@ -126,7 +138,8 @@ export function paste(text) {
   );
 }
 
-/** What became of the text. @param {{text: string, replace: boolean}} entry */
+/** What became of the text; null if it went to a field that only relays it.
+ * @param {{text: string, replace: boolean}} entry */
 export function readBack({ text, replace }) {
   let fields = [...entered.keys()];
   if (!fields.length) throw new Refusal("NOT_HERE", { number: 0 });
@@ -136,6 +149,7 @@ export function readBack({ text, replace }) {
   if (fields.some((field) => !field.isConnected)) fields = successor ? [successor] : fields.slice(-1);
   const [field] = fields;
   if (enteringSecret) store.secrets.add(field);
+  if (!store.entryOf.has(field) && field.isConnected && !isVisible(field)) return null;
   const got = fields.map(valueOf).join("");
   let verdict = judge(replace ? text : before + text, got, before);
   if (!replace && verdict === "rejected" && got !== before) {

@@ -1,8 +1,9 @@
 // The page can change between aiming and pressing. The guard looks again as the press arrives, and
 // keeps one that would miss from the page.
 import { reaches } from "./aim.js";
-import { elementAt } from "./dom.js";
-import { lifetime } from "./store.js";
+import { contains, elementAt } from "./dom.js";
+import { lifetime, store } from "./store.js";
+import { isVisible } from "./visibility.js";
 
 const PRESS_EVENTS = [
   "pointerdown",
@@ -20,13 +21,30 @@ const LONGEST_WATCH_MS = 3000;
 /** @type {{el: Element | null, anyPart: boolean, until: number, at: Point, verdict: string} | null} */
 let watch = null;
 
+/** The element that the browser chose, which a change of style on hover can make different from
+ * what is at that point now. @param {MouseEvent} event */
+function targetOf(event) {
+  const [target] = /** @type {Element[]} */ (event.composedPath());
+  const hit = elementAt({ x: event.clientX, y: event.clientY });
+  // From outside, a closed root's host stands for whatever is in it.
+  return store.closedRoots.has(target) && contains(target, hit) ? hit : target;
+}
+
 /** @param {Event} event */
 function inspect(event) {
-  if (!watch || !event.isTrusted || performance.now() > watch.until) return;
-  if (event instanceof PointerEvent && event.type === "pointerdown" && watch.verdict === "unseen") {
+  if (!watch || !(event instanceof MouseEvent) || !event.isTrusted || performance.now() > watch.until) return;
+  const { el, verdict } = watch;
+  if (event.type === "pointerdown" && verdict === "unseen") {
     watch.at = { x: event.clientX, y: event.clientY };
-    const hit = elementAt(watch.at);
-    watch.verdict = watch.el && reaches(hit, watch.el, watch.anyPart) ? "hit" : "missed";
+    watch.verdict = el && reaches(targetOf(event), el, watch.anyPart) ? "hit" : "missed";
+  } else if (
+    event.type === "pointerup" &&
+    verdict === "hit" &&
+    el &&
+    isVisible(el) &&
+    !reaches(targetOf(event), el, true)
+  ) {
+    watch.verdict = "slipped";
   }
   if (watch.verdict !== "missed") return;
   event.preventDefault();
@@ -40,7 +58,8 @@ export function guard(el, anyPart) {
   for (const type of PRESS_EVENTS) addEventListener(type, inspect, { capture: true, signal: lifetime });
 }
 
-/** Ends the watch, and says what the press did: "hit", "missed" or "unseen". */
+/** Ends the watch, and says what the press did: "hit", "missed", "unseen", or "slipped" if
+ * it hit but was released on something else. */
 export function liftGuard() {
   const verdict = watch?.verdict ?? "unseen";
   watch = null;

@@ -167,6 +167,7 @@ export function identify(el, container) {
   return {
     row: row && new WeakRef(row),
     rowText: row ? rowText(row) : "",
+    doubled: !!row && hasDouble(row),
     neighbours: row
       ? neighboursOf(row, (other) => leadOf(rowText(other)))
       : container
@@ -181,16 +182,16 @@ export function identify(el, container) {
   };
 }
 
-/** Whether another row of the same list reads exactly as this one. @param {Identity} identity */
-export function hasDouble(identity) {
-  const list = identity.row?.deref()?.parentNode;
+/** Whether another row of the same list reads exactly as this one. @param {Element} row */
+function hasDouble(row) {
+  const list = row.parentNode;
   if (!list) return false;
   let tally = memo.tally.get(list);
   if (!tally) {
     memo.tally.set(list, (tally = new Map()));
-    for (const row of list.children) tally.set(rowText(row), (tally.get(rowText(row)) ?? 0) + 1);
+    for (const other of list.children) tally.set(rowText(other), (tally.get(rowText(other)) ?? 0) + 1);
   }
-  return (tally.get(identity.rowText) ?? 0) > 1;
+  return (tally.get(rowText(row)) ?? 0) > 1;
 }
 
 /** A row whose text changed is the same record only if its start, which must tell it from every
@@ -214,6 +215,9 @@ export function sameRecord(before, now) {
     if (before.url !== now.url || (before.headingIsLocal && !before.row)) return false;
   }
   if (before.row) {
+    // A label may flip when it is used, but it may also be all that names the record.
+    const unsure = before.doubled || now.doubled || before.neighbours !== now.neighbours;
+    if (unsure && withoutCounts(before.label) !== withoutCounts(now.label)) return false;
     // The last row of a list may no longer look like one.
     const row = now.row?.deref() ?? before.row.deref();
     const held = before.row.deref();

@@ -46,6 +46,8 @@ const GROUPS = Object.assign(Object.create(null), {
 
 /** Inputs that ignore typed text, so their value is set directly. */
 export const PICKERS = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
+/** Elements whose content the walk does not enter. */
+export const OPAQUE = new Set(["iframe", "video", "audio", "canvas"]);
 export const TOGGLES = new Set(["checkbox", "radio", "switch"]);
 /** Code editors that keep the focus in a hidden field and draw the text themselves. */
 export const DRAWN_EDITOR = /(?:^| )(?:CodeMirror|monaco-editor|ace_editor)(?: |$)/;

@@ -16,7 +16,7 @@ const FILLER = new Set(
   mdi svg img image ui mod jp lm mui root js css sc link wrapper container inner item small medium
   large sm md lg xl xs fw primary secondary default active disabled selected hover focus pull float
   flex inline block center text clickable pointer cursor rounded px py mx my mt mb ml mr png gif
-  jpg jpeg webp html php lucide feather octicon`.split(/\s+/),
+  jpg jpeg webp html php lucide feather octicon corner all only absolute relative widget state`.split(/\s+/),
 );
 
 /** The text that `el` contributes to a name. What is hidden counts only if all of `el` is.
@@ -103,9 +103,11 @@ function generatedText(el) {
 }
 
 /** A name for a control that has none, from the best clue on it or inside it.
- * @param {Element} el */
-export function guessName(el) {
-  const parts = [el, ...[...el.querySelectorAll("*")].slice(0, 8)];
+ * @param {Element} el @param {boolean} inside false if what is inside is other controls */
+export function guessName(el, inside = true) {
+  const parts = inside ? [el, ...[...el.querySelectorAll("*")].slice(0, 8)] : [el];
+  // Arrows often share an icon, and differ only in a class.
+  const way = /(?<![a-z])(?:up|down|prev|next)(?![a-z])/.exec(el.getAttribute("class") ?? "")?.[0] ?? "";
   /** @type {((part: Element) => string | null | undefined)[]} */
   const clues = [
     (part) =>
@@ -128,7 +130,7 @@ export function guessName(el) {
   for (const clue of clues) {
     for (const part of parts) {
       const name = clue(part);
-      if (name) return name;
+      if (name) return name.toLowerCase().includes(way) ? name : `${name} ${way}`;
     }
   }
   return "";

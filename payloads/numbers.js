@@ -2,7 +2,7 @@
 // is first shown, so what a budget cuts uses none.
 import { activity, touchedSince } from "./activity.js";
 import { formatElement, head } from "./grammar.js";
-import { forgetIdentities, hasDouble, identify, labelOf, samePlace, sameRecord } from "./identity.js";
+import { forgetIdentities, identify, labelOf, samePlace, sameRecord } from "./identity.js";
 import { controlsIn, readPage } from "./reading.js";
 import { Refusal, store } from "./store.js";
 
@@ -62,7 +62,7 @@ export function numberFor({ el, kind, name, states }) {
     if (!touchedSince(document, entry.shown)) return entry.number;
     const identity = identityOf(el, kind);
     if (sameRecord(entry.identity, identity)) {
-      Object.assign(entry, { kind, name, identity, shown: store.version, ambiguous: hasDouble(identity) });
+      Object.assign(entry, { kind, name, identity, shown: store.version });
       return entry.number;
     }
     entry.retired = true;
@@ -76,7 +76,6 @@ export function numberFor({ el, kind, name, states }) {
     name,
     guessed: states.some(([state]) => state === "guessed"),
     identity,
-    ambiguous: hasDouble(identity),
     born: store.version,
     shown: store.version,
     retired: false,
@@ -114,7 +113,7 @@ function twinOf(entry) {
       kind === entry.kind && name === entry.name && samePlace(entry.identity, identityOf(el, kind)),
   );
   const doubled =
-    entry.ambiguous ||
+    entry.identity.doubled ||
     store.entries
       .values()
       .some(

@@ -8,7 +8,8 @@ import { store } from "./store.js";
 const LONGEST_PIECE = 240;
 // Saying that something was cut takes about this many bytes.
 const WORTH_A_CUT = 60;
-const UNFOCUSED = /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|table|nav|form)$/;
+const UNFOCUSED =
+  /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|table|nav|form|dropzone|draggable)$/;
 
 /** @param {Element} link */
 function destination(link) {
@@ -127,7 +128,7 @@ export class Printer {
 export function describe(control) {
   /** @type {Described[]} */
   const elements = [];
-  const states = control.states.filter(([key]) => key !== "options" && key !== "placeholder");
+  const states = control.states.filter(([key]) => !/^(?:options|placeholder|required)$/.test(key));
   const printer = new Printer({});
   printer.focus = null;
   return {

@@ -64,7 +64,7 @@ export function readPage() {
   return { lines, groups, modal, limit };
 }
 
-/** @param {Line} line */
+/** @param {{parts: Part[]}} line */
 export function controlsOf(line) {
   return /** @type {Control[]} */ (line.parts.filter((part) => part && typeof part !== "string"));
 }

@@ -90,8 +90,8 @@ export async function settle({ limit, loading, bystander }) {
         return { what: "download" };
       }
       if (request) return { what: "request", url: URL.parse(request, document.baseURI)?.href ?? "" };
-      if (animating) return { what: "animation" };
       if (loading) return null;
+      if (animating) return { what: "animation" };
       if (timer || (loop >= 0 && now - lastChange + loop < IDLE_LOOP_MS)) return { what: "timers" };
       return later >= 0 ? { what: "later", ms: Math.round(later) } : null;
     }

@@ -14,7 +14,9 @@ export function isDrawnEditor(el) {
  * @param {Element} el @returns {string} */
 export function valueOf(el) {
   if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) return el.value;
-  const drawn = [...el.querySelectorAll(".CodeMirror-line, .view-line, .ace_line, .cm-line")];
+  const drawn = [...el.querySelectorAll(".CodeMirror-line, .view-line, .ace_line, .cm-line")].filter((line) =>
+    line.checkVisibility({ visibilityProperty: true }),
+  );
   if (!drawn.length) {
     // `innerText` would put an empty line between paragraphs.
     const paragraphs = [...el.childNodes].every((node) => node instanceof HTMLParagraphElement);

@@ -53,6 +53,8 @@ interface Reading {
 interface Identity {
   row: WeakRef<Element> | null;
   rowText: string;
+  /** Whether another row reads exactly the same. */
+  doubled: boolean;
   neighbours: string;
   heading: string;
   headingIsLocal: boolean;
@@ -69,8 +71,6 @@ interface Entry {
   name: string;
   guessed: boolean;
   identity: Identity;
-  /** Whether its record had an indistinguishable double, so that it can have no twin. */
-  ambiguous: boolean;
   /** `store.version` when it was numbered, and when it was last shown. */
   born: number;
   shown: number;

@@ -7,7 +7,7 @@ import { lastSeenAs, numberForSpan, resolve } from "./numbers.js";
 import { Printer } from "./print.js";
 import { controlsOf, readPage } from "./reading.js";
 import { Refusal, store } from "./store.js";
-import { isHeaderRow } from "./walk.js";
+import { isHeaderRow } from "./structure.js";
 
 /** @type {{reading: Reading, isNew: (el: Element) => boolean} | null} */
 let latest = null;

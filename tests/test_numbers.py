@@ -78,3 +78,20 @@ def test_a_number_in_another_tab_names_the_tab(cli, site):
     cli.act("tab", "new", site.page("<button>Save</button>"))
     assert "session act tab 1" in cli.act("click", save, code=1)
     cli.act("tab", 1, ",", "click", save)
+
+
+def test_a_reused_row_that_only_its_button_names_gets_a_new_number(cli):
+    row = "<li><button>{}</button> today"
+    first = cli.visit(f"<ul id=list>{row.format('a.txt')}{row.format('b.txt')}</ul>").number(
+        "a.txt"
+    )
+    cli.eval(
+        "list.querySelectorAll('button').forEach((b, at) => b.textContent = ['b.txt', 'a.txt'][at])"
+    )
+    assert cli.snapshot().number("b.txt") != first
+
+
+def test_a_label_that_flips_keeps_its_number(cli):
+    row = "<li>{} <button onclick='this.textContent = `Unfollow`'>Follow</button>"
+    follow = cli.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>").number("Follow")
+    assert cli.act("click", follow).number("Unfollow") == follow

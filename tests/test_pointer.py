@@ -27,10 +27,12 @@ def logged(cli):
         "<button id=it disabled>Target</button><script>setTimeout(() => it.disabled = false, 1500)</script>",
         "<button id=it>Target</button><div id=veil style='position: fixed; inset: 0'></div>"
         "<script>setTimeout(() => veil.remove(), 1500)</script>",
+        "<style>#it { content: url(/pixel.svg); height: 30px } #it:hover { content: url(/pixel.svg?delay=20) }</style>"
+        "<p><span id=it role=button aria-label=Target></span></p>",
         "<style>html { scroll-behavior: smooth }</style><button id=it style='margin-top: 3000px'>Target</button>",
         "<svg width=99 height=99><a href=#x><circle id=it cx=50 cy=50 r=40 fill=none stroke=red stroke-width=12 /><title>Target</title></a></svg>",
     ],
-    ids="below pane sideways wrapped sticky half-covered nested enabled-later veiled smooth ring".split(),  # noqa: SIM905
+    ids="below pane sideways wrapped sticky half-covered nested enabled-later veiled swapped-on-hover smooth ring".split(),  # noqa: SIM905
 )
 def test_a_click_really_hits(cli, html):
     cli.act("click", cli.visit(html + LOG).number("Target"))

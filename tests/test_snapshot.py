@@ -147,9 +147,11 @@ def test_frames_at_any_depth_and_while_they_load(each_browser, site):
         f"<iframe title=Outer width=500 height=300 src={middle}></iframe><iframe srcdoc='Inline'></iframe>"
         f"<iframe sandbox srcdoc='<button>Sandboxed</button>'></iframe><iframe src={late}?gate={gate}></iframe>"
     )
-    assert [
-        line for line in page.lines if re.search("Outer|Inner|Deep", line)
-    ] == ["[]<iframe>Outer />", "  []<iframe>Inner />", "    []<button>Deep />"]
+    assert [line for line in page.lines if re.search("Outer|Inner|Deep", line)] == [
+        "[]<iframe>Outer />",
+        "  []<iframe>Inner />",
+        "    []<button>Deep />",
+    ]
     assert "Inline" in page and "still loading" in page
     assert "+ []<button>Deep! />" in cli.act("click", page.number("Deep")).lines
     cli.act("click", page.number("Sandboxed"))

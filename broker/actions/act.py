@@ -136,6 +136,8 @@ async def _perform_one(acting: Acting, step: Step, done: list[Done]) -> None:
     outcome = await _VERBS[verb](acting, getattr(step, verb))
     if outcome.subject and outcome.subject.twin:
         outcome.text += " (its twin: the element named had been replaced)"
+    if outcome.subject and outcome.subject.slipped and verb in ("click", "dblclick"):
+        outcome.text += " (pressed on it, but something else was there by the release)"
     done.append(outcome)
     if acting.sent:
         await settle(acting)

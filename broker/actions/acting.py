@@ -32,6 +32,8 @@ class Subject:
     text: str
     described: list[object]
     twin: bool = False
+    # Whether a press on it was released on something else.
+    slipped: bool = False
 
     @property
     def frame(self) -> Frame:

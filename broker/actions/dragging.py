@@ -81,8 +81,10 @@ async def drag(acting: Acting, step: Drag) -> Done:
                 raise ElementMoving(element=source.text)
             if onto:
                 await onto.frame.call("watchDrop")
+                # Before the drag makes room for itself, and so moves its goal.
+                visible = await _drop_point(onto, source, scroll=False)
                 await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
-                end = await _middle_of(onto) or start
+                end = visible or await _drop_point(onto, source, scroll=True) or start
             await gesture.move(end, _STEPS)
             await gesture.move(end, 3)
             await gesture.release()
@@ -95,11 +97,10 @@ async def drag(acting: Acting, step: Drag) -> Done:
     return Done(f"dragged {source.text} {where}", source, blind=True)
 
 
-async def _middle_of(target: Subject) -> Aim | None:
-    """With no hit test, since what is being dragged is often in the way."""
+async def _drop_point(target: Subject, source: Subject, scroll: bool) -> Aim | None:
     for _ in range(3):
         with contextlib.suppress(NotReady):
-            point = await target.frame.call("middle", target.number)
+            point = await target.frame.call("dropPoint", target.number, source.number, scroll)
             return await through_frames(target, point) if point else None
         await target.frame.call("nextFrame")
     return None

@@ -56,7 +56,9 @@ async def missed(subject: Subject) -> bool:
     """Lifts the guards, and says whether one of them kept the press from the page."""
     frames = [subject.frame, *(frame for frame, _ in subject.place.holders)]
     with after_input():
-        return "missed" in await asyncio.gather(*(frame.call("liftGuard") for frame in frames))
+        verdicts = await asyncio.gather(*(frame.call("liftGuard") for frame in frames))
+        subject.slipped = "slipped" in verdicts
+        return "missed" in verdicts
     return False
 
 

@@ -135,9 +135,9 @@ class _Entry:
     async def read_back(self) -> str:
         expectation = {"text": self._expected, "replace": self._replace}
         found = await self._subject.frame.call("readBack", expectation)
-        self._subject.update(found)
-        self.verdict = str(found["verdict"])
-        self._spread = found["fields"] > 1
+        if found:
+            self._subject.update(found)
+            self.verdict, self._spread = found["verdict"], found["fields"] > 1
         return self.verdict
 
     async def finish(self, verb: str) -> Done:

@@ -19,7 +19,7 @@ async def upload(acting: Acting, step: Upload) -> Done:
     files = [str(path) for path in paths]
     subject = await acting.take(step.target)
     facts = await subject.frame.call("fieldFacts", subject.number)
-    if facts["takes"] not in ("file", "nothing"):
+    if facts["takes"] not in ("file", "nothing", "tick"):
         raise WrongVerb(verb="upload", element=subject.text, advice="Use what opens the chooser.")
     if facts["takes"] == "file":
         if facts["disabled"]:

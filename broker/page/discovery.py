@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from ..cdp.connection import CdpError, Json
@@ -17,11 +18,24 @@ _BITS = {
     "drop": _DROP,
 }
 _GROUP = "browserd-discovery"
+_KINDS_OF_A_ROOT = 40
 _NODES_PER_CALL = 2000
 _HANDLERS_PER_PASS = 8
 _MOST_SELECTORS = 100
 _SELECTOR_TEST = re.compile(r"""\.(?:closest|matches)\(\s*(["'`])([^\n\\$]{1,200}?)\1\s*\)""")
 _CLASS_TEST = re.compile(r"""target\.classList\.contains\(\s*["'`]([\w-]+)["'`]""")
+
+
+def _telling(listeners: list[Json]) -> list[Json]:
+    """A framework's root listens for every kind of event, which says nothing about it."""
+    kinds = Counter(
+        node for node, _ in {(one.get("backendNodeId"), one["type"]) for one in listeners}
+    )
+    return [
+        one
+        for one in listeners
+        if one["type"] in _BITS and kinds[one.get("backendNodeId")] < _KINDS_OF_A_ROOT
+    ]
 
 
 class Discovery:
@@ -36,19 +50,27 @@ class Discovery:
 
     async def refresh(self, loader_id: str, loaded: bool) -> None:
         world = self._world
-        self._document = self._document or (await world.invoke("document"))["objectId"]
+        self._document = self._document or await self._pages_own_document()
         listing = world.send(
             "DOMDebugger.getEventListeners", objectId=self._document, depth=-1, pierce=True
         )
         try:
             if await world.call("hasNewClosedRoots") | await self._in_markup(loader_id, loaded):
                 await self._note_closed_roots()
-            listeners = [found for found in (await listing)["listeners"] if found["type"] in _BITS]
+            listeners = _telling((await listing)["listeners"])
             await self._note_listeners(listeners)
             await self._note_delegation(listeners)
         finally:
             listing.cancel()
             world.release_group(_GROUP)
+
+    async def _pages_own_document(self) -> str:
+        """Asked for listeners through our world's handle, Chromium can leave the page's own
+        wrapper of a node in our world."""
+        world = self._world
+        ours = (await world.invoke("document"))["objectId"]
+        node = (await world.send("DOM.describeNode", objectId=ours))["node"]["backendNodeId"]
+        return str((await world.send("DOM.resolveNode", backendNodeId=node))["object"]["objectId"])
 
     async def _in_markup(self, loader_id: str, loaded: bool) -> bool:
         """Whether the document may declare closed roots, which no script is seen to make."""

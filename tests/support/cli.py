@@ -44,7 +44,7 @@ class Reply:
     err: str
 
     def number(self, pattern):
-        found = numbers(self.out, pattern)
+        found = numbers(re.sub(r"(?m)^ok .*", "", self.out), pattern)
         assert found, f"no element matches {pattern!r} in:\n{self.out}"
         return found[0]
 

@@ -20,13 +20,14 @@ def free_port():
 
 
 class Site:
-    """Serves tests/pages, node_modules under /npm/, and whatever `page` is given.
+    """Serves a folder, node_modules under /npm/, and whatever `page` is given.
 
     On any URL, `delay=MS` holds the answer back, `gate=NAME` holds it until `open(NAME)`, and
     `status=N` sets its status. /echo?text=T answers with T.
     """
 
-    def __init__(self):
+    def __init__(self, folder=PAGES):
+        self.folder = folder
         self.pages = {}
         self.hits = collections.Counter()
         self.posts = []
@@ -72,7 +73,9 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(SimpleHTTPRequestHandler):
     def translate_path(self, path):
-        self.directory = str(ROOT / "node_modules" if path.startswith("/npm/") else PAGES)
+        self.directory = str(
+            ROOT / "node_modules" if path.startswith("/npm/") else self.server.site.folder
+        )
         return super().translate_path(path.removeprefix("/npm"))
 
     def do_POST(self):

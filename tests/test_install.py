@@ -1,0 +1,52 @@
+"""The package works once installed, away from the checkout."""
+
+import shutil
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from support.cli import Cli
+from support.site import ROOT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_loop_runs_from_an_install(fresh, tmp_path, site, source):
+    def run(*command, cwd=tmp_path):
+        subprocess.run(command, cwd=cwd, check=True)
+
+    copy = tmp_path / "copy"
+    ignored = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", *ignored))
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", copy)
+        [package] = (tmp_path / "dist").glob("*.whl")
+    else:
+        run("git", "init", "-q", cwd=copy)
+        run("git", "add", ".", cwd=copy)
+        run(
+            "git",
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@localhost",
+            "commit",
+            "-qm",
+            "Copy",
+            cwd=copy,
+        )
+        package = f"git+file://{copy}"
+    home = tmp_path / "a venv"
+    venv.create(home)
+    run(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "-q", package)
+    shutil.rmtree(copy)
+
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/session").symlink_to(home / "bin/session")
+    cli = Cli(fresh.home, tmp_path, tmp_path / "links")
+    page = cli("start", "--url", site.page("<button onclick='this.after(`Saved`)'>Save</button>"))
+    assert "Saved" in cli.act("click", page.number("Save"))
+    assert cli.processes("browserd.broker serve")[0].cmdline()[0].startswith(str(home))
+    cli("end")
