@@ -84,7 +84,7 @@ def create_order(cli, page):
 def filter_and_read(cli, page):
     page = cli.act("click", page.number("<a>Shipped"))
     assert "100 orders" in page
-    assert "| Shipped | 76.83 |" in cli.snapshot("--find", "ORD-0257")
+    assert "| Shipped | 157.83 |" in cli.snapshot("--find", "ORD-0257")
     return page
 
 

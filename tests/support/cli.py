@@ -4,13 +4,15 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from browserd.broker.chromium.locate import is_shell, locate
+from browserd.broker.errors import NoBrowser
 
 from .waiting import until
 
@@ -21,10 +23,15 @@ OFFLINE = (
 )
 # Without it, the shell keeps frames from other sites in the page's own process.
 BROWSER_ARGS = f"{OFFLINE} --site-per-process"
-BROWSERS = {
-    "shell": shutil.which("chromium-headless-shell"),
-    "full": shutil.which("chromium") or shutil.which("google-chrome"),
-}
+
+
+def _installed(shell):
+    with contextlib.suppress(NoBrowser):
+        found = locate(os.environ | {"BROWSERD_CHROMIUM": ""}, headed=not shell)
+        return found if is_shell(found) == shell else None
+
+
+BROWSERS = {"shell": _installed(shell=True), "full": _installed(shell=False)}
 _ELEMENT = re.compile(r"(?<!\\)\[(\d+)\]<(?:(?!\[\d+\]<).)*? />")
 
 
