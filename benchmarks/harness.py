@@ -1,4 +1,4 @@
-"""What the benchmarks share: a web server on loopback, and a private home to run commands in."""
+"""What the benchmarks share: a web server on loopback, and tools to run and time."""
 
 import contextlib
 import os
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -43,32 +44,44 @@ def serving(folder: Path, policy: str = "") -> Iterator[str]:
 
 
 class Failed(Exception):
-    """A command exited with an error."""
+    """A command exited with an error, or gave a wrong answer."""
 
 
-class Browserd:
-    def __init__(self, home: Path, bin_folder: Path) -> None:
-        self.home = home
-        self.bin = bin_folder
-        flags = " ".join(f"'{flag}'" for flag in OFFLINE)
-        self.environment = os.environ | {
-            "BROWSERD_HOME": str(home),
-            "BROWSERD_CHROMIUM_ARGS": flags,
-        }
+class Tool:
+    def __init__(self, program: Path, **variables: str) -> None:
+        self.program = program
+        self.environment = os.environ | variables
 
-    def __call__(self, *arguments: object, program: str = "session") -> str:
-        command = [str(self.bin / program), *map(str, arguments)]
-        done = subprocess.run(command, env=self.environment, capture_output=True, encoding="utf-8")
+    def __call__(self, *arguments: object) -> str:
+        return self.timed(*arguments)[1]
+
+    def timed(self, *arguments: object) -> tuple[float, str]:
+        """The seconds from the process's start to its exit, and its output."""
+        command = [str(self.program), *map(str, arguments)]
+        began = time.perf_counter()
+        done = subprocess.run(command, env=self.environment, capture_output=True)
+        seconds = time.perf_counter() - began
         if done.returncode:
-            raise Failed(f"{' '.join(command[1:])}\n{done.stdout}{done.stderr}")
-        return done.stdout
+            raise Failed(f"{' '.join(command)[:200]}\n{(done.stdout + done.stderr).decode()}")
+        return seconds, done.stdout.decode()
+
+
+class Browserd(Tool):
+    def __init__(self, home: Path, bin_folder: Path, **variables: str) -> None:
+        flags = " ".join(f"'{flag}'" for flag in OFFLINE)
+        variables |= {"BROWSERD_HOME": str(home), "BROWSERD_CHROMIUM_ARGS": flags}
+        super().__init__(bin_folder / "session", **variables)
+        self.home = home
+        self.admin = Tool(bin_folder / "browserd", **variables)
 
 
 @contextlib.contextmanager
-def private_browserd(bin_folder: Path = Path(sys.executable).parent) -> Iterator[Browserd]:
+def private_browserd(
+    bin_folder: Path = Path(sys.executable).parent, **variables: str
+) -> Iterator[Browserd]:
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        browserd = Browserd(Path(folder, "home"), bin_folder)
+        browserd = Browserd(Path(folder, "home"), bin_folder, **variables)
         try:
             yield browserd
         finally:
-            browserd("stop", "--end-sessions", program="browserd")
+            browserd.admin("stop", "--end-sessions")

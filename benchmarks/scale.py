@@ -1,0 +1,163 @@
+"""Starts, tiny and huge pages, memory, and many sessions at once."""
+
+import json
+import re
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+from harness import Browserd, Failed, Tool
+
+TINY = (
+    "<!doctype html><title>Tiny</title><button onclick='p.textContent++'>Add</button><p id=p>0</p>"
+)
+_SESSIONS = 20
+_STEPS_EACH = 25
+_MEGABYTE = 1e6
+
+# What was measured, the result, and the aim.
+Row = tuple[str, str, str]
+
+
+def write_pages(folder: Path) -> None:
+    (folder / "tiny.html").write_text(TINY)
+    for elements in (5_000, 50_000):
+        cells = "<tr><td><a href=/{0}>Item {0}</a><td><button>Edit</button>"
+        rows = "".join(cells.format(n) for n in range(elements // 5))
+        (folder / f"{elements}.html").write_text(
+            f"<!doctype html><p id=p>0</p><table>{rows}</table>"
+        )
+
+
+def _ms(seconds: list[float]) -> float:
+    return statistics.median(seconds) * 1000
+
+
+def _changed_snapshot(ours: Browserd, *flags: str) -> float:
+    count = json.loads(ours("eval", "++p.textContent"))
+    seconds, text = ours.timed("snapshot", *flags)
+    if str(count) not in text.splitlines():
+        raise Failed(f"the snapshot is stale:\n{text[:300]}")
+    return seconds
+
+
+def tiny(ours: Browserd, url: str, rounds: int) -> Iterator[Row]:
+    ours("act", "goto", f"{url}/tiny.html")
+    python = Tool(ours.program.with_name("python"))
+    pairs = [(_changed_snapshot(ours), python.timed("-c", "pass")[0]) for _ in range(rounds * 10)]
+    mine, bare = (_ms(list(times)) for times in zip(*pairs, strict=True))
+    yield (
+        "Snapshot of a tiny page, against `python -c pass`",
+        f"{mine / bare:.2f}× the time ({mine:.0f} ms, {bare:.0f} ms)",
+        "at most 2×",
+    )
+
+
+def huge(ours: Browserd, url: str, rounds: int) -> Iterator[Row]:
+    ms = {}
+    for elements in (5_000, 50_000):
+        ours("act", "goto", f"{url}/{elements}.html", "--quiet")
+        # The first is the slowest, since it numbers every element.
+        ms[elements] = 1000 * max(_changed_snapshot(ours, "--all") for _ in range(rounds))
+    ours("act", "goto", "about:blank")
+    yield "`--all` on 50,000 elements, the slowest run", f"{ms[50_000]:.0f} ms", "under 3 s"
+    yield "The same, against 5,000", f"{ms[50_000] / ms[5_000]:.1f}× the time", "linear: 10×"
+
+
+def _quiet_moment() -> None:
+    """Lets whatever the last command left running finish, so that neither tool pays for it."""
+    deadline = time.monotonic() + 5
+    while psutil.cpu_percent(0.2) > 15 and time.monotonic() < deadline:
+        pass
+
+
+def starts(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
+    cold, warm, theirs = [], [], []
+    page = f"{url}/tiny.html"
+    for _ in range(rounds):
+        peer("close")
+        ours.admin("stop", "--end-sessions")
+        _quiet_moment()
+        theirs.append(peer.timed("open", page)[0])
+        _quiet_moment()
+        cold.append(ours.timed("start", "--url", page)[0])
+        ours("end")
+        _quiet_moment()
+        warm.append(ours.timed("start", "--url", page)[0])
+    for name, times, aim in (
+        ("with the broker running", warm, "at most 1.25×"),
+        ("with no broker", cold, ""),
+    ):
+        result = (
+            f"{_ms(times) / _ms(theirs):.2f}× the time ({_ms(times):.0f} ms, {_ms(theirs):.0f} ms)"
+        )
+        yield f"`start` {name}, against the peer's cold start", result, aim
+
+
+def _pss(processes: list[psutil.Process]) -> float:
+    """Where there is no PSS, as on macOS, memory that is not shared."""
+    sizes = [process.memory_full_info() for process in processes]
+    return float(sum(getattr(size, "pss", size.uss) for size in sizes)) / _MEGABYTE
+
+
+def _keepers(ours: Browserd) -> list[psutil.Process]:
+    browsers = [
+        psutil.Process(one["browser_pid"]) for one in json.loads(ours("list", "--json"))["sessions"]
+    ]
+    return [
+        next(up for up in browser.parents() if "keeper" in " ".join(up.cmdline()[:4]))
+        for browser in browsers
+    ]
+
+
+def _button(page: str) -> str:
+    return str(re.findall(r"\[(\d+)\]<button", page)[0])
+
+
+def memory(ours: Browserd, url: str, commands: int) -> Iterator[Row]:
+    broker = [psutil.Process(json.loads(ours.admin("status", "--json"))["pid"])]
+    sizes = []
+    for _ in range(commands // 50):
+        button = _button(ours("act", "goto", f"{url}/tiny.html"))
+        for index in range(49):
+            ours(*[("act", "click", button), ("snapshot",), ("eval", "1")][index % 3])
+        sizes.append(_pss(broker))
+    tenth, half, end = sizes[len(sizes) // 10], sizes[len(sizes) // 2], sizes[-1]
+    result = f"{tenth:.1f}, {half:.1f} and {end:.1f} MB"
+    yield f"Broker memory after a tenth, half and all of {commands:,} commands", result, "flat"
+    yield "Keeper memory after those", f"{_pss(_keepers(ours)):.1f} MB", "at most 20 MB"
+
+
+def crowd(ours: Browserd, url: str) -> Iterator[Row]:
+    def steps(name: str) -> list[float]:
+        button = _button(ours("-s", name, "snapshot"))
+        return [ours.timed("-s", name, "act", "click", button)[0] for _ in range(_STEPS_EACH)]
+
+    names = ["default", *(f"s{index}" for index in range(1, _SESSIONS))]
+    ours("act", "goto", f"{url}/tiny.html")
+    lone = steps("default") + steps("default")
+    for name in names[1:]:
+        ours("start", name, "--url", f"{url}/tiny.html")
+    _quiet_moment()
+    among_idle = steps("default") + steps("default")
+    began = time.perf_counter()
+    with ThreadPoolExecutor(_SESSIONS) as pool:
+        times = [seconds for some in pool.map(steps, names) for seconds in some]
+    rate = len(times) / (time.perf_counter() - began)
+    p99 = statistics.quantiles(times, n=100)[98] * 1000
+    keepers = _keepers(ours)
+    each = (
+        _pss([one for keeper in keepers for one in (keeper, *keeper.children(recursive=True))])
+        / _SESSIONS
+    )
+    for name in names[1:]:
+        ours("end", name)
+    result = (
+        f"{rate:.0f} steps/s, p50 {_ms(times):.0f} ms, p99 {p99:.0f} ms, {each:.0f} MB a session"
+    )
+    yield f"{_SESSIONS} sessions stepping at once", result, ""
+    result = f"{_ms(among_idle) / _ms(lone):.2f}× the time ({_ms(among_idle):.0f} ms, {_ms(lone):.0f} ms)"
+    yield f"A step with {_SESSIONS - 1} sessions idle, against a lone one", result, "at most 1.2×"
