@@ -36,6 +36,10 @@ def _ms(seconds: list[float]) -> float:
     return statistics.median(seconds) * 1000
 
 
+def _against(mine: list[float], other: list[float]) -> str:
+    return f"{_ms(mine) / _ms(other):.2f}× the time ({_ms(mine):.0f} ms, {_ms(other):.0f} ms)"
+
+
 def _changed_snapshot(ours: Browserd, *flags: str) -> float:
     count = json.loads(ours("eval", "++p.textContent"))
     seconds, text = ours.timed("snapshot", *flags)
@@ -48,10 +52,10 @@ def tiny(ours: Browserd, url: str, rounds: int) -> Iterator[Row]:
     ours("act", "goto", f"{url}/tiny.html")
     python = Tool(ours.program.with_name("python"))
     pairs = [(_changed_snapshot(ours), python.timed("-c", "pass")[0]) for _ in range(rounds * 10)]
-    mine, bare = (_ms(list(times)) for times in zip(*pairs, strict=True))
+    mine, bare = (list(times) for times in zip(*pairs, strict=True))
     yield (
         "Snapshot of a tiny page, against `python -c pass`",
-        f"{mine / bare:.2f}× the time ({mine:.0f} ms, {bare:.0f} ms)",
+        _against(mine, bare),
         "at most 2×",
     )
 
@@ -91,10 +95,7 @@ def starts(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
         ("with the broker running", warm, "at most 1.25×"),
         ("with no broker", cold, ""),
     ):
-        result = (
-            f"{_ms(times) / _ms(theirs):.2f}× the time ({_ms(times):.0f} ms, {_ms(theirs):.0f} ms)"
-        )
-        yield f"`start` {name}, against the peer's cold start", result, aim
+        yield f"`start` {name}, against the peer's cold start", _against(times, theirs), aim
 
 
 def _pss(processes: list[psutil.Process]) -> float:
@@ -155,9 +156,8 @@ def crowd(ours: Browserd, url: str) -> Iterator[Row]:
     )
     for name in names[1:]:
         ours("end", name)
-    result = (
-        f"{rate:.0f} steps/s, p50 {_ms(times):.0f} ms, p99 {p99:.0f} ms, {each:.0f} MB a session"
-    )
+    result = f"{rate:.0f} steps/s, p50 {_ms(times):.0f} ms, p99 {p99:.0f} ms"
+    result += f", {each:.0f} MB a session"
     yield f"{_SESSIONS} sessions stepping at once", result, ""
-    result = f"{_ms(among_idle) / _ms(lone):.2f}× the time ({_ms(among_idle):.0f} ms, {_ms(lone):.0f} ms)"
+    result = _against(among_idle, lone)
     yield f"A step with {_SESSIONS - 1} sessions idle, against a lone one", result, "at most 1.2×"

@@ -57,7 +57,8 @@ def status(invocation: Invocation) -> None:
 @click.pass_obj
 def stop(invocation: Invocation, end_sessions: bool) -> None:
     """Stop the broker. Its browsers live on, for the next broker to adopt."""
-    for warm in glob.glob(glob.escape(sockets.warm_prefix(invocation.environment)) + "*.sock"):
+    prefix = sockets.warm_prefix(dict(os.environb), str(invocation.folder))
+    for warm in glob.glob(f"{glob.escape(prefix)}*.sock"):
         # A warm client leaves when its socket has gone.
         with contextlib.suppress(FileNotFoundError):
             os.unlink(warm)

@@ -11,6 +11,9 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from . import grpc_settings  # noqa: F401
+
+# isort: split
 import grpc
 from grpc import StreamUnaryMultiCallable, UnaryUnaryMultiCallable
 

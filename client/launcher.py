@@ -1,12 +1,12 @@
 """The `session` command: hands its work to the warm client, if one is running.
 
-Importing click and gRPC takes ten times as long as the rest of a command, so this imports neither
-unless it has to do the work itself.
+Importing click and gRPC takes ten times as long as the rest of a command, and even `os` and `site`
+take a good part of it. So this needs none of them, unless it has to do the work itself.
 """
 
 import _socket
 import marshal
-import os
+import posix
 import sys
 
 from . import sockets
@@ -20,20 +20,28 @@ _LOST = (
 )
 
 
-def warm_path(environment: "dict[str, str]") -> str:
-    """A new install gets a new warm client."""
-    build = sockets.digest(sys.executable, __file__, os.stat(__file__).st_ctime_ns)
-    return f"{sockets.warm_prefix(environment)}{build}.sock"
+def _warm_path() -> str:
+    """Empty if the command must run by itself. A new install gets a new warm client."""
+    # Such a path means something else in another process.
+    own_files = any(argument.startswith(("/dev/", "/proc/self/")) for argument in sys.argv)
+    if own_files or posix.environ.get(b"BROWSERD_WARM") == b"0":
+        return ""
+    installed = posix.stat(__file__)
+    build = sockets.digest(installed.st_dev, installed.st_ino, installed.st_ctime_ns)
+    try:
+        return f"{sockets.warm_prefix(posix.environ, posix.getcwd())}{build}.sock"
+    except FileNotFoundError:
+        return ""
 
 
-def _delegate(path: str, environment: "dict[str, str]") -> "int | None":
+def _delegate(path: str) -> "int | None":
     """The exit code, or None if nothing was done."""
     if not sockets.is_private(path):
         return None
     link = _socket.socket(_socket.AF_UNIX)
     try:
-        os.umask(umask := os.umask(0))
-        request = marshal.dumps((sys.argv[1:], os.getcwd(), environment, umask))
+        posix.umask(umask := posix.umask(0))
+        request = marshal.dumps((sys.argv[1:], posix.getcwd(), posix.environ, umask))
         streams = b"".join(fd.to_bytes(4, sys.byteorder) for fd in range(3))
         link.connect(path)
         link.sendmsg(
@@ -47,22 +55,21 @@ def _delegate(path: str, environment: "dict[str, str]") -> "int | None":
     try:
         return link.recv(1)[0]
     except (OSError, IndexError):
-        os.write(2, _LOST)
+        posix.write(2, _LOST)
         return 3
 
 
 def main() -> None:
-    environment = dict(os.environ)
-    # Such a path means something else in another process.
-    own_files = any(argument.startswith(("/dev/", "/proc/self/")) for argument in sys.argv)
     try:
-        path = (
-            "" if environment.get("BROWSERD_WARM") == "0" or own_files else warm_path(environment)
-        )
-        if path and (code := _delegate(path, environment)) is not None:
-            os._exit(code)
+        path = _warm_path()
+        if path and (code := _delegate(path)) is not None:
+            posix._exit(code)
+        if sys.flags.no_site:
+            import site
+
+            site.main()
         from .direct import run_session
 
         run_session(path)
     except KeyboardInterrupt:
-        os._exit(_INTERRUPTED)
+        posix._exit(_INTERRUPTED)

@@ -1,12 +1,12 @@
-"""Where a home's unix sockets are. The launcher uses this, so it imports next to nothing."""
+"""Where a home's unix sockets are. The launcher uses this, so it imports only what is built in."""
 
-import os
-import stat
+import posix
 
 # sockaddr_un holds 104 bytes on macOS, and 108 on Linux.
 _MOST_PATH_BYTES = 100
 _LONGEST_NAME = len("/warm-0123456789abcdef.sock")
 _MASK = (1 << 64) - 1
+_PRIVATE_FOLDER = 0o040700
 
 
 def digest(*parts: object) -> str:
@@ -17,31 +17,32 @@ def digest(*parts: object) -> str:
     return f"{value:016x}"
 
 
-def _spare_prefix(owner: object) -> str:
+def _spare_prefix(*owner: object) -> str:
     # Not TMPDIR, which differs between shells that must find the same socket.
-    return f"/tmp/browserd-{os.getuid()}/{digest(owner)}-"
+    return f"/tmp/browserd-{posix.getuid()}/{digest(*owner)}-"
 
 
 def prefix_in(home: str) -> str:
-    """What the paths of the home's sockets begin with."""
-    folder = os.path.join(os.path.realpath(home), "run")
-    fits = len(os.fsencode(folder)) + _LONGEST_NAME <= _MOST_PATH_BYTES
+    """What the paths of a home's sockets begin with, given its absolute path."""
+    folder = f"{home}/run"
+    fits = len(folder.encode(errors="surrogateescape")) + _LONGEST_NAME <= _MOST_PATH_BYTES
     return f"{folder}/" if fits else _spare_prefix(folder)
 
 
-def warm_prefix(environment: "dict[str, str]") -> str:
-    """Finding the default home takes an import, so its warm client is known by what decides it."""
-    if home := environment.get("BROWSERD_HOME"):
-        return f"{prefix_in(os.path.expanduser(home))}warm-"
-    return _spare_prefix([environment.get(name) for name in ("HOME", "XDG_STATE_HOME")]) + "warm-"
+def warm_prefix(environment: "dict[bytes, bytes]", folder: str) -> str:
+    """Working out a home that is not given in full takes imports, so its warm client is known by
+    what decides it."""
+    home = environment.get(b"BROWSERD_HOME", b"")
+    if home.startswith(b"/"):
+        return f"{prefix_in(home.decode(errors='surrogateescape').rstrip('/'))}warm-"
+    deciding = environment.get(b"HOME"), environment.get(b"XDG_STATE_HOME"), home, home and folder
+    return f"{_spare_prefix(deciding)}warm-"
 
 
 def is_private(socket_path: str) -> bool:
     """Whether only this user can have put a socket there, or can reach it."""
     try:
-        folder = os.lstat(os.path.dirname(socket_path))
+        folder = posix.lstat(socket_path.rpartition("/")[0])
     except OSError:
         return False
-    return (
-        stat.S_ISDIR(folder.st_mode) and folder.st_uid == os.getuid() and not folder.st_mode & 0o077
-    )
+    return folder.st_mode & 0o170777 == _PRIVATE_FOLDER and folder.st_uid == posix.getuid()

@@ -33,12 +33,13 @@ def _serve_one(link: socket.socket, hangups: selectors.BaseSelector) -> None:
         try:
             header, streams, _, _ = socket.recv_fds(link, 4, 3)
             request = link.recv(int.from_bytes(header), socket.MSG_WAITALL)
-            arguments, folder, environment, umask = marshal.loads(request)
+            arguments, folder, variables, umask = marshal.loads(request)
             stdin, stdout, stderr = streams
             link.sendall(ACCEPTED)
         except (OSError, EOFError, ValueError):
             link.close()
             return
+        environment = {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
         invocation = Invocation(arguments, Path(folder), environment, umask, stdin, stdout, stderr)
         # The main thread closes the link when the launcher has gone, early or not.
         reply = link.dup()

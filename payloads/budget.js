@@ -2,7 +2,7 @@
 import { byteLength, count } from "./grammar.js";
 import { numberFor, numberForSpan } from "./numbers.js";
 import { controlsIn, controlsOf } from "./reading.js";
-import { distanceFromView } from "./visibility.js";
+import { distancesFromView } from "./visibility.js";
 
 const CUT_BYTES = 56;
 // A table, list or navigation of more lines than this folds.
@@ -77,7 +77,7 @@ function select(lines, offset, printer, budget, fromTop) {
     return selection;
   }
   const long = longGroups(lines, offset);
-  const distance = lines.map(distanceFromView);
+  const distance = distancesFromView(lines);
   /** @param {number} index */
   const depth = (index) => index + offset - (long[index]?.start ?? 0);
   /** @param {number} index */

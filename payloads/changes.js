@@ -2,6 +2,7 @@
 import { activity, changedBy } from "./activity.js";
 import { sizeOf } from "./budget.js";
 import { align } from "./diff.js";
+import { isBlankFrame } from "./dom.js";
 import { count, escapeText } from "./grammar.js";
 import { memory, noveltyTest, remember } from "./memory.js";
 import { currentNumber, numberFor, numberForSpan } from "./numbers.js";
@@ -157,7 +158,7 @@ export function changes(options) {
   if (sizeOf(printed) > budget * 1.2) return null;
 
   const frames = controlsIn(reading.lines)
-    .filter(({ el, kind }) => kind === "iframe" && store.entryOf.has(el))
+    .filter(({ el, kind }) => kind === "iframe" && store.entryOf.has(el) && !isBlankFrame(el))
     .map(numberFor);
   remember(reading);
   const title = document.title === last.title ? null : document.title;

@@ -8,6 +8,8 @@ import { DROP, HOVER, PRESS, store } from "./store.js";
 import { isVisible } from "./visibility.js";
 
 const WORDY = /[\p{L}\p{N}]/u;
+const LABELLED_FIELD =
+  "input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider]";
 const NEARBY_LABEL = 60;
 const SENTENCE = /[.!…]$|(?:\S+ ){6}/;
 // A window has a handle on every side and corner, and one corner is enough.
@@ -90,7 +92,7 @@ function isItem(el, flags) {
     !!listens &&
     uniform &&
     el.localName !== "td" &&
-    (el.hasAttribute("class") || parent.childElementCount > 2)
+    (el.hasAttribute("class") || !!parent.firstElementChild?.nextElementSibling?.nextElementSibling)
   );
 }
 
@@ -121,10 +123,8 @@ export function namesItsControl(label) {
 /** The elements whose text is shown as the name of a field, by aria-labelledby.
  * @param {ParentNode} root */
 export function ariaLabelsIn(root) {
-  const fields = root.querySelectorAll(
-    ":is(input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider])[aria-labelledby]",
-  );
-  return [...fields]
+  return [...root.querySelectorAll("[aria-labelledby]")]
+    .filter((el) => matches(el, LABELLED_FIELD))
     .filter(isVisible)
     .flatMap((field) =>
       referenced(field, "aria-labelledby").filter(

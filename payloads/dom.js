@@ -24,11 +24,29 @@ export function parentOf(node) {
   const shadow = shadowOf(parent);
   if (!(shadow instanceof ShadowRoot)) return parent;
   // `assignedSlot` is null when the root is closed.
-  for (const slot of shadow.querySelectorAll("slot")) {
-    if (slot.assignedNodes().includes(node)) return slot;
-  }
-  return parent;
+  return slotsIn(shadow).get(node) ?? parent;
 }
+
+/** Remembers what `work` gives for a root until the DOM next changes.
+ * @template T @param {(root: Document | ShadowRoot) => T} work */
+function perRoot(work) {
+  /** @type {WeakMap<Node, {version: number, value: T}>} */
+  const known = new WeakMap();
+  return (/** @type {Document | ShadowRoot} */ root) => {
+    let entry = known.get(root);
+    if (entry?.version !== store.version)
+      known.set(root, (entry = { version: store.version, value: work(root) }));
+    return entry.value;
+  };
+}
+
+const slotsIn = perRoot(
+  (root) =>
+    new Map(
+      [...root.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes().map((node) => [node, slot])),
+    ),
+);
+const labelsIn = perRoot((root) => Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
 
 /** @param {Element} el @returns {Iterable<Node>} */
 export function childrenOf(el) {
@@ -79,10 +97,21 @@ export function referenced(el, attribute) {
   return ids.flatMap((id) => root.getElementById?.(id) ?? []);
 }
 
-/** @param {Element} el */
+/** An element's own `labels` searches the whole document each time. @param {Element} el */
 export function labelsOf(el) {
-  const { labels } = /** @type {HTMLInputElement} */ (el);
-  return labels ? [...labels] : [];
+  if (!Reflect.has(el, "labels")) return [];
+  const root = /** @type {Document} */ (Node.prototype.getRootNode.call(el));
+  return labelsIn(root).get(/** @type {HTMLElement} */ (el)) ?? [];
+}
+
+/** @type {WeakMap<Element, CSSStyleDeclaration>} */
+const styles = new WeakMap();
+
+/** A computed style is live, so one serves for good. @param {Element} el */
+export function styleOf(el) {
+  let style = styles.get(el);
+  if (!style) styles.set(el, (style = getComputedStyle(el)));
+  return style;
 }
 
 /** In a frame that is sandboxed without scripts, no timer or listener of ours is called either. */
@@ -107,12 +136,22 @@ export function nextFrame() {
 }
 
 /** A form's fields shadow its properties by name; this view of it looks past them.
- * @param {HTMLFormElement} form @returns {Element} */
+ * @param {Element} form @returns {Element} */
 export function unclobbered(form) {
   return new Proxy(form, {
     get(_, name) {
-      const value = Reflect.get(HTMLFormElement.prototype, name, form);
+      const value = Reflect.get(Object.getPrototypeOf(form), name, form);
       return typeof value === "function" ? value.bind(form) : value;
     },
   });
+}
+
+/** Whether a frame is known to hold nothing, and to be loading nothing.
+ * @param {Element | undefined} el */
+export function isBlankFrame(el) {
+  if (!(el instanceof HTMLIFrameElement) || el.srcdoc || !/^(?:about:blank)?$/.test(el.src)) return false;
+  const inner = el.contentDocument;
+  return (
+    inner?.URL === "about:blank" && inner.designMode !== "on" && inner.body?.outerHTML === "<body></body>"
+  );
 }

@@ -5,6 +5,7 @@ const DROPPED =
   // oxlint-disable-next-line no-control-regex
   /[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ue000-\uf8ff\ufeff]/g;
 const UNTIDY = /[^ -~]| {2}/;
+const NOT_ASCII = /[^ -~]/;
 const STRUCTURE = /(\\*)(\[\d+\]\s*<|\/>|<\/?sys\b|\[(?:Start|End) of page|(?:…|\.{3}) ?\d[\d,]* more)/gi;
 const MAYBE_STRUCTURE = /[[<>…]|\.{3}/;
 const LEAD = /^(\s*)(\\*(?:#+ |[!|] |…))/;
@@ -61,6 +62,7 @@ export function count(n, singular) {
 /** The length in UTF-8. @param {string} text */
 export function byteLength(text) {
   let bytes = text.length;
+  if (!NOT_ASCII.test(text)) return bytes;
   for (let i = 0; i < text.length; i++) {
     const code = text.charCodeAt(i);
     if (code > 0x7f) bytes += code < 0x800 || (code & 0xf800) === 0xd800 ? 1 : 2;

@@ -1,8 +1,10 @@
 // Which record an element stands for. Frameworks replace nodes without changing their meaning, and
 // keep nodes while changing it, so a number is tied to the text around its element as well.
+import { touchedSince } from "./activity.js";
 import { parentOf, shadowOf } from "./dom.js";
 import { tidy } from "./grammar.js";
 import { likeSiblings } from "./kinds.js";
+import { store } from "./store.js";
 
 const ROW =
   "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article], [data-id], [data-key]";
@@ -22,9 +24,19 @@ const memo = {
   row: new Map(),
   /** @type {Map<Node, Map<string, number>>} */
   tally: new Map(),
+  /** @type {Map<Element, {ref: WeakRef<Element>, text: string, doubled: boolean, neighbours: string}>} */
+  rowFacts: new Map(),
+  /** @type {Map<Element, {ref: WeakRef<Element>, text: string, local: boolean}>} */
+  headingFacts: new Map(),
 };
 
-export function forgetIdentities() {
+let address = "";
+let memoVersion = 0;
+
+function refreshMemo() {
+  if (memoVersion === store.version) return;
+  memoVersion = store.version;
+  address = "";
   for (const map of Object.values(memo)) map.clear();
 }
 
@@ -33,7 +45,7 @@ function withoutCounts(text) {
   return text.replace(/\(\d+\)|(?<=: ?)\d{1,3}$/g, "");
 }
 
-/** The first runs of text in `row`, one a line. @param {Element} row */
+/** The first runs of text in `row`, one a line. @param {Element} row @returns {string} */
 function rowText(row) {
   let known = memo.text.get(row);
   if (known !== undefined) return known;
@@ -154,28 +166,69 @@ export function labelOf(el) {
 
 /** An anchor within the page is not another page, but a route in the fragment is. */
 function pageAddress() {
-  return /^#[!/]/.test(location.hash) ? location.href : location.pathname + location.search;
+  return (address ||= /^#[!/]/.test(location.hash) ? location.href : location.pathname + location.search);
+}
+
+/** What the identities of all the elements in a row, or under a heading, have in common.
+ * @template T @param {Map<Element, T>} known @param {Element} el @param {(el: Element) => T} work */
+function once(known, el, work) {
+  let facts = known.get(el);
+  if (!facts) known.set(el, (facts = work(el)));
+  return facts;
+}
+
+/** @param {Element} row */
+function rowFacts(row) {
+  const neighbours = neighboursOf(row, (other) => leadOf(rowText(other)));
+  return { ref: new WeakRef(row), text: rowText(row), doubled: hasDouble(row), neighbours };
+}
+
+/** @param {Element} heading */
+function headingFacts(heading) {
+  const section = heading.parentElement;
+  const local =
+    !!section && section !== document.body && section.localName !== "main" && heading.localName !== "h1";
+  return { ref: new WeakRef(heading), text: withoutCounts(tidy(heading.textContent)), local };
+}
+
+/** Whether nothing that `identity` was made from has changed since `version`.
+ * @param {Identity} identity @param {Element} el @param {number} version */
+export function isUntouched(identity, el, version) {
+  if (!touchedSince(document, version)) return true;
+  refreshMemo();
+  /** @param {Node | null | undefined} node */
+  const still = (node) => !!node?.isConnected && !touchedSince(node, version);
+  const { row, headingNode } = identity;
+  return (
+    identity.url === pageAddress() &&
+    still(el.parentNode?.parentNode) &&
+    (!row || still(row.deref()?.parentNode)) &&
+    (!headingNode || still(headingNode.deref()))
+  );
 }
 
 /** @param {Element} el @param {boolean} container whether it is a table, pane or the like
  * @returns {Identity} */
 export function identify(el, container) {
-  const row = rowOf(container ? parentOf(el) : el);
-  const heading = headingOf(row ?? el);
-  const section = heading?.parentElement;
-  const item = container || el.parentElement?.childElementCount !== 1 ? el : el.parentElement;
+  refreshMemo();
+  const rowNode = rowOf(container ? parentOf(el) : el);
+  const headingNode = headingOf(rowNode ?? el);
+  const row = rowNode && once(memo.rowFacts, rowNode, rowFacts);
+  const heading = headingNode && once(memo.headingFacts, headingNode, headingFacts);
+  const loose = !row && !container;
   return {
-    row: row && new WeakRef(row),
-    rowText: row ? rowText(row) : "",
-    doubled: !!row && hasDouble(row),
-    neighbours: row
-      ? neighboursOf(row, (other) => leadOf(rowText(other)))
-      : container
-        ? ""
-        : neighboursOf(item, labelOf),
-    heading: heading ? withoutCounts(tidy(heading.textContent)) : "",
-    headingIsLocal:
-      !!section && section !== document.body && section.localName !== "main" && heading.localName !== "h1",
+    row: row?.ref ?? null,
+    rowText: row?.text ?? "",
+    doubled: row?.doubled ?? false,
+    neighbours: loose
+      ? neighboursOf(
+          el.previousElementSibling || el.nextElementSibling ? el : (el.parentElement ?? el),
+          labelOf,
+        )
+      : (row?.neighbours ?? ""),
+    headingNode: heading?.ref ?? null,
+    heading: heading?.text ?? "",
+    headingIsLocal: heading?.local ?? false,
     url: pageAddress(),
     label: container ? "" : labelOf(el),
     href: el.localName === "a" ? el.getAttribute("href") : null,

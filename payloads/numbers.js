@@ -1,8 +1,8 @@
 // Gives elements their numbers, and finds what a number means. A number is given when an element
 // is first shown, so what a budget cuts uses none.
-import { activity, touchedSince } from "./activity.js";
+import { activity } from "./activity.js";
 import { formatElement, head } from "./grammar.js";
-import { forgetIdentities, identify, labelOf, samePlace, sameRecord } from "./identity.js";
+import { identify, isUntouched, labelOf, samePlace, sameRecord } from "./identity.js";
 import { controlsIn, readPage } from "./reading.js";
 import { Refusal, store } from "./store.js";
 
@@ -10,19 +10,16 @@ import { Refusal, store } from "./store.js";
 const MOST_ENTRIES = 50000;
 const CONTAINERS = /^(?:nav|table|dialog|pane|form|region|dropzone|iframe|editor)$/;
 let pruneAt = MOST_ENTRIES;
-let identitiesAt = 0;
 
 /** @param {Element} el @param {string} kind */
 function identityOf(el, kind) {
-  if (identitiesAt !== store.version) forgetIdentities();
-  identitiesAt = store.version;
   return identify(el, CONTAINERS.test(kind));
 }
 
 /** Whether `el` is still what `entry` was given for; the entry is retired if not.
  * @param {Entry} entry @param {Element} el */
 export function holds(entry, el) {
-  if (!entry.retired && touchedSince(document, entry.shown)) {
+  if (!entry.retired && !isUntouched(entry.identity, el, entry.shown)) {
     entry.retired = !sameRecord(entry.identity, identityOf(el, entry.kind));
   }
   return !entry.retired;
@@ -59,10 +56,13 @@ export function forgetNumbersFrom(first) {
 export function numberFor({ el, kind, name, states }) {
   let entry = store.entryOf.get(el);
   if (entry && store.entries.has(entry.number) && !entry.retired) {
-    if (!touchedSince(document, entry.shown)) return entry.number;
-    const identity = identityOf(el, kind);
-    if (sameRecord(entry.identity, identity)) {
-      Object.assign(entry, { kind, name, identity, shown: store.version });
+    const untouched = isUntouched(entry.identity, el, entry.shown);
+    const identity = untouched ? entry.identity : identityOf(el, kind);
+    if (untouched || sameRecord(entry.identity, identity)) {
+      entry.kind = kind;
+      entry.name = name;
+      entry.identity = identity;
+      entry.shown = store.version;
       return entry.number;
     }
     entry.retired = true;

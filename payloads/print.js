@@ -1,5 +1,5 @@
 // Turns lines into text.
-import { closest, focusedElement } from "./dom.js";
+import { closest, focusedElement, isBlankFrame } from "./dom.js";
 import { byteLength, count, escapeLead, escapeText, formatElement, head, tidy } from "./grammar.js";
 import { numberFor } from "./numbers.js";
 import { store } from "./store.js";
@@ -110,7 +110,8 @@ export class Printer {
     /** @type {Described[]} */
     const elements = [];
     const text = this.text(line, room, elements, extra);
-    const frame = elements.find(([, kind]) => kind === "iframe")?.[0] ?? 0;
+    const holder = elements.find(([, kind]) => kind === "iframe")?.[0] ?? 0;
+    const frame = holder && !isBlankFrame(store.entries.get(holder)?.ref.deref()) ? holder : 0;
     line.shown = true;
     return { text, elements: this.options.text ? [] : elements, frame };
   }

@@ -56,6 +56,7 @@ interface Identity {
   /** Whether another row reads exactly the same. */
   doubled: boolean;
   neighbours: string;
+  headingNode: WeakRef<Element> | null;
   heading: string;
   headingIsLocal: boolean;
   url: string;
@@ -121,6 +122,8 @@ interface ViewOptions {
   find?: string;
   text?: boolean;
   urls?: boolean;
+  /** Describe the elements, besides printing them. */
+  elements?: boolean;
   /** Begin with the title and this URL, or the document's own if it is empty. */
   header?: string;
   /** Fit the last reading to another budget, without a new walk. */

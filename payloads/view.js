@@ -152,11 +152,26 @@ export function view(options) {
     header,
     title: tidy(document.title),
     url: options.header || location.href,
-    modal: !!reading.modal,
-    printed: printed.filter(({ text, frame }) => text || frame),
+    printed: forSending(printed, options),
     cut: cut || !!notice,
-    size: sizeOf(printed),
+    size: budget && sizeOf(printed),
   };
+}
+
+/** Little crosses the pipe: no elements unless they are wanted, and then, if no budget is to be
+ * shared out, as few pieces as the frames allow. @param {Printed[]} printed
+ * @param {ViewOptions} options */
+function forSending(printed, { elements, budget }) {
+  /** @type {Printed[]} */
+  const pieces = [];
+  for (const line of printed) {
+    const last = pieces.at(-1);
+    if (!line.text && !line.frame) continue;
+    if (elements) pieces.push(line);
+    else if (budget || !last || last.frame || !line.text) pieces.push({ ...line, elements: [] });
+    else Object.assign(last, { text: `${last.text}\n${line.text}`, frame: line.frame });
+  }
+  return pieces;
 }
 
 /** Whether `text` shows on the page. @param {string} text */

@@ -81,12 +81,32 @@ export function hiddenExtent(el, style) {
  * @param {Line} line */
 export function distanceFromView(line) {
   const first = boxOf(line.sources[0]);
-  if (first.top >= innerHeight) return first.top - innerHeight + 1;
+  const below = first.top - innerHeight;
+  if (below >= 0) return below + 1;
   const last =
     line.sources.length > 1 && first.bottom <= 0 ? boxOf(line.sources[line.sources.length - 1]) : first;
   return last.bottom <= 0 && (last.width || last.height) ? last.bottom - 1 : 0;
 }
 
+/** The same for each line. Measuring is slow, so within a list or table that is far away, only
+ * every few lines are measured. @param {Line[]} lines */
+export function distancesFromView(lines) {
+  const distances = new Float64Array(lines.length);
+  let known = -1;
+  for (let at = 0; at < lines.length; at++) {
+    if (at > known) distances[at] = distanceFromView(lines[at]);
+    const [from, end] = [distances[at], at + STRIDE];
+    const { group } = lines[at];
+    if (at < known || !group || lines[end]?.group !== group || Math.abs(from) < innerHeight) continue;
+    const to = distanceFromView(lines[end]);
+    if (to < from || to * from <= 0) continue;
+    for (let step = 1; step <= STRIDE; step++) distances[at + step] = from + ((to - from) * step) / STRIDE;
+    known = end;
+  }
+  return distances;
+}
+
+const STRIDE = 10;
 const range = new Range();
 
 /** @param {Node} node */

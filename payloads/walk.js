@@ -11,7 +11,7 @@ import {
   isStyledInput,
   namesItsControl,
 } from "./controls.js";
-import { firstChildOf, nextSiblingOf, shadowOf, unclobbered } from "./dom.js";
+import { firstChildOf, nextSiblingOf, shadowOf, styleOf, unclobbered } from "./dom.js";
 import { Gatherer } from "./gather.js";
 import { tidy } from "./grammar.js";
 import { OPAQUE, declaredKind, isField } from "./kinds.js";
@@ -21,6 +21,8 @@ import { followsACell, groupFor, isDataRow, leadFor, paneExtent } from "./struct
 import { SEEN, isTuckedAway } from "./visibility.js";
 
 const MAX_ELEMENTS = 250000;
+// How many are read of a document that is known to have more than that.
+const SAMPLE_ELEMENTS = 20000;
 const MAX_DEPTH = 1000;
 const DELEGATION_REACH = 3;
 const SKIPPED = new Set(
@@ -29,10 +31,27 @@ const SKIPPED = new Set(
 // A listener on one of these is never meant for the thing itself.
 const NEVER_A_TARGET = /^(?:html|body|form|toolbar|main|application|menubar)$/;
 
+// How an element sits in its line. Numbers compare faster than the strings that styles give.
+const [BOXLESS, INLINE, INLINE_BOX, BLOCK, FLEX] = [0, 1, 2, 3, 4];
+const displays = new Map([
+  ["contents", BOXLESS],
+  ["inline", INLINE],
+  ["flex", FLEX],
+]);
+
+/** @param {string} value */
+function displayOf(value) {
+  let display = displays.get(value);
+  if (display === undefined)
+    displays.set(value, (display = /^(?:inline|table-cell|ruby|math)/.test(value) ? INLINE_BOX : BLOCK));
+  return display;
+}
+
 /**
  * What an element hands down to its children.
  * @typedef {object} Scope
  * @property {CSSStyleDeclaration} style
+ * @property {boolean | null} pre whether its line breaks are kept, once that has been asked
  * @property {string} cursor
  * @property {boolean} mute whether its text is hidden, or shown elsewhere as a name
  * @property {boolean} labelling whether it is within the label of a control
@@ -50,7 +69,7 @@ class Walk {
   dialogs = [];
   /** @type {Set<Element>} */
   labels = new Set();
-  elements = 0;
+  elementsLeft = document.getElementsByTagName("*").length > MAX_ELEMENTS ? SAMPLE_ELEMENTS : MAX_ELEMENTS;
   limit = "";
 
   /** @param {Document | ShadowRoot} root */
@@ -70,45 +89,50 @@ class Walk {
     if (shadow) this.enterTree(shadow);
     // A closed <details> draws its summary alone, and only elements can be asked.
     const shut = tag === "details" && !el.hasAttribute("open");
-    for (let node = firstChildOf(shadow ?? el); node; node = nextSiblingOf(node)) {
+    for (let node = firstChildOf(shadow ?? el); node && this.elementsLeft >= 0; node = nextSiblingOf(node)) {
       if (!shut || node.localName === "summary") this.node(node, scope);
     }
   }
 
   /** @param {Node} node @param {Scope} scope */
   node(node, scope) {
-    if (node instanceof Text) this.text(node, scope);
-    else if (node instanceof HTMLFormElement) this.element(unclobbered(node), node, scope);
-    else if (node instanceof Element) this.element(node, node, scope);
+    if (node instanceof Text) return this.text(node, scope);
+    const el = /** @type {Element} */ (node);
+    const tag = el.localName;
+    if (tag === undefined) return;
+    if (tag === "form" || typeof tag !== "string") this.element(unclobbered(el), el, "form", scope);
+    else this.element(el, el, tag, scope);
   }
 
   /** @param {Text} node @param {Scope} scope */
   text(node, scope) {
     if (scope.mute) return;
     const { data } = node;
-    if (data.includes("\n") && scope.style.whiteSpaceCollapse !== "collapse") this.out.addPreformatted(node);
+    const preformatted = data.includes("\n") && (scope.pre ??= scope.style.whiteSpaceCollapse !== "collapse");
+    if (preformatted) this.out.addPreformatted(node);
     else if (/\S/.test(data)) this.out.add(data, node);
     else this.out.space();
   }
 
   /** @param {Element} el safe to ask anything of @param {Element} real the node itself
-   * @param {Scope} outer */
-  element(el, real, outer) {
-    const tag = el.localName;
+   * @param {string} tag @param {Scope} outer */
+  element(el, real, tag, outer) {
     if (SKIPPED.has(tag)) return;
     if (tag === "br") return this.out.break();
-    if (++this.elements > MAX_ELEMENTS) return void (this.limit = `${MAX_ELEMENTS} elements`);
+    if (--this.elementsLeft < 0) return void (this.limit = `${MAX_ELEMENTS} elements`);
     if (outer.depth > MAX_DEPTH) return void (this.limit = `${MAX_DEPTH} levels of nesting`);
     const flags = attributeFlags(el);
     if (flags & INERT) return;
 
-    const style = getComputedStyle(real);
-    const { display } = style;
-    const boxless = display === "contents";
+    const style = styleOf(real);
+    const display = displayOf(style.display);
+    const boxless = display === BOXLESS;
     const seen = boxless ? style.visibility === "visible" : el.checkVisibility(SEEN);
-    const overflow = display === "inline" || boxless || !seen ? "visible" : style.overflow;
+    // What is positioned or clips is never inline.
+    const padded = display !== INLINE && !boxless;
+    const overflow = padded && seen ? style.overflowY : "visible";
     // Text for screen readers is part of a control's name, though not of the page.
-    if (!seen || (!outer.named && !boxless && isTuckedAway(real, style, style.position, overflow))) {
+    if (!seen || (!outer.named && padded && isTuckedAway(real, style, style.position, overflow))) {
       if (isStyledInput(real)) return this.found.field(real, declaredKind(el, tag, ""), flags);
       if (!outer.mute) this.hidden.push(real);
       // Only `visibility` lets a child show itself again.
@@ -121,20 +145,19 @@ class Walk {
     }
 
     const role = flags & ROLE ? (el.getAttribute("role") ?? "").trim().split(" ")[0] : "";
-    const inline =
-      boxless || display.startsWith("inline") || display === "table-cell" || display.startsWith("ruby");
-    const padded = display !== "inline" && !boxless;
+    const inline = display < BLOCK;
     if (!inline) this.out.break();
     else if (padded) this.out.space();
 
     const labelling =
       outer.labelling ||
-      this.labels.has(real) ||
+      (this.labels.size > 0 && this.labels.has(real)) ||
       (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
     /** @type {Scope} */
     const scope = {
       style,
-      cursor: outer.named ? outer.cursor : style.cursor,
+      pre: null,
+      cursor: outer.named || (tag === "a" && el.hasAttribute("href")) ? outer.cursor : style.cursor,
       mute: !seen || labelling,
       labelling,
       named: outer.named,
@@ -149,11 +172,11 @@ class Walk {
   }
 
   /** @param {Element} el @param {Element} real @param {string} tag @param {string} role
-   * @param {number} flags @param {string} overflow @param {string} display @param {Scope} scope
+   * @param {number} flags @param {string} overflow @param {number} display @param {Scope} scope
    * @param {Scope} outer */
   visible(el, real, tag, role, flags, overflow, display, scope, outer) {
     const { out, found } = this;
-    const classes = display === "inline" && tag !== "span" ? null : el.getAttribute("class");
+    const classes = display === INLINE && tag !== "span" ? null : el.getAttribute("class");
     const editor =
       (flags & EDITABLE && /** @type {HTMLElement} */ (el).isContentEditable) ||
       (tag === "body" && document.designMode === "on") ||
@@ -203,7 +226,7 @@ class Walk {
 
     if (opened) found.closeControl(opened);
     else if (
-      display === "flex" &&
+      display === FLEX &&
       !out.flat &&
       found.groups.length === groups &&
       scope.style.flexDirection === "row"
@@ -249,7 +272,16 @@ export function walk(roots) {
   for (const root of roots) {
     const style = getComputedStyle(root);
     const cursor = root.parentElement ? getComputedStyle(root.parentElement).cursor : style.cursor;
-    pass.node(root, { style, cursor, mute: false, labelling: false, named: false, reach: 0, depth: 0 });
+    pass.node(root, {
+      style,
+      pre: null,
+      cursor,
+      mute: false,
+      labelling: false,
+      named: false,
+      reach: 0,
+      depth: 0,
+    });
     pass.out.break();
   }
   return { ...pass.found.finish(), hidden: pass.hidden, dialogs: pass.dialogs, limit: pass.limit };

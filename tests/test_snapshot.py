@@ -175,3 +175,23 @@ def test_a_captcha_is_pointed_out(cli, site):
     frame = site.url("echo?at=/recaptcha/api2/anchor")
     assert "<sys>a CAPTCHA is showing" in cli.visit(f"<iframe src='{frame}'></iframe>")
     assert "CAPTCHA" not in cli.visit(f"<iframe src='{frame}&size=invisible'></iframe>")
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        (
+            "document.body.insertAdjacentHTML('beforeend', `<div hidden>${'<b></b>'.repeat(250_000)}</div>${'<p>x</p>'.repeat(21_000)}`)",
+            "250000 elements",
+        ),
+        (
+            "let at = document.body; for (let n = 0; n < 1100; n++) at = at.appendChild(document.createElement('span')); at.append('Deep')",
+            "1000 levels",
+        ),
+    ],
+    ids=["elements", "depth"],
+)
+def test_a_page_past_a_limit_is_read_in_part_and_says_so(cli, script, limit):
+    page = cli.visit(f"<button>First</button><script>{script}</script>")
+    assert f"… the page is past the limit of {limit}" in page.lines[-2]
+    cli.act("click", page.number("First"))

@@ -47,6 +47,7 @@ class Discovery:
         self._selectors: dict[str, None] = {}
         self._roots: set[int] = set()
         self._markup_searched = False
+        self._holds_handles = False
 
     async def refresh(self, loader_id: str, loaded: bool) -> None:
         world = self._world
@@ -62,7 +63,9 @@ class Discovery:
             await self._note_delegation(listeners)
         finally:
             listing.cancel()
-            world.release_group(_GROUP)
+            if self._holds_handles:
+                self._holds_handles = False
+                world.release_group(_GROUP)
 
     async def _pages_own_document(self) -> str:
         """Asked for listeners through our world's handle, Chromium can leave the page's own
@@ -88,6 +91,7 @@ class Discovery:
     async def _resolve(self, nodes: Iterable[int]) -> dict[int, Json]:
         """As CallArguments, without those that have been collected."""
         world = self._world
+        self._holds_handles = True
         asked = {
             node: world.send(
                 "DOM.resolveNode",
@@ -162,6 +166,7 @@ class Discovery:
 
     async def _handlers_of(self, node: int) -> str:
         send = self._world.send
+        self._holds_handles = True
         try:
             # In the page's own world, where its handlers are.
             held = await send("DOM.resolveNode", backendNodeId=node, objectGroup=_GROUP)

@@ -46,7 +46,11 @@ def note_dialog(shared: Shared) -> None:
 
 
 def _options(request: SnapshotRequest) -> Json:
-    options: Json = {"text": request.readable_text, "urls": request.urls}
+    options: Json = {
+        "text": request.readable_text,
+        "urls": request.urls,
+        "elements": not request.text_only,
+    }
     within = f" --in {request.within}" if request.HasField("within") else ""
     if within:
         options["within"] = request.within

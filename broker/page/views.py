@@ -36,7 +36,9 @@ def _note(text: str) -> list[Json]:
 
 
 def _indented(lines: list[Json], indent: str) -> list[Json]:
-    return [line | {"text": indent + line["text"]} for line in lines]
+    if not indent:
+        return lines
+    return [line | {"text": indent + line["text"].replace("\n", f"\n{indent}")} for line in lines]
 
 
 async def read(tab: Tab, frame: Frame, options: Json, budget: int, indent: str = "") -> View:
@@ -54,8 +56,7 @@ async def read(tab: Tab, frame: Frame, options: Json, budget: int, indent: str =
             pool -= _size(inner[number].lines)
     for _ in range(_MOST_REFITS):
         lines = _indented(_weave(page["printed"], inner), indent)
-        excess = header + _size(lines) - budget
-        if not budget or excess <= 0:
+        if not budget or (excess := header + _size(lines) - budget) <= 0:
             break
         smaller = {"again": True, "budget": max(1, header + page["size"] - excess)}
         page = await frame.call("view", options | smaller)
@@ -142,7 +143,9 @@ async def changes(tab: Tab, frame: Frame, options: Json, budget: int) -> Changes
 
 
 async def _add_whole(tab: Tab, parent: Frame, number: int, room: int, found: Changes) -> int:
-    view = await _read_child(tab, parent, number, {}, max(room, 2 * _SMALLEST_SHARE))
+    view = await _read_child(
+        tab, parent, number, {"elements": True}, max(room, 2 * _SMALLEST_SHARE)
+    )
     added = _indented(view.lines, "+ ")
     found.lines += added
     found.caused |= bool(added)

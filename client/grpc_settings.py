@@ -1,0 +1,8 @@
+"""Import this before `grpc`, which reads these variables once, as it loads."""
+
+import os
+
+# Its fork handlers can kill a child before that has run anything.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+# Its log would reach the caller's stderr.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
