@@ -49,7 +49,7 @@ def place_an_order() -> None:
 def look_around(url: str) -> None:
     session("start", "--url", url)
     session("act", "scroll", "down")
-    session("snapshot", "--find", "<a>", "--urls", "--max-bytes", "1000")
+    session("snapshot", "--find", "<a ", "--urls", "--max-bytes", "1000")
 
 
 def main() -> None:

@@ -47,18 +47,52 @@ function displayOf(value) {
   return display;
 }
 
-/**
- * What an element hands down to its children.
- * @typedef {object} Scope
- * @property {CSSStyleDeclaration} style
- * @property {boolean | null} pre whether its line breaks are kept, once that has been asked
- * @property {string} cursor
- * @property {boolean} mute whether its text is hidden, or shown elsewhere as a name
- * @property {boolean} labelling whether it is within the label of a control
- * @property {boolean} named whether it is within a declared control, and so part of its name
- * @property {number} reach how many more levels a click listener above may be meant for
- * @property {number} depth
- */
+/** An element that the walk is inside: what it hands down, and what is left to do on the way out. */
+class Scope {
+  cursor = "";
+  /** Whether its text is hidden, or shown elsewhere as a name. */
+  mute = false;
+  /** Whether it is within the label of a control. */
+  labelling = false;
+  /** Whether it is within a declared control, and so part of its name. */
+  named = false;
+  /** How many more levels a click listener above may be meant for. */
+  reach = 0;
+  depth = 0;
+  /** Whether its line breaks are kept, once that has been asked. @type {boolean | null} */
+  pre = null;
+  /** The child to visit next. @type {Node | null} */
+  next = null;
+  /** Its children, in reverse, where they are not simply siblings. @type {Node[] | null} */
+  listed = null;
+  /** The line's mark from before it was entered. */
+  lead = "";
+  row = false;
+  ownLine = false;
+  /** How many lines and groups there were before it. */
+  lines = 0;
+  groups = 0;
+  /** @type {import("./gather.js").Opened | null} */
+  control = null;
+  /** @type {ReturnType<Gatherer["openGroup"]> | null} */
+  group = null;
+
+  /** @param {Element} el safe to ask anything of @param {Element} real the node itself
+   * @param {CSSStyleDeclaration} style @param {number} display @param {Scope | null} outer */
+  constructor(el, real, style, display, outer) {
+    this.el = el;
+    this.real = real;
+    this.style = style;
+    this.display = display;
+    this.outer = outer;
+    this.cursor = outer?.cursor ?? style.cursor;
+    if (!outer) return;
+    this.labelling = outer.labelling;
+    this.named = outer.named;
+    this.reach = outer.reach - 1;
+    this.depth = outer.depth + 1;
+  }
+}
 
 class Walk {
   found = new Gatherer();
@@ -78,30 +112,23 @@ class Walk {
     for (const label of ariaLabelsIn(root)) this.labels.add(label);
   }
 
-  /** @param {Element} el @param {string} tag @param {Scope} scope */
-  children(el, tag, scope) {
-    if (tag === "slot") {
-      const assigned = /** @type {HTMLSlotElement} */ (el).assignedNodes?.() ?? [];
-      for (const node of assigned) this.node(node, scope);
-      if (assigned.length) return;
+  /** A loop rather than recursion, which deep pages would overflow. @param {Element} root */
+  run(root) {
+    const around = root.parentElement ?? root;
+    const top = new Scope(around, around, styleOf(around), BLOCK, null);
+    top.listed = [root];
+    for (let /** @type {Scope | null} */ scope = top; scope;) {
+      /** @type {Node | null | undefined} */
+      const node = this.elementsLeft < 0 ? null : (scope.next ?? scope.listed?.pop());
+      if (!node) {
+        this.leave(scope);
+        scope = scope.outer;
+        continue;
+      }
+      if (scope.next) scope.next = nextSiblingOf(node);
+      if (node instanceof Text) this.text(node, scope);
+      else scope = this.enter(/** @type {Element} */ (node), scope) ?? scope;
     }
-    const shadow = tag === "form" ? null : shadowOf(el);
-    if (shadow) this.enterTree(shadow);
-    // A closed <details> draws its summary alone, and only elements can be asked.
-    const shut = tag === "details" && !el.hasAttribute("open");
-    for (let node = firstChildOf(shadow ?? el); node && this.elementsLeft >= 0; node = nextSiblingOf(node)) {
-      if (!shut || node.localName === "summary") this.node(node, scope);
-    }
-  }
-
-  /** @param {Node} node @param {Scope} scope */
-  node(node, scope) {
-    if (node instanceof Text) return this.text(node, scope);
-    const el = /** @type {Element} */ (node);
-    const tag = el.localName;
-    if (tag === undefined) return;
-    if (tag === "form" || typeof tag !== "string") this.element(unclobbered(el), el, "form", scope);
-    else this.element(el, el, tag, scope);
   }
 
   /** @param {Text} node @param {Scope} scope */
@@ -114,76 +141,90 @@ class Walk {
     else this.out.space();
   }
 
-  /** @param {Element} el safe to ask anything of @param {Element} real the node itself
-   * @param {string} tag @param {Scope} outer */
-  element(el, real, tag, outer) {
-    if (SKIPPED.has(tag)) return;
-    if (tag === "br") return this.out.break();
-    if (--this.elementsLeft < 0) return void (this.limit = `${MAX_ELEMENTS} elements`);
-    if (outer.depth > MAX_DEPTH) return void (this.limit = `${MAX_DEPTH} levels of nesting`);
-    const flags = attributeFlags(el);
-    if (flags & INERT) return;
-
-    const style = styleOf(real);
-    const display = displayOf(style.display);
-    const boxless = display === BOXLESS;
-    const seen = boxless ? style.visibility === "visible" : el.checkVisibility(SEEN);
-    // What is positioned or clips is never inline.
-    const padded = display !== INLINE && !boxless;
-    const overflow = padded && seen ? style.overflowY : "visible";
-    // Text for screen readers is part of a control's name, though not of the page.
-    if (!seen || (!outer.named && padded && isTuckedAway(real, style, style.position, overflow))) {
-      if (isStyledInput(real)) return this.found.field(real, declaredKind(el, tag, ""), flags);
-      if (!outer.mute) this.hidden.push(real);
-      // Only `visibility` lets a child show itself again.
-      if (
-        seen ||
-        style.visibility === "visible" ||
-        (!boxless && !el.checkVisibility({ opacityProperty: true }))
-      )
-        return;
-    }
-
-    const role = flags & ROLE ? (el.getAttribute("role") ?? "").trim().split(" ")[0] : "";
-    const inline = display < BLOCK;
-    if (!inline) this.out.break();
-    else if (padded) this.out.space();
-
-    const labelling =
-      outer.labelling ||
-      (this.labels.size > 0 && this.labels.has(real)) ||
-      (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
-    /** @type {Scope} */
-    const scope = {
-      style,
-      pre: null,
-      cursor: outer.named || (tag === "a" && el.hasAttribute("href")) ? outer.cursor : style.cursor,
-      mute: !seen || labelling,
-      labelling,
-      named: outer.named,
-      reach: outer.reach - 1,
-      depth: outer.depth + 1,
-    };
-    if (seen) this.visible(el, real, tag, role, flags, overflow, display, scope, outer);
-    else this.children(real, tag, scope);
-
-    if (!inline) this.out.break();
-    else if (padded) this.out.space();
+  /** @param {number} display */
+  border(display) {
+    if (display >= BLOCK) this.out.break();
+    else if (display === INLINE_BOX) this.out.space();
   }
 
-  /** @param {Element} el @param {Element} real @param {string} tag @param {string} role
-   * @param {number} flags @param {string} overflow @param {number} display @param {Scope} scope
-   * @param {Scope} outer */
-  visible(el, real, tag, role, flags, overflow, display, scope, outer) {
+  /** Null if there is nothing in it to walk. @param {Element} real @param {Scope} outer
+   * @returns {Scope | null} */
+  enter(real, outer) {
+    let tag = real.localName;
+    if (tag === undefined || SKIPPED.has(tag)) return null;
+    if (typeof tag !== "string") tag = "form";
+    if (tag === "br") this.out.break();
+    else if (--this.elementsLeft < 0) this.limit = `${MAX_ELEMENTS} elements`;
+    else if (outer.depth > MAX_DEPTH) this.limit = `${MAX_DEPTH} levels of nesting`;
+    else return this.element(tag === "form" ? unclobbered(real) : real, real, tag, outer);
+    return null;
+  }
+
+  /** @param {Element} el @param {Element} real @param {string} tag @param {Scope} outer */
+  element(el, real, tag, outer) {
+    const flags = attributeFlags(el);
+    if (flags & INERT) return null;
+    const style = styleOf(real);
+    const display = displayOf(style.display);
+    const seen = display === BOXLESS ? style.visibility === "visible" : el.checkVisibility(SEEN);
+    // What is positioned or clips is never inline.
+    const boxed = display >= INLINE_BOX;
+    const overflow = boxed && seen ? style.overflowY : "visible";
+    // Text for screen readers is part of a control's name, though not of the page.
+    if (!seen || (!outer.named && boxed && isTuckedAway(real, style, style.position, overflow))) {
+      if (isStyledInput(real)) {
+        this.found.field(real, declaredKind(el, tag, ""), flags);
+        return null;
+      }
+      if (!outer.mute) this.hidden.push(real);
+      // Only `visibility` lets a child show itself again.
+      if (seen || style.visibility === "visible") return null;
+      if (display !== BOXLESS && !el.checkVisibility({ opacityProperty: true })) return null;
+    }
+
+    this.border(display);
+    const scope = new Scope(el, real, style, display, outer);
+    if (!outer.named && !(tag === "a" && el.hasAttribute("href"))) scope.cursor = style.cursor;
+    scope.labelling ||=
+      (this.labels.size > 0 && this.labels.has(real)) ||
+      (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
+    scope.mute = !seen || scope.labelling;
+    scope.lead = this.out.lead;
+    if (!seen || this.open(scope, outer, tag, flags, overflow)) this.listChildren(scope, tag);
+    scope.lines = this.out.lines.length;
+    scope.groups = this.found.groups.length;
+    return scope;
+  }
+
+  /** @param {Scope} scope @param {string} tag */
+  listChildren(scope, tag) {
+    const { el, real } = scope;
+    const assigned = tag === "slot" ? /** @type {HTMLSlotElement} */ (el).assignedNodes?.() : null;
+    const shadow = tag === "form" ? null : shadowOf(el);
+    if (shadow) this.enterTree(shadow);
+    if (assigned?.length) scope.listed = assigned.reverse();
+    // A closed <details> draws its summary alone, and its text nodes cannot be asked.
+    else if (tag === "details" && !el.hasAttribute("open"))
+      scope.listed = [...el.querySelectorAll(":scope > summary")].slice(0, 1);
+    else scope.next = firstChildOf(shadow ?? real);
+  }
+
+  /** Begins whatever a visible element is, and says whether its content is part of the page.
+   * @param {Scope} scope @param {Scope} outer @param {string} tag @param {number} flags
+   * @param {string} overflow */
+  open(scope, outer, tag, flags, overflow) {
     const { out, found } = this;
-    const classes = display === INLINE && tag !== "span" ? null : el.getAttribute("class");
+    const { el, real } = scope;
+    const role = flags & ROLE ? (el.getAttribute("role") ?? "").trim().split(" ")[0] : "";
+    const classes = scope.display === INLINE && tag !== "span" ? null : el.getAttribute("class");
     const editor =
       (flags & EDITABLE && /** @type {HTMLElement} */ (el).isContentEditable) ||
       (tag === "body" && document.designMode === "on") ||
       (classes && tag === "div" && isDrawnEditor(el));
     let kind = editor ? "editor" : tag === "canvas" ? tag : declaredKind(el, tag, role);
-    if (isField(tag, kind) || OPAQUE.has(kind)) return found.field(real, kind, flags);
-    if (tag === "video" || tag === "audio") return;
+    const closed = isField(tag, kind) || (kind !== "" && OPAQUE.has(kind));
+    if (closed) found.field(real, kind, flags);
+    if (closed || tag === "video" || tag === "audio") return false;
     // Inside a control, a text box that cannot be edited only shows that control's value.
     if (kind === "input" && outer.named) kind = "";
 
@@ -205,39 +246,43 @@ class Walk {
         : groupFor(el, tag, role, flags, !!extent, kind === "dropzone");
     if (shape?.kind === "dialog") this.dialogs.push(real);
     if (shape?.caption) this.labels.add(shape.caption);
-    const grouping =
-      shape && (extent || !out.flat) ? found.openGroup(real, shape.kind, shape.name, extent ?? []) : null;
-    if (grouping?.group.headed && !declared) kind = "";
+    if (shape && (extent || !out.flat))
+      scope.group = found.openGroup(real, shape.kind, shape.name, extent ?? []);
+    if (scope.group?.group.headed && !declared) kind = "";
 
-    const { lead } = out;
-    const row = !out.flat && !outer.named && (tag === "tr" || role === "row") && isDataRow(el);
-    if (!out.flat) out.lead = row ? "| " : leadFor(el, tag, role, classes) || lead;
-    const ownLine = out.lead !== lead && (row || out.lead === "! ");
-    if (ownLine || row) out.line = null;
-    if (row) out.flat++;
+    scope.row = !out.flat && !outer.named && (tag === "tr" || role === "row") && isDataRow(el);
+    if (!out.flat) out.lead = scope.row ? "| " : leadFor(el, tag, role, classes) || scope.lead;
+    scope.ownLine = scope.row || (out.lead !== scope.lead && out.lead === "! ");
+    if (scope.ownLine) out.line = null;
+    if (scope.row) out.flat++;
     else if (out.flat && followsACell(el, tag, role)) out.add(null, real);
 
-    const opened = kind ? found.openControl(real, kind, flags, declared, declared || !!ownCursor) : null;
-    const [start, groups] = [out.lines.length, found.groups.length];
+    if (kind) scope.control = found.openControl(real, kind, flags, declared, declared || !!ownCursor);
     if (flags & ARIA && outer.named && el.getAttribute("aria-hidden") === "true") found.decorations++;
     if (tag === "img" || (flags & ARIA && (role === "img" || tag === "svg"))) this.image(real, scope);
-    if (tag === "progress" || tag === "meter") out.add(` ${Math.round(100 * fraction(real))}% `, real);
-    else this.children(real, tag, scope);
+    if (tag !== "progress" && tag !== "meter") return true;
+    out.add(` ${Math.round(100 * fraction(real))}% `, real);
+    return false;
+  }
 
-    if (opened) found.closeControl(opened);
+  /** @param {Scope} scope */
+  leave(scope) {
+    const { out, found } = this;
+    if (scope.control) found.closeControl(scope.control);
     else if (
-      display === FLEX &&
+      scope.display === FLEX &&
       !out.flat &&
-      found.groups.length === groups &&
+      found.groups.length === scope.groups &&
       scope.style.flexDirection === "row"
     ) {
-      out.joinRow(start, el.childNodes.length);
+      out.joinRow(scope.lines, scope.el.childNodes.length);
     }
-    if (out.lead !== lead && out.lead[0] === "#") out.joinRow(start, 6);
-    if (row) out.flat--;
-    if (ownLine || row) out.line = null;
-    out.lead = lead;
-    if (grouping) found.closeGroup(grouping);
+    if (out.lead !== scope.lead && out.lead[0] === "#") out.joinRow(scope.lines, 6);
+    if (scope.row) out.flat--;
+    if (scope.ownLine) out.line = null;
+    out.lead = scope.lead;
+    if (scope.group) found.closeGroup(scope.group);
+    this.border(scope.display);
   }
 
   /** @param {Element} el @param {Scope} scope */
@@ -269,20 +314,6 @@ function fraction(el) {
 export function walk(roots) {
   const pass = new Walk();
   pass.enterTree(document);
-  for (const root of roots) {
-    const style = getComputedStyle(root);
-    const cursor = root.parentElement ? getComputedStyle(root.parentElement).cursor : style.cursor;
-    pass.node(root, {
-      style,
-      pre: null,
-      cursor,
-      mute: false,
-      labelling: false,
-      named: false,
-      reach: 0,
-      depth: 0,
-    });
-    pass.out.break();
-  }
+  for (const root of roots) pass.run(root);
   return { ...pass.found.finish(), hidden: pass.hidden, dialogs: pass.dialogs, limit: pass.limit };
 }

@@ -195,3 +195,10 @@ def test_a_page_past_a_limit_is_read_in_part_and_says_so(cli, script, limit):
     page = cli.visit(f"<button>First</button><script>{script}</script>")
     assert f"… the page is past the limit of {limit}" in page.lines[-2]
     cli.act("click", page.number("First"))
+
+
+def test_a_page_just_within_the_limit_of_depth_is_read_whole(cli):
+    script = "let at = document.body; for (let n = 0; n < 990; n++) at = at.appendChild(document.createElement('div'));"
+    page = cli.visit(f"<body><script>{script} at.innerHTML = '<button>Deep</button>'</script>")
+    assert page.lines[1:] == ["[Start of page]", "[]<button>Deep />", "[End of page]"]
+    cli.act("click", page.number("Deep"))
