@@ -24,6 +24,7 @@ const ACTION = 16;
 const DRAGGABLE = 32;
 const DATA = 64;
 const FOCUSABLE = 128;
+export const HIDDEN = 256;
 
 /** @type {Map<string, number>} */
 const attributeBits = new Map();
@@ -41,9 +42,14 @@ function bitOf(name) {
   if (name.startsWith("data-")) return DATA;
   return (
     Number(
-      { role: ROLE, inert: INERT, contenteditable: EDITABLE, draggable: DRAGGABLE, tabindex: FOCUSABLE }[
-        name
-      ],
+      {
+        role: ROLE,
+        inert: INERT,
+        hidden: HIDDEN,
+        contenteditable: EDITABLE,
+        draggable: DRAGGABLE,
+        tabindex: FOCUSABLE,
+      }[name],
     ) || 0
   );
 }

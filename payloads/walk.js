@@ -3,6 +3,7 @@ import { watch } from "./activity.js";
 import {
   ARIA,
   EDITABLE,
+  HIDDEN,
   INERT,
   ROLE,
   ariaLabelsIn,
@@ -32,11 +33,12 @@ const SKIPPED = new Set(
 const NEVER_A_TARGET = /^(?:html|body|form|toolbar|main|application|menubar)$/;
 
 // How an element sits in its line. Numbers compare faster than the strings that styles give.
-const [BOXLESS, INLINE, INLINE_BOX, BLOCK, FLEX] = [0, 1, 2, 3, 4];
+const [BOXLESS, INLINE, INLINE_BOX, BLOCK, FLEX, NONE] = [0, 1, 2, 3, 4, 5];
 const displays = new Map([
   ["contents", BOXLESS],
   ["inline", INLINE],
   ["flex", FLEX],
+  ["none", NONE],
 ]);
 
 /** @param {string} value */
@@ -58,6 +60,8 @@ class Scope {
   named = false;
   /** How many more levels a click listener above may be meant for. */
   reach = 0;
+  /** Whether its children are known to be drawn, unless they hide themselves. */
+  draws = false;
   depth = 0;
   /** Whether its line breaks are kept, once that has been asked. @type {boolean | null} */
   pre = null;
@@ -163,10 +167,15 @@ class Walk {
   /** @param {Element} el @param {Element} real @param {string} tag @param {Scope} outer */
   element(el, real, tag, outer) {
     const flags = attributeFlags(el);
-    if (flags & INERT) return null;
+    if (flags & INERT || (flags & HIDDEN && el.getAttribute("hidden") === "until-found")) return null;
     const style = styleOf(real);
     const display = displayOf(style.display);
-    const seen = display === BOXLESS ? style.visibility === "visible" : el.checkVisibility(SEEN);
+    let seen;
+    if (display === BOXLESS) seen = style.visibility === "visible";
+    // Once its parent is known to draw its children, the style alone answers, and sooner.
+    else if (outer.draws && el instanceof HTMLElement)
+      seen = display !== NONE && style.visibility === "visible" && style.opacity !== "0";
+    else seen = outer.draws = el.checkVisibility(SEEN);
     // What is positioned or clips is never inline.
     const boxed = display >= INLINE_BOX;
     const overflow = boxed && seen ? style.overflowY : "visible";
@@ -189,6 +198,7 @@ class Walk {
       (this.labels.size > 0 && this.labels.has(real)) ||
       (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
     scope.mute = !seen || scope.labelling;
+    scope.draws = seen && display === INLINE && (tag === "a" || tag === "span");
     scope.lead = this.out.lead;
     if (!seen || this.open(scope, outer, tag, flags, overflow)) this.listChildren(scope, tag);
     scope.lines = this.out.lines.length;
