@@ -3,12 +3,13 @@
 import argparse
 import asyncio
 import fcntl
-import logging
 import os
 import socket
 import sys
 import time
 from pathlib import Path
+
+from . import logs
 
 # A broker that is on its way out still holds the lock for a moment.
 _LOCK_SECONDS = 5
@@ -52,13 +53,13 @@ def main() -> None:
     options = parser.parse_args()
     _take_lock(options.home, options.socket)
     os.umask(0o077)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    on_demand = options.on_demand is not None
+    logs.begin(options.home / "broker.log" if on_demand else None)
     # With it on, gRPC's fork handlers can kill a child before it has run anything.
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     from .rpc.server import serve
 
-    on_demand = options.on_demand is not None
     ready = (lambda: os.close(options.on_demand)) if on_demand else _tell_systemd
     asyncio.run(serve(options.home, options.socket, on_demand, ready))
 

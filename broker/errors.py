@@ -36,6 +36,8 @@ class BrokerError(Exception):
         self.message = self.template.format_map(self.facts)
         # What an Act had done before it failed.
         self.partial: ActResponse | None = None
+        # Whether it is certain that the page was sent nothing.
+        self.harmless = False
         super().__init__(self.message)
 
 
@@ -56,7 +58,7 @@ class BadRequest(BrokerError):
 
 
 class BadName(BadRequest):
-    template = "{name} cannot name a session. Use 1 to 63 letters, digits, - and _."
+    template = "{name} cannot name a {thing}. Use 1 to 63 letters, digits, - and _."
 
 
 class BadUrl(BadRequest):
@@ -122,11 +124,56 @@ class LaunchFailed(NoBrowser):
 
 class StorageFailed(BrokerError):
     category = Category.UNAVAILABLE
-    template = "cannot write {path}: {cause}. Free some space, or mend the folder's permissions."
+    template = "cannot write {path}: {cause}. What was there is intact. Free space, or mend that."
 
 
 class BrowserLost(BrokerError):
-    template = "the session's browser has died. Run `session start` for a new one."
+    template = (
+        "the browser died during this call, and the outcome is unknown. "
+        "The next command brings the session back."
+    )
+
+
+class SessionDamaged(BrokerError):
+    category = Category.UNAVAILABLE
+    template = "{path} cannot be used: {cause}. It was left as it is. {fix}"
+
+
+class NoSuchProfile(BrokerError):
+    category = Category.MISSING
+    template = "no profile is named {name}. See `session profile list`."
+
+
+class ProfileInUse(BrokerError):
+    template = (
+        "the profile {profile} is held by the session {session}. Nothing was done. "
+        "Use that session, or run `session end {session}`."
+    )
+
+
+class OtherProfile(BrokerError):
+    template = (
+        "the session {session} is already there, and not with the profile {profile}. "
+        "Nothing was done. End it, or use another name."
+    )
+
+
+class OutcomeUnknown(BrokerError):
+    template = (
+        "an earlier call with this request id was cut off, and may have taken effect. "
+        "It was not repeated. Check with `session snapshot`."
+    )
+
+
+class AlreadyDone(BrokerError):
+    template = (
+        "an earlier call with this request id ran to its end, and its answer is no longer kept. "
+        "It was not repeated."
+    )
+
+
+class BadState(BadRequest):
+    template = "that is not a Playwright storage state: {problem}. Nothing was loaded."
 
 
 class Timeout(BrokerError):
@@ -138,7 +185,10 @@ class Timeout(BrokerError):
 
 
 class TabCrashed(BrokerError):
-    template = "the tab has crashed. Run `session act reload` to open its page again."
+    template = (
+        "the tab crashed during this call, and the outcome is unknown. "
+        "The next command opens it again."
+    )
 
 
 class TabClosed(BrokerError):

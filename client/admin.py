@@ -4,10 +4,8 @@ import contextlib
 import glob
 import os
 import sys
-import time
 
 import click
-import psutil
 
 from browserd.v1 import admin_pb2 as api
 
@@ -17,8 +15,7 @@ from .errors import NoBroker
 from .home import Home
 from .invocation import Invocation
 from .program import Group, json_option, run, show, version_option
-
-_EXIT_SECONDS = 15
+from .spawning import wait_for_exit
 
 
 @click.group(cls=Group, epilog="browserd status\nbrowserd stop --end-sessions")
@@ -66,12 +63,9 @@ def stop(invocation: Invocation, end_sessions: bool) -> None:
         broker = connect(invocation, start=None if end_sessions else False)
     except NoBroker:
         return show(invocation, api.StopResponse(), "no broker was running")
-    process = psutil.Process(broker.call(broker.admin.GetStatus, api.GetStatusRequest()).pid)
+    pid = broker.status().pid
     reply = broker.call(broker.admin.Stop, api.StopRequest(end_sessions=end_sessions))
-    deadline = time.monotonic() + _EXIT_SECONDS
-    with contextlib.suppress(psutil.NoSuchProcess):
-        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-            time.sleep(0.01)
+    wait_for_exit(pid)
     lines = [f"ended {name}" for name in reply.ended_sessions]
     lines += [f"kept {name}" for name in reply.kept_sessions]
     show(invocation, reply, "\n".join([*lines, "stopped the broker"]))

@@ -2,7 +2,7 @@
 
 import click
 
-from .commands import act, doctor, lifecycle, reading
+from .commands import act, doctor, lifecycle, reading, state
 from .program import Group, json_option, session_option, timeout_option, version_option
 
 
@@ -21,6 +21,9 @@ from .program import Group, json_option, session_option, timeout_option, version
         reading.screenshot,
         reading.evaluate,
         reading.inspect,
+        state.hibernate,
+        state.state,
+        state.profile,
         lifecycle.cdp_url,
         doctor.doctor,
     ],

@@ -1,12 +1,7 @@
 """Reaches the broker, starting it where a command may, and turns its errors into failures."""
 
-import fcntl
 import os
 import re
-import select
-import socket
-import subprocess
-import threading
 from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -17,24 +12,24 @@ from . import grpc_settings  # noqa: F401
 import grpc
 from grpc import StreamUnaryMultiCallable, UnaryUnaryMultiCallable
 
+from browserd import __version__
 from browserd.v1.act_pb2 import ActResponse
+from browserd.v1.admin_pb2 import GetStatusRequest, GetStatusResponse, StopRequest
 from browserd.v1.admin_pb2_grpc import AdminServiceStub
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
 from browserd.v1.session_pb2 import LocalEnvironment
 
-from . import sockets
 from .errors import Abandoned, Exit, Failure, NoBroker
 from .home import Home
 from .invocation import Invocation
+from .spawning import is_served, start_broker, wait_for_exit
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
-_START_SECONDS = 30
 # The broker keeps each call's time limit itself. This is for a broker that has hung.
 _GRACE_SECONDS = 20
 _USUAL_SECONDS = 30
-_MOST_LOG_BYTES = 1 << 20
 _EXITS = {
     grpc.StatusCode.INVALID_ARGUMENT: Exit.USAGE,
     grpc.StatusCode.NOT_FOUND: Exit.UNAVAILABLE,
@@ -48,19 +43,8 @@ _BROWSER_VARIABLES = re.compile(
     r"BROWSERD_CHROMIUM(_ARGS)?|PATH|PLAYWRIGHT_BROWSERS_PATH|(WAYLAND_)?DISPLAY|XAUTHORITY"
     r"|(?i:(https?|all|no)_proxy)"
 )
-# All else that such a broker, and so its browsers, inherit. Secrets in a caller's environment
-# have no business in a process that outlives it.
-_INHERITED_VARIABLES = re.compile(
-    r"HOME|PATH|USER|LOGNAME|TMPDIR|TZ|LANG|LANGUAGE|SSL_CERT_\w+"
-    r"|(LC|XDG|PYTHON|LD|DYLD|DBUS|FONTCONFIG|CHROME|GRPC)\w*"
-)
 
 _channels: dict[str, tuple[int, "_Stubs"]] = {}
-
-
-def is_served(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        return sockets.is_private(path) and probe.connect_ex(path) == 0
 
 
 def local_environment(invocation: Invocation) -> LocalEnvironment:
@@ -81,6 +65,7 @@ class _Stubs:
         channel = grpc.insecure_channel(f"unix://{quote(os.fsencode(path))}", options)
         self.browser = BrowserServiceStub(channel)
         self.admin = AdminServiceStub(channel)
+        self.status: GetStatusResponse | None = None
 
 
 class Broker:
@@ -91,8 +76,15 @@ class Broker:
         made = os.stat(home.socket).st_ctime_ns
         if _channels.get(home.socket, (0,))[0] != made:
             _channels[home.socket] = made, _Stubs(home.socket)
-        stubs = _channels[home.socket][1]
-        self.browser, self.admin = stubs.browser, stubs.admin
+        self._stubs = _channels[home.socket][1]
+        self.browser, self.admin = self._stubs.browser, self._stubs.admin
+
+    def status(self) -> GetStatusResponse:
+        """As it was when this process first reached this broker."""
+        self._stubs.status = self._stubs.status or self.call(
+            self.admin.GetStatus, GetStatusRequest()
+        )
+        return self._stubs.status
 
     def _options(self, request: object, pauses: float) -> dict[str, Any]:
         name = getattr(request, "session", "") or self._invocation.session
@@ -147,6 +139,9 @@ def _failure(error: grpc.RpcError) -> Exception:
         )
         failure.partial = partial if has_partial else None
         return failure
+    if code == grpc.StatusCode.UNIMPLEMENTED:
+        message = "the broker is too old for this command. Nothing was done. Restart it."
+        return Failure("BROKER_OUTDATED", message, Exit.UNAVAILABLE)
     if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
         return Failure("TOO_LARGE", "the request is over 16 MiB. Nothing was done.", Exit.USAGE)
     cause = "did not answer" if code == grpc.StatusCode.DEADLINE_EXCEEDED else "went away"
@@ -154,62 +149,49 @@ def _failure(error: grpc.RpcError) -> Exception:
     return Failure("BROKER_LOST", message, Exit.UNAVAILABLE)
 
 
+def _release(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
+
+
 def connect(invocation: Invocation, start: bool | None = None) -> Broker:
-    """By default, a broker is started only to adopt sessions that another left behind."""
+    """By default, a broker is started only to adopt sessions that another left behind.
+
+    Unless `start` is False, an older broker that was started on demand is replaced.
+    """
     if invocation.environment.get("BROWSERD_ADDRESS"):
         message = "this version has no shared brokers. Nothing was done. Unset BROWSERD_ADDRESS."
         raise Failure("NO_BROKER", message, Exit.UNAVAILABLE)
     home = Home.of(invocation)
-    if not is_served(home.socket):
-        if not (home.has_sessions() if start is None else start):
-            raise NoBroker
-        _start_broker(home, invocation)
+    for may_retry in (True, False):
+        if not is_served(home.socket):
+            if not (home.has_sessions() if start is None else start):
+                raise NoBroker
+            start_broker(home, invocation.environment)
+        try:
+            broker = Broker(invocation, home)
+            if start is False or _is_current(broker, invocation):
+                break
+        except (FileNotFoundError, Failure):
+            # It was on its way out, and nothing has been asked of it yet.
+            if not may_retry:
+                raise NoBroker from None
     if invocation.on_connect:
         invocation.on_connect(home.socket)
         invocation.on_connect = None
-    try:
-        return Broker(invocation, home)
-    except FileNotFoundError:
-        raise NoBroker from None
+    return broker
 
 
-def _start_broker(home: Home, invocation: Invocation) -> None:
-    home.make()
-    try:
-        with home.log.open("ab") as log:
-            # Of several callers, one starts it, and the rest wait here.
-            fcntl.flock(log, fcntl.LOCK_EX)
-            try:
-                if not is_served(home.socket):
-                    _spawn(home, invocation, log.fileno())
-            finally:
-                fcntl.flock(log, fcntl.LOCK_UN)
-    except OSError as error:
-        raise home.unusable(f"{error.filename or home.path}: {error.strerror}") from error
-    if not is_served(home.socket):
-        said = home.log.read_text(errors="replace").strip().rpartition("\n")[2][:200]
-        message = f"the broker did not start: {said or 'it said nothing'}. See {home.log}."
-        raise Failure("NO_BROKER", message, Exit.UNAVAILABLE)
-
-
-def _spawn(home: Home, invocation: Invocation, log: int) -> None:
-    if os.fstat(log).st_size > _MOST_LOG_BYTES:
-        os.ftruncate(log, 0)
-    ready, readiness = os.pipe()
-    try:
-        variables = invocation.environment.items()
-        process = subprocess.Popen(
-            [*home.broker_command(), "--on-demand", str(readiness)],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[readiness],
-            cwd="/",
-            env={name: value for name, value in variables if _INHERITED_VARIABLES.fullmatch(name)},
-            start_new_session=True,
+def _is_current(broker: Broker, invocation: Invocation) -> bool:
+    """False once an older broker has been stopped. Its sessions are left for the next."""
+    status = broker.status()
+    if _release(status.version) >= _release(__version__):
+        return True
+    if not status.on_demand:
+        invocation.warn(
+            f"<sys>the broker is version {status.version} and this client {__version__}; "
+            "newer commands and flags need the broker restarted, which keeps its sessions</sys>"
         )
-    finally:
-        os.close(readiness)
-    threading.Thread(target=process.wait, daemon=True).start()
-    select.select([ready], [], [], _START_SECONDS)
-    os.close(ready)
+        return True
+    broker.call(broker.admin.Stop, StopRequest())
+    wait_for_exit(status.pid)
+    return False

@@ -31,6 +31,9 @@ class Home:
     def has_sessions(self) -> bool:
         return any(self.path.glob("sessions/*/record.json"))
 
+    def has_profiles(self) -> bool:
+        return any(self.path.glob("profiles/*"))
+
     def make(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

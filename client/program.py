@@ -47,10 +47,10 @@ def _checked_name(context: click.Context, option: click.Parameter, name: str | N
     _setting("chosen_session")(context, option, name)
 
 
-def require_name(name: str) -> str:
+def require_name(name: str, thing: str = "session") -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,63}", name):
         message = (
-            f"{json.dumps(name[:80])} cannot name a session. Use 1 to 63 letters, digits, - and _."
+            f"{json.dumps(name[:80])} cannot name a {thing}. Use 1 to 63 letters, digits, - and _."
         )
         raise Failure("BAD_NAME", message, Exit.USAGE)
     return name

@@ -18,10 +18,10 @@ from pathlib import Path
 
 from . import sockets
 from .cli import session
-from .connection import is_served
 from .invocation import Invocation
 from .launcher import ACCEPTED
 from .program import run
+from .spawning import is_served
 
 _IDLE_SECONDS = 600
 _CHECK_SECONDS = 1

@@ -23,6 +23,7 @@ import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
 import { arm, isBusy, settle } from "./settle.js";
 import { Refusal, store } from "./store.js";
 import { mention, nodeOf, take } from "./subject.js";
+import { hasUnsentInput } from "./unsent.js";
 import { shows, view } from "./view.js";
 
 const CAPTCHA =
@@ -102,6 +103,7 @@ const calls = {
   },
   settle,
   isBusy,
+  hasUnsentInput,
   nextFrame,
   fieldFacts: (number) => fieldFacts(current(number)),
   beginEntry: (number, options) => beginEntry(resolve({ number }, false).el, options),

@@ -68,6 +68,8 @@ export function watchCauses(channel) {
   let habits = table();
   let habitCount = 0;
   let lastCallback = -1e9;
+  /** Cancels the timer whose callback is running. @type {(() => Work) | null} */
+  let unfinished = null;
 
   /** Loading counts as the first action. @type {Cause} */
   let action = { epoch: 0, signature: "", parent: null, depth: 0, loop: false };
@@ -125,6 +127,7 @@ export function watchCauses(channel) {
 
   /** @param {string} set @param {string} clear @param {string} family @param {boolean} repeats */
   function watchTimers(set, clear, family, repeats) {
+    const nativeClear = /** @type {any} */ (window)[clear];
     wrap(window, set, (native, self, args) => {
       const callback = args[0];
       if (typeof callback !== "function") return apply(native, self, args);
@@ -135,11 +138,25 @@ export function watchCauses(channel) {
       const cause = derive(`${delay} ${slice(sourceOf(callback), 0, 200)}`, repeats);
       const timer = { cause, due: now() + delay, delay, url: "" };
       args[0] = /** @this {unknown} */ function () {
+        // A script that is stopped skips `finally`. Its timer must not start it again.
+        const stopped = unfinished;
+        unfinished = null;
+        if (stopped?.() === timer) return;
         lastCallback = now();
         if (repeats) timer.due = lastCallback + delay;
         else delete work[family + id];
         enter(cause);
-        return apply(callback, this, arguments);
+        unfinished = cancel;
+        try {
+          return apply(callback, this, arguments);
+        } finally {
+          unfinished = null;
+        }
+      };
+      const cancel = () => {
+        apply(nativeClear, window, [id]);
+        delete work[family + id];
+        return timer;
       };
       const id = apply(native, self, args);
       work[family + id] = timer;

@@ -15,6 +15,7 @@ export const store = (globalThis.browserdStore ??= {
   delegated: "",
   hoverTriggers: new WeakSet(),
   secrets: new WeakSet(),
+  edited: new Set(),
 });
 
 globalThis.browserdStop?.abort();

@@ -100,6 +100,8 @@ interface Store {
   delegated: string;
   hoverTriggers: WeakSet<Element>;
   secrets: WeakSet<Element>;
+  /** Fields that have had input since their form was last submitted. */
+  edited: Set<Element>;
 }
 
 type Target = { number: number } | { css: string };

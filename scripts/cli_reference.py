@@ -1,5 +1,7 @@
 """Prints docs/cli.md, from the commands themselves."""
 
+from collections.abc import Iterator
+
 import click
 
 from browserd.client.admin import browserd
@@ -7,18 +9,17 @@ from browserd.client.cli import session
 from browserd.client.program import context_settings
 
 
-def section(context: click.Context) -> str:
+def sections(context: click.Context) -> Iterator[str]:
     level = "###" if context.parent else "##"
-    return f"{level} `{context.command_path}`\n\n```\n{context.get_help()}\n```"
+    yield f"{level} `{context.command_path}`\n\n```\n{context.get_help()}\n```"
+    for name, command in getattr(context.command, "commands", {}).items():
+        yield from sections(click.Context(command, context, name))
 
 
 def main() -> None:
     parts = ["# Commands", "Generated from `--help` by `scripts/generate`."]
     for program in (session, browserd):
-        top = click.Context(program, info_name=program.name, **context_settings())
-        parts.append(section(top))
-        for name, command in program.commands.items():
-            parts.append(section(click.Context(command, top, name)))
+        parts += sections(click.Context(program, info_name=program.name, **context_settings()))
     print("\n\n".join(parts))
 
 

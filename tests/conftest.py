@@ -20,13 +20,24 @@ def _home(folder):
         cli = Cli(Path(short, "home"), folder)
         yield cli
         cli.close()
-        assert "Traceback" not in cli.log(), cli.log()
+        assert '"stack"' not in cli.log() and "Traceback" not in cli.log(), cli.log()
 
 
 @pytest.fixture
 def fresh(tmp_path):
     """A home of its own, with nothing running."""
     yield from _home(tmp_path)
+
+
+@pytest.fixture(params=BROWSERS)
+def either_build(request, fresh):
+    """The same, on each build of Chromium."""
+    if not BROWSERS[request.param]:
+        pytest.skip(f"no {request.param} Chromium is installed")
+    # What a killed Chromium leaves in its temporary folder then goes with the home.
+    (temporary := fresh.home.with_name("tmp")).mkdir()
+    fresh.environment |= {"BROWSERD_CHROMIUM": BROWSERS[request.param], "TMPDIR": str(temporary)}
+    return fresh
 
 
 @pytest.fixture(scope="session")

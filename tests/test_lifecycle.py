@@ -12,16 +12,11 @@ import psutil
 import pytest
 
 from support.cli import BROWSER_ARGS, BROWSERS, Cli
+from support.faults import kill
 from support.site import free_port
 from support.waiting import until
 
 FORM = "<label>City <input></label><button>Save</button>"
-
-
-def kill(pid):
-    process = psutil.Process(pid)
-    process.kill()
-    until(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
 
 
 def nothing_of_any_session(cli):

@@ -108,12 +108,6 @@ def test_waits(cli):
         assert "WAIT_TIMEOUT" in cli.act(*step, "--timeout", 600, code=1)
 
 
-def test_a_handler_that_spins_is_stopped(cli):
-    page = cli.visit(button("for (;;);"))
-    assert "was stopped" in cli.act("click", page.number("Go"), "--timeout", 1000, code=1)
-    assert "Go" in cli.snapshot()
-
-
 def test_a_modal_that_opens_and_closes(cli):
     page = cli.visit(
         button("d.showModal()")

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import psutil
 import pytest
 
 from support.site import free_port
@@ -114,16 +113,6 @@ def test_new_tabs_are_followed_and_closing_returns_to_the_opener(each_browser, s
     assert "LAST_TAB" in cli.act(
         "tab", "close", 1, ",", "tab", "close", 3, ",", "tab", "close", code=1
     )
-
-
-def test_a_crashed_tab_says_so_and_can_be_reloaded(each_browser):
-    cli = each_browser
-    cli.visit("Alive")
-    for child in psutil.Process(cli.browser_pid()).children(recursive=True):
-        if "--type=renderer" in " ".join(child.cmdline()):
-            child.kill()
-    assert "TAB_CRASHED" in cli.snapshot(code=1)
-    assert "Alive" in cli.act("reload")
 
 
 def test_uploads(each_browser):

@@ -29,7 +29,6 @@ from .acting import Acting, Done
 from .nudges import Nudges
 from .report import Report
 from .settle import settle
-from .staging import Staging
 from .urls import normalize
 
 _MOST_STEPS = 200
@@ -60,6 +59,8 @@ _VERBS: dict[str, Callable[[Acting, Any], Awaitable[Done]]] = {
 }
 # These work on a tab whose page is on its way out, or has crashed.
 _NEED_NO_PAGE = frozenset({"goto", "back", "forward", "reload", "tab", "dialog", "wait"})
+
+_UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
 
 
 def validate(request: ActRequest) -> None:
@@ -93,10 +94,10 @@ def time_allowed(request: ActRequest) -> int:
 
 
 async def perform(
-    browser: Browser, staging: Staging, nudges: Nudges, request: ActRequest, deadline: Deadline
+    browser: Browser, nudges: Nudges, request: ActRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
-    acting = Acting(browser, staging, deadline, patient=bool(request.timeout_ms))
+    acting = Acting(browser, deadline, patient=bool(request.timeout_ms))
     steps = [
         *request.steps,
         *([Step(wait=Wait(text=request.until))] if request.until.strip() else []),
@@ -120,6 +121,7 @@ async def perform(
                 async with asyncio.timeout(_FAILURE_SECONDS):
                     await report.read_page(_FAILURE_BYTES)
         error.partial = report.finish(nudges, failed=True)
+        error.harmless = not (done or acting.sent or error.reason in _UNCERTAIN)
         raise
     return report.finish(nudges)
 

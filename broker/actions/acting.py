@@ -16,7 +16,6 @@ from ..page.deadline import Deadline
 from ..page.frame import Frame
 from ..page.locate import Place, locate
 from ..page.tab import Tab
-from .staging import Staging
 
 # Ways in which a page stops answering because of input that it did get.
 SWEPT_AWAY = (DialogOpen, PageChanged, TabClosed, TabCrashed)
@@ -58,12 +57,9 @@ class Done:
 
 
 class Acting:
-    def __init__(
-        self, browser: Browser, staging: Staging, deadline: Deadline, patient: bool
-    ) -> None:
+    def __init__(self, browser: Browser, deadline: Deadline, patient: bool = False) -> None:
         self.browser = browser
         self.shared = browser.shared
-        self.staging = staging
         self.deadline = deadline
         # Whether the caller chose the time limit, and so wants obstacles waited out for all of it.
         self.patient = patient

@@ -69,8 +69,9 @@ async def goto(acting: Acting, step: Goto) -> Done:
 
 
 async def reload(acting: Acting, _: NoArguments) -> Done:
+    done = "reloaded, which sent the page's form again" if acting.tab.posted else "reloaded"
     await _navigate(acting, "Page.reload")
-    return await _arrive(acting, "reloaded", "reload")
+    return await _arrive(acting, done, "reload")
 
 
 async def _travel(acting: Acting, steps: int, direction: str) -> Done:

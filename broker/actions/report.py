@@ -12,6 +12,7 @@ from ..page import journal, snapshot, views
 from ..page.grammar import inline, size_of
 from .acting import Acting, Done
 from .nudges import Nudges
+from .reopening import reopen
 
 _CHANGES_BYTES = 4000
 _FEWEST_SNAPSHOT_BYTES = 2000
@@ -52,11 +53,8 @@ class Report:
                     found = await views.changes(tab, tab.main, options, max(most, 500))
         except DialogOpen:
             return
-        except TabCrashed as crash:
-            shared.journal.add(
-                event_pb2.EVENT_KIND_PAGE_ERROR, crash.message, message=crash.message
-            )
-            return
+        except TabCrashed:
+            await reopen(browser, self._acting.deadline)
         if found is None:
             await self._take_snapshot(max(room, min(budget, _FEWEST_SNAPSHOT_BYTES)))
             return

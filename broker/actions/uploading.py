@@ -13,7 +13,7 @@ _CHOOSER_SECONDS = 0.15
 
 
 async def upload(acting: Acting, step: Upload) -> Done:
-    paths = [acting.staging.path(file_id) for file_id in step.file_ids]
+    paths = [acting.shared.uploads.path(file_id) for file_id in step.file_ids]
     if not paths:
         raise BadRequest(problem="an upload needs a file")
     files = [str(path) for path in paths]

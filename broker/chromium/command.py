@@ -21,6 +21,8 @@ _FLAGS = (
     "--remote-debugging-pipe",
     "--no-first-run",
     "--no-default-browser-check",
+    "--hide-crash-restore-bubble",
+    "--disk-cache-size=268435456",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-component-extensions-with-background-pages",

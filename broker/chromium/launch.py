@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import functools
+import os
 import re
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from .command import Command
 
 _KEEPER = "browserd.broker.chromium.keeper"
 _LOG = "browser.log"
-_PROFILE = "profile"
+_MOST_LOG_BYTES = 1 << 20
 _EXIT_SECONDS = 5
 _SANDBOX_FIX = (
     "Its sandbox needs unprivileged user namespaces: allow them (on Ubuntu, with an AppArmor "
@@ -33,18 +34,35 @@ class Process:
 
     pid: int
     started: float
+    boot: str
 
     @classmethod
     def of(cls, pid: int) -> "Process":
-        return cls(pid, _start_of(psutil.Process(pid)))
+        return cls(pid, _start_of(psutil.Process(pid)), _boot_id())
+
+    def is_gone(self) -> bool:
+        """Quicker than `find`, and wrong only if the id has been reused already."""
+        try:
+            return bool(psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE)
+        except psutil.Error:
+            return True
 
     def find(self) -> psutil.Process | None:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self.pid)
-            same = abs(_start_of(process) - self.started) < 0.015
+            same = self.boot == _boot_id() and abs(_start_of(process) - self.started) < 0.015
             if same and process.status() != psutil.STATUS_ZOMBIE:
                 return process
         return None
+
+
+@functools.cache
+def _boot_id() -> str:
+    return (
+        Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        if sys.platform == "linux"
+        else ""
+    )
 
 
 def _start_of(process: psutil.Process) -> float:
@@ -68,13 +86,18 @@ class Keeper:
 _children: list[subprocess.Popen[bytes]] = []
 
 
-def launch(command: Command, folder: Path) -> Keeper:
-    """Returns at once: the port is already listening, and calls wait there for the browser."""
+def launch(command: Command, folder: Path, data: Path) -> Keeper:
+    """Returns at once: the port is already listening, and calls wait there for the browser.
+
+    The keeper leaves if `folder` is deleted. No other Chromium may be using `data`.
+    """
+    unlock(data)
     tokens = secrets.token_hex(16), secrets.token_hex(16)
     with socket.create_server(("127.0.0.1", 0)) as listener, (folder / _LOG).open("ab") as log:
+        log.truncate(0)
         keeper = [sys.executable, "-P", "-m", _KEEPER, str(folder), str(listener.fileno())]
         child = subprocess.Popen(
-            keeper + command.line(folder / _PROFILE),
+            keeper + command.line(data),
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -108,7 +131,7 @@ async def end(keeper: Process, browser: Process | None) -> None:
         if process := keeper.find():
             process.terminate()
             process.resume()
-    await _wait_for_exit([keeper])
+    await wait_for_exit([keeper])
     left = [process for known in (keeper, browser) if known and (process := known.find())]
     family = []
     for process in left:
@@ -119,21 +142,28 @@ async def end(keeper: Process, browser: Process | None) -> None:
         with contextlib.suppress(psutil.NoSuchProcess):
             doomed.append(Process.of(process.pid))
             process.kill()
-    await _wait_for_exit(doomed)
+    await wait_for_exit(doomed)
     _children[:] = [child for child in _children if child.poll() is None]
 
 
-async def _wait_for_exit(processes: list[Process]) -> None:
+async def wait_for_exit(processes: list[Process]) -> None:
     deadline = time.monotonic() + _EXIT_SECONDS
     while any(process.find() for process in processes) and time.monotonic() < deadline:
         await asyncio.sleep(0.005)
 
 
-def remove_folder(folder: Path) -> None:
-    """Also removes the temporary folder that a killed Chromium leaves behind."""
+def unlock(data: Path) -> None:
+    """Removes the lock and the temporary folder that a killed Chromium leaves behind."""
     with contextlib.suppress(OSError):
-        singleton = (folder / _PROFILE / "SingletonSocket").readlink()
+        singleton = (data / "SingletonSocket").readlink()
         for name in (singleton.name, "SingletonCookie"):
             singleton.with_name(name).unlink(missing_ok=True)
         singleton.parent.rmdir()
-    shutil.rmtree(folder, ignore_errors=True)
+    for link in data.glob("Singleton*"):
+        link.unlink(missing_ok=True)
+
+
+def trim_log(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        if (folder / _LOG).stat().st_size > _MOST_LOG_BYTES:
+            os.truncate(folder / _LOG, 0)

@@ -1,9 +1,13 @@
 """A browser's tabs, and which of them is in use."""
 
+import contextlib
+from collections.abc import AsyncIterator
+
 from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Connection, Json
 from ..errors import BrowserLost
+from . import prepare
 from .shared import Shared
 from .tab import ADDRESS, Tab
 
@@ -20,6 +24,10 @@ class Browser:
         self.next_tab = next_tab
         # The tab that the caller was last shown.
         self.shown_tab = shared.current_tab
+        # The CDP sessions of Playwright and the like.
+        self.guests: set[str] = set()
+        # Empty while a scratch tab is being opened.
+        self._scratch_id: str | None = None
         self._attached = False
         connection.root.listen(self._on_event)
         connection.on_close = self._interrupt
@@ -46,10 +54,10 @@ class Browser:
             eventsEnabled=True,
         )
 
-    async def main_pid(self) -> int:
-        """What was launched may be a wrapper script."""
+    async def pid_of(self, kind: str) -> int:
+        """Of the "browser", say: what was launched may be a wrapper script. 0 if there is none."""
         processes = (await self.connection.root.call("SystemInfo.getProcessInfo"))["processInfo"]
-        return int(next(process["id"] for process in processes if process["type"] == "browser"))
+        return int(next((process["id"] for process in processes if process["type"] == kind), 0))
 
     async def current(self) -> Tab:
         """Opens a blank tab if none is left."""
@@ -69,6 +77,20 @@ class Browser:
             raise BrowserLost
         self.shared.journal.withdraw(("opened", tab.number))
         return tab
+
+    @contextlib.asynccontextmanager
+    async def scratch_tab(self) -> AsyncIterator[str]:
+        """The target id of a tab for the broker's own work, which callers never see."""
+        root = self.connection.root
+        self._scratch_id = ""
+        try:
+            yield (await root.call("Target.createTarget", url="about:blank", background=True))[
+                "targetId"
+            ]
+        finally:
+            if self._scratch_id:
+                root.post("Target.closeTarget", targetId=self._scratch_id)
+            self._scratch_id = None
 
     def use(self, tab: Tab) -> None:
         self.shared.current_tab = tab.number
@@ -92,8 +114,11 @@ class Browser:
     def _on_event(self, method: str, params: Json) -> None:
         match method:
             case "Target.attachedToTarget" if params["targetInfo"]["type"] == "page":
-                self._opened(params)
+                self._attached_to(params)
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] == "browser":
+                self.guests.add(params["sessionId"])
             case "Target.detachedFromTarget":
+                self.guests.discard(params["sessionId"])
                 for tab in list(self.tabs.values()):
                     if tab.channel.session_id == params["sessionId"]:
                         self._closed(tab)
@@ -102,8 +127,21 @@ class Browser:
                 for tab in self.tabs.values():
                     tab.asked_at = tab.window_asked_at = 0
             case "Browser.downloadProgress":
-                self.shared.downloads.progress(params)
+                if not self.shared.downloads.progress(params):
+                    self.connection.root.post("Browser.cancelDownload", guid=params["guid"])
         self.shared.notify()
+
+    def _attached_to(self, params: Json) -> None:
+        target = params["targetInfo"]
+        known = target["targetId"] == self._scratch_id or self._by_target(target["targetId"])
+        if not known and self._scratch_id == "" and "openerId" not in target:
+            self._scratch_id = target["targetId"]
+            prepare.resume(Channel(self.connection, params["sessionId"]))
+        elif not known:
+            self._opened(params)
+        elif params.get("adopted"):
+            # Only a scratch tab has a second session, and the broker that wanted it has gone.
+            self.connection.root.post("Target.closeTarget", targetId=target["targetId"])
 
     def _opened(self, params: Json) -> None:
         number = self._known_numbers.pop(params["targetInfo"]["targetId"], 0)
@@ -125,6 +163,7 @@ class Browser:
     def _closed(self, tab: Tab) -> None:
         shared = self.shared
         del self.tabs[tab.number]
+        shared.storage.session.pop(tab.number, None)
         tab.close()
         text = f"tab {tab.number} closed"
         if shared.current_tab == tab.number and self.tabs:

@@ -11,7 +11,9 @@ from .tab import Tab
 
 DEFAULT_MS = 30_000
 _PING_SECONDS = 0.3
-_STOP_SECONDS = 1.5
+_STOP_SECONDS = 1
+_MOST_STOPS = 3
+_HUNG_SECONDS = 8
 
 
 class Deadline:
@@ -46,10 +48,15 @@ async def free(browser: Browser) -> str:
         return "The server did not answer, so loading was stopped; it may have got the request."
     if await _answers(tab, _PING_SECONDS):
         return ""
-    tab.channel.post("Runtime.terminateExecution")
-    if await _answers(tab, _STOP_SECONDS):
-        return "A script was keeping the page busy, and was stopped."
-    return "The page does not answer; `session act reload` starts it afresh."
+    for _ in range(_MOST_STOPS):
+        tab.channel.post("Runtime.terminateExecution")
+        if await _answers(tab, _STOP_SECONDS):
+            return "A script was keeping the page busy, and was stopped."
+    with contextlib.suppress(BrokerError, TimeoutError):
+        await asyncio.wait_for(browser.connection.root.call("Browser.getVersion"), _HUNG_SECONDS)
+        return "The page does not answer; `session act tab new URL` opens another."
+    browser.connection.close()
+    return "The browser has hung. The next command replaces it, from its checkpoint."
 
 
 async def _answers(tab: Tab, seconds: float) -> bool:

@@ -10,6 +10,8 @@ from ..cdp.connection import Json
 from .grammar import head, inline
 from .journal import Journal
 
+_MOST_BYTES = 10 << 30
+
 
 class Downloads:
     def __init__(self, folder: Path, journal: Journal) -> None:
@@ -20,15 +22,25 @@ class Downloads:
         self.begun = 0
 
     def begin(self, params: Json) -> None:
-        self.running[params["guid"]] = params
+        held = sum(path.stat().st_size for path in self.folder.glob("*") if path.is_file())
+        self.running[params["guid"]] = params | {"room": _MOST_BYTES - held}
         self.begun += 1
 
-    def progress(self, params: Json) -> None:
-        if params["state"] == "inProgress":
-            return
-        start = self.running.pop(params["guid"], {})
+    def progress(self, params: Json) -> bool:
+        """False if the download must be cancelled."""
+        if params["state"] != "inProgress":
+            self._ended(params, self.running.pop(params["guid"], {}))
+            return True
+        start = self.running.get(params["guid"], {})
+        size = max(params["totalBytes"], params["receivedBytes"])
+        start["too_large"] = size > start.get("room", _MOST_BYTES)
+        return not start["too_large"]
+
+    def _ended(self, params: Json, start: Json) -> None:
         name, url = start.get("suggestedFilename", "download"), start.get("url", "")[:2000]
         reason = "it was cut short"
+        if start.get("too_large"):
+            reason = f"{self.folder} would pass its limit of {_MOST_BYTES >> 30} GiB"
         if params["state"] == "completed":
             try:
                 path = self._keep(self.folder / params["guid"], name)
@@ -49,6 +61,7 @@ class Downloads:
         for guid in self.running:
             for part in self.folder.glob(f"{guid}*"):
                 part.unlink(missing_ok=True)
+        self.running.clear()
 
     def _keep(self, file: Path, suggested: str) -> Path:
         """Never overwrites, and never makes a name that is hidden or needs quoting in a shell."""

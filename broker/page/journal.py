@@ -39,6 +39,15 @@ class Journal:
             del self._events[next(iter(self._events))]
             self._overflow += 1
 
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """Drops what happens meanwhile."""
+        events, overflow = dict(self._events), self._overflow
+        try:
+            yield
+        finally:
+            self._events, self._overflow = events, overflow
+
     def has(self, key: object) -> bool:
         return key in self._events
 

@@ -19,7 +19,9 @@ def _hook(name: str) -> str:
 
 def instrument(channel: Channel, hook_name: str) -> None:
     channel.post("Page.enable")
+    channel.post("Inspector.enable")
     channel.post("Runtime.enable")
+    channel.post("DOMStorage.enable")
     channel.post("Network.enable", maxTotalBufferSize=20 << 20, maxResourceBufferSize=10 << 20)
     channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
     channel.post("Page.setInterceptFileChooserDialog", enabled=True)
@@ -34,7 +36,6 @@ def instrument(channel: Channel, hook_name: str) -> None:
 
 def first_document(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
     """Hooks the document that a tab begins with, which a popup's opener may write into."""
-    channel.post("Inspector.enable")
     return channel.call("Runtime.evaluate", expression=_hook(hook_name))
 
 

@@ -13,6 +13,8 @@ from .grammar import quoted
 from .journal import Journal
 from .network import Network
 from .secrets import Secrets
+from .staging import Staging
+from .storage import Storage
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,12 @@ class Dialog:
 
 class Shared:
     def __init__(
-        self, hook_name: str, viewport: tuple[int, int] | None, downloads: Path, next_number: int
+        self,
+        hook_name: str,
+        viewport: tuple[int, int] | None,
+        downloads: Path,
+        uploads: Path,
+        next_number: int,
     ) -> None:
         # The event name by which the two worlds of a document talk. Pages must not learn it.
         self.hook_name = hook_name
@@ -42,6 +49,8 @@ class Shared:
         self.network = Network(self.journal)
         self.console = Console(self.journal)
         self.downloads = Downloads(downloads, self.journal)
+        self.uploads = Staging(uploads)
+        self.storage = Storage()
         # By tab. One tab's dialog stops every tab in its process, so it is the session's state.
         self.dialogs: dict[int, Dialog] = {}
         self.current_tab = 0

@@ -37,6 +37,9 @@ class Tab:
         self.target_id: str = target["targetId"]
         self.opener_id: str = target.get("openerId", "")
         self.url: str = target["url"]
+        # Where the tab can be opened again by GET: not `url` if a form's POST gave this page.
+        self.safe_url = self.url
+        self.posted = False
         self._shared = shared
         self._on_dialog = on_dialog
         self.calls = Calls(self.obstacle)
@@ -109,6 +112,8 @@ class Tab:
         domain, _, name = method.partition(".")
         if domain == "Network":
             self._on_network(name, params)
+        elif domain == "DOMStorage":
+            self._shared.storage.changed(self.number, name, params)
         elif domain == "Page":
             self._on_page(channel, name, params)
         else:
@@ -209,6 +214,9 @@ class Tab:
                 self._shared.dialogs.pop(self.number, None)
                 self.main.forget_world()
                 self.recheck_calls()
+            case "Inspector.targetCrashed":
+                for frame in self.frames.values():
+                    frame.failed |= frame.channel is channel
             case "Inspector.targetReloadedAfterCrash" if channel is self.channel:
                 self.crashed = False
 
@@ -222,9 +230,11 @@ class Tab:
         self.frames = {self.main.id: self.main}
         self.blocking.clear()
         self.frames_loading.clear()
+        request = shared.network.requests.get(description["loaderId"])
+        self.posted = bool(request and request.method != "GET")
+        self.safe_url = self.safe_url if self.posted else self.url
         if shared.current_tab != self.number:
             return
-        request = shared.network.requests.get(description["loaderId"])
         facts = {"status": request.status} if request and request.status else {}
         outcome = facts.get("status", "failed" if self.main.failed else "")
         where = inline(shared.secrets.mask(self.url))
@@ -234,6 +244,7 @@ class Tab:
     def _moved(self, url: str) -> None:
         shared = self._shared
         changed, self.url, self.asked_at = url != self.url, url, 0
+        self.safe_url = self.safe_url if self.posted else url
         # A page that has only just loaded gives its address in its snapshot.
         loaded = event_pb2.EVENT_KIND_NAVIGATED in shared.journal.kinds()
         if changed and shared.current_tab == self.number and not loaded:

@@ -102,7 +102,8 @@ class World:
 def _result(reply: Json) -> Json:
     if details := reply.get("exceptionDetails"):
         error = Internal(cause=inline(thrown(details)))
-        error.add_note(details.get("exception", {}).get("description", ""))
+        for caller in details.get("exception", {}).get("description", "").split("\n    at ")[1:]:
+            error.add_note(caller)
         raise error
     result: Json = reply["result"]
     return result

@@ -29,7 +29,7 @@ class AdminService(AdminServiceServicer):
             pid=os.getpid(),
             address=self._address,
             version=__version__,
-            sessions=len(self._registry.all()),
+            sessions=len(self._registry.names()),
             on_demand=self._on_demand,
         )
 
@@ -42,7 +42,7 @@ class AdminService(AdminServiceServicer):
                 ended = await self._registry.end_all() if request.end_sessions else []
             finally:
                 self._stop.set()
-            kept = [session.name for session in self._registry.all()]
+            kept = self._registry.names()
             return admin_pb2.StopResponse(ended_sessions=ended, kept_sessions=kept)
 
     async def Diagnose(

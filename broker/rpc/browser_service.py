@@ -1,19 +1,42 @@
 """BrowserService."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from typing import AnyStr
 
-from browserd.v1 import act_pb2, files_pb2, inspect_pb2, run_pb2, session_pb2, snapshot_pb2
+from browserd.v1 import (
+    act_pb2,
+    files_pb2,
+    inspect_pb2,
+    run_pb2,
+    session_pb2,
+    snapshot_pb2,
+    state_pb2,
+)
 from browserd.v1.browser_pb2_grpc import BrowserServiceServicer
+from browserd.v1.event_pb2 import Event
 
-from ..errors import BadRequest, BrowserLost
+from ..errors import BadRequest, NoSuchSession
 from ..page import history
+from ..page.deadline import DEFAULT_MS, Deadline
+from ..sessions import calls, profiles
 from ..sessions.registry import Registry
 from .status import Context, translating
 
 # Well under gRPC's limit of 4 MiB a message, even for characters of four bytes.
 _CHUNK = 1 << 19
 _MOST_LISTED = 500
+
+
+def _pieces(whole: AnyStr, events: list[Event]) -> Iterator[tuple[AnyStr, list[Event]]]:
+    for start in range(0, len(whole), _CHUNK):
+        yield whole[start : start + _CHUNK], [] if start else events
+
+
+def _page(names: list[str], size: int, token: str) -> tuple[list[str], str]:
+    rest = [name for name in names if name > token]
+    page = rest[: min(size or _MOST_LISTED, _MOST_LISTED)]
+    return page, page[-1] if len(page) < len(rest) else ""
 
 
 class BrowserService(BrowserServiceServicer):
@@ -30,66 +53,77 @@ class BrowserService(BrowserServiceServicer):
         self, request: session_pb2.GetSessionRequest, context: Context
     ) -> session_pb2.GetSessionResponse:
         async with translating(context):
-            described = await self._registry.find(request.session).describe()
+            described = await self._registry.describe(request.session or "default")
             return session_pb2.GetSessionResponse(session=described)
 
     async def ListSessions(
         self, request: session_pb2.ListSessionsRequest, context: Context
     ) -> session_pb2.ListSessionsResponse:
+        async def described(name: str) -> session_pb2.Session | None:
+            try:
+                return await self._registry.describe(name)
+            except NoSuchSession:
+                return None
+
         async with translating(context):
-            rest = [one for one in self._registry.all() if one.name > request.page_token]
-            page = rest[: min(request.page_size or _MOST_LISTED, _MOST_LISTED)]
-            return session_pb2.ListSessionsResponse(
-                sessions=await asyncio.gather(*(session.describe() for session in page)),
-                next_page_token=page[-1].name if len(page) < len(rest) else "",
-            )
+            names, token = _page(self._registry.names(), request.page_size, request.page_token)
+            sessions = filter(None, await asyncio.gather(*map(described, names)))
+            return session_pb2.ListSessionsResponse(sessions=sessions, next_page_token=token)
 
     async def EndSession(
         self, request: session_pb2.EndSessionRequest, context: Context
     ) -> session_pb2.EndSessionResponse:
         async with translating(context):
-            if request.all:
-                return session_pb2.EndSessionResponse(ended_sessions=await self._registry.end_all())
-            session = self._registry.find(request.session)
-            await self._registry.end(session)
-            return session_pb2.EndSessionResponse(ended_sessions=[session.name])
+            registry = self._registry
+            ended = (
+                await registry.end_all() if request.all else [await registry.end(request.session)]
+            )
+            return session_pb2.EndSessionResponse(ended_sessions=ended)
+
+    async def HibernateSession(
+        self, request: session_pb2.HibernateSessionRequest, context: Context
+    ) -> session_pb2.HibernateSessionResponse:
+        async with translating(context):
+            session = await self._registry.ready(request.session)
+            await calls.hibernate(session, request.timeout_ms)
+            return session_pb2.HibernateSessionResponse(session=await session.describe())
 
     async def Snapshot(
         self, request: snapshot_pb2.SnapshotRequest, context: Context
     ) -> snapshot_pb2.SnapshotResponse:
         async with translating(context):
-            return await (await self._registry.ready(request.session)).snapshot(request)
+            session = await self._registry.ready(request.session)
+            return await calls.take_snapshot(
+                session, request, Deadline(request.timeout_ms or DEFAULT_MS)
+            )
 
     async def Act(self, request: act_pb2.ActRequest, context: Context) -> act_pb2.ActResponse:
         async with translating(context):
-            return await (await self._registry.ready(request.session)).act(request)
+            return await calls.perform(await self._registry.ready(request.session), request)
 
     async def Run(
         self, request: run_pb2.RunRequest, context: Context
     ) -> AsyncIterator[run_pb2.RunResponse]:
         async with translating(context):
-            value, events = await (await self._registry.ready(request.session)).run(request)
-        for start in range(0, len(value), _CHUNK):
-            yield run_pb2.RunResponse(
-                json=value[start : start + _CHUNK], events=[] if start else events
-            )
+            reply = await calls.run(await self._registry.ready(request.session), request)
+        for piece, events in _pieces(reply.json, list(reply.events)):
+            yield run_pb2.RunResponse(json=piece, events=events)
 
     async def Inspect(
         self, request: inspect_pb2.InspectRequest, context: Context
     ) -> inspect_pb2.InspectResponse:
         async with translating(context):
-            return history.inspect(self._registry.find(request.session).browser.shared, request)
+            return history.inspect(self._registry.find(request.session).shared, request)
 
     async def Screenshot(
         self, request: files_pb2.ScreenshotRequest, context: Context
     ) -> AsyncIterator[files_pb2.ScreenshotResponse]:
         async with translating(context):
-            session = await self._registry.ready(request.session)
-            png, events = await session.screenshot(request.timeout_ms)
-        for start in range(0, len(png), _CHUNK):
-            yield files_pb2.ScreenshotResponse(
-                png=png[start : start + _CHUNK], events=[] if start else events
+            taken = await calls.screenshot(
+                await self._registry.ready(request.session), request.timeout_ms
             )
+        for piece, events in _pieces(*taken):
+            yield files_pb2.ScreenshotResponse(png=piece, events=events)
 
     async def StageFile(
         self, request_iterator: AsyncIterator[files_pb2.StageFileRequest], context: Context
@@ -107,14 +141,48 @@ class BrowserService(BrowserServiceServicer):
             session = await self._registry.ready(first.session)
             async with session.until_ended():
                 return files_pb2.StageFileResponse(
-                    file_id=await session.staging.add(first.name, chunks())
+                    file_id=await session.shared.uploads.add(first.name, chunks())
                 )
 
     async def GetCdpUrl(
         self, request: session_pb2.GetCdpUrlRequest, context: Context
     ) -> session_pb2.GetCdpUrlResponse:
         async with translating(context):
-            session = await self._registry.ready(request.session)
-            if not session.live:
-                raise BrowserLost
-            return session_pb2.GetCdpUrlResponse(url=session.record.keeper.cdp_url)
+            url = await calls.cdp_url(await self._registry.ready(request.session))
+            return session_pb2.GetCdpUrlResponse(url=url)
+
+    async def SaveState(
+        self, request: state_pb2.SaveStateRequest, context: Context
+    ) -> AsyncIterator[state_pb2.SaveStateResponse]:
+        async with translating(context):
+            saved = await calls.save_state(
+                await self._registry.ready(request.session), request.timeout_ms
+            )
+        for piece, events in _pieces(*saved):
+            yield state_pb2.SaveStateResponse(json=piece, events=events)
+
+    async def LoadState(
+        self, request: state_pb2.LoadStateRequest, context: Context
+    ) -> state_pb2.LoadStateResponse:
+        async with translating(context):
+            return await calls.load_state(await self._registry.ready(request.session), request)
+
+    async def ListProfiles(
+        self, request: state_pb2.ListProfilesRequest, context: Context
+    ) -> state_pb2.ListProfilesResponse:
+        async with translating(context):
+            registry = self._registry
+            names, token = _page(
+                profiles.names(registry.home), request.page_size, request.page_token
+            )
+            listed = [
+                state_pb2.Profile(name=name, session=registry.holder_of(name)) for name in names
+            ]
+            return state_pb2.ListProfilesResponse(profiles=listed, next_page_token=token)
+
+    async def DeleteProfile(
+        self, request: state_pb2.DeleteProfileRequest, context: Context
+    ) -> state_pb2.DeleteProfileResponse:
+        async with translating(context):
+            self._registry.delete_profile(request.profile)
+            return state_pb2.DeleteProfileResponse()

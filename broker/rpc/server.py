@@ -43,11 +43,12 @@ async def serve(home: Path, socket: Path, on_demand: bool, ready: Callable[[], N
     add_AdminServiceServicer_to_server(admin, server)
     server.add_insecure_port(address)
     await server.start()
-    log.info("browserd %s is serving %s", __version__, address)
+    log.info("serving", extra={"version": __version__, "address": address})
     ready()
 
     last_busy = time.monotonic()
     while not stop.is_set() and home.is_dir() and socket.exists():
+        await registry.end_expired()
         if registry.busy or admin.diagnoses:
             last_busy = time.monotonic()
         patience = _IDLE_SECONDS if registry.has_served else _UNUSED_SECONDS

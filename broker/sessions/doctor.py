@@ -1,6 +1,5 @@
 """Checks that sessions can work here, by launching a browser for real."""
 
-import contextlib
 import os
 import shutil
 import stat
@@ -9,10 +8,11 @@ from pathlib import Path
 from browserd.v1.admin_pb2 import Finding
 from browserd.v1.session_pb2 import LocalEnvironment, StartSessionRequest
 
-from ..chromium.command import sandboxed
+from ..chromium import command
 from ..errors import BrokerError
 from ..page.deadline import DEFAULT_MS, Deadline
 from . import starting
+from .host import DEFAULT_VIEWPORT
 
 _FEWEST_FREE_BYTES = 200 << 20
 
@@ -24,23 +24,25 @@ async def diagnose(home: Path, environment: LocalEnvironment) -> list[Finding]:
 
 async def _browser(home: Path, environment: LocalEnvironment) -> Finding:
     try:
-        async with contextlib.AsyncExitStack() as stack:
-            command = starting.command_for(StartSessionRequest(environment=environment))
-            session = starting.spawn(home, "doctor", command, None)
-            stack.push_async_callback(session.end)
-            await starting.connect(session, command, Deadline(DEFAULT_MS))
-            version = await session.browser.connection.root.call("Browser.getVersion")
+        settings = starting.settings_of(StartSessionRequest(environment=environment))
+        program = command.build(settings.variables, False, DEFAULT_VIEWPORT).browser
+        host = starting.new_host(home, "doctor", settings)
+        try:
+            running = await host.launch(Deadline(DEFAULT_MS))
+            version = await running.browser.connection.root.call("Browser.getVersion")
+        finally:
+            await host.remove()
     except BrokerError as error:
         fix = error.facts.get("fix", "")
         detail = error.message.removesuffix(fix).strip()
         return Finding(
             subject="browser", detail=detail, fix=fix.replace(", and run `session doctor`", "")
         )
-    return Finding(subject="browser", ok=True, detail=f"{version['product']}, at {command.browser}")
+    return Finding(subject="browser", ok=True, detail=f"{version['product']}, at {program}")
 
 
 def _sandbox(browser: Finding) -> Finding:
-    if not sandboxed():
+    if not command.sandboxed():
         detail = "off, because Chromium cannot sandbox itself as root"
         return Finding(
             subject="sandbox", ok=True, detail=detail, fix="Run as another user to have it."

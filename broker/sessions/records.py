@@ -1,31 +1,41 @@
-"""What a broker must know to adopt a session that another one started."""
+"""What a broker must know to adopt, or bring back, a session that another one started."""
 
 import dataclasses
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import orjson
-
 from ..chromium.launch import Keeper, Process
-from ..errors import StorageFailed
+from . import files
 
 FORMAT = 1
 FILE = "record.json"
 
 
-class UnreadableRecord(Exception):
-    pass
+@dataclass(frozen=True)
+class Settings:
+    # The caller's choice of browser, display and proxy.
+    variables: dict[str, str] = field(default_factory=dict)
+    headed: bool = False
+    viewport: tuple[int, int] | None = None
+    profile: str = ""
+    # 0 for never.
+    idle_seconds: int = 0
+    expire_seconds: int = 0
 
 
-@dataclass
+@dataclass(frozen=True)
 class Record:
     name: str
-    keeper: Keeper
+    settings: Settings
     hook_name: str
-    viewport: tuple[int, int] | None
-    # None until the browser has answered.
+    # Whether its first start ever finished.
+    started: bool = False
+    keeper: Keeper | None = None
+    # None until a browser is ready for calls, with its checkpoint restored.
     browser: Process | None = None
+    hibernated: bool = False
+    # When it was found to have no browser, in seconds since the epoch.
+    down_since: float = 0
     # No number from here up has been given out.
     free_number: int = 1
     # Tab numbers, by target id.
@@ -34,30 +44,19 @@ class Record:
     current_tab: int = 0
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_suffix(".new")
-    try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise StorageFailed(path=path, cause=error.strerror) from error
-
-
-def save(folder: Path, record: Record) -> None:
-    write_atomically(folder / FILE, orjson.dumps({"format": FORMAT, **dataclasses.asdict(record)}))
+def encode(record: Record) -> bytes:
+    return files.encode(FORMAT, dataclasses.asdict(record))
 
 
 def load(folder: Path) -> Record:
+    fields = files.read(folder / FILE, FORMAT)
     try:
-        fields = orjson.loads((folder / FILE).read_bytes())
-        if (found := fields.pop("format")) != FORMAT:
-            raise UnreadableRecord(f"it has format {found}, from a later browserd")
-        keeper = fields["keeper"]
-        fields["keeper"] = Keeper(**keeper | {"process": Process(**keeper["process"])})
-        fields["browser"] = fields["browser"] and Process(**fields["browser"])
-        fields["viewport"] = fields["viewport"] and tuple(fields["viewport"])
+        settings, keeper, browser = fields["settings"], fields["keeper"], fields["browser"]
+        viewport = settings["viewport"] and tuple(settings["viewport"])
+        fields["settings"] = Settings(**settings | {"viewport": viewport})
+        fields["keeper"] = keeper and Keeper(**keeper | {"process": Process(**keeper["process"])})
+        fields["browser"] = browser and Process(**browser)
+        fields["free_number"] = int(fields["free_number"])
         return Record(**fields)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UnreadableRecord(f"it is damaged ({error})") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise files.Unreadable("it is damaged") from error

@@ -1,4 +1,4 @@
-"""The sessions of one home, by name."""
+"""The sessions and profiles of one home, by name."""
 
 import asyncio
 import contextlib
@@ -6,25 +6,36 @@ import logging
 import re
 from pathlib import Path
 
+from browserd.v1 import session_pb2
 from browserd.v1.session_pb2 import StartSessionRequest, StartSessionResponse
+from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..actions.urls import normalize
-from ..chromium import launch
-from ..errors import BadName, BrokerError, BrokerStopping, BrowserLost, NoSuchSession
+from ..cdp.connection import CdpError
+from ..errors import (
+    BadName,
+    BrokerError,
+    BrokerStopping,
+    NoSuchSession,
+    OtherProfile,
+    ProfileInUse,
+    SessionDamaged,
+)
 from ..page.deadline import DEFAULT_MS, Deadline
 from ..page.grammar import quoted
-from . import records, starting
+from . import calls, files, profiles, records, starting
+from .host import Host, remove_folder
 from .session import Session
 
-_ADOPT_SECONDS = 5
+_LAST_SAVE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
 
-def valid_name(name: str) -> str:
-    if name and not re.fullmatch(r"[A-Za-z0-9_-]{1,63}", name):
-        raise BadName(name=quoted(name, 80))
-    return name or "default"
+def valid_name(name: str, thing: str = "session") -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,63}", name):
+        raise BadName(name=quoted(name, 80), thing=thing)
+    return name
 
 
 class Registry:
@@ -33,21 +44,42 @@ class Registry:
         self.stopping = False
         self.has_served = False
         self._sessions: dict[str, Session] = {}
+        # Sessions whose records cannot be read: each one's folder, and why.
+        self._damaged: dict[str, tuple[Path, str]] = {}
         # Set when the session of that name has started, or has gone.
         self._transitions: dict[str, asyncio.Event] = {}
         self._endings: dict[Session, asyncio.Task[None]] = {}
 
-    def all(self) -> list[Session]:
-        return [held for _, held in sorted(self._sessions.items()) if not held.ended]
+    def names(self) -> list[str]:
+        return sorted(
+            [*self._damaged, *(name for name, held in self._sessions.items() if not held.ended)]
+        )
+
+    @property
+    def busy(self) -> bool:
+        sessions = self._sessions.values()
+        return bool(self._transitions) or any(one.host.running or one.busy for one in sessions)
 
     def find(self, name: str) -> Session:
-        session = self._sessions.get(name := valid_name(name))
+        self._refuse_if_damaged(name := valid_name(name or "default"))
+        session = self._sessions.get(name)
         if not session or session.ended:
             raise NoSuchSession(name=name)
         return session
 
+    def _refuse_if_damaged(self, name: str) -> None:
+        if name in self._damaged:
+            folder, cause = self._damaged[name]
+            fix = f"`session end {name}` removes the session."
+            raise SessionDamaged(path=folder / records.FILE, cause=cause, fix=fix)
+
+    async def describe(self, name: str) -> session_pb2.Session:
+        if name in self._damaged:
+            return session_pb2.Session(name=name, state=session_pb2.SESSION_STATE_DAMAGED)
+        return await self.find(name).describe()
+
     async def ready(self, name: str) -> Session:
-        await self._steady(valid_name(name))
+        await self._steady(name or "default")
         return self.find(name)
 
     async def _steady(self, name: str) -> None:
@@ -55,77 +87,89 @@ class Registry:
             await transition.wait()
 
     async def adopt_all(self) -> None:
-        for part in ("sessions", "downloads"):
+        for part in ("sessions", "downloads", "profiles"):
             (self.home / part).mkdir(mode=0o700, exist_ok=True)
-        await asyncio.gather(*map(self._adopt, (self.home / "sessions").glob("*.*")))
+        await asyncio.gather(*map(self._adopt, (self.home / "sessions").glob("*.*/")))
+        await self.end_expired()
 
     async def _adopt(self, folder: Path) -> None:
         if not (folder / records.FILE).exists():
-            launch.remove_folder(folder)  # A keeper that is still there leaves with its folder.
+            remove_folder(folder)  # A keeper that is still there leaves with its folder.
             return
         try:
-            record = records.load(folder)
-        except records.UnreadableRecord as error:
-            log.error("the record in %s was left alone: %s", folder.name, error)
+            host = Host(self.home, folder, records.load(folder))
+        except files.Unreadable as error:
+            name = folder.name.partition(".")[0]
+            self._damaged[name] = folder, str(error)
+            log.error("the record cannot be read", extra={"session": name})
             return
-        session = Session(folder, record, self.home / "downloads" / record.name)
-        if not record.browser:
-            await session.end()  # Its start never finished.
+        if not host.record.started:
+            await host.remove()
             return
-        self._sessions[record.name] = session
-        with contextlib.suppress(BrowserLost, TimeoutError):
-            # The port of a keeper that has died may be anyone's by now.
-            if not record.keeper.process.find():
-                raise BrowserLost
-            await asyncio.wait_for(session.attach(), _ADOPT_SECONDS)
-            return
-        session.browser.connection.close()
+        session = self._sessions[host.record.name] = Session(host)
+        await host.adopt()
+        if host.running:
+            session.tend()
+        else:
+            await host.clear_away()
+
+    def holder_of(self, profile: str) -> str:
+        holders = (
+            name
+            for name, one in self._sessions.items()
+            if one.host.record.settings.profile == profile
+        )
+        return next(holders, "")
+
+    def _require_free(self, profile: str) -> None:
+        if holder := self.holder_of(valid_name(profile, "profile")):
+            raise ProfileInUse(profile=profile, session=holder)
+
+    def delete_profile(self, profile: str) -> None:
+        self._require_free(profile)
+        profiles.delete(self.home, profile)
 
     async def start(self, request: StartSessionRequest) -> StartSessionResponse:
-        name = valid_name(request.session)
+        name = valid_name(request.session or "default")
         url = request.url and normalize(request.url)
         deadline = Deadline(request.timeout_ms or DEFAULT_MS)
-        while True:
-            await self._steady(name)
-            if self.stopping:
-                raise BrokerStopping
-            if not (session := self._sessions.get(name)):
-                return await self._create(name, url, request, deadline)
-            if session.live:
-                tab = session.browser.tabs.get(session.browser.shared.current_tab)
-                notice = f"attached to {name}, which was already running"
-                if url and (not tab or tab.url.rstrip("/") != url.rstrip("/")):
-                    notice += "; --url was not opened: use `session act goto URL`"
-                return await self._first_view(session, request, deadline, notice)
-            await self.end(session)
+        await self._steady(name)
+        if self.stopping:
+            raise BrokerStopping
+        self._refuse_if_damaged(name)
+        if not (session := self._sessions.get(name)):
+            return await self._create(name, url, request, deadline)
+        if request.profile not in ("", session.host.record.settings.profile):
+            raise OtherProfile(session=name, profile=valid_name(request.profile, "profile"))
+        notice = f"attached to {name}, which was already there"
+        if url and (await session.describe()).url.rstrip("/") != url.rstrip("/"):
+            notice += "; --url was not opened: use `session act goto URL`"
+        return await self._first_view(session, request, deadline, notice)
 
     async def _create(
         self, name: str, url: str, request: StartSessionRequest, deadline: Deadline
     ) -> StartSessionResponse:
-        browser = starting.command_for(request)
-        session = starting.spawn(self.home, name, browser, starting.viewport_of(request))
-        self._sessions[name] = session
+        if request.profile:
+            self._require_free(request.profile)
+        host = starting.new_host(self.home, name, starting.settings_of(request))
+        session = self._sessions[name] = Session(host)
         started = self._transitions[name] = asyncio.Event()
         try:
-            await starting.connect(session, browser, deadline)
-            if url:
-                await starting.open_page(session, url, deadline)
-            session.starting = False
-            records.save(session.folder, session.record)
+            await starting.bring_up(session, url, deadline)
             reply = await self._first_view(session, request, deadline, "")
         except BaseException:
-            await self.end(session)
+            await self._end(session)
             raise
         finally:
             self._end_transition(name, started)
         self.has_served = True
-        log.info("started %s", name)
         return reply
 
     async def _first_view(
         self, session: Session, request: StartSessionRequest, deadline: Deadline, attached: str
     ) -> StartSessionResponse:
-        view = await session.first_view(request.text_only, deadline, attached)
+        asked = SnapshotRequest(text_only=request.text_only)
+        view = await calls.take_snapshot(session, asked, deadline, not attached, attached)
         return StartSessionResponse(
             session=await session.describe(),
             attached=bool(attached),
@@ -139,7 +183,15 @@ class Registry:
             del self._transitions[name]
         transition.set()
 
-    async def end(self, session: Session) -> None:
+    async def end(self, name: str) -> str:
+        name = name or "default"
+        if name in self._damaged:
+            await asyncio.to_thread(remove_folder, self._damaged.pop(name)[0])
+        else:
+            await self._end(self.find(name))
+        return name
+
+    async def _end(self, session: Session) -> None:
         """Runs to its end even if the caller leaves."""
         if session not in self._endings and self._sessions.get(session.name) is session:
             gone = self._transitions[session.name] = asyncio.Event()
@@ -150,24 +202,32 @@ class Registry:
     async def _remove(self, session: Session, gone: asyncio.Event) -> None:
         try:
             await session.end()
-            log.info("ended %s", session.name)
+            log.info("ended", extra={"session": session.name})
         finally:
             del self._sessions[session.name], self._endings[session]
             self._end_transition(session.name, gone)
 
     async def end_all(self) -> list[str]:
-        sessions = self.all()
-        await asyncio.gather(*map(self.end, sessions))
-        return [session.name for session in sessions]
+        ended = await asyncio.gather(*map(self.end, self.names()), return_exceptions=True)
+        for outcome in ended:
+            if isinstance(outcome, BaseException) and not isinstance(outcome, NoSuchSession):
+                raise outcome
+        return [name for name in ended if isinstance(name, str)]
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._transitions) or any(session.live for session in self._sessions.values())
+    async def end_expired(self) -> None:
+        await asyncio.gather(*(self._end(one) for one in self._sessions.values() if one.expired))
 
     async def release(self) -> None:
         """Leaves the browsers running, for the next broker."""
         await asyncio.gather(*self._endings.values())
-        for session in self.all():
-            with contextlib.suppress(BrokerError):
-                session.save(spare_numbers=0)
-            session.browser.connection.close()
+        await asyncio.gather(*map(_release, self._sessions.values()))
+
+
+async def _release(session: Session) -> None:
+    await session.release()
+    with contextlib.suppress(BrokerError, CdpError, TimeoutError):
+        async with asyncio.timeout(_LAST_SAVE_SECONDS):
+            await session.host.save_record(spare_numbers=0)
+            if running := session.host.running:
+                await running.checkpointer.save()
+    session.host.disconnect()

@@ -16,7 +16,7 @@ from ..errors import FileFailed, Usage
 from ..invocation import Invocation
 from ..program import Command, show
 from ..verbs import VERBS
-from .common import broker_of_session, command
+from .common import broker_of_session, command, request_id_option
 
 _MOST_SECRET_BYTES = 1 << 20
 _CHUNK = 1 << 20
@@ -84,7 +84,8 @@ def _pieces(session: str, name: str, file: BinaryIO) -> Iterator[StageFileReques
 )
 @click.option("--until", default="", metavar="TEXT", help="After the last step, wait for TEXT.")
 @click.option("--quiet", is_flag=True, help="Print only the outcomes and <sys> lines.")
-def act(invocation: Invocation, words: list[str], until: str, quiet: bool) -> None:
+@request_id_option
+def act(invocation: Invocation, words: list[str], until: str, quiet: bool, request_id: str) -> None:
     """Perform steps, and print what they changed.
 
     N is an element's number, or css=SELECTOR if that matches exactly one. A lone comma separates
@@ -113,6 +114,7 @@ def act(invocation: Invocation, words: list[str], until: str, quiet: bool) -> No
         steps=[one.step for one in parsed],
         until=until,
         quiet=quiet,
+        request_id=request_id,
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.json,
     )

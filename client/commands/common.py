@@ -36,6 +36,14 @@ class ElementNumber(click.ParamType):  # type: ignore[type-arg,unused-ignore]
             self.fail(f"{misuse}.", param, ctx)
 
 
+request_id_option = click.option(
+    "--request-id",
+    default="",
+    metavar="ID",
+    help="Makes a retry safe: a repeat of this ID gets the first answer, and does nothing.",
+)
+
+
 def broker_of_session(invocation: Invocation) -> Broker:
     name = require_name(invocation.session)
     try:

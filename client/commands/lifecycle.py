@@ -1,5 +1,6 @@
 """start, end, list and cdp-url."""
 
+import math
 import re
 
 import click
@@ -13,6 +14,9 @@ from ..program import require_name, show
 from .common import broker_of_session, command
 
 _START_ATTEMPTS = 3
+_AMOUNT = re.compile(r" *([0-9]{1,9}(?:\.[0-9]+)?) *([smhd]) *", re.I)
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST_SECONDS = (1 << 32) - 1
 
 
 def _viewport(text: str | None) -> api.Viewport | None:
@@ -21,6 +25,19 @@ def _viewport(text: str | None) -> api.Viewport | None:
     if not (match := re.fullmatch(r"([0-9]{1,6})[xX×]([0-9]{1,6})", text.strip())):
         raise Usage("--viewport takes a size such as 1280x720. Nothing was started.")
     return api.Viewport(width=int(match[1]), height=int(match[2]))
+
+
+def _seconds(option: str, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if text.strip().lower() in ("0", "never"):
+        return 0
+    if not re.fullmatch(f"(?:{_AMOUNT.pattern}){{1,4}}", text, re.I):
+        raise Usage(
+            f"{option} takes a time such as 90s, 30m, 2h, 7d or never. Nothing was started."
+        )
+    seconds = sum(float(amount) * _UNITS[unit.lower()] for amount, unit in _AMOUNT.findall(text))
+    return min(math.ceil(seconds), _LONGEST_SECONDS)
 
 
 def _choose(invocation: Invocation, name: str | None) -> None:
@@ -38,12 +55,28 @@ def _choose(invocation: Invocation, name: str | None) -> None:
 @click.option("--url", default="", metavar="URL", help="The page to open.")
 @click.option("--headed", is_flag=True, help="Show the browser's window.")
 @click.option("--viewport", metavar="WxH", help="The size of the page. Default: 1280x720.")
+@click.option(
+    "--profile", metavar="P", help="Keep logins and site data under this name, beyond the session."
+)
+@click.option(
+    "--idle",
+    metavar="TIME",
+    help="Hibernate after this long without a command, such as 90s, 2h or never. Default: 30m.",
+)
+@click.option("--expire", metavar="TIME", help="End after this long in hibernation. Default: 30d.")
 def start(
-    invocation: Invocation, name: str | None, url: str, headed: bool, viewport: str | None
+    invocation: Invocation,
+    name: str | None,
+    url: str,
+    headed: bool,
+    viewport: str | None,
+    profile: str | None,
+    idle: str | None,
+    expire: str | None,
 ) -> None:
     """Launch a browser, and print its first snapshot.
 
-    If NAME is already running, attach to it and leave its page as it is.
+    If NAME is already there, attach to it and leave its page as it is.
     """
     if name and re.match(r"https?://|www\.|localhost:", name):
         raise Usage(
@@ -55,6 +88,9 @@ def start(
         url=url,
         headed=headed,
         viewport=_viewport(viewport),
+        profile="" if profile is None else require_name(profile, "profile"),
+        idle_seconds=_seconds("--idle", idle),
+        expire_seconds=_seconds("--expire", expire),
         environment=local_environment(invocation),
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.json,
@@ -78,9 +114,9 @@ def start(
 @click.argument("name", required=False)
 @click.option("--all", "every", is_flag=True, help="End every session.")
 def end(invocation: Invocation, name: str | None, every: bool) -> None:
-    """Close the browser, and delete its profile.
+    """Close the browser, and delete its data.
 
-    Finished downloads are kept.
+    Finished downloads, and a profile named by --profile, are kept.
     """
     if every and name:
         raise Usage("NAME and --all do not go together. Nothing was ended.")

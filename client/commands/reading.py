@@ -13,7 +13,7 @@ from browserd.v1 import files_pb2, inspect_pb2, run_pb2, snapshot_pb2
 from ..errors import FileFailed, Usage
 from ..invocation import Invocation
 from ..program import as_dict, show
-from .common import ElementNumber, broker_of_session, command, warn_of
+from .common import ElementNumber, broker_of_session, command, request_id_option, warn_of
 
 _LONGEST_SCRIPT_SECONDS = 120
 
@@ -105,7 +105,10 @@ def _unused_name(invocation: Invocation) -> Path:
 )
 @click.argument("script", metavar="JS")
 @click.argument("elements", metavar="[N]...", nargs=-1, type=ElementNumber())
-def evaluate(invocation: Invocation, script: str, elements: tuple[int, ...]) -> None:
+@request_id_option
+def evaluate(
+    invocation: Invocation, script: str, elements: tuple[int, ...], request_id: str
+) -> None:
     """Run JavaScript in the page, and print its value as JSON.
 
     JS is an expression or a function, and is awaited. A function gets the elements N.
@@ -116,6 +119,7 @@ def evaluate(invocation: Invocation, script: str, elements: tuple[int, ...]) -> 
         session=invocation.session,
         source=script,
         elements=elements,
+        request_id=request_id,
         timeout_ms=invocation.timeout_ms,
     )
     broker = broker_of_session(invocation)

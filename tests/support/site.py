@@ -23,7 +23,8 @@ class Site:
     """Serves a folder, node_modules under /npm/, and whatever `page` is given.
 
     On any URL, `delay=MS` holds the answer back, `gate=NAME` holds it until `open(NAME)`, and
-    `status=N` sets its status. /echo?text=T answers with T.
+    `status=N` sets its status. /echo?text=T answers with T, and /cookies with the cookies that
+    it was sent. A file whose headers have `X-Linger: NAME` keeps its connection until `open(NAME)`.
     """
 
     def __init__(self, folder=PAGES):
@@ -95,6 +96,8 @@ class _Handler(SimpleHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             if parts.path == "/echo":
                 body, headers = query.get("text", "").encode(), {"Content-Type": "text/plain"}
+            elif parts.path == "/cookies":
+                body, headers = self.headers.get("Cookie", "").encode(), {}
             elif parts.path in site.pages:
                 body, headers = site.pages[parts.path]
             else:
@@ -104,6 +107,8 @@ class _Handler(SimpleHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body)
+            if "X-Linger" in headers:
+                site._gates[headers["X-Linger"]].wait()
 
     def log_message(self, *_):
         pass

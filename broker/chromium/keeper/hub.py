@@ -126,7 +126,7 @@ class Hub:
     def _lose_broker(self) -> None:
         self._broker = None
         for kind, session in self._standing:
-            if kind == "attached":
+            if kind == "attached" and session not in self._guests:
                 self._call("Runtime.runIfWaitingForDebugger", {}, session)
 
     def _call(
@@ -163,10 +163,10 @@ class Hub:
     def _note(self, event: Json, session: str) -> None:
         params = event["params"]
         match event["method"]:
-            case "Target.attachedToTarget" if params["targetInfo"]["type"] != "browser":
+            case "Target.attachedToTarget":
                 self._standing["attached", params["sessionId"]] = event
                 params["adopted"] = True
-                if not self._broker:
+                if params["waitingForDebugger"] and not self._broker:
                     self._call("Runtime.runIfWaitingForDebugger", {}, params["sessionId"])
             case "Target.detachedFromTarget":
                 for kind in ("attached", "dialog", "crashed"):

@@ -97,6 +97,7 @@ class ActRequest(_message.Message):
     QUIET_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     until: _builtins.str
@@ -109,6 +110,10 @@ class ActRequest(_message.Message):
     """
     text_only: _builtins.bool
     """Leave the `elements` of changes and of the snapshot out."""
+    request_id: _builtins.str
+    """Makes the call safe to retry: up to 128 characters, unique within the session. A repeat gets
+    the first call's answer, or OUTCOME_UNKNOWN if there was none, and performs nothing.
+    """
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """From 1 to 200 steps. They stop at the first failure."""
@@ -122,10 +127,11 @@ class ActRequest(_message.Message):
         quiet: _builtins.bool = ...,
         timeout_ms: _builtins.int = ...,
         text_only: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["quiet", b"quiet", "session", b"session", "steps", b"steps", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quiet", b"quiet", "request_id", b"request_id", "session", b"session", "steps", b"steps", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from browserd.v1 import inspect_pb2 as browserd_dot_v1_dot_inspect__pb2
 from browserd.v1 import run_pb2 as browserd_dot_v1_dot_run__pb2
 from browserd.v1 import session_pb2 as browserd_dot_v1_dot_session__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
+from browserd.v1 import state_pb2 as browserd_dot_v1_dot_state__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -40,7 +41,7 @@ class BrowserServiceStub:
     Act that begins by answering a dialog do not wait their turn.
 
     Every error carries a google.rpc.ErrorInfo in its status details, with the domain `browserd`
-    and a stable reason. Never retry Act or Run blindly: they may have happened.
+    and a stable reason. Retry Act or Run only with a `request_id`: they may have happened.
     """
 
     def __init__(self, channel):
@@ -68,6 +69,11 @@ class BrowserServiceStub:
                 '/browserd.v1.BrowserService/EndSession',
                 request_serializer=browserd_dot_v1_dot_session__pb2.EndSessionRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_session__pb2.EndSessionResponse.FromString,
+                _registered_method=True)
+        self.HibernateSession = channel.unary_unary(
+                '/browserd.v1.BrowserService/HibernateSession',
+                request_serializer=browserd_dot_v1_dot_session__pb2.HibernateSessionRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_session__pb2.HibernateSessionResponse.FromString,
                 _registered_method=True)
         self.Snapshot = channel.unary_unary(
                 '/browserd.v1.BrowserService/Snapshot',
@@ -104,6 +110,26 @@ class BrowserServiceStub:
                 request_serializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlResponse.FromString,
                 _registered_method=True)
+        self.SaveState = channel.unary_stream(
+                '/browserd.v1.BrowserService/SaveState',
+                request_serializer=browserd_dot_v1_dot_state__pb2.SaveStateRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_state__pb2.SaveStateResponse.FromString,
+                _registered_method=True)
+        self.LoadState = channel.unary_unary(
+                '/browserd.v1.BrowserService/LoadState',
+                request_serializer=browserd_dot_v1_dot_state__pb2.LoadStateRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_state__pb2.LoadStateResponse.FromString,
+                _registered_method=True)
+        self.ListProfiles = channel.unary_unary(
+                '/browserd.v1.BrowserService/ListProfiles',
+                request_serializer=browserd_dot_v1_dot_state__pb2.ListProfilesRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_state__pb2.ListProfilesResponse.FromString,
+                _registered_method=True)
+        self.DeleteProfile = channel.unary_unary(
+                '/browserd.v1.BrowserService/DeleteProfile',
+                request_serializer=browserd_dot_v1_dot_state__pb2.DeleteProfileRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_state__pb2.DeleteProfileResponse.FromString,
+                _registered_method=True)
 
 
 class BrowserServiceServicer:
@@ -116,7 +142,7 @@ class BrowserServiceServicer:
     Act that begins by answering a dialog do not wait their turn.
 
     Every error carries a google.rpc.ErrorInfo in its status details, with the domain `browserd`
-    and a stable reason. Never retry Act or Run blindly: they may have happened.
+    and a stable reason. Retry Act or Run only with a `request_id`: they may have happened.
     """
 
     def StartSession(self, request, context):
@@ -142,6 +168,13 @@ class BrowserServiceServicer:
 
     def EndSession(self, request, context):
         """Closes the browser, removes its temporary profile and frees the name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def HibernateSession(self, request, context):
+        """Saves a checkpoint and closes the browser. The next call that needs one wakes the session.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -197,6 +230,34 @@ class BrowserServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SaveState(self, request, context):
+        """Exports cookies and local storage. Merge the stream's messages to get the whole reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LoadState(self, request, context):
+        """Imports cookies and local storage.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListProfiles(self, request, context):
+        """Describes all profiles, by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteProfile(self, request, context):
+        """Deletes a profile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BrowserServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -219,6 +280,11 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     servicer.EndSession,
                     request_deserializer=browserd_dot_v1_dot_session__pb2.EndSessionRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_session__pb2.EndSessionResponse.SerializeToString,
+            ),
+            'HibernateSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.HibernateSession,
+                    request_deserializer=browserd_dot_v1_dot_session__pb2.HibernateSessionRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_session__pb2.HibernateSessionResponse.SerializeToString,
             ),
             'Snapshot': grpc.unary_unary_rpc_method_handler(
                     servicer.Snapshot,
@@ -255,6 +321,26 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     request_deserializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlResponse.SerializeToString,
             ),
+            'SaveState': grpc.unary_stream_rpc_method_handler(
+                    servicer.SaveState,
+                    request_deserializer=browserd_dot_v1_dot_state__pb2.SaveStateRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_state__pb2.SaveStateResponse.SerializeToString,
+            ),
+            'LoadState': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadState,
+                    request_deserializer=browserd_dot_v1_dot_state__pb2.LoadStateRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_state__pb2.LoadStateResponse.SerializeToString,
+            ),
+            'ListProfiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListProfiles,
+                    request_deserializer=browserd_dot_v1_dot_state__pb2.ListProfilesRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_state__pb2.ListProfilesResponse.SerializeToString,
+            ),
+            'DeleteProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteProfile,
+                    request_deserializer=browserd_dot_v1_dot_state__pb2.DeleteProfileRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_state__pb2.DeleteProfileResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'browserd.v1.BrowserService', rpc_method_handlers)
@@ -273,7 +359,7 @@ class BrowserService:
     Act that begins by answering a dialog do not wait their turn.
 
     Every error carries a google.rpc.ErrorInfo in its status details, with the domain `browserd`
-    and a stable reason. Never retry Act or Run blindly: they may have happened.
+    and a stable reason. Retry Act or Run only with a `request_id`: they may have happened.
     """
 
     @staticmethod
@@ -374,6 +460,33 @@ class BrowserService:
             '/browserd.v1.BrowserService/EndSession',
             browserd_dot_v1_dot_session__pb2.EndSessionRequest.SerializeToString,
             browserd_dot_v1_dot_session__pb2.EndSessionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def HibernateSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/HibernateSession',
+            browserd_dot_v1_dot_session__pb2.HibernateSessionRequest.SerializeToString,
+            browserd_dot_v1_dot_session__pb2.HibernateSessionResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -563,6 +676,114 @@ class BrowserService:
             '/browserd.v1.BrowserService/GetCdpUrl',
             browserd_dot_v1_dot_session__pb2.GetCdpUrlRequest.SerializeToString,
             browserd_dot_v1_dot_session__pb2.GetCdpUrlResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SaveState(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/browserd.v1.BrowserService/SaveState',
+            browserd_dot_v1_dot_state__pb2.SaveStateRequest.SerializeToString,
+            browserd_dot_v1_dot_state__pb2.SaveStateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LoadState(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/LoadState',
+            browserd_dot_v1_dot_state__pb2.LoadStateRequest.SerializeToString,
+            browserd_dot_v1_dot_state__pb2.LoadStateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListProfiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/ListProfiles',
+            browserd_dot_v1_dot_state__pb2.ListProfilesRequest.SerializeToString,
+            browserd_dot_v1_dot_state__pb2.ListProfilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteProfile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/DeleteProfile',
+            browserd_dot_v1_dot_state__pb2.DeleteProfileRequest.SerializeToString,
+            browserd_dot_v1_dot_state__pb2.DeleteProfileResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,6 +9,7 @@ from browserd.v1 import inspect_pb2 as _inspect_pb2
 from browserd.v1 import run_pb2 as _run_pb2
 from browserd.v1 import session_pb2 as _session_pb2
 from browserd.v1 import snapshot_pb2 as _snapshot_pb2
+from browserd.v1 import state_pb2 as _state_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -41,7 +42,7 @@ class BrowserServiceStub:
     Act that begins by answering a dialog do not wait their turn.
 
     Every error carries a google.rpc.ErrorInfo in its status details, with the domain `browserd`
-    and a stable reason. Never retry Act or Run blindly: they may have happened.
+    and a stable reason. Retry Act or Run only with a `request_id`: they may have happened.
     """
 
     @_typing.overload
@@ -56,6 +57,8 @@ class BrowserServiceStub:
     """Describes all sessions, by name."""
     EndSession: _grpc.UnaryUnaryMultiCallable[_session_pb2.EndSessionRequest, _session_pb2.EndSessionResponse]
     """Closes the browser, removes its temporary profile and frees the name."""
+    HibernateSession: _grpc.UnaryUnaryMultiCallable[_session_pb2.HibernateSessionRequest, _session_pb2.HibernateSessionResponse]
+    """Saves a checkpoint and closes the browser. The next call that needs one wakes the session."""
     Snapshot: _grpc.UnaryUnaryMultiCallable[_snapshot_pb2.SnapshotRequest, _snapshot_pb2.SnapshotResponse]
     """Reads the current tab as numbered text."""
     Act: _grpc.UnaryUnaryMultiCallable[_act_pb2.ActRequest, _act_pb2.ActResponse]
@@ -72,6 +75,14 @@ class BrowserServiceStub:
     """Hands the session a file for a later Upload step."""
     GetCdpUrl: _grpc.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]
     """Gives the address at which Playwright or Puppeteer can attach to the session's browser."""
+    SaveState: _grpc.UnaryStreamMultiCallable[_state_pb2.SaveStateRequest, _state_pb2.SaveStateResponse]
+    """Exports cookies and local storage. Merge the stream's messages to get the whole reply."""
+    LoadState: _grpc.UnaryUnaryMultiCallable[_state_pb2.LoadStateRequest, _state_pb2.LoadStateResponse]
+    """Imports cookies and local storage."""
+    ListProfiles: _grpc.UnaryUnaryMultiCallable[_state_pb2.ListProfilesRequest, _state_pb2.ListProfilesResponse]
+    """Describes all profiles, by name."""
+    DeleteProfile: _grpc.UnaryUnaryMultiCallable[_state_pb2.DeleteProfileRequest, _state_pb2.DeleteProfileResponse]
+    """Deletes a profile."""
 
 @_typing.type_check_only
 class BrowserServiceAsyncStub(BrowserServiceStub):
@@ -84,7 +95,7 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     Act that begins by answering a dialog do not wait their turn.
 
     Every error carries a google.rpc.ErrorInfo in its status details, with the domain `browserd`
-    and a stable reason. Never retry Act or Run blindly: they may have happened.
+    and a stable reason. Retry Act or Run only with a `request_id`: they may have happened.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -96,6 +107,8 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Describes all sessions, by name."""
     EndSession: _aio.UnaryUnaryMultiCallable[_session_pb2.EndSessionRequest, _session_pb2.EndSessionResponse]  # type: ignore[assignment]
     """Closes the browser, removes its temporary profile and frees the name."""
+    HibernateSession: _aio.UnaryUnaryMultiCallable[_session_pb2.HibernateSessionRequest, _session_pb2.HibernateSessionResponse]  # type: ignore[assignment]
+    """Saves a checkpoint and closes the browser. The next call that needs one wakes the session."""
     Snapshot: _aio.UnaryUnaryMultiCallable[_snapshot_pb2.SnapshotRequest, _snapshot_pb2.SnapshotResponse]  # type: ignore[assignment]
     """Reads the current tab as numbered text."""
     Act: _aio.UnaryUnaryMultiCallable[_act_pb2.ActRequest, _act_pb2.ActResponse]  # type: ignore[assignment]
@@ -112,6 +125,14 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Hands the session a file for a later Upload step."""
     GetCdpUrl: _aio.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]  # type: ignore[assignment]
     """Gives the address at which Playwright or Puppeteer can attach to the session's browser."""
+    SaveState: _aio.UnaryStreamMultiCallable[_state_pb2.SaveStateRequest, _state_pb2.SaveStateResponse]  # type: ignore[assignment]
+    """Exports cookies and local storage. Merge the stream's messages to get the whole reply."""
+    LoadState: _aio.UnaryUnaryMultiCallable[_state_pb2.LoadStateRequest, _state_pb2.LoadStateResponse]  # type: ignore[assignment]
+    """Imports cookies and local storage."""
+    ListProfiles: _aio.UnaryUnaryMultiCallable[_state_pb2.ListProfilesRequest, _state_pb2.ListProfilesResponse]  # type: ignore[assignment]
+    """Describes all profiles, by name."""
+    DeleteProfile: _aio.UnaryUnaryMultiCallable[_state_pb2.DeleteProfileRequest, _state_pb2.DeleteProfileResponse]  # type: ignore[assignment]
+    """Deletes a profile."""
 
 class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps named browsers alive and drives them.
@@ -123,7 +144,7 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
     Act that begins by answering a dialog do not wait their turn.
 
     Every error carries a google.rpc.ErrorInfo in its status details, with the domain `browserd`
-    and a stable reason. Never retry Act or Run blindly: they may have happened.
+    and a stable reason. Retry Act or Run only with a `request_id`: they may have happened.
     """
 
     @_abc_1.abstractmethod
@@ -157,6 +178,14 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_session_pb2.EndSessionResponse, _abc.Awaitable[_session_pb2.EndSessionResponse]]:
         """Closes the browser, removes its temporary profile and frees the name."""
+
+    @_abc_1.abstractmethod
+    def HibernateSession(
+        self,
+        request: _session_pb2.HibernateSessionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_session_pb2.HibernateSessionResponse, _abc.Awaitable[_session_pb2.HibernateSessionResponse]]:
+        """Saves a checkpoint and closes the browser. The next call that needs one wakes the session."""
 
     @_abc_1.abstractmethod
     def Snapshot(
@@ -215,5 +244,37 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_session_pb2.GetCdpUrlResponse, _abc.Awaitable[_session_pb2.GetCdpUrlResponse]]:
         """Gives the address at which Playwright or Puppeteer can attach to the session's browser."""
+
+    @_abc_1.abstractmethod
+    def SaveState(
+        self,
+        request: _state_pb2.SaveStateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_state_pb2.SaveStateResponse], _abc.AsyncIterator[_state_pb2.SaveStateResponse]]:
+        """Exports cookies and local storage. Merge the stream's messages to get the whole reply."""
+
+    @_abc_1.abstractmethod
+    def LoadState(
+        self,
+        request: _state_pb2.LoadStateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_state_pb2.LoadStateResponse, _abc.Awaitable[_state_pb2.LoadStateResponse]]:
+        """Imports cookies and local storage."""
+
+    @_abc_1.abstractmethod
+    def ListProfiles(
+        self,
+        request: _state_pb2.ListProfilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_state_pb2.ListProfilesResponse, _abc.Awaitable[_state_pb2.ListProfilesResponse]]:
+        """Describes all profiles, by name."""
+
+    @_abc_1.abstractmethod
+    def DeleteProfile(
+        self,
+        request: _state_pb2.DeleteProfileRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_state_pb2.DeleteProfileResponse, _abc.Awaitable[_state_pb2.DeleteProfileResponse]]:
+        """Deletes a profile."""
 
 def add_BrowserServiceServicer_to_server(servicer: BrowserServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

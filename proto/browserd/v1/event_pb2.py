@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/event.proto\x12\x0b\x62rowserd.v1\"\x97\x01\n\x05\x45vent\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.browserd.v1.EventKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12,\n\x05\x66\x61\x63ts\x18\x03 \x03(\x0b\x32\x1d.browserd.v1.Event.FactsEntry\x1a,\n\nFactsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*\x93\x03\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45VENT_KIND_NAVIGATED\x10\x01\x12\x1a\n\x16\x45VENT_KIND_URL_CHANGED\x10\x02\x12\x15\n\x11\x45VENT_KIND_DIALOG\x10\x03\x12\x19\n\x15\x45VENT_KIND_TAB_OPENED\x10\x04\x12\x19\n\x15\x45VENT_KIND_TAB_CLOSED\x10\x05\x12\x17\n\x13\x45VENT_KIND_DOWNLOAD\x10\x06\x12\x1d\n\x19\x45VENT_KIND_REQUEST_FAILED\x10\x07\x12\x19\n\x15\x45VENT_KIND_PAGE_ERROR\x10\x08\x12\x16\n\x12\x45VENT_KIND_PENDING\x10\t\x12\x18\n\x14\x45VENT_KIND_RECOVERED\x10\n\x12\x17\n\x13\x45VENT_KIND_ATTACHED\x10\x0b\x12\x13\n\x0f\x45VENT_KIND_HINT\x10\x0c\x12\x16\n\x12\x45VENT_KIND_OMITTED\x10\r\x12\x1c\n\x18\x45VENT_KIND_TITLE_CHANGED\x10\x0e\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/event.proto\x12\x0b\x62rowserd.v1\"\x97\x01\n\x05\x45vent\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.browserd.v1.EventKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12,\n\x05\x66\x61\x63ts\x18\x03 \x03(\x0b\x32\x1d.browserd.v1.Event.FactsEntry\x1a,\n\nFactsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01*\xc6\x03\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45VENT_KIND_NAVIGATED\x10\x01\x12\x1a\n\x16\x45VENT_KIND_URL_CHANGED\x10\x02\x12\x15\n\x11\x45VENT_KIND_DIALOG\x10\x03\x12\x19\n\x15\x45VENT_KIND_TAB_OPENED\x10\x04\x12\x19\n\x15\x45VENT_KIND_TAB_CLOSED\x10\x05\x12\x17\n\x13\x45VENT_KIND_DOWNLOAD\x10\x06\x12\x1d\n\x19\x45VENT_KIND_REQUEST_FAILED\x10\x07\x12\x19\n\x15\x45VENT_KIND_PAGE_ERROR\x10\x08\x12\x16\n\x12\x45VENT_KIND_PENDING\x10\t\x12\x18\n\x14\x45VENT_KIND_RECOVERED\x10\n\x12\x17\n\x13\x45VENT_KIND_ATTACHED\x10\x0b\x12\x13\n\x0f\x45VENT_KIND_HINT\x10\x0c\x12\x16\n\x12\x45VENT_KIND_OMITTED\x10\r\x12\x1c\n\x18\x45VENT_KIND_TITLE_CHANGED\x10\x0e\x12\x18\n\x14\x45VENT_KIND_NOT_SAVED\x10\x0f\x12\x17\n\x13\x45VENT_KIND_REPEATED\x10\x10\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,7 +34,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVENT_FACTSENTRY']._loaded_options = None
   _globals['_EVENT_FACTSENTRY']._serialized_options = b'8\001'
   _globals['_EVENTKIND']._serialized_start=195
-  _globals['_EVENTKIND']._serialized_end=598
+  _globals['_EVENTKIND']._serialized_end=649
   _globals['_EVENT']._serialized_start=41
   _globals['_EVENT']._serialized_end=192
   _globals['_EVENT_FACTSENTRY']._serialized_start=148

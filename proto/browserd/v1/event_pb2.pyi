@@ -46,7 +46,7 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_PENDING: _EventKind.ValueType  # 9
     """The wait ended while something was still under way."""
     EVENT_KIND_RECOVERED: _EventKind.ValueType  # 10
-    """A tab or the browser was lost, and has been brought back."""
+    """A tab or the browser was lost or asleep, and has been brought back."""
     EVENT_KIND_ATTACHED: _EventKind.ValueType  # 11
     """StartSession found the session already there."""
     EVENT_KIND_HINT: _EventKind.ValueType  # 12
@@ -55,6 +55,10 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """Events were left out of this reply. Facts: `count`."""
     EVENT_KIND_TITLE_CHANGED: _EventKind.ValueType  # 14
     """An action changed the page's title. Facts: `title`."""
+    EVENT_KIND_NOT_SAVED: _EventKind.ValueType  # 15
+    """A checkpoint could not be saved, so a crash would lose what has changed since the last."""
+    EVENT_KIND_REPEATED: _EventKind.ValueType  # 16
+    """The call repeated a `request_id`, and this reply is the first call's."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -80,7 +84,7 @@ EVENT_KIND_PAGE_ERROR: EventKind.ValueType  # 8
 EVENT_KIND_PENDING: EventKind.ValueType  # 9
 """The wait ended while something was still under way."""
 EVENT_KIND_RECOVERED: EventKind.ValueType  # 10
-"""A tab or the browser was lost, and has been brought back."""
+"""A tab or the browser was lost or asleep, and has been brought back."""
 EVENT_KIND_ATTACHED: EventKind.ValueType  # 11
 """StartSession found the session already there."""
 EVENT_KIND_HINT: EventKind.ValueType  # 12
@@ -89,6 +93,10 @@ EVENT_KIND_OMITTED: EventKind.ValueType  # 13
 """Events were left out of this reply. Facts: `count`."""
 EVENT_KIND_TITLE_CHANGED: EventKind.ValueType  # 14
 """An action changed the page's title. Facts: `title`."""
+EVENT_KIND_NOT_SAVED: EventKind.ValueType  # 15
+"""A checkpoint could not be saved, so a crash would lose what has changed since the last."""
+EVENT_KIND_REPEATED: EventKind.ValueType  # 16
+"""The call repeated a `request_id`, and this reply is the first call's."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

@@ -105,7 +105,7 @@ Global___StageFileRequest: _TypeAlias = StageFileRequest  # noqa: Y015
 
 @_typing.final
 class StageFileResponse(_message.Message):
-    """A file that the session holds until it ends."""
+    """A file that the session holds until it ends, or until 1,000 files or 4 GiB have come after it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

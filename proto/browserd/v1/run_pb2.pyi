@@ -29,12 +29,15 @@ class RunRequest(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     ELEMENTS_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     source: _builtins.str
     """An expression or a function. A function is called, and a promise is awaited."""
     timeout_ms: _builtins.int
     """The time allowed, in milliseconds, held to 1,000 to 120,000; 60,000 if 0."""
+    request_id: _builtins.str
+    """Makes the call safe to retry, as in ActRequest."""
     @_builtins.property
     def elements(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The numbers of the elements to pass to the function. They must share a frame, and the
@@ -48,10 +51,11 @@ class RunRequest(_message.Message):
         source: _builtins.str = ...,
         elements: _abc.Iterable[_builtins.int] | None = ...,
         timeout_ms: _builtins.int = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["elements", b"elements", "session", b"session", "source", b"source", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["elements", b"elements", "request_id", b"request_id", "session", b"session", "source", b"source", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

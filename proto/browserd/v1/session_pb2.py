@@ -26,7 +26,7 @@ from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/session.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\x80\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.browserd.v1.SessionState\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x13\n\x0b\x62rowser_pid\x18\x05 \x01(\x05\x12\x0c\n\x04tabs\x18\x06 \x01(\x05\")\n\x08Viewport\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\x85\x01\n\x10LocalEnvironment\x12?\n\tvariables\x18\x01 \x03(\x0b\x32,.browserd.v1.LocalEnvironment.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc7\x01\n\x13StartSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06headed\x18\x03 \x01(\x08\x12\'\n\x08viewport\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x32\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\x12\x12\n\ntimeout_ms\x18\x06 \x01(\r\x12\x11\n\ttext_only\x18\x07 \x01(\x08\"\xaa\x01\n\x14StartSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\'\n\x08snapshot\x18\x03 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x05 \x01(\t\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\";\n\x12GetSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\"<\n\x13ListSessionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListSessionsResponse\x12&\n\x08sessions\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x45ndSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\",\n\x12\x45ndSessionResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\"#\n\x10GetCdpUrlRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\" \n\x11GetCdpUrlResponse\x12\x0b\n\x03url\x18\x01 \x01(\t*|\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_STARTING\x10\x01\x12\x16\n\x12SESSION_STATE_LIVE\x10\x02\x12\x19\n\x15SESSION_STATE_CRASHED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/session.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\x91\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.browserd.v1.SessionState\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x13\n\x0b\x62rowser_pid\x18\x05 \x01(\x05\x12\x0c\n\x04tabs\x18\x06 \x01(\x05\x12\x0f\n\x07profile\x18\x07 \x01(\t\")\n\x08Viewport\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\x85\x01\n\x10LocalEnvironment\x12?\n\tvariables\x18\x01 \x03(\x0b\x32,.browserd.v1.LocalEnvironment.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb4\x02\n\x13StartSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06headed\x18\x03 \x01(\x08\x12\'\n\x08viewport\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x32\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\x12\x12\n\ntimeout_ms\x18\x06 \x01(\r\x12\x11\n\ttext_only\x18\x07 \x01(\x08\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x19\n\x0cidle_seconds\x18\t \x01(\rH\x00\x88\x01\x01\x12\x1b\n\x0e\x65xpire_seconds\x18\n \x01(\rH\x01\x88\x01\x01\x42\x0f\n\r_idle_secondsB\x11\n\x0f_expire_seconds\"\xaa\x01\n\x14StartSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\'\n\x08snapshot\x18\x03 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x05 \x01(\t\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\";\n\x12GetSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\"<\n\x13ListSessionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListSessionsResponse\x12&\n\x08sessions\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x45ndSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\",\n\x12\x45ndSessionResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\"#\n\x10GetCdpUrlRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\" \n\x11GetCdpUrlResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\">\n\x17HibernateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"A\n\x18HibernateSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session*\xb5\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_STARTING\x10\x01\x12\x16\n\x12SESSION_STATE_LIVE\x10\x02\x12\x19\n\x15SESSION_STATE_CRASHED\x10\x03\x12\x1c\n\x18SESSION_STATE_HIBERNATED\x10\x04\x12\x19\n\x15SESSION_STATE_DAMAGED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,34 +35,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._loaded_options = None
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_options = b'8\001'
-  _globals['_SESSIONSTATE']._serialized_start=1198
-  _globals['_SESSIONSTATE']._serialized_end=1322
+  _globals['_SESSIONSTATE']._serialized_start=1456
+  _globals['_SESSIONSTATE']._serialized_end=1637
   _globals['_SESSION']._serialized_start=96
-  _globals['_SESSION']._serialized_end=224
-  _globals['_VIEWPORT']._serialized_start=226
-  _globals['_VIEWPORT']._serialized_end=267
-  _globals['_LOCALENVIRONMENT']._serialized_start=270
-  _globals['_LOCALENVIRONMENT']._serialized_end=403
-  _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_start=355
-  _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_end=403
-  _globals['_STARTSESSIONREQUEST']._serialized_start=406
-  _globals['_STARTSESSIONREQUEST']._serialized_end=605
-  _globals['_STARTSESSIONRESPONSE']._serialized_start=608
-  _globals['_STARTSESSIONRESPONSE']._serialized_end=778
-  _globals['_GETSESSIONREQUEST']._serialized_start=780
-  _globals['_GETSESSIONREQUEST']._serialized_end=816
-  _globals['_GETSESSIONRESPONSE']._serialized_start=818
-  _globals['_GETSESSIONRESPONSE']._serialized_end=877
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=879
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=939
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=941
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1028
-  _globals['_ENDSESSIONREQUEST']._serialized_start=1030
-  _globals['_ENDSESSIONREQUEST']._serialized_end=1079
-  _globals['_ENDSESSIONRESPONSE']._serialized_start=1081
-  _globals['_ENDSESSIONRESPONSE']._serialized_end=1125
-  _globals['_GETCDPURLREQUEST']._serialized_start=1127
-  _globals['_GETCDPURLREQUEST']._serialized_end=1162
-  _globals['_GETCDPURLRESPONSE']._serialized_start=1164
-  _globals['_GETCDPURLRESPONSE']._serialized_end=1196
+  _globals['_SESSION']._serialized_end=241
+  _globals['_VIEWPORT']._serialized_start=243
+  _globals['_VIEWPORT']._serialized_end=284
+  _globals['_LOCALENVIRONMENT']._serialized_start=287
+  _globals['_LOCALENVIRONMENT']._serialized_end=420
+  _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_start=372
+  _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_end=420
+  _globals['_STARTSESSIONREQUEST']._serialized_start=423
+  _globals['_STARTSESSIONREQUEST']._serialized_end=731
+  _globals['_STARTSESSIONRESPONSE']._serialized_start=734
+  _globals['_STARTSESSIONRESPONSE']._serialized_end=904
+  _globals['_GETSESSIONREQUEST']._serialized_start=906
+  _globals['_GETSESSIONREQUEST']._serialized_end=942
+  _globals['_GETSESSIONRESPONSE']._serialized_start=944
+  _globals['_GETSESSIONRESPONSE']._serialized_end=1003
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=1005
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=1065
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1067
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1154
+  _globals['_ENDSESSIONREQUEST']._serialized_start=1156
+  _globals['_ENDSESSIONREQUEST']._serialized_end=1205
+  _globals['_ENDSESSIONRESPONSE']._serialized_start=1207
+  _globals['_ENDSESSIONRESPONSE']._serialized_end=1251
+  _globals['_GETCDPURLREQUEST']._serialized_start=1253
+  _globals['_GETCDPURLREQUEST']._serialized_end=1288
+  _globals['_GETCDPURLRESPONSE']._serialized_start=1290
+  _globals['_GETCDPURLRESPONSE']._serialized_end=1322
+  _globals['_HIBERNATESESSIONREQUEST']._serialized_start=1324
+  _globals['_HIBERNATESESSIONREQUEST']._serialized_end=1386
+  _globals['_HIBERNATESESSIONRESPONSE']._serialized_start=1388
+  _globals['_HIBERNATESESSIONRESPONSE']._serialized_end=1453
 # @@protoc_insertion_point(module_scope)

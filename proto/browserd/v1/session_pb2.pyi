@@ -34,7 +34,11 @@ class _SessionStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SessionS
     SESSION_STATE_LIVE: _SessionState.ValueType  # 2
     """Its browser is running."""
     SESSION_STATE_CRASHED: _SessionState.ValueType  # 3
-    """Its browser died."""
+    """Its browser died. The next call that needs one brings it back from its checkpoint."""
+    SESSION_STATE_HIBERNATED: _SessionState.ValueType  # 4
+    """Its browser was closed to save memory. The next call that needs one wakes it."""
+    SESSION_STATE_DAMAGED: _SessionState.ValueType  # 5
+    """Its record cannot be read. It can only be ended."""
 
 class SessionState(_SessionState, metaclass=_SessionStateEnumTypeWrapper):
     """The states of a session. More may be added."""
@@ -46,7 +50,11 @@ SESSION_STATE_STARTING: SessionState.ValueType  # 1
 SESSION_STATE_LIVE: SessionState.ValueType  # 2
 """Its browser is running."""
 SESSION_STATE_CRASHED: SessionState.ValueType  # 3
-"""Its browser died."""
+"""Its browser died. The next call that needs one brings it back from its checkpoint."""
+SESSION_STATE_HIBERNATED: SessionState.ValueType  # 4
+"""Its browser was closed to save memory. The next call that needs one wakes it."""
+SESSION_STATE_DAMAGED: SessionState.ValueType  # 5
+"""Its record cannot be read. It can only be ended."""
 Global___SessionState: _TypeAlias = SessionState  # noqa: Y015
 
 @_typing.final
@@ -61,6 +69,7 @@ class Session(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     BROWSER_PID_FIELD_NUMBER: _builtins.int
     TABS_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 63 letters, digits, `-` and `_`."""
     state: Global___SessionState.ValueType
@@ -73,6 +82,8 @@ class Session(_message.Message):
     """Chromium's main process, or 0 if none runs."""
     tabs: _builtins.int
     """How many tabs are open."""
+    profile: _builtins.str
+    """The profile that it holds, if any."""
     def __init__(
         self,
         *,
@@ -82,10 +93,11 @@ class Session(_message.Message):
         title: _builtins.str = ...,
         browser_pid: _builtins.int = ...,
         tabs: _builtins.int = ...,
+        profile: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["browser_pid", b"browser_pid", "name", b"name", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["browser_pid", b"browser_pid", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -167,7 +179,7 @@ Global___LocalEnvironment: _TypeAlias = LocalEnvironment  # noqa: Y015
 
 @_typing.final
 class StartSessionRequest(_message.Message):
-    """Asks for a session. If the name is in use, all else but the reply's options is ignored."""
+    """Asks for a session. If the name is in use, it is woken if need be, and keeps its settings."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -178,6 +190,9 @@ class StartSessionRequest(_message.Message):
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    IDLE_SECONDS_FIELD_NUMBER: _builtins.int
+    EXPIRE_SECONDS_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The name to give it; `default` if empty, here and in every other request."""
     url: _builtins.str
@@ -188,6 +203,14 @@ class StartSessionRequest(_message.Message):
     """The time allowed, in milliseconds; 30,000 if 0."""
     text_only: _builtins.bool
     """Leave the snapshot's `elements` out."""
+    profile: _builtins.str
+    """A profile that outlives the session, named as a session is. It is made if it is new. If the
+    session is already there with another profile, the call fails.
+    """
+    idle_seconds: _builtins.int
+    """Hibernate after this long without a call; 1,800 if unset, and never if 0."""
+    expire_seconds: _builtins.int
+    """End after this long without a browser; 30 days if unset, and never if 0."""
     @_builtins.property
     def viewport(self) -> Global___Viewport:
         """1280 by 720 if unset."""
@@ -206,12 +229,22 @@ class StartSessionRequest(_message.Message):
         environment: Global___LocalEnvironment | None = ...,
         timeout_ms: _builtins.int = ...,
         text_only: _builtins.bool = ...,
+        profile: _builtins.str = ...,
+        idle_seconds: _builtins.int | None = ...,
+        expire_seconds: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "viewport", b"viewport"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["environment", b"environment", "headed", b"headed", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "headed", b"headed", "idle_seconds", b"idle_seconds", "profile", b"profile", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__expire_seconds: _TypeAlias = _typing.Literal["expire_seconds"]  # noqa: Y015
+    _WhichOneofArgType__expire_seconds: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__idle_seconds: _TypeAlias = _typing.Literal["idle_seconds"]  # noqa: Y015
+    _WhichOneofArgType__idle_seconds: _TypeAlias = _typing.Literal["_idle_seconds", b"_idle_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expire_seconds) -> _WhichOneofReturnType__expire_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__idle_seconds) -> _WhichOneofReturnType__idle_seconds | None: ...
 
 Global___StartSessionRequest: _TypeAlias = StartSessionRequest  # noqa: Y015
 
@@ -452,3 +485,53 @@ class GetCdpUrlResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetCdpUrlResponse: _TypeAlias = GetCdpUrlResponse  # noqa: Y015
+
+@_typing.final
+class HibernateSessionRequest(_message.Message):
+    """Asks for a session's browser to be closed until it is next needed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """Its name."""
+    timeout_ms: _builtins.int
+    """The time allowed, in milliseconds; 30,000 if 0."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        timeout_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HibernateSessionRequest: _TypeAlias = HibernateSessionRequest  # noqa: Y015
+
+@_typing.final
+class HibernateSessionResponse(_message.Message):
+    """A session that is asleep."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def session(self) -> Global___Session:
+        """The session."""
+
+    def __init__(
+        self,
+        *,
+        session: Global___Session | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HibernateSessionResponse: _TypeAlias = HibernateSessionResponse  # noqa: Y015

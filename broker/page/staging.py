@@ -1,6 +1,7 @@
 """Holds the files that callers have sent for upload."""
 
 import asyncio
+import itertools
 import re
 import secrets
 import shutil
@@ -10,6 +11,8 @@ from pathlib import Path
 from ..errors import BadRequest, StorageFailed
 
 _MOST_BYTES = 1 << 30
+_MOST_FILES_HELD = 1000
+_MOST_BYTES_HELD = 4 << 30
 
 
 class Staging:
@@ -23,6 +26,7 @@ class Staging:
         path = self._folder / file_id / name
         try:
             self._folder.mkdir(exist_ok=True)
+            self._drop_oldest()
             path.parent.mkdir()
             with path.open("wb") as file:
                 async for chunk in chunks:
@@ -35,6 +39,16 @@ class Staging:
                 raise StorageFailed(path=path.parent, cause=error.strerror) from error
             raise
         return file_id
+
+    def _drop_oldest(self) -> None:
+        held = sorted(
+            ((path.stat(), path) for path in self._folder.glob("*/*")),
+            key=lambda one: -one[0].st_mtime,
+        )
+        sizes = itertools.accumulate(status.st_size for status, _ in held)
+        for count, (size, (_, path)) in enumerate(zip(sizes, held, strict=True)):
+            if count >= _MOST_FILES_HELD or size > _MOST_BYTES_HELD:
+                shutil.rmtree(path.parent, ignore_errors=True)
 
     def path(self, file_id: str) -> Path:
         if re.fullmatch(r"[0-9a-f]{16}", file_id):

@@ -1,0 +1,113 @@
+"""Keeps the checkpoint of one running browser current."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+from browserd.v1 import event_pb2
+
+from ..cdp.connection import CdpError, Json
+from ..errors import BrokerError, StorageFailed
+from ..page import seeding
+from ..page.browser import Browser
+from ..page.storage import origin_of, storage_id
+from ..page.tab import Tab
+from . import checkpoints, files
+from .checkpoints import Checkpoint, SavedTab
+
+_READ_SECONDS = 0.5
+_NETWORK_SERVICE = "network.mojom.NetworkService"
+NOT_SAVED = "not saved"
+
+
+def _identity(cookie: Json) -> tuple[str, ...]:
+    return cookie["domain"], cookie["path"], cookie["name"], str(cookie.get("partitionKey"))
+
+
+class Checkpointer:
+    def __init__(self, browser: Browser, folder: Path, last: Checkpoint | None) -> None:
+        self._browser = browser
+        self._folder = folder
+        self._saving = asyncio.Lock()
+        self._cookies = last.cookies if last else []
+        self._network_pid = 0
+        # A file that could not be read must not take the place of the one before it.
+        self._latest_is_good = bool(last and not last.is_fallback)
+        self._saved_logins: object = None
+        self._saved_tabs: object = None
+        # The count of documents at which each tab's storage was last read whole.
+        self._read_at: dict[int, int] = {}
+
+    async def cookies(self) -> list[Json]:
+        root = self._browser.connection.root
+        cookies = sorted((await root.call("Storage.getCookies"))["cookies"], key=_identity)
+        vanished = set(map(_identity, self._cookies)) - set(map(_identity, cookies))
+        if cookies != self._cookies or not self._network_pid:
+            # Chromium replaces a network process that dies, but not the cookies that were in it.
+            before, self._network_pid = (
+                self._network_pid,
+                await self._browser.pid_of(_NETWORK_SERVICE),
+            )
+            if vanished and before and before != self._network_pid:
+                await seeding.set_cookies(root, self._cookies)
+                return await self.cookies()
+        self._cookies = cookies
+        return cookies
+
+    async def read_storage(self, everything: bool = False) -> None:
+        """Events miss what a profile already held, and what changed while no broker was there."""
+        tabs = self._browser.tabs
+        self._read_at = {n: at for n, at in self._read_at.items() if n in tabs and not everything}
+        unread = [tab for tab in tabs.values() if self._read_at.get(tab.number) != tab.documents]
+        await asyncio.gather(*(self._read(tab) for tab in unread if not tab.navigation))
+
+    async def _read(self, tab: Tab) -> None:
+        storage, origin, documents = self._browser.shared.storage, origin_of(tab.url), tab.documents
+        with contextlib.suppress(BrokerError, TimeoutError):
+            for local in (True, False) if origin and not tab.main.failed else ():
+                version = storage.version
+                with contextlib.suppress(CdpError):
+                    reply = tab.send(
+                        "DOMStorage.getDOMStorageItems", storageId=storage_id(origin, local)
+                    )
+                    items = dict((await asyncio.wait_for(reply, _READ_SECONDS))["entries"])
+                    if version != storage.version:
+                        return  # The reply may be older than the copy.
+                    storage.replace(tab.number, local, origin, items)
+            self._read_at[tab.number] = documents
+
+    async def save(self, logins_only: bool = False) -> None:
+        """Writes nothing if nothing has changed; with `logins_only`, if only the tabs have."""
+        async with self._saving:
+            shared = self._browser.shared
+            cookies = await self.cookies()
+            tabs = [
+                SavedTab(number, tab.safe_url, tab.posted, shared.storage.session.get(number, {}))
+                for number, tab in self._browser.tabs.items()
+            ]
+            logins = cookies, shared.storage.version
+            places = [(tab.number, tab.url, tab.posted) for tab in tabs], shared.current_tab
+            same_tabs = logins_only or places == self._saved_tabs
+            # A browser with no tab is on its way out.
+            if (logins == self._saved_logins and same_tabs) or not tabs:
+                return
+            title = await self._title()
+            checkpoint = Checkpoint(cookies, shared.storage.local, tabs, shared.current_tab, title)
+            encoded = checkpoints.encode(checkpoint)
+            await files.in_thread(checkpoints.save, self._folder, encoded, self._latest_is_good)
+            self._saved_logins, self._saved_tabs, self._latest_is_good = logins, places, True
+            shared.journal.withdraw(NOT_SAVED)
+
+    async def _title(self) -> str:
+        return str(
+            (await self._browser.titles())
+            .get(self._browser.shared.current_tab, {})
+            .get("title", "")
+        )
+
+    async def save_or_warn(self, logins_only: bool = False) -> None:
+        try:
+            await self.save(logins_only)
+        except StorageFailed as error:
+            text = f"no checkpoint was saved ({error.facts['cause']}); a crash would lose changes"
+            self._browser.shared.journal.add(event_pb2.EVENT_KIND_NOT_SAVED, text, NOT_SAVED)

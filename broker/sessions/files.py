@@ -1,0 +1,76 @@
+"""Versioned JSON files that are private to the user, and are never seen half written."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import ParamSpec
+
+import orjson
+
+from ..cdp.connection import Json
+from ..errors import StorageFailed
+
+Arguments = ParamSpec("Arguments")
+
+
+class Unreadable(Exception):
+    """Says why, as the end of a sentence."""
+
+
+class FromTheFuture(Unreadable):
+    """It must not be replaced, or passed over for an older one."""
+
+
+def encode(version: int, fields: Json) -> bytes:
+    return orjson.dumps({"format": version, **fields})
+
+
+def write(path: Path, data: bytes, previous: Path | None = None) -> None:
+    """What `path` held is moved to `previous`, if that is given."""
+    draft = path.with_suffix(".new")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if previous and path.exists():
+            path.replace(previous)
+        draft.replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise StorageFailed(path=path, cause=error.strerror) from error
+
+
+def read(path: Path, version: int) -> Json:
+    try:
+        fields = orjson.loads(path.read_bytes())
+    except OSError as error:
+        raise Unreadable(error.strerror) from error
+    except ValueError as error:
+        raise Unreadable("it is damaged") from error
+    found = fields.pop("format", None) if isinstance(fields, dict) else None
+    if isinstance(found, int) and found > version:
+        raise FromTheFuture(f"its format, {found}, is from a later browserd")
+    if found != version:
+        raise Unreadable("it is damaged")
+    return dict(fields)
+
+
+async def in_thread(
+    work: Callable[Arguments, None], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> None:
+    """Waits for `work` even if cancelled, so that no later write can overtake it."""
+    done = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
+    try:
+        await asyncio.shield(done)
+    except asyncio.CancelledError:
+        await asyncio.gather(done, return_exceptions=True)
+        raise

@@ -1,0 +1,129 @@
+"""The request ids that a session has seen, so that a retry never acts twice."""
+
+import base64
+import contextlib
+import hashlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from browserd.v1 import event_pb2
+from browserd.v1.act_pb2 import ActRequest, ActResponse
+from browserd.v1.run_pb2 import RunRequest, RunResponse
+
+from ..cdp.connection import Json
+from ..errors import AlreadyDone, BadRequest, BrokerError, OutcomeUnknown, SessionDamaged
+from . import files
+
+Reply = TypeVar("Reply", ActResponse, RunResponse)
+
+FORMAT = 1
+_MOST_IDS = 1000
+_MOST_ANSWERS = 20
+_MOST_ANSWER_BYTES = 64 << 10
+_LONGEST_ID = 128
+_REPEATED = "this request id was answered before, and nothing was done again"
+
+
+def _fingerprint(request: ActRequest | RunRequest) -> str:
+    """Without the text that is typed, since a short password could be worked out from its hash."""
+    if isinstance(request, RunRequest):
+        essence = f"{len(request.source)} {request.elements}".encode()
+    else:
+        bare = ActRequest(steps=request.steps)
+        for step in bare.steps:
+            if (verb := step.WhichOneof("verb")) in ("fill", "type", "dialog", "upload"):
+                getattr(step, verb).ClearField("file_ids" if verb == "upload" else "text")
+        essence = bare.SerializeToString(deterministic=True)
+    return hashlib.sha256(essence).hexdigest()[:16]
+
+
+def _packed(reply: ActResponse | RunResponse) -> str | None:
+    fits = reply.ByteSize() <= _MOST_ANSWER_BYTES
+    return base64.b64encode(reply.SerializeToString()).decode() if fits else None
+
+
+class Ledger:
+    """An entry has `request`; then `ended`; and, while it is recent, `reply` or `error`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "requests.json"
+        self._entries: dict[str, Json] | None = None
+
+    def _load(self) -> dict[str, Json]:
+        if self._entries is None:
+            try:
+                self._entries = (
+                    dict(files.read(self._path, FORMAT)["entries"]) if self._path.exists() else {}
+                )
+            except (files.Unreadable, LookupError, TypeError) as error:
+                fix = "Delete it to use request ids again."
+                raise SessionDamaged(path=self._path, cause=error, fix=fix) from error
+        return self._entries
+
+    async def _save(self) -> None:
+        entries = self._load()
+        for key in list(entries)[:-_MOST_IDS]:
+            del entries[key]
+        for entry in list(entries.values())[:-_MOST_ANSWERS]:
+            entry.pop("reply", None)
+            entry.pop("error", None)
+        await files.in_thread(files.write, self._path, files.encode(FORMAT, {"entries": entries}))
+
+    async def once(
+        self,
+        request: ActRequest | RunRequest,
+        kind: type[Reply],
+        perform: Callable[[], Awaitable[Reply]],
+    ) -> Reply:
+        """The caller must have the session's turn."""
+        if not (key := request.request_id):
+            return await perform()
+        if len(key) > _LONGEST_ID:
+            raise BadRequest(problem=f"a request id can have {_LONGEST_ID} characters at most")
+        entries = self._load()
+        if key in entries:
+            return _answer_again(entries[key], _fingerprint(request), kind)
+        entry: Json = {"request": _fingerprint(request)}
+        entries[key] = entry
+        try:
+            await self._save()
+        except BaseException:
+            del entries[key]
+            raise
+        try:
+            reply = await perform()
+            entry |= {"ended": True, "reply": _packed(reply)}
+            return reply
+        except BrokerError as error:
+            if error.harmless:
+                del entries[key]
+            elif error.reason not in ("BROWSER_LOST", "INTERNAL"):
+                partial = _packed(error.partial) if error.partial else None
+                entry |= {
+                    "ended": True,
+                    "error": [error.reason, error.facts, error.message, partial],
+                }
+            raise
+        finally:
+            # If this fails, the entry on disk still keeps a retry from acting.
+            with contextlib.suppress(BrokerError):
+                await self._save()
+
+
+def _answer_again(entry: Json, fingerprint: str, kind: type[Reply]) -> Reply:
+    if entry["request"] != fingerprint:
+        raise BadRequest(problem="this request id was used for a different request")
+    if entry.get("error"):
+        reason, facts, message, partial = entry["error"]
+        error = BrokerError.by_reason[reason](**facts)
+        error.message = f"{message} ({_REPEATED.capitalize()}.)"
+        error.partial = ActResponse.FromString(base64.b64decode(partial)) if partial else None
+        raise error
+    if not entry.get("reply"):
+        raise AlreadyDone if entry.get("ended") else OutcomeUnknown
+    reply = kind.FromString(base64.b64decode(entry["reply"]))
+    reply.events.add(kind=event_pb2.EVENT_KIND_REPEATED, text=_REPEATED)
+    if isinstance(reply, ActResponse):
+        reply.text = f"<sys>{_REPEATED}</sys>\n{reply.text}"
+    return reply

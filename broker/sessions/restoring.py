@@ -1,0 +1,74 @@
+"""Brings a checkpoint into a browser that has just started."""
+
+import copy
+import itertools
+
+from ..actions import reopening
+from ..page import seeding
+from ..page.browser import Browser
+from ..page.deadline import Deadline
+from ..page.grammar import count
+from .checkpoints import Checkpoint
+
+# Each takes a page load. Those that changed longer ago have long since reached the profile.
+_MOST_ORIGINS = 50
+
+
+async def logins(browser: Browser, checkpoint: Checkpoint) -> list[str]:
+    """Cookies and local storage. Gives what could not be restored."""
+    root = browser.connection.root
+    # The profile may still hold cookies that have since been deleted.
+    await root.call("Storage.clearCookies")
+    cookies = await seeding.set_cookies(root, checkpoint.cookies)
+    latest = dict(itertools.islice(reversed(checkpoint.local_storage.items()), _MOST_ORIGINS))
+    origins = await seeding.set_local_storage(browser, latest, replace=True)
+    browser.shared.storage.local = copy.deepcopy(checkpoint.local_storage)
+    lost = [count(cookies, "cookie")] if cookies else []
+    return lost + ([f"the storage of {count(len(origins), 'origin')}"] if origins else [])
+
+
+async def tabs(
+    browser: Browser, checkpoint: Checkpoint, next_tab: int, deadline: Deadline
+) -> list[str]:
+    """The browser's first tab must have the first number. Gives what is not as it was."""
+    shared, notes = browser.shared, []
+    documents = {}
+    with shared.journal.muted():
+        for saved in checkpoint.tabs:
+            if saved.number not in browser.tabs:
+                browser.next_tab = saved.number
+                await browser.open_tab()
+            tab = browser.tabs[saved.number]
+            await shared.until(lambda tab=tab: tab.prepared or tab.obstacle())  # type: ignore[misc]
+            kept = {origin: items for origin, items in saved.session_storage.items() if items}
+            if await seeding.set_session_storage(browser.connection, tab.target_id, kept):
+                notes.append(f"tab {saved.number} lost its session storage")
+            shared.storage.session[saved.number] = copy.deepcopy(kept)
+            if saved.posted:
+                notes.append(
+                    f"tab {saved.number} is on the page before its form, which was not sent again"
+                )
+        # Only now, since a page that loads may open tabs and dialogs of its own.
+        browser.next_tab = max(next_tab, *(saved.number + 1 for saved in checkpoint.tabs))
+        for saved in checkpoint.tabs:
+            documents[saved.number] = browser.tabs[saved.number].documents
+            reopening.begin(browser.tabs[saved.number], saved.url)
+        current = browser.tabs.get(checkpoint.current_tab) or await browser.current()
+        browser.use(current)
+    if not await reopening.finish(browser, current, documents[current.number], deadline):
+        notes.append("the page did not load")
+    for tab in browser.tabs.values():
+        # Otherwise `back` would lead to the empty pages that storage was written in.
+        tab.channel.post("Page.resetNavigationHistory")
+    return notes
+
+
+def summary(checkpoint: Checkpoint) -> str:
+    origins = {origin for origin, items in checkpoint.local_storage.items() if items}
+    origins |= {
+        origin for tab in checkpoint.tabs for origin, items in tab.session_storage.items() if items
+    }
+    storage = [f"the storage of {count(len(origins), 'origin')}"] if origins else []
+    return ", ".join(
+        [count(len(checkpoint.tabs), "tab"), count(len(checkpoint.cookies), "cookie"), *storage]
+    )

@@ -1,0 +1,94 @@
+"""Playwright's storage-state format."""
+
+import json
+from typing import Any
+
+from ..cdp.connection import Json
+from ..errors import BadState
+from ..page.storage import Origins, origin_of
+
+_SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None"}
+_KINDS = {str: "text", list: "a list", dict: "an object", bool: "true or false"}
+
+
+def write(cookies: list[Json], local_storage: Origins) -> bytes:
+    origins = [
+        {"origin": origin, "localStorage": [{"name": k, "value": v} for k, v in items.items()]}
+        for origin, items in local_storage.items()
+        if items
+    ]
+    state = {"cookies": list(map(_exported, cookies)), "origins": origins}
+    return json.dumps(state, indent=2, ensure_ascii=False).encode() + b"\n"
+
+
+def _exported(cookie: Json) -> Json:
+    fields = {
+        key: cookie[key]
+        for key in ("name", "value", "domain", "path", "expires", "httpOnly", "secure")
+    }
+    fields["sameSite"] = cookie.get("sameSite", "Lax")
+    if partition := cookie.get("partitionKey"):
+        fields["partitionKey"] = partition["topLevelSite"]
+        fields["_crHasCrossSiteAncestor"] = partition["hasCrossSiteAncestor"]
+    return fields
+
+
+def _field(holder: object, where: str, key: str, kind: type, default: object = None) -> Any:
+    """No value is repeated in an error, since any may be a secret."""
+    if not isinstance(holder, dict):
+        raise BadState(problem=f"{where} must be an object")
+    value = default if holder.get(key) is None else holder[key]
+    if not isinstance(value, kind):
+        raise BadState(problem=f'"{key}" of {where} must be {_KINDS[kind]}')
+    return value
+
+
+def _imported(cookie: Any, where: str) -> Json:
+    fields = {key: _field(cookie, where, key, str) for key in ("name", "value")}
+    if "url" in cookie and "domain" not in cookie:
+        fields["url"] = _field(cookie, where, "url", str)
+    else:
+        fields |= {
+            "domain": _field(cookie, where, "domain", str),
+            "path": _field(cookie, where, "path", str, "/"),
+        }
+    fields |= {key: _field(cookie, where, key, bool, False) for key in ("httpOnly", "secure")}
+    fields["expires"] = -1 if cookie.get("expires") is None else cookie["expires"]
+    if not isinstance(fields["expires"], int | float) or not -1 <= fields["expires"] < 1e12:
+        raise BadState(problem=f'"expires" of {where} must be -1, or seconds since 1970')
+    if not (same_site := _SAME_SITE.get(_field(cookie, where, "sameSite", str, "Lax").lower())):
+        raise BadState(problem=f'"sameSite" of {where} must be Strict, Lax or None')
+    if site := _field(cookie, where, "partitionKey", str, ""):
+        cross_site = _field(cookie, where, "_crHasCrossSiteAncestor", bool, True)
+        fields["partitionKey"] = {"topLevelSite": site, "hasCrossSiteAncestor": cross_site}
+    return fields | {"sameSite": same_site}
+
+
+def read(data: bytes) -> tuple[list[Json], Origins, bool]:
+    """The cookies, the local storage, and whether there is IndexedDB data too."""
+    try:
+        state = json.loads(data)
+        json.dumps(state, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise BadState(
+            problem=f"{error.msg.lower()} at line {error.lineno}, column {error.colno}"
+        ) from None
+    except (ValueError, RecursionError):
+        raise BadState(
+            problem="it is not JSON in a Unicode encoding, or is nested too deeply"
+        ) from None
+    if not isinstance(state, dict) or not state.keys() & {"cookies", "origins"}:
+        raise BadState(problem='it must be an object with "cookies" or "origins"')
+    listed = _field(state, "the state", "cookies", list, [])
+    cookies = [_imported(cookie, f"cookie {n}") for n, cookie in enumerate(listed, 1)]
+    origins: Origins = {}
+    entries = _field(state, "the state", "origins", list, [])
+    for n, entry in enumerate(entries, 1):
+        if not (origin := origin_of(_field(entry, f"origin {n}", "origin", str).strip().lower())):
+            raise BadState(problem=f"origin {n} must begin with http:// or https://")
+        for item in _field(entry, f"origin {n}", "localStorage", list, []):
+            name, value = (
+                _field(item, f"an item of origin {n}", key, str) for key in ("name", "value")
+            )
+            origins.setdefault(origin, {})[name] = value
+    return cookies, origins, any(entry.get("indexedDB") for entry in entries)
