@@ -205,6 +205,8 @@ def test_a_new_broker_keeps_the_viewport_and_the_tabs(fresh, site):
         "tab 3: about:b",
     ]
     assert fresh.eval("innerWidth") == 600
+    fresh("hibernate")
+    assert "Second" in fresh.snapshot()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")

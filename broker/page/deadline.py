@@ -48,6 +48,8 @@ async def free(browser: Browser) -> str:
         return "The server did not answer, so loading was stopped; it may have got the request."
     if await _answers(tab, _PING_SECONDS):
         return ""
+    # A load that began under an earlier broker is not known of.
+    tab.channel.post("Page.stopLoading")
     for _ in range(_MOST_STOPS):
         tab.channel.post("Runtime.terminateExecution")
         if await _answers(tab, _STOP_SECONDS):

@@ -75,6 +75,17 @@ class Tab:
             return DialogOpen(dialog=dialog)
         return TabCrashed() if self.crashed else None
 
+    async def catch_up(self, saved_url: str, saved_posted: bool) -> None:
+        """For a tab that an earlier broker attached to, given what that one last saved of it."""
+        history = await self.channel.call("Page.getNavigationHistory")
+        entry = history["entries"][history["currentIndex"]]
+        self.url, self.asked_at = entry["url"], 0
+        by_form = entry["transitionType"] == "form_submit" and saved_url not in ("", self.url)
+        self.posted = by_form or (
+            saved_posted and entry["transitionType"] in ("form_submit", "reload")
+        )
+        self.safe_url = saved_url if self.posted else self.url
+
     def recheck_calls(self) -> None:
         self.calls.recheck()
         self._document_calls.recheck()

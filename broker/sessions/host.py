@@ -19,6 +19,7 @@ from ..errors import BrokerError, BrowserLost, StorageFailed, Timeout
 from ..page.browser import Browser
 from ..page.deadline import Deadline
 from ..page.shared import Shared
+from ..page.tab import Tab
 from . import checkpoints, files, profiles, records, restoring
 from .checkpointer import Checkpointer
 from .checkpoints import Checkpoint
@@ -100,6 +101,9 @@ class Host:
         with contextlib.suppress(BrowserLost, CdpError, TimeoutError):
             async with asyncio.timeout(_ADOPT_SECONDS):
                 browser = await self._attach(record.keeper, dict(record.tabs), record.next_tab)
+                saved = {tab.number: (tab.url, tab.posted) for tab in last.tabs} if last else {}
+                for number, tab in list(browser.tabs.items()):
+                    await _catch_up(tab, *saved.get(number, ("", False)))
             self._running = Running(browser, Checkpointer(browser, self._store, last))
 
     async def launch(self, deadline: Deadline) -> Running:
@@ -211,6 +215,15 @@ class Host:
         launch.unlock(self._data)
         self.shared.downloads.discard_unfinished()
         await asyncio.to_thread(remove_folder, self.folder)
+
+
+async def _catch_up(tab: Tab, url: str, posted: bool) -> None:
+    try:
+        await tab.catch_up(url, posted)
+    except (CdpError, LookupError):
+        # It has crashed, or is between pages.
+        tab.url = tab.safe_url = url or tab.url
+        tab.posted = posted
 
 
 def remove_folder(folder: Path) -> None:

@@ -30,7 +30,13 @@ def hibernate(invocation: Invocation) -> None:
         session=invocation.session, timeout_ms=invocation.timeout_ms
     )
     reply = broker.call(broker.browser.HibernateSession, request)
-    show(invocation, reply, f"hibernated {reply.session.name}")
+    crashed = reply.session.state == session_pb2.SESSION_STATE_CRASHED
+    name = reply.session.name
+    show(
+        invocation,
+        reply,
+        f"the browser of {name} had died already" if crashed else f"hibernated {name}",
+    )
 
 
 def _counts(cookies: int, origins: int) -> str:
