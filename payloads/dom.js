@@ -76,6 +76,8 @@ export function matches(el, selector) {
 
 export function focusedElement() {
   let el = document.activeElement;
+  // The body is active in any frame that has no focus at all.
+  if (el === document.body && !el?.matches(":focus") && !getSelection()?.rangeCount) return null;
   for (let inner; el && (inner = shadowOf(el)?.activeElement);) el = inner;
   return el;
 }

@@ -60,7 +60,7 @@ export function fieldFacts(el) {
   return {
     takes,
     readonly: matches(el, "[readonly], [aria-readonly=true]"),
-    focused: contains(el, focusedElement()) && focusIsInField(),
+    focused: el !== document.body && contains(el, focusedElement()) && focusIsInField(),
     checked: takes === "tick" && checkedState(el),
     disabled: matches(el, ":disabled"),
     multiple: !!input?.multiple,

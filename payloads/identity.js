@@ -12,6 +12,7 @@ const ROW =
 const NOT_THE_RECORD = "button, select, textarea, script, style, [role=button], [contenteditable]";
 const HEADING = /^(?:h[1-6]|legend)$/;
 const MOST_RUNS = 40;
+const FLAT_RECORD = 16;
 const LETTER = /\p{L}/u;
 
 /** Answers that hold until the DOM next changes. */
@@ -74,6 +75,54 @@ function rowText(row) {
   return known;
 }
 
+/** The innermost element at one end of `el`.
+ * @param {Element} el @param {"firstElementChild" | "lastElementChild"} end */
+function endOf(el, end) {
+  let inner = el[end];
+  for (let depth = 0; inner?.[end] && depth < 5; depth++) inner = inner[end];
+  return inner;
+}
+
+/** Whether two elements are the same control over again.
+ * @param {Element | null} one @param {Element | null} other */
+function repeats(one, other) {
+  if (!one || one.localName !== other?.localName || one.className !== other.className) return false;
+  const operable =
+    store.listeners.has(one) ||
+    one.closest("a, button, [role=button]") ||
+    getComputedStyle(one).cursor === "pointer";
+  return !!operable && one.textContent === other.textContent;
+}
+
+/** Records that are laid out flat, as in a grid, have no element of their own. A control that
+ * repeats among its siblings belongs to the text between it and the one before.
+ * @param {Element} el */
+function textSinceRepeat(el) {
+  if (el.localName === "a" && (el.getAttribute("href")?.length ?? 0) > 1) return "";
+  let text = "";
+  let node = el.previousSibling;
+  for (let steps = 0; node && steps < FLAT_RECORD; steps++, node = node.previousSibling) {
+    if (node instanceof Element && repeats(node, el)) return text.trim();
+    text = withoutCounts(node.textContent?.slice(0, 100) ?? "") + text;
+  }
+  let next = el.nextElementSibling;
+  for (let steps = 0; next && steps < FLAT_RECORD; steps++, next = next.nextElementSibling) {
+    if (repeats(next, el)) return text.trim();
+  }
+  return "";
+}
+
+/** The first text field of a row that has no text but what its fields hold. @param {Element} el */
+export function namingField(el) {
+  refreshMemo();
+  const row = Element.prototype.closest.call(el, ROW);
+  const field =
+    row &&
+    !LETTER.test(rowText(row)) &&
+    row.querySelector("input:not([type]), input[type=text], input[type=email]");
+  return field instanceof HTMLInputElement ? field : null;
+}
+
 /** @param {Element} el */
 function isRow(el) {
   if (el instanceof HTMLFormElement) return false;
@@ -88,6 +137,8 @@ function isRow(el) {
         el.childElementCount > 1 &&
         other.childElementCount === el.childElementCount &&
         other.firstElementChild?.className === el.firstElementChild?.className) ||
+      repeats(endOf(el, "lastElementChild"), endOf(other, "lastElementChild")) ||
+      repeats(endOf(el, "firstElementChild"), endOf(other, "firstElementChild")) ||
       (shadowOf(el) && shadowOf(other)),
   );
 }
@@ -218,7 +269,7 @@ export function identify(el, container) {
   const loose = !row && !container;
   return {
     row: row?.ref ?? null,
-    rowText: row?.text ?? "",
+    rowText: loose ? textSinceRepeat(el) : (row?.text ?? ""),
     doubled: row?.doubled ?? false,
     neighbours: loose
       ? neighboursOf(
@@ -277,6 +328,7 @@ export function sameRecord(before, now) {
     if (held?.isConnected && held !== row && rowText(held) === before.rowText) return true;
     return !!row && (rowText(row) === before.rowText || editedInPlace(before, row));
   }
+  if (before.rowText && now.rowText && before.rowText !== now.rowText) return false;
   return before.label === now.label || (before.neighbours === now.neighbours && before.href === now.href);
 }
 

@@ -1,8 +1,9 @@
 // Gives elements their numbers, and finds what a number means. A number is given when an element
 // is first shown, so what a budget cuts uses none.
 import { activity } from "./activity.js";
+import { focusedElement } from "./dom.js";
 import { formatElement, head } from "./grammar.js";
-import { identify, isUntouched, labelOf, samePlace, sameRecord } from "./identity.js";
+import { identify, isUntouched, labelOf, namingField, samePlace, sameRecord } from "./identity.js";
 import { controlsIn, readPage } from "./reading.js";
 import { Refusal, store } from "./store.js";
 
@@ -63,6 +64,7 @@ export function numberFor({ el, kind, name, states }) {
       entry.name = name;
       entry.identity = identity;
       entry.shown = store.version;
+      if (kind === "input") entry.value = /** @type {HTMLInputElement} */ (el).value;
       return entry.number;
     }
     entry.retired = true;
@@ -75,6 +77,7 @@ export function numberFor({ el, kind, name, states }) {
     kind,
     name,
     guessed: states.some(([state]) => state === "guessed"),
+    value: kind === "input" ? /** @type {HTMLInputElement} */ (el).value : "",
     identity,
     born: store.version,
     shown: store.version,
@@ -148,6 +151,17 @@ function refuseIfRelabelled(entry, el) {
   throw new Refusal("ELEMENT_CHANGED", { element, now: lastSeenAs(entry) });
 }
 
+/** A row that only a field names stands for another record once the page has changed that field.
+ * @param {Entry} entry @param {Element} el */
+function refuseIfRefilled(entry, el) {
+  const field = namingField(el);
+  const shown = field && store.entryOf.get(field);
+  if (!shown || !/\p{L}/u.test(shown.value) || shown.value === field?.value || field === focusedElement())
+    return;
+  entry.retired = true;
+  throw new Refusal("STALE_NUMBER", { element: lastSeenAs(entry), why: "now stands for another record" });
+}
+
 /** @param {string} selector */
 function onlyMatch(selector) {
   let found;
@@ -172,6 +186,9 @@ export function resolve(target, toAct = true) {
   const el = entry.ref.deref();
   if (!el?.isConnected || el.ownerDocument !== document || !holds(entry, el))
     return { el: twinOf(entry), twin: true };
-  if (toAct) refuseIfRelabelled(entry, el);
+  if (toAct) {
+    refuseIfRefilled(entry, el);
+    refuseIfRelabelled(entry, el);
+  }
   return { el, twin: false };
 }

@@ -71,6 +71,8 @@ interface Entry {
   kind: string;
   name: string;
   guessed: boolean;
+  /** What a text field held when it was last shown. */
+  value: string;
   identity: Identity;
   /** `store.version` when it was numbered, and when it was last shown. */
   born: number;

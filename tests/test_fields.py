@@ -207,3 +207,12 @@ def test_secrets_reach_no_reply(cli, site, how):
     assert "filled" in replies[1] and "k=***" in replies[2]
     assert not [reply for reply in replies if "s3cr" in reply]
     assert "s3cr" not in cli.log()
+
+
+@pytest.mark.parametrize(
+    "body", ["<body contenteditable>old", "old<script>document.designMode = `on`</script>"]
+)
+def test_an_editor_that_is_a_whole_frame(cli, body):
+    page = cli.visit(f"<input id=other autofocus><iframe srcdoc='{body}'></iframe>")
+    assert 'value="new"' in cli.act("fill", page.number("<editor"), "new")
+    assert cli.eval("[other.value, frames[0].document.body.innerText]") == ["", "new"]

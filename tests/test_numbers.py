@@ -95,3 +95,31 @@ def test_a_label_that_flips_keeps_its_number(cli):
     row = "<li>{} <button onclick='this.textContent = `Unfollow`'>Follow</button>"
     follow = cli.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>").number("Follow")
     assert cli.act("click", follow).number("Unfollow") == follow
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "<div><b>{}</b> <a href=# onclick='hit(this)'>Delete</a></div>",
+        "<p><span onclick='hit(this)'>Delete</span> <b>{}</b></p>",
+        "<b>{}</b><button onclick='hit(this)'>Delete</button>",
+        "<li><input value={}><button onclick='hit(this)'>Delete</button></li>",
+    ],
+    ids=["link", "listener", "flat", "field"],
+)
+def test_records_of_any_shape_are_told_apart_when_their_nodes_are_reused(cli, record):
+    page = cli.visit(
+        f"<main>{record.format('Ann')}{record.format('Bob')}</main><script>"
+        "const names = [...document.querySelectorAll('b, input')], key = names[0].localName == 'b' ? 'textContent' : 'value';"
+        "const actions = [...document.querySelectorAll('[onclick]')];"
+        "const hit = (action) => document.title = names[actions.indexOf(action)][key]</script>"
+    )
+    cli.eval("([names[0][key], names[1][key]] = ['Bob', 'Ann'])")
+    reply = cli.act("click", page.number("Delete"), code=None)
+    assert cli.eval("document.title") == ("Test" if reply.code else "Ann")
+
+
+def test_filling_the_field_that_names_a_row_keeps_its_numbers(cli):
+    row = "<li><input aria-label=Name value={}><button>Save</button>"
+    page = cli.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>")
+    cli.act("fill", page.number("Name"), "Cy", ",", "press", "a", ",", "click", page.number("Save"))

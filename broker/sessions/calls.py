@@ -31,7 +31,11 @@ _SAVE_SECONDS = 5
 @contextlib.asynccontextmanager
 async def _using(session: Session, deadline: Deadline) -> AsyncIterator[Running]:
     """Saves any login that the call brought, however the call ends."""
-    running = await session.awake(deadline)
+    try:
+        running = await session.awake(deadline)
+    except BrokerError as error:
+        error.harmless = True
+        raise
     try:
         yield running
     except BrokerError as error:

@@ -38,11 +38,13 @@ class Checkpointer:
         # The count of documents at which each tab's storage was last read whole.
         self._read_at: dict[int, int] = {}
 
-    async def cookies(self) -> list[Json]:
+    async def cookies(self, thorough: bool = False) -> list[Json]:
+        """`thorough` also notes a new network process that has cost no cookie, so that it is not
+        blamed for a later logout."""
         root = self._browser.connection.root
         cookies = sorted((await root.call("Storage.getCookies"))["cookies"], key=_identity)
         vanished = set(map(_identity, self._cookies)) - set(map(_identity, cookies))
-        if cookies != self._cookies or not self._network_pid:
+        if thorough or cookies != self._cookies:
             # Chromium replaces a network process that dies, but not the cookies that were in it.
             before, self._network_pid = (
                 self._network_pid,
@@ -80,7 +82,7 @@ class Checkpointer:
         """Writes nothing if nothing has changed; with `logins_only`, if only the tabs have."""
         async with self._saving:
             shared = self._browser.shared
-            cookies = await self.cookies()
+            cookies = await self.cookies(thorough=not logins_only)
             tabs = [
                 SavedTab(number, tab.safe_url, tab.posted, shared.storage.session.get(number, {}))
                 for number, tab in self._browser.tabs.items()
