@@ -17,7 +17,8 @@ from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.admin_pb2 import GetStatusRequest, GetStatusResponse, StopRequest
 from browserd.v1.admin_pb2_grpc import AdminServiceStub
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
-from browserd.v1.session_pb2 import LocalEnvironment
+from browserd.v1.session_pb2 import ListSessionsResponse, LocalEnvironment
+from browserd.v1.state_pb2 import ListProfilesResponse
 
 from .errors import Abandoned, Exit, Failure, NoBroker
 from .home import Home
@@ -26,6 +27,7 @@ from .spawning import is_served, start_broker, wait_for_exit
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
+Listing = TypeVar("Listing", ListSessionsResponse, ListProfilesResponse)
 
 # The broker keeps each call's time limit itself. This is for a broker that has hung.
 _GRACE_SECONDS = 20
@@ -107,6 +109,14 @@ class Broker:
                 raise Abandoned from None
             except grpc.RpcError as error:
                 raise _failure(error) from None
+
+    def all_pages(self, method: "UnaryUnaryMultiCallable[Any, Listing]", request: Any) -> Listing:
+        """The pages of a List call, as one reply."""
+        whole = self.call(method, request)
+        while whole.next_page_token:
+            request.page_token, whole.next_page_token = whole.next_page_token, ""
+            whole.MergeFrom(self.call(method, request))
+        return whole
 
     def stream(
         self,

@@ -206,7 +206,7 @@ export function sizeOf(printed) {
 }
 
 /** @param {Line[]} lines @param {Printer} printer @param {number} budget */
-export function fitsWhole(lines, printer, budget) {
+function fitsWhole(lines, printer, budget) {
   const { nextNumber } = printer;
   let size = 0;
   const fits = lines.every((line) => (size += printer.measure(line, Infinity)) <= budget);

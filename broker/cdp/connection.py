@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from ..errors import BrowserLost
+from .framing import messages_to
 
 Json = dict[str, Any]
 Listener = Callable[[str, Json], None]
@@ -26,7 +27,7 @@ class Connection(asyncio.Protocol):
     def __init__(self, secret: str) -> None:
         self._secret = secret
         self._transport: asyncio.WriteTransport | None = None
-        self._pieces: list[bytes] = []
+        self._feed = messages_to(self._receive)
         # Replies to an earlier broker's calls may still be on their way.
         self._ids = itertools.count(random.randrange(1, 1 << 29))
         self._waiting: dict[int, tuple[str, asyncio.Future[Json]]] = {}
@@ -60,16 +61,14 @@ class Connection(asyncio.Protocol):
         self.on_close()
 
     def data_received(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\0")
-        for end in ends:
-            message = b"".join([*self._pieces, end])
-            self._pieces.clear()
-            try:
-                self._dispatch(parse(message))
-            except Exception:
-                # One odd event must not cost the session its browser.
-                log.exception("a CDP message could not be handled")
-        self._pieces.append(rest)
+        self._feed(data)
+
+    def _receive(self, message: bytes) -> None:
+        try:
+            self._dispatch(parse(message))
+        except Exception:
+            # One odd event must not cost the session its browser.
+            log.exception("a CDP message could not be handled")
 
     def _dispatch(self, message: Json) -> None:
         if "id" not in message:

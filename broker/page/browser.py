@@ -103,6 +103,11 @@ class Browser:
         by_id = {target["targetId"]: target for target in targets}
         return {n: by_id[tab.target_id] for n, tab in self.tabs.items() if tab.target_id in by_id}
 
+    async def title_and_url(self) -> tuple[str, str]:
+        """Of the current tab, unmasked; empty if it has just closed."""
+        target = (await self.titles()).get(self.shared.current_tab, {})
+        return target.get("title", ""), target.get("url", "")
+
     def _by_target(self, target_id: str) -> Tab | None:
         return next((tab for tab in self.tabs.values() if tab.target_id == target_id), None)
 

@@ -126,8 +126,7 @@ async def _attempt(
 async def _behind_dialog(browser: Browser) -> SnapshotResponse:
     """The page cannot be read until its dialog is answered."""
     shared = browser.shared
-    target = (await browser.titles()).get(shared.current_tab, {})
-    title, url = (shared.secrets.mask(target.get(key, "")) for key in ("title", "url"))
+    title, url = map(shared.secrets.mask, await browser.title_and_url())
     note_dialog(shared)
     with shared.journal.reporting() as events:
         lines = [f"{inline(title)} | {inline(url)}", *map(journal.line, events)]

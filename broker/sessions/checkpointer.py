@@ -43,13 +43,13 @@ class Checkpointer:
         blamed for a later logout."""
         root = self._browser.connection.root
         cookies = sorted((await root.call("Storage.getCookies"))["cookies"], key=_identity)
-        vanished = set(map(_identity, self._cookies)) - set(map(_identity, cookies))
         if thorough or cookies != self._cookies:
             # Chromium replaces a network process that dies, but not the cookies that were in it.
             before, self._network_pid = (
                 self._network_pid,
                 await self._browser.pid_of(_NETWORK_SERVICE),
             )
+            vanished = set(map(_identity, self._cookies)) - set(map(_identity, cookies))
             if vanished and before and before != self._network_pid:
                 await seeding.set_cookies(root, self._cookies)
                 return await self.cookies()
@@ -93,19 +93,12 @@ class Checkpointer:
             # A browser with no tab is on its way out.
             if (logins == self._saved_logins and same_tabs) or not tabs:
                 return
-            title = await self._title()
+            title, _ = await self._browser.title_and_url()
             checkpoint = Checkpoint(cookies, shared.storage.local, tabs, shared.current_tab, title)
             encoded = checkpoints.encode(checkpoint)
             await files.in_thread(checkpoints.save, self._folder, encoded, self._latest_is_good)
             self._saved_logins, self._saved_tabs, self._latest_is_good = logins, places, True
             shared.journal.withdraw(NOT_SAVED)
-
-    async def _title(self) -> str:
-        return str(
-            (await self._browser.titles())
-            .get(self._browser.shared.current_tab, {})
-            .get("title", "")
-        )
 
     async def save_or_warn(self, logins_only: bool = False) -> None:
         try:

@@ -166,16 +166,20 @@ class Host:
         if notes:
             self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, "; ".join(notes), "recovered")
 
-    async def clear_away(self) -> None:
-        """Ends whatever is left of the browser."""
+    async def _end_processes(self) -> None:
         self._running = None
         self.disconnect()
         if keeper := self.record.keeper:
             await launch.end(keeper.process, self.record.browser)
             launch.unlock(self._data)
+            self.shared.downloads.discard_unfinished()
+
+    async def clear_away(self) -> None:
+        """Ends whatever is left of the browser."""
+        await self._end_processes()
+        if self.record.keeper:
             self.shared.dialogs.clear()
             self.shared.storage.session.clear()
-            self.shared.downloads.discard_unfinished()
             down: dict[str, Any] = {
                 "keeper": None,
                 "browser": None,
@@ -208,12 +212,7 @@ class Host:
             with contextlib.suppress(BrokerError, CdpError, TimeoutError):
                 async with asyncio.timeout(_CLOSE_SECONDS):
                     await self.close()
-        self._running = None
-        self.disconnect()
-        if keeper := self.record.keeper:
-            await launch.end(keeper.process, self.record.browser)
-        launch.unlock(self._data)
-        self.shared.downloads.discard_unfinished()
+        await self._end_processes()
         await asyncio.to_thread(remove_folder, self.folder)
 
 

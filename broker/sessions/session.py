@@ -170,8 +170,7 @@ class Session:
             described.browser_pid = record.browser.pid if record.browser else 0
             with contextlib.suppress(BrowserLost, TimeoutError):
                 async with asyncio.timeout(_ANSWER_SECONDS / 2):
-                    target = (await running.browser.titles()).get(self.shared.current_tab, {})
-                    title, url = target.get("title", ""), target.get("url", "")
+                    title, url = await running.browser.title_and_url()
         if not record.started:
             described.state = session_pb2.SESSION_STATE_STARTING
         elif not self.host.running:

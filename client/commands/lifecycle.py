@@ -133,19 +133,12 @@ def end(invocation: Invocation, name: str | None, every: bool) -> None:
 @command("list", "session list\nsession list --json")
 def list_sessions(invocation: Invocation) -> None:
     """List the sessions, with the page that each is on."""
-    reply = api.ListSessionsResponse()
     try:
         broker = connect(invocation)
     except NoBroker:
-        return show(invocation, reply, "")
-    while True:
-        page = broker.call(
-            broker.browser.ListSessions, api.ListSessionsRequest(page_token=reply.next_page_token)
-        )
-        reply.sessions.extend(page.sessions)
-        reply.next_page_token = page.next_page_token
-        if not page.next_page_token:
-            return show(invocation, reply, "\n".join(map(_line, reply.sessions)))
+        return show(invocation, api.ListSessionsResponse(), "")
+    reply = broker.all_pages(broker.browser.ListSessions, api.ListSessionsRequest())
+    show(invocation, reply, "\n".join(map(_line, reply.sessions)))
 
 
 def _line(session: api.Session) -> str:

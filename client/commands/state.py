@@ -120,13 +120,7 @@ def list_profiles(invocation: Invocation) -> None:
     reply = state_pb2.ListProfilesResponse()
     if Home.of(invocation).has_profiles():
         broker = connect(invocation, start=True)
-        while True:
-            request = state_pb2.ListProfilesRequest(page_token=reply.next_page_token)
-            page = broker.call(broker.browser.ListProfiles, request)
-            reply.profiles.extend(page.profiles)
-            reply.next_page_token = page.next_page_token
-            if not page.next_page_token:
-                break
+        reply = broker.all_pages(broker.browser.ListProfiles, state_pb2.ListProfilesRequest())
     lines = [
         one.name + (f" held by {one.session}" if one.session else "") for one in reply.profiles
     ]

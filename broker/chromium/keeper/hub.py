@@ -13,8 +13,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ...cdp.framing import messages_to
 from .child import Child
-from .streams import Stream, messages_to
+from .streams import Stream
 
 if TYPE_CHECKING:
     from .websocket import WebSocket

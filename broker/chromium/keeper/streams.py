@@ -66,18 +66,3 @@ class Stream:
             self._selector.unregister(self._fd)
             os.close(self._fd)
             self.on_close()
-
-
-def messages_to(handle: Callable[[bytes], None]) -> Callable[[bytes], None]:
-    """An `on_data` that hands on whole NUL-terminated messages."""
-    pieces: list[bytes] = []
-
-    def feed(data: bytes) -> None:
-        *ends, rest = data.split(b"\0")
-        for end in ends:
-            message = b"".join([*pieces, end])
-            pieces.clear()
-            handle(message)
-        pieces.append(rest)
-
-    return feed
