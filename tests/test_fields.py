@@ -216,3 +216,12 @@ def test_an_editor_that_is_a_whole_frame(cli, body):
     page = cli.visit(f"<input id=other autofocus><iframe srcdoc='{body}'></iframe>")
     assert 'value="new"' in cli.act("fill", page.number("<editor"), "new")
     assert cli.eval("[other.value, frames[0].document.body.innerText]") == ["", "new"]
+
+
+def test_an_error_of_snapshot_masks_secrets_too(cli):
+    cli.visit("<input id=k oninput='b.textContent = value'><button id=b>Go</button>")
+    cli.act("fill", "css=input", "--env", "KEY", env={"KEY": "s3cret-key"})
+    echo = cli.snapshot().number("<button")
+    cli.eval("b.remove()")
+    reply = cli.snapshot("--in", echo, code=1)
+    assert "<button>*** />" in reply and "s3cr" not in reply

@@ -29,6 +29,18 @@ _SAVE_SECONDS = 5
 
 
 @contextlib.asynccontextmanager
+async def _masking_errors(session: Session) -> AsyncIterator[None]:
+    """For any call that reads a page. It goes inside the ledger, which stores errors."""
+    try:
+        yield
+    except BrokerError as error:
+        mask = session.shared.secrets.mask
+        error.message = mask(error.message)
+        error.facts = {name: mask(value) for name, value in error.facts.items()}
+        raise
+
+
+@contextlib.asynccontextmanager
 async def _using(session: Session, deadline: Deadline) -> AsyncIterator[Running]:
     """Saves any login that the call brought, however the call ends."""
     try:
@@ -37,11 +49,9 @@ async def _using(session: Session, deadline: Deadline) -> AsyncIterator[Running]
         error.harmless = True
         raise
     try:
-        yield running
-    except BrokerError as error:
-        mask = session.shared.secrets.mask
-        error.message = mask(error.message)
-        error.facts = {name: mask(value) for name, value in error.facts.items()}
+        async with _masking_errors(session):
+            yield running
+    except BrokerError:
         await _save_logins(running)
         raise
     await _save_logins(running)
@@ -67,7 +77,7 @@ async def take_snapshot(
 ) -> SnapshotResponse:
     """`attached` is what to tell a caller of StartSession who found the session already there."""
     budget = snapshot.budget_of(request)
-    async with session.turn(deadline):
+    async with session.turn(deadline), _masking_errors(session):
         # Reading changes nothing, so it can be tried again on a page that has been brought back.
         for may_retry in (True, False):
             browser = (await session.awake(deadline)).browser
