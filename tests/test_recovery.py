@@ -91,6 +91,13 @@ def test_a_login_is_saved_before_the_reply_and_a_logout_too(fresh, site):
     assert fresh.eval(STATE) == ["", None, "2"]
 
 
+def test_storage_is_saved_before_the_reply_although_its_events_come_later(fresh, site):
+    fresh("start", "--url", site.page(FORM))
+    for turn in range(10):
+        fresh.eval(f"for (let n = 0; n < 300; n++) localStorage[n] = `turn {turn}, ${{n}}`")
+        assert f"turn {turn}, 299" in checkpoint(fresh).read_text()
+
+
 def test_what_the_page_changes_by_itself_is_saved(fresh, site):
     gate = site.gate()
     fresh("start", "--url", site.page(FORM))

@@ -33,6 +33,11 @@ class Storage:
     def _origins(self, tab: int, local: bool) -> Origins:
         return self.local if local else self.session.setdefault(tab, {})
 
+    def size(self, tab: int, origin: str) -> int:
+        """In characters, of both areas."""
+        areas = self.local.get(origin, {}), self.session.get(tab, {}).get(origin, {})
+        return sum(len(key) + len(value) for items in areas for key, value in items.items())
+
     def changed(self, tab: int, event: str, params: Json) -> None:
         area = params["storageId"]
         origin = origin_of(area["storageKey"])

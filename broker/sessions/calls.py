@@ -60,7 +60,7 @@ async def _using(session: Session, deadline: Deadline) -> AsyncIterator[Running]
 async def _save_logins(running: Running) -> None:
     with contextlib.suppress(CdpError, TimeoutError):
         async with asyncio.timeout(_SAVE_SECONDS):
-            await running.checkpointer.save_or_warn(logins_only=True)
+            await running.checkpointer.save_after_call()
 
 
 def _events(session: Session) -> list[Event]:

@@ -15,7 +15,9 @@ from ..page.tab import Tab
 from . import checkpoints, files
 from .checkpoints import Checkpoint, SavedTab
 
-_READ_SECONDS = 0.5
+_READ_SECONDS = 1
+# More than this is too slow to read after every call, and is left to the events.
+_MOST_REREAD_CHARACTERS = 100_000
 _NETWORK_SERVICE = "network.mojom.NetworkService"
 NOT_SAVED = "not saved"
 
@@ -64,19 +66,41 @@ class Checkpointer:
         await asyncio.gather(*(self._read(tab) for tab in unread if not tab.navigation))
 
     async def _read(self, tab: Tab) -> None:
-        storage, origin, documents = self._browser.shared.storage, origin_of(tab.url), tab.documents
+        documents = tab.documents
         with contextlib.suppress(BrokerError, TimeoutError):
-            for local in (True, False) if origin and not tab.main.failed else ():
-                version = storage.version
-                with contextlib.suppress(CdpError):
-                    reply = tab.send(
-                        "DOMStorage.getDOMStorageItems", storageId=storage_id(origin, local)
-                    )
-                    items = dict((await asyncio.wait_for(reply, _READ_SECONDS))["entries"])
-                    if version != storage.version:
-                        return  # The reply may be older than the copy.
-                    storage.replace(tab.number, local, origin, items)
+            async with asyncio.timeout(_READ_SECONDS):
+                while not await self._copy(tab):
+                    pass
             self._read_at[tab.number] = documents
+
+    async def _copy(self, tab: Tab) -> bool:
+        """False if an event came meanwhile, since the answer may then be older than the copy."""
+        storage, origin = self._browser.shared.storage, origin_of(tab.url)
+        if not origin or tab.main.failed:
+            return True
+        version = storage.version
+        with contextlib.suppress(CdpError):
+            areas = {
+                local: tab.send(
+                    "DOMStorage.getDOMStorageItems", storageId=storage_id(origin, local)
+                )
+                for local in (True, False)
+            }
+            answers = await asyncio.gather(*areas.values())
+            if version != storage.version:
+                return False
+            for local, answer in zip(areas, answers, strict=True):
+                storage.replace(tab.number, local, origin, dict(answer["entries"]))
+        return True
+
+    async def save_after_call(self) -> None:
+        """The event for a change of storage can come after the answer to the call that made it."""
+        shared = self._browser.shared
+        tab = self._browser.tabs.get(shared.current_tab)
+        held = shared.storage.size(tab.number, origin_of(tab.url)) if tab else 0
+        if tab and not tab.navigation and held < _MOST_REREAD_CHARACTERS:
+            await self._read(tab)
+        await self.save_or_warn(logins_only=True)
 
     async def save(self, logins_only: bool = False) -> None:
         """Writes nothing if nothing has changed; with `logins_only`, if only the tabs have."""
