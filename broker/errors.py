@@ -368,3 +368,39 @@ class ScriptInterrupted(BrokerError):
 
 class ResultTooLarge(BrokerError):
     template = "the script ran, but its result is over {megabytes} MB. Return less."
+
+
+class NotReadOnly(BrokerError):
+    template = (
+        "the script might change something, so the engine stopped it. Nothing was changed. It also "
+        "refuses await and some harmless calls: use querySelector for getElementById, and "
+        "localStorage.KEY for getItem. Or leave out --read-only."
+    )
+
+
+# Inspection and control
+
+
+class NoSuchRequest(BrokerError):
+    template = "request {id} is not held. See `session inspect network`."
+
+
+class NoSuchDownload(BrokerError):
+    template = "no finished download is named {name}. See `session inspect downloads`."
+
+
+class NoSuchRoute(BrokerError):
+    template = "no route has the pattern {pattern}. Nothing was done. See `session route list`."
+
+
+class CookieRefused(BrokerError):
+    template = (
+        "the browser refused the cookie {name}. Nothing was set. Check its characters and domain; "
+        "SameSite=None and names that begin with __Secure- or __Host- need --secure."
+    )
+
+
+class CaptureFailed(BrokerError):
+    template = (
+        "the browser could not draw the page: {cause}. Nothing was saved. Try a smaller part."
+    )

@@ -2,7 +2,19 @@
 
 import click
 
-from .commands import act, doctor, lifecycle, reading, state
+from .commands import (
+    act,
+    capture,
+    cookies,
+    doctor,
+    emulate,
+    inspecting,
+    lifecycle,
+    reading,
+    route,
+    scripts,
+    state,
+)
 from .program import Group, json_option, session_option, timeout_option, version_option
 
 
@@ -18,9 +30,14 @@ from .program import Group, json_option, session_option, timeout_option, version
         act.act,
         lifecycle.end,
         lifecycle.list_sessions,
-        reading.screenshot,
-        reading.evaluate,
-        reading.inspect,
+        scripts.evaluate,
+        scripts.run,
+        inspecting.inspect,
+        capture.screenshot,
+        capture.pdf,
+        emulate.emulate,
+        route.route,
+        cookies.cookies,
         state.hibernate,
         state.state,
         state.profile,

@@ -195,7 +195,7 @@ export async function aim(el, { enabled = true, anyPart = false, still = true })
 }
 
 /** @param {HTMLElement} frame @param {Point} point in the frame's own viewport */
-function project(frame, { x, y }) {
+export function project(frame, { x, y }) {
   const box = frame.getBoundingClientRect();
   const style = getComputedStyle(frame);
   const [left, top] = [

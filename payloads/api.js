@@ -1,6 +1,7 @@
 // What the broker can ask of a document. Arguments and results are JSON.
 import { aim, aimThrough, dropPoint } from "./aim.js";
 import { changes } from "./changes.js";
+import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./details.js";
 import { closest, elementAt, focusedElement, nextFrame } from "./dom.js";
 import {
   beginEntry,
@@ -16,6 +17,7 @@ import {
 } from "./fields.js";
 import { guard, liftGuard, sawDrop, slippedFrom, watchDrop } from "./guard.js";
 import { ask } from "./hook.js";
+import { locatorOf } from "./locator.js";
 import { memory } from "./memory.js";
 import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
 import { controlsIn } from "./reading.js";
@@ -23,7 +25,7 @@ import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
 import { arm, isBusy, settle } from "./settle.js";
 import { Refusal, store } from "./store.js";
 import { mention, nodeOf, take } from "./subject.js";
-import { hasUnsentInput } from "./unsent.js";
+import { hasUnsentInput, typedSecrets } from "./unsent.js";
 import { shows, view } from "./view.js";
 
 const CAPTCHA =
@@ -49,6 +51,9 @@ function reported(result) {
 
 /** The element that a number means now, following it to its twin. @param {number} number */
 const current = (number) => resolve({ number }).el;
+
+/** Elements that a script has returned. @type {Element[]} */
+const handed = [];
 
 /** @type {Record<string, (...args: any[]) => unknown>} */
 const calls = {
@@ -124,11 +129,29 @@ const calls = {
   planScroll: (number, edge, pages) => planScroll(number ? current(number) : null, edge, pages),
   scrollDirectly,
   finishScroll,
+  mentionHanded: () => handed.splice(0).map((el) => mention(el, true).text),
+  details: (number) => detailsOf(nodeOf(number)),
+  box: (number) => boxOf(nodeOf(number)),
+  throughFrame: (number, boxes) => throughFrame(/** @type {HTMLElement} */ (nodeOf(number)), boxes),
+  locator: (number) => locatorOf(nodeOf(number)),
+  marks,
+  drawMarks,
+  canonical(kind, name) {
+    try {
+      if (kind === "locale") return Intl.DateTimeFormat.supportedLocalesOf(name.replace("_", "-"))[0];
+      const { timeZone } = new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions();
+      return /^[+-]/.test(timeZone) ? "" : timeZone.toLowerCase() === name.toLowerCase() ? timeZone : name;
+    } catch {
+      return "";
+    }
+  },
 };
 
 /** @param {string} channel the name under which causes.js listens */
 export function install(channel) {
   store.channel = channel;
+  // A broker that has restarted has forgotten them.
+  const secrets = typedSecrets();
   return {
     /** `next` is the session's next free number. Numbers from `confirmed` up were given in a call
      * whose answer never arrived, so nobody knows them and they may be in use elsewhere.
@@ -139,13 +162,15 @@ export function install(channel) {
       store.next = next;
       try {
         const value = await calls[name](...args);
-        return JSON.stringify({ value: value ?? null, next: store.next });
+        return JSON.stringify({ value: value ?? null, next: store.next, secrets: secrets.splice(0) });
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         return JSON.stringify({ refusal: error.reason, facts: error.facts, next: store.next });
       }
     },
     node: nodeOf,
+    /** @param {Element[]} elements */
+    hold: (...elements) => void handed.splice(0, Infinity, ...elements),
     document: () => document,
     /** @param {number[]} kinds what each node listens for @param {Node[]} nodes */
     noteListeners(kinds, ...nodes) {

@@ -13,7 +13,7 @@ def test_values(cli):
         ("undefined", None),
         (
             "[p, () => 1, NaN, 10n, new Set([1])]",
-            ["[element p#p]", "[function (anonymous)]", "NaN", "10", [1]],
+            ["[1]<p>Text />", "[function (anonymous)]", "NaN", "10", [1]],
         ),
         ("() => { const a = {}; a.a = a; return a }", {"a": "[circular reference]"}),
         ("'x'.repeat(5e6).length", 5_000_000),
@@ -61,11 +61,70 @@ def test_sys_lines_go_to_stderr(cli):
     assert "failed: GET /echo?status=500, status 500</sys>" in reply.err + cli.snapshot().out
 
 
-def test_inspect(cli):
-    cli.visit(
-        "<script>for (const _ of 'ab') console.warn('low', {n: 1}); fetch('/echo?status=404'); null.x</script>"
+def test_elements_in_a_result_are_numbered_lines_that_can_be_acted_on(cli):
+    page = cli.visit(
+        "<button onclick='this.append(`d`)'>Save</button><iframe srcdoc='<i id=in>'></iframe>"
     )
-    console = cli("inspect", "console").lines
-    assert console[0].startswith("warning: low {n: 1} (×2) at http")
-    assert console[1].startswith("uncaught: TypeError")
-    assert "/echo?status=404 fetch: 404" in cli("inspect", "network")
+    value = cli.eval(
+        "({b: document.querySelector('button'), loose: document.createElement('a'), inner: frames[0].document.querySelector('i'),"
+        " text: document.body.firstChild.firstChild, top: window, hidden: new (class Vault { #a = 1 })(), none: {}})"
+    )
+    assert value == {
+        "b": f"[{page.number('Save')}]<button>Save />",
+        "loose": "[element a]",
+        "inner": "[element i#in]",
+        "text": "[Text]",
+        "top": "[Window]",
+        "hidden": "[Vault]",
+        "none": {},
+    }
+    assert "Saved" in cli.act("click", page.number("Save"))
+
+
+def test_read_only_reads(each_browser):
+    cli = each_browser
+    page = cli.visit(
+        "<ul><li>One<li>Two</ul><button>Go</button><script>setInterval(() => { debugger }, 1)</script>"
+    )
+    for script, value in [
+        (
+            "[...document.querySelectorAll('li')].map((li) => ({text: li.innerText}))",
+            [{"text": "One"}, {"text": "Two"}],
+        ),
+        ("async () => document.title;", "Test"),
+        ("const n = 2; n * 2", 4),
+        ("document.querySelector('button')", f"[{page.number('Go')}]<button>Go />"),
+    ]:
+        assert cli("eval", "--read-only", script).json == value
+    assert cli("eval", "--read-only", "(el) => el.textContent", page.number("Go")).json == "Go"
+    assert "Error: no" in cli("eval", "--read-only", "() => { throw Error('no') }", code=1)
+    assert "TIMEOUT" in cli("eval", "--read-only", "() => { for (;;); }", "--timeout", 1000, code=1)
+    assert "ok clicked" in cli.act("click", page.number("Go"))
+
+
+def test_read_only_changes_nothing_however_it_is_spelt(cli):
+    cli.visit("<script>x = 0; pass = async (value) => value</script>")
+    for script in [
+        "x = 1",
+        "window['x']++",
+        "eval('x = 1')",
+        "var x = 1; x",
+        "fetch('/echo')",
+        "async () => { await 0; x = 1 }",
+        "await 0, x = 1",
+        "({get a() { x = 1 }})",
+        "({toJSON() { x = 1 }})",
+        "async () => ({then() { x = 1 }})",
+    ]:
+        assert "NOT_READ_ONLY" in cli("eval", "--read-only", script, code=1), script
+    for script in ["[pass({then() { x = 1 }})]", "({then() { x = 1 }})"]:
+        cli("eval", "--read-only", script)
+    cli(
+        "eval",
+        "--read-only",
+        "() => { pass({then() { x = 1 }}); for (;;); }",
+        "--timeout",
+        1000,
+        code=1,
+    )
+    assert cli.eval("x") == 0

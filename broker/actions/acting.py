@@ -10,11 +10,12 @@ from typing import Any
 from browserd.v1.act_pb2 import Target
 
 from ..cdp.connection import CdpError, Json
-from ..errors import BadRequest, DialogOpen, NotHere, PageChanged, TabClosed, TabCrashed
+from ..errors import DialogOpen, NotHere, PageChanged, TabClosed, TabCrashed
+from ..page import elements
 from ..page.browser import Browser
 from ..page.deadline import Deadline
 from ..page.frame import Frame
-from ..page.locate import Place, locate
+from ..page.locate import Place
 from ..page.tab import Tab
 
 # Ways in which a page stops answering because of input that it did get.
@@ -79,15 +80,7 @@ class Acting:
         tab.file_chooser = None
 
     async def take(self, target: Target) -> Subject:
-        match target.WhichOneof("by"):
-            case "number":
-                place = await locate(self.browser, self.tab, target.number)
-                found = await place.frame.call("take", {"number": target.number})
-            case "css":
-                place = Place(self.tab.main)
-                found = await place.frame.call("take", {"css": target.css})
-            case _:
-                raise BadRequest(problem="the step names no element")
+        place, found = await elements.take(self.browser, self.tab, target)
         self.frame = place.frame
         return Subject(place, found["element"][0], found["text"], found["element"], found["twin"])
 

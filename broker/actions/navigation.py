@@ -39,7 +39,7 @@ async def _arrive(acting: Acting, done: str, attempt: str) -> Done:
     if shared.dialog and shared.dialog.type == "beforeunload":
         return Done(f"asked to {attempt}, which waits on a dialog")
     if tab.main.failed and tab.documents != acting.document:
-        request = shared.network.requests.get(tab.main.loader_id)
+        request = shared.network.latest(tab.main.loader_id)
         if request and request.status:
             return Done(done)  # The server answered, with an error and no page of its own.
         if request:

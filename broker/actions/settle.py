@@ -99,7 +99,7 @@ class _Settling:
             if not fetching() or self._moved_on(tab):
                 return pending
             if not await self._wait(tab, lambda: not fetching(), ends - time.monotonic()):
-                request = self._shared.network.requests.get(fetching()[0])
+                request = self._shared.network.latest(fetching()[0])
                 return (
                     self._waiting_for(request.url, tab) if request else "a frame is still loading"
                 )

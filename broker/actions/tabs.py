@@ -55,6 +55,7 @@ async def answer(shared: Shared, step: DialogAnswer) -> Done:
     if step.HasField("text") and dialog.type != "prompt":
         raise BadRequest(problem=f"only a prompt takes text, and this is {dialog}")
     text = step.text if step.HasField("text") else dialog.default
+    dialog.answered = True
     try:
         await dialog.channel.call(
             "Page.handleJavaScriptDialog", accept=step.accept, promptText=text

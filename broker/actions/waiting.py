@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import time
 from collections.abc import Awaitable, Callable
 
@@ -10,6 +9,7 @@ from browserd.v1.act_pb2 import Wait
 
 from ..errors import BadRequest, PageChanged, TabClosed, WaitTimeout
 from ..page import views
+from ..page.globs import matches_glob
 from ..page.grammar import inline, quoted
 from ..page.tab import Tab
 from .acting import Acting, Done
@@ -24,19 +24,6 @@ def validate(step: Wait) -> None:
         raise BadRequest(problem=f"a wait can last from 0 to {_LONGEST_SECONDS} seconds")
     if condition != "seconds" and not (condition and getattr(step, condition).strip()):
         raise BadRequest(problem="a wait needs something to wait for")
-
-
-def matches_glob(glob: str, url: str) -> bool:
-    """In linear time. A pattern that names no scheme may match the end of the URL."""
-    first, *rest = (glob if re.match(r"\w+:(?!\d)", glob) else f"*{glob}").split("*")
-    if not rest or not url.startswith(first):
-        return url == first
-    at = len(first)
-    for piece in rest[:-1]:
-        if (at := url.find(piece, at)) < 0:
-            return False
-        at += len(piece)
-    return url[at:].endswith(rest[-1])
 
 
 async def wait(acting: Acting, step: Wait) -> Done:

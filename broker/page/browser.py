@@ -7,7 +7,7 @@ from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Connection, Json
 from ..errors import BrowserLost
-from . import prepare
+from . import prepare, workers
 from .shared import Shared
 from .tab import ADDRESS, Tab
 
@@ -24,8 +24,8 @@ class Browser:
         self.next_tab = next_tab
         # The tab that the caller was last shown.
         self.shown_tab = shared.current_tab
-        # The CDP sessions of Playwright and the like.
-        self.guests: set[str] = set()
+        shared.guests.clear()
+        shared.overrides.forget_all()
         # Empty while a scratch tab is being opened.
         self._scratch_id: str | None = None
         self._attached = False
@@ -35,18 +35,20 @@ class Browser:
     async def attach(self, port: int) -> None:
         await self.connection.open(port)
         root = self.connection.root
-        self.claim_downloads()
+        self._claim_downloads()
+        if self.shared.overrides.emulation.HasField("place"):
+            self.shared.overrides.permit(root)
         await root.call(
             "Target.setAutoAttach",
             autoAttach=True,
             waitForDebuggerOnStart=True,
             flatten=True,
-            filter=[{"type": "page"}],
+            filter=[{"type": kind} for kind in ("page", "shared_worker", "service_worker")],
         )
         await self.current()
         self._attached = True
 
-    def claim_downloads(self) -> None:
+    def _claim_downloads(self) -> None:
         self.connection.root.post(
             "Browser.setDownloadBehavior",
             behavior="allowAndName",
@@ -72,8 +74,8 @@ class Browser:
 
     async def open_tab(self) -> Tab:
         made = await self.connection.root.call("Target.createTarget", url="about:blank")
-        await self.shared.until(lambda: self._by_target(made["targetId"]) or self.connection.closed)
-        if not (tab := self._by_target(made["targetId"])):
+        await self.shared.until(lambda: self.by_target(made["targetId"]) or self.connection.closed)
+        if not (tab := self.by_target(made["targetId"])):
             raise BrowserLost
         self.shared.journal.withdraw(("opened", tab.number))
         return tab
@@ -108,7 +110,7 @@ class Browser:
         target = (await self.titles()).get(self.shared.current_tab, {})
         return target.get("title", ""), target.get("url", "")
 
-    def _by_target(self, target_id: str) -> Tab | None:
+    def by_target(self, target_id: str) -> Tab | None:
         return next((tab for tab in self.tabs.values() if tab.target_id == target_id), None)
 
     def _interrupt(self) -> None:
@@ -121,9 +123,16 @@ class Browser:
             case "Target.attachedToTarget" if params["targetInfo"]["type"] == "page":
                 self._attached_to(params)
             case "Target.attachedToTarget" if params["targetInfo"]["type"] == "browser":
-                self.guests.add(params["sessionId"])
+                self.shared.guests.add(params["sessionId"])
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] in workers.KINDS:
+                workers.attach(self.connection.root, params, self.shared)
+            case "Target.detachedFromTarget" if params["sessionId"] in self.shared.guests:
+                self.shared.guests.discard(params["sessionId"])
+                # What a guest has set is undone as it leaves, whoever had set it before.
+                self._claim_downloads()
+                self.shared.overrides.apply(self.connection.root, afresh=True)
             case "Target.detachedFromTarget":
-                self.guests.discard(params["sessionId"])
+                self.shared.on_event(self.connection.root, method, params)
                 for tab in list(self.tabs.values()):
                     if tab.channel.session_id == params["sessionId"]:
                         self._closed(tab)
@@ -138,7 +147,7 @@ class Browser:
 
     def _attached_to(self, params: Json) -> None:
         target = params["targetInfo"]
-        known = target["targetId"] == self._scratch_id or self._by_target(target["targetId"])
+        known = target["targetId"] == self._scratch_id or self.by_target(target["targetId"])
         if not known and self._scratch_id == "" and "openerId" not in target:
             self._scratch_id = target["targetId"]
             prepare.resume(Channel(self.connection, params["sessionId"]))
@@ -170,9 +179,12 @@ class Browser:
         del self.tabs[tab.number]
         shared.storage.session.pop(tab.number, None)
         tab.close()
+        if shared.overrides.emulation.locale or shared.overrides.emulation.timezone:
+            # These belong to a process, and go with the tab that set them first.
+            shared.overrides.apply(self.connection.root)
         text = f"tab {tab.number} closed"
         if shared.current_tab == tab.number and self.tabs:
-            self.use(self._by_target(tab.opener_id) or self.tabs[max(self.tabs)])
+            self.use(self.by_target(tab.opener_id) or self.tabs[max(self.tabs)])
             text += f"; tab {shared.current_tab} is in use"
         if shared.journal.has(("opened", tab.number)):
             shared.journal.withdraw(("opened", tab.number))

@@ -37,7 +37,7 @@ class Deadline:
             raise Timeout(what=what, ms=self.ms, state=state or otherwise) from None
 
 
-async def free(browser: Browser) -> str:
+async def free(browser: Browser, patience: float = _PING_SECONDS) -> str:
     """Stops whatever keeps the current tab from answering, and says what that was."""
     tab = browser.tabs.get(browser.shared.current_tab)
     if not tab:
@@ -46,7 +46,7 @@ async def free(browser: Browser) -> str:
         tab.channel.post("Page.stopLoading")
         await browser.shared.until(lambda: not tab.navigation, _STOP_SECONDS)
         return "The server did not answer, so loading was stopped; it may have got the request."
-    if await _answers(tab, _PING_SECONDS):
+    if await _answers(tab, patience):
         return ""
     # A load that began under an earlier broker is not known of.
     tab.channel.post("Page.stopLoading")

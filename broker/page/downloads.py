@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shutil
 from pathlib import Path
 
 from browserd.v1 import event_pb2
@@ -32,6 +33,7 @@ class Downloads:
             self._ended(params, self.running.pop(params["guid"], {}))
             return True
         start = self.running.get(params["guid"], {})
+        start["received"] = params["receivedBytes"]
         size = max(params["totalBytes"], params["receivedBytes"])
         start["too_large"] = size > start.get("room", _MOST_BYTES)
         return not start["too_large"]
@@ -43,7 +45,14 @@ class Downloads:
             reason = f"{self.folder} would pass its limit of {_MOST_BYTES >> 30} GiB"
         if params["state"] == "completed":
             try:
-                path = self._keep(self.folder / params["guid"], name)
+                file = self.folder / params["guid"]
+                if (
+                    written := Path(params.get("filePath") or file)
+                ).name == file.name and not file.exists():
+                    # Playwright has had it written to a folder of its own, which it will delete.
+                    self.folder.mkdir(exist_ok=True)
+                    shutil.copyfile(written, file)
+                path = self._keep(file, name)
                 size = path.stat().st_size
             except OSError as error:
                 reason = error.strerror or "it could not be saved"
@@ -55,6 +64,11 @@ class Downloads:
                 return
         text = f"download of {inline(name)} failed: {reason}"
         self._journal.add(event_pb2.EVENT_KIND_REQUEST_FAILED, text, url=url, reason=reason)
+
+    def finished(self) -> list[Path]:
+        """Oldest first."""
+        whole = (path for path in self.folder.glob("*") if path.name[:36] not in self.running)
+        return sorted(filter(Path.is_file, whole), key=lambda path: path.stat().st_mtime_ns)
 
     def discard_unfinished(self) -> None:
         """For when the browser has gone. Whole files outlive the session."""

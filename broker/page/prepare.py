@@ -17,42 +17,41 @@ def _hook(name: str) -> str:
     return f"({payload('causes', 'watchCauses')})({orjson.dumps(name).decode()})"
 
 
-def instrument(channel: Channel, hook_name: str) -> None:
-    channel.post("Page.enable")
-    channel.post("Inspector.enable")
+def observe(channel: Channel, children: list[str]) -> None:
+    """`children` are the types of target that it may start."""
+    buffers = {"maxTotalBufferSize": 32 << 20, "maxResourceBufferSize": 10 << 20}
     channel.post("Runtime.enable")
-    channel.post("DOMStorage.enable")
-    channel.post("Network.enable", maxTotalBufferSize=20 << 20, maxResourceBufferSize=10 << 20)
-    channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
-    channel.post("Page.setInterceptFileChooserDialog", enabled=True)
+    channel.post("Network.enable", maxPostDataSize=1 << 20, **buffers)
+    # Otherwise the bodies of responses go with their page.
+    channel.post("Network.configureDurableMessages", **buffers)
     channel.post(
         "Target.setAutoAttach",
         autoAttach=True,
         waitForDebuggerOnStart=True,
         flatten=True,
-        filter=[{"type": "iframe"}],
+        filter=[{"type": kind} for kind in children],
     )
+
+
+def instrument(channel: Channel, hook_name: str) -> None:
+    channel.post("Page.enable")
+    channel.post("Inspector.enable")
+    channel.post("Log.enable")
+    channel.post("DOMStorage.enable")
+    channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
+    channel.post("Page.setInterceptFileChooserDialog", enabled=True)
+    observe(channel, ["iframe", "worker"])
+
+
+def unpause(channel: Channel) -> None:
+    """Ends the pause in which a read-only script runs, with whatever that script has queued."""
+    channel.post("Debugger.resume", terminateOnResume=True)
+    channel.post("Debugger.disable")
 
 
 def first_document(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
     """Hooks the document that a tab begins with, which a popup's opener may write into."""
     return channel.call("Runtime.evaluate", expression=_hook(hook_name))
-
-
-def emulate(channel: Channel, viewport: tuple[int, int] | None) -> None:
-    """Only once the renderer has answered: sent earlier, these can crash it as it navigates."""
-    channel.post("Emulation.setFocusEmulationEnabled", enabled=True)
-    if viewport:
-        width, height = viewport
-        channel.post(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            screenWidth=width,
-            screenHeight=height,
-            deviceScaleFactor=1,
-            mobile=False,
-        )
 
 
 def resume(channel: Channel) -> None:

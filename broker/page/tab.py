@@ -10,7 +10,7 @@ from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Json
 from ..errors import BrokerError, BrowserLost, DialogOpen, PageChanged, TabClosed, TabCrashed
-from . import prepare, world
+from . import prepare, workers, world
 from .calls import Calls
 from .frame import Frame
 from .grammar import inline
@@ -62,7 +62,9 @@ class Tab:
         self.file_chooser: tuple[Channel, Json] | None = None
         self.drag_data: Json | None = None
         self.prepared = False
-        self._prepare(channel)
+        # The call frame in which the debugger last stopped.
+        self.paused_in: Json | None = None
+        self._prepare(channel, attached)
         prepare.first_document(channel, shared.hook_name).add_done_callback(self._emulate)
         prepare.resume(channel)
 
@@ -103,12 +105,16 @@ class Tab:
             self.frames[frame_id] = Frame(frame_id, channel, self._document_calls, self._shared)
         return self.frames[frame_id]
 
-    def _prepare(self, channel: Channel) -> None:
+    def _prepare(self, channel: Channel, attached: Json) -> None:
         channel.listen(partial(self._on_event, channel))
+        if attached.get("adopted"):
+            prepare.unpause(channel)
         prepare.instrument(channel, self._shared.hook_name)
+        self._shared.overrides.adopt(channel)
 
     def _emulate(self, _: object) -> None:
-        prepare.emulate(self.channel, self._shared.viewport)
+        if not self.closed:
+            self._shared.overrides.adopt_screen(self.channel)
         self.prepared = True
         self._shared.notify()
 
@@ -118,11 +124,12 @@ class Tab:
         self.recheck_calls()
         for channel in {self.channel, *(frame.channel for frame in self.frames.values())}:
             channel.connection.forget(channel.session_id)
+            self._shared.overrides.forget(channel.session_id)
 
     def _on_event(self, channel: Channel, method: str, params: Json) -> None:
         domain, _, name = method.partition(".")
         if domain == "Network":
-            self._on_network(name, params)
+            self._on_network(channel, name, params)
         elif domain == "DOMStorage":
             self._shared.storage.changed(self.number, name, params)
         elif domain == "Page":
@@ -131,27 +138,24 @@ class Tab:
             self._on_other(channel, method, params)
         self._shared.notify()
 
-    def _on_network(self, name: str, params: Json) -> None:
-        network = self._shared.network
+    def _on_network(self, channel: Channel, name: str, params: Json) -> None:
         request_id = params.get("requestId", "")
+        is_page = request_id == self.navigation
+        request = self._shared.network.on_event(channel, name, params, self.url, is_page)
         match name:
-            case "requestWillBeSent":
-                request = network.begin(params)
+            case "requestWillBeSent" if request:
                 if request.type == "document" and params.get("frameId") == self.main.id:
                     self.navigation, self.asked_at = request_id, 0
                     self.recheck_calls()
-                elif request.type in _BLOCKING:
+                # A worker's script has no loader, and its end is told to the worker.
+                elif request.type in _BLOCKING and params["loaderId"]:
                     self.blocking[request_id] = time.monotonic()
-            case "responseReceived":
-                network.respond(params, self.url, is_page=request_id == self.navigation)
             case "loadingFinished":
-                network.finish(params)
                 self.blocking.pop(request_id, None)
             case "loadingFailed":
-                network.fail(params, self.url)
                 self.blocking.pop(request_id, None)
                 # After any other failure, an error page is still to come.
-                if request_id == self.navigation and params["errorText"] == "net::ERR_ABORTED":
+                if is_page and params["errorText"] == "net::ERR_ABORTED":
                     self.navigation = ""
 
     def _on_page(self, channel: Channel, name: str, params: Json) -> None:
@@ -191,31 +195,31 @@ class Tab:
                 shared.dialogs[self.number] = Dialog(channel, self.number, *facts)
                 self._on_dialog()
             case "javascriptDialogClosed":
-                shared.dialogs.pop(self.number, None)
+                shared.dialog_closed(self.number, params["result"])
             case "fileChooserOpened":
                 self.file_chooser = channel, params
 
     def _on_other(self, channel: Channel, method: str, params: Json) -> None:
+        self._shared.on_event(channel, method, params)
         match method:
             case "Runtime.executionContextCreated" if params["context"]["name"] == world.NAME:
                 context = params["context"]
                 if frame := self.frames.get(context["auxData"]["frameId"]):
                     frame.unique_context_id = context["uniqueId"]
-            case "Runtime.consoleAPICalled":
-                self._shared.console.logged(params)
-            case "Runtime.exceptionThrown":
-                self._shared.console.threw(params)
+            case "Debugger.paused":
+                self.paused_in = params["callFrames"][0]
             case "Input.dragIntercepted":
                 self.drag_data = params["data"]
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] in workers.KINDS:
+                workers.attach(channel, params, self._shared)
             case "Target.attachedToTarget":
                 remote = Channel(channel.connection, params["sessionId"])
                 frame = self.frame(params["targetInfo"]["targetId"], remote)
                 frame.channel = remote
                 frame.forget_world()
-                self._prepare(remote)
+                self._prepare(remote, params)
                 prepare.resume(remote)
             case "Target.detachedFromTarget":
-                channel.connection.forget(params["sessionId"])
                 for frame in list(self.frames.values()):
                     if frame.channel.session_id == params["sessionId"]:
                         del self.frames[frame.id]
@@ -241,7 +245,7 @@ class Tab:
         self.frames = {self.main.id: self.main}
         self.blocking.clear()
         self.frames_loading.clear()
-        request = shared.network.requests.get(description["loaderId"])
+        request = shared.network.latest(description["loaderId"])
         self.posted = bool(request and request.method != "GET")
         self.safe_url = self.safe_url if self.posted else self.url
         if shared.current_tab != self.number:

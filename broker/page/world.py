@@ -15,6 +15,7 @@ from .grammar import inline
 from .shared import Shared
 
 NAME = "browserd"
+_HANDED = "browserd-handed"
 # Facts that the page has already put in the snapshot's grammar.
 _FORMATTED = frozenset({"element", "cover", "now"})
 
@@ -73,6 +74,8 @@ class World:
         answer = parse(result["value"].encode())
         self._confirmed = answer["next"]
         shared.next_number = max(shared.next_number, answer["next"])
+        for secret in answer.get("secrets", ()):
+            shared.secrets.add(secret)
         if "refusal" in answer:
             facts = {
                 key: value if key in _FORMATTED else inline(str(value), 240)
@@ -91,6 +94,17 @@ class World:
             return node
         finally:
             self.release(handle)
+
+    async def hand_over(self, backend_ids: list[int]) -> None:
+        """Gives the API nodes that were found by other means."""
+        options = {"executionContextId": self.context_id, "objectGroup": _HANDED}
+        try:
+            nodes = await asyncio.gather(
+                *(self.send("DOM.resolveNode", backendNodeId=one, **options) for one in backend_ids)
+            )
+            await self.invoke("hold", *({"objectId": one["object"]["objectId"]} for one in nodes))
+        finally:
+            self.release_group(_HANDED)
 
     def release(self, handle: str) -> None:
         self._channel.post("Runtime.releaseObject", objectId=handle)

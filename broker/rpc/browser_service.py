@@ -6,6 +6,7 @@ from typing import AnyStr
 
 from browserd.v1 import (
     act_pb2,
+    control_pb2,
     files_pb2,
     inspect_pb2,
     run_pb2,
@@ -17,9 +18,8 @@ from browserd.v1.browser_pb2_grpc import BrowserServiceServicer
 from browserd.v1.event_pb2 import Event
 
 from ..errors import BadRequest, NoSuchSession
-from ..page import history
 from ..page.deadline import DEFAULT_MS, Deadline
-from ..sessions import calls, profiles
+from ..sessions import calls, controlling, inspecting, profiles
 from ..sessions.registry import Registry
 from .status import Context, translating
 
@@ -109,21 +109,80 @@ class BrowserService(BrowserServiceServicer):
         for piece, events in _pieces(reply.json, list(reply.events)):
             yield run_pb2.RunResponse(json=piece, events=events)
 
+    async def FinishScript(
+        self, request: run_pb2.FinishScriptRequest, context: Context
+    ) -> run_pb2.FinishScriptResponse:
+        async with translating(context):
+            events = await calls.finish_script(await self._registry.ready(request.session))
+            return run_pb2.FinishScriptResponse(events=events)
+
     async def Inspect(
         self, request: inspect_pb2.InspectRequest, context: Context
     ) -> inspect_pb2.InspectResponse:
         async with translating(context):
-            return history.inspect(self._registry.find(request.session).shared, request)
+            return await inspecting.inspect(await self._registry.ready(request.session), request)
+
+    async def ExportHar(
+        self, request: inspect_pb2.ExportHarRequest, context: Context
+    ) -> AsyncIterator[inspect_pb2.ExportHarResponse]:
+        async with translating(context):
+            made = await inspecting.export_har(await self._registry.ready(request.session), request)
+        for piece, events in _pieces(*made):
+            yield inspect_pb2.ExportHarResponse(har=piece, events=events)
+
+    async def Emulate(
+        self, request: control_pb2.EmulateRequest, context: Context
+    ) -> control_pb2.EmulateResponse:
+        async with translating(context):
+            return await controlling.emulate(await self._registry.ready(request.session), request)
+
+    async def UpdateRoutes(
+        self, request: control_pb2.UpdateRoutesRequest, context: Context
+    ) -> control_pb2.UpdateRoutesResponse:
+        async with translating(context):
+            return await controlling.update_routes(
+                await self._registry.ready(request.session), request
+            )
+
+    async def SetCookie(
+        self, request: control_pb2.SetCookieRequest, context: Context
+    ) -> control_pb2.SetCookieResponse:
+        async with translating(context):
+            return await controlling.set_cookie(
+                await self._registry.ready(request.session), request
+            )
+
+    async def ClearCookies(
+        self, request: control_pb2.ClearCookiesRequest, context: Context
+    ) -> control_pb2.ClearCookiesResponse:
+        async with translating(context):
+            return await controlling.clear_cookies(
+                await self._registry.ready(request.session), request
+            )
 
     async def Screenshot(
         self, request: files_pb2.ScreenshotRequest, context: Context
     ) -> AsyncIterator[files_pb2.ScreenshotResponse]:
         async with translating(context):
-            taken = await calls.screenshot(
-                await self._registry.ready(request.session), request.timeout_ms
-            )
-        for piece, events in _pieces(*taken):
+            made = await calls.screenshot(await self._registry.ready(request.session), request)
+        for piece, events in _pieces(*made):
             yield files_pb2.ScreenshotResponse(png=piece, events=events)
+
+    async def PrintPdf(
+        self, request: files_pb2.PrintPdfRequest, context: Context
+    ) -> AsyncIterator[files_pb2.PrintPdfResponse]:
+        async with translating(context):
+            made = await calls.print_pdf(await self._registry.ready(request.session), request)
+        for piece, events in _pieces(*made):
+            yield files_pb2.PrintPdfResponse(pdf=piece, events=events)
+
+    async def FetchDownload(
+        self, request: files_pb2.FetchDownloadRequest, context: Context
+    ) -> AsyncIterator[files_pb2.FetchDownloadResponse]:
+        async with translating(context):
+            session = await self._registry.ready(request.session)
+            async for chunk in inspecting.read_download(session, request.name, _CHUNK):
+                yield files_pb2.FetchDownloadResponse(data=chunk)
 
     async def StageFile(
         self, request_iterator: AsyncIterator[files_pb2.StageFileRequest], context: Context
@@ -148,8 +207,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: session_pb2.GetCdpUrlRequest, context: Context
     ) -> session_pb2.GetCdpUrlResponse:
         async with translating(context):
-            url = await calls.cdp_url(await self._registry.ready(request.session))
-            return session_pb2.GetCdpUrlResponse(url=url)
+            return await calls.cdp_url(await self._registry.ready(request.session), request.ready)
 
     async def SaveState(
         self, request: state_pb2.SaveStateRequest, context: Context

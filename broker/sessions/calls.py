@@ -1,71 +1,32 @@
 """The calls that take a session's turn."""
 
 import asyncio
-import base64
-import contextlib
 import time
-from collections.abc import AsyncIterator
 
 from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import ActRequest, ActResponse, Outcome
 from browserd.v1.event_pb2 import Event
+from browserd.v1.files_pb2 import PrintPdfRequest, ScreenshotRequest
 from browserd.v1.run_pb2 import RunRequest, RunResponse
+from browserd.v1.session_pb2 import GetCdpUrlResponse
 from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 from browserd.v1.state_pb2 import LoadStateRequest, LoadStateResponse
 
 from ..actions import act, tabs
-from ..cdp.connection import CdpError
-from ..errors import BrokerError, BrowserLost, StorageFailed, TabCrashed, Timeout
-from ..page import journal, script, seeding, snapshot
-from ..page.deadline import DEFAULT_MS, Deadline
+from ..errors import BrowserLost, DialogOpen, StorageFailed, TabCrashed, Timeout
+from ..page import journal, pictures, script, seeding, snapshot
+from ..page.browser import Browser
+from ..page.deadline import DEFAULT_MS, Deadline, free
 from ..page.grammar import count, inline
 from . import storage_state
 from .checkpointer import NOT_SAVED
-from .host import Running
 from .session import Session
+from .turns import events_of, masking_errors, simple_call, using
 
 _SCRIPT_MS = (1_000, 60_000, 120_000)
-_SAVE_SECONDS = 5
-
-
-@contextlib.asynccontextmanager
-async def _masking_errors(session: Session) -> AsyncIterator[None]:
-    """For any call that reads a page. It goes inside the ledger, which stores errors."""
-    try:
-        yield
-    except BrokerError as error:
-        mask = session.shared.secrets.mask
-        error.message = mask(error.message)
-        error.facts = {name: mask(value) for name, value in error.facts.items()}
-        raise
-
-
-@contextlib.asynccontextmanager
-async def _using(session: Session, deadline: Deadline) -> AsyncIterator[Running]:
-    """Saves any login that the call brought, however the call ends."""
-    try:
-        running = await session.awake(deadline)
-    except BrokerError as error:
-        error.harmless = True
-        raise
-    try:
-        async with _masking_errors(session):
-            yield running
-    except BrokerError:
-        await _save_logins(running)
-        raise
-    await _save_logins(running)
-
-
-async def _save_logins(running: Running) -> None:
-    with contextlib.suppress(CdpError, TimeoutError):
-        async with asyncio.timeout(_SAVE_SECONDS):
-            await running.checkpointer.save_after_call()
-
-
-def _events(session: Session) -> list[Event]:
-    with session.shared.journal.reporting() as events:
-        return events
+_LEAVING_SECONDS = 1
+_LOADING_SECONDS = 3
+_NOT_SAVED = "Nothing was saved."
 
 
 async def take_snapshot(
@@ -77,7 +38,7 @@ async def take_snapshot(
 ) -> SnapshotResponse:
     """`attached` is what to tell a caller of StartSession who found the session already there."""
     budget = snapshot.budget_of(request)
-    async with session.turn(deadline), _masking_errors(session):
+    async with session.turn(deadline), masking_errors(session):
         # Reading changes nothing, so it can be tried again on a page that has been brought back.
         for may_retry in (True, False):
             browser = (await session.awake(deadline)).browser
@@ -104,12 +65,12 @@ async def perform(
         return await _answer_out_of_turn(session, request, limit)
 
     async def steps() -> ActResponse:
-        async with _using(session, limit) as running:
+        async with using(session, limit) as running:
             reply = await act.perform(running.browser, session.nudges, request, limit)
         if session.shared.journal.has(NOT_SAVED) and not any(
             e.kind == event_pb2.EVENT_KIND_NOT_SAVED for e in reply.events
         ):
-            late = _events(session)
+            late = events_of(session)
             reply.events.extend(late)
             reply.text = "\n".join([reply.text, *map(journal.line, late)])
         session.shared.journal.withdraw(NOT_SAVED)
@@ -145,51 +106,71 @@ async def _answer_out_of_turn(
 
 
 async def run(session: Session, request: RunRequest) -> RunResponse:
+    script.validate(request)
     least, usual, most = _SCRIPT_MS
     deadline = Deadline(max(least, min(request.timeout_ms or usual, most)))
 
     async def evaluate() -> RunResponse:
         still = "It may still be running; `session act reload` ends it."
+        still = "It was stopped." if request.read_only else still
         async with (
-            _using(session, deadline) as running,
+            using(session, deadline) as running,
             deadline.enforce(running.browser, "the script", still),
         ):
-            value = await script.run(running.browser, request.source, request.elements)
-        return RunResponse(json=value, events=_events(session))
+            value = await script.run(running.browser, request)
+        return RunResponse(json=value, events=events_of(session))
 
     async with session.turn(deadline):
         return await session.ledger.once(request, RunResponse, evaluate)
 
 
-@contextlib.asynccontextmanager
-async def _simple_call(
-    session: Session, timeout_ms: int, what: str, otherwise: str
-) -> AsyncIterator[Running]:
-    deadline = Deadline(timeout_ms or DEFAULT_MS)
-    async with (
-        session.turn(deadline),
-        _using(session, deadline) as running,
-        deadline.enforce(running.browser, what, otherwise),
-    ):
-        yield running
+async def screenshot(session: Session, request: ScreenshotRequest) -> tuple[bytes, list[Event]]:
+    async with simple_call(session, request.timeout_ms, "the screenshot", _NOT_SAVED) as running:
+        png = await pictures.screenshot(running.browser, request)
+    return png, events_of(session)
 
 
-async def screenshot(session: Session, timeout_ms: int) -> tuple[bytes, list[Event]]:
-    async with _simple_call(session, timeout_ms, "the screenshot", "Nothing was saved.") as running:
-        tab = await running.browser.current()
-        await tab.arrived()
-        picture = await tab.send("Page.captureScreenshot", format="png")
-    return base64.b64decode(picture["data"]), _events(session)
+async def print_pdf(session: Session, request: PrintPdfRequest) -> tuple[bytes, list[Event]]:
+    async with simple_call(session, request.timeout_ms, "printing", _NOT_SAVED) as running:
+        pdf = await pictures.pdf(running.browser, request)
+    return pdf, events_of(session)
 
 
-async def cdp_url(session: Session) -> str:
-    if not session.host.running:
+async def cdp_url(session: Session, ready: bool) -> GetCdpUrlResponse:
+    if ready or not session.host.running:
         deadline = Deadline(DEFAULT_MS)
         async with session.turn(deadline):
-            await session.awake(deadline)
-    if not (keeper := session.host.record.keeper):
+            running = await session.awake(deadline)
+            if ready and (dialog := session.shared.dialog):
+                raise DialogOpen(dialog=dialog)
+            if ready:
+                await _free_and_say(running.browser, _LOADING_SECONDS)
+    if not ((keeper := session.host.record.keeper) and session.host.running):
         raise BrowserLost
-    return keeper.cdp_url
+    tab = await session.host.running.browser.current()
+    return GetCdpUrlResponse(url=keeper.cdp_url, target_id=tab.target_id)
+
+
+async def _free_and_say(browser: Browser, patience: float) -> None:
+    tab = await browser.current()
+    await browser.shared.until(lambda: not tab.navigation or tab.obstacle(), patience)
+    if not tab.obstacle() and (state := await free(browser, patience)):
+        browser.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, state)
+
+
+async def finish_script(session: Session) -> list[Event]:
+    shared = session.shared
+    async with simple_call(
+        session, 0, "taking the session back", "The script has ended."
+    ) as running:
+        # The keeper may not have seen it go yet. Another guest may be staying.
+        await shared.until(lambda: not shared.guests, _LEAVING_SECONDS)
+        await _free_and_say(running.browser, _LOADING_SECONDS)
+        await shared.until(lambda: not shared.downloads.running, _LOADING_SECONDS)
+        if not shared.dialog:
+            await shared.overrides.take_effect(running.browser.connection.root)
+        snapshot.note_dialog(shared)
+    return events_of(session)
 
 
 async def hibernate(session: Session, timeout_ms: int) -> None:
@@ -203,21 +184,21 @@ async def hibernate(session: Session, timeout_ms: int) -> None:
 
 
 async def save_state(session: Session, timeout_ms: int) -> tuple[bytes, list[Event]]:
-    async with _simple_call(
+    async with simple_call(
         session, timeout_ms, "reading the state", "Nothing was saved."
     ) as running:
         await running.checkpointer.read_storage(everything=True)
         state = storage_state.write(
             await running.checkpointer.cookies(), session.shared.storage.local
         )
-    return state, _events(session)
+    return state, events_of(session)
 
 
 async def load_state(session: Session, request: LoadStateRequest) -> LoadStateResponse:
     cookies, origins, has_databases = storage_state.read(request.json)
     fresh = [cookie for cookie in cookies if not 0 <= cookie["expires"] < time.time()]
     shared = session.shared
-    async with _simple_call(
+    async with simple_call(
         session, request.timeout_ms, "loading the state", "Part of it may be in."
     ) as running:
         bad_cookies = await seeding.set_cookies(running.browser.connection.root, fresh)
@@ -239,5 +220,5 @@ async def load_state(session: Session, request: LoadStateRequest) -> LoadStateRe
     return LoadStateResponse(
         cookies=len(fresh) - bad_cookies,
         origins=len(origins) - len(bad_origins),
-        events=_events(session),
+        events=events_of(session),
     )

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from google.protobuf.json_format import MessageToDict
 
 from browserd.v1 import event_pb2
+from browserd.v1.control_pb2 import Emulation, Route
 
 from ..actions.reopening import LOST
 from ..cdp.connection import CdpError, Connection
@@ -52,6 +54,21 @@ class Host:
         self.shared = Shared(record.hook_name, settings.viewport, *places, record.free_number)
         self._running: Running | None = None
         self._connection: Connection | None = None
+        self._use_overrides()
+
+    def _use_overrides(self) -> None:
+        overrides = self.shared.overrides
+        overrides.emulation, overrides.routes = self.record.overrides()
+        emulation = overrides.emulation
+        for secret in (emulation.http_auth.password, *emulation.secret_headers.values()):
+            self.shared.secrets.add(secret)
+
+    async def override(self, emulation: Emulation, routes: list[Route]) -> None:
+        """Saves them, for the caller to put into effect."""
+        await self._update(
+            emulation=MessageToDict(emulation), routes=[MessageToDict(one) for one in routes]
+        )
+        self._use_overrides()
 
     @property
     def running(self) -> Running | None:

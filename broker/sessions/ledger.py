@@ -28,7 +28,7 @@ _REPEATED = "this request id was answered before, and nothing was done again"
 def _fingerprint(request: ActRequest | RunRequest) -> str:
     """Without the text that is typed, since a short password could be worked out from its hash."""
     if isinstance(request, RunRequest):
-        essence = f"{len(request.source)} {request.elements}".encode()
+        essence = f"{len(request.source)} {request.elements} {len(request.params_json)}".encode()
     else:
         bare = ActRequest(steps=request.steps)
         for step in bare.steps:

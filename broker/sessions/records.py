@@ -4,6 +4,11 @@ import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from google.protobuf.json_format import ParseDict, ParseError
+
+from browserd.v1.control_pb2 import Emulation, Route
+
+from ..cdp.connection import Json
 from ..chromium.launch import Keeper, Process
 from . import files
 
@@ -42,6 +47,13 @@ class Record:
     tabs: dict[str, int] = field(default_factory=dict)
     next_tab: int = 1
     current_tab: int = 0
+    # The API's Emulation and Routes, in their JSON form.
+    emulation: Json = field(default_factory=dict)
+    routes: list[Json] = field(default_factory=list)
+
+    def overrides(self) -> tuple[Emulation, list[Route]]:
+        routes = [ParseDict(route, Route()) for route in self.routes]
+        return ParseDict(self.emulation, Emulation()), routes
 
 
 def encode(record: Record) -> bytes:
@@ -57,6 +69,8 @@ def load(folder: Path) -> Record:
         fields["keeper"] = keeper and Keeper(**keeper | {"process": Process(**keeper["process"])})
         fields["browser"] = browser and Process(**browser)
         fields["free_number"] = int(fields["free_number"])
-        return Record(**fields)
-    except (ValueError, LookupError, TypeError) as error:
+        record = Record(**fields)
+        record.overrides()
+        return record
+    except (ValueError, LookupError, TypeError, ParseError) as error:
         raise files.Unreadable("it is damaged") from error

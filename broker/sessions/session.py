@@ -188,7 +188,7 @@ class Session:
 
 async def _is_needed(browser: Browser) -> bool:
     """Whether closing it would lose something, or cut someone off."""
-    if browser.shared.downloads.running or browser.shared.dialog or browser.guests:
+    if browser.shared.downloads.running or browser.shared.dialog or browser.shared.guests:
         return True
     for frame in [frame for tab in browser.tabs.values() for frame in tab.frames.values()]:
         with contextlib.suppress(BrokerError, TimeoutError):

@@ -9,14 +9,13 @@ from browserd.v1.act_pb2 import ActRequest, Goto, Step
 from browserd.v1.session_pb2 import StartSessionRequest
 
 from ..chromium.command import CALLER_VARIABLES
-from ..errors import BadRequest, BrokerError, StorageFailed
+from ..errors import BrokerError, StorageFailed
 from ..page.deadline import Deadline
-from . import calls, profiles
+from . import calls, emulating, profiles
 from .host import DEFAULT_VIEWPORT, Host
 from .records import Record, Settings
 from .session import Session
 
-_SIDES = range(100, 10_001)
 _IDLE_SECONDS = 30 * 60
 _EXPIRE_SECONDS = 30 * 24 * 3600
 
@@ -26,8 +25,7 @@ def settings_of(request: StartSessionRequest) -> Settings:
     viewport = None if request.headed else DEFAULT_VIEWPORT
     if request.HasField("viewport"):
         viewport = request.viewport.width, request.viewport.height
-        if any(side not in _SIDES for side in viewport):
-            raise BadRequest(problem="each side of the viewport must be from 100 to 10000")
+        emulating.check_viewport(request.viewport)
     variables = request.environment.variables
     return Settings(
         variables={name: variables[name] for name in CALLER_VARIABLES & variables.keys()},

@@ -11,14 +11,13 @@ import click
 from browserd.v1.act_pb2 import ActRequest
 from browserd.v1.files_pb2 import StageFileRequest
 
-from .. import steps
-from ..errors import FileFailed, Usage
+from .. import steps, values
+from ..errors import FileFailed
 from ..invocation import Invocation
 from ..program import Command, show
 from ..verbs import VERBS
 from .common import broker_of_session, command, request_id_option
 
-_MOST_SECRET_BYTES = 1 << 20
 _CHUNK = 1 << 20
 _UPLOAD_SECONDS = 600
 
@@ -41,32 +40,6 @@ class ActCommand(Command):
         with formatter.section("Verbs"):
             formatter.write_dl([(verb.usage, verb.summary) for verb in VERBS], col_max=44)
         super().format_options(ctx, formatter)
-
-
-def _secret(invocation: Invocation, variable: str | None) -> str:
-    if variable is not None:
-        if variable not in invocation.environment:
-            # Not repeated, since `--env $VAR` makes it the secret itself.
-            raise Usage(
-                "--env names no variable that is set. Nothing was done. "
-                "Export it, and give its name with no $."
-            )
-        data = invocation.environment[variable].encode(errors="surrogateescape")
-    else:
-        data = invocation.read_input(_MOST_SECRET_BYTES)
-    if len(data) > _MOST_SECRET_BYTES:
-        raise Usage("the text is over the limit of 1 MiB. Nothing was done.")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Usage("the text is not valid UTF-8. Nothing was done.") from None
-    if variable is None:
-        text = text.removesuffix("\n").removesuffix("\r")
-    if not text:
-        raise Usage(
-            f"{'the variable' if variable else 'standard input'} is empty. Nothing was done."
-        )
-    return text
 
 
 def _pieces(session: str, name: str, file: BinaryIO) -> Iterator[StageFileRequest]:
@@ -92,7 +65,7 @@ def act(invocation: Invocation, words: list[str], until: str, quiet: bool, reque
     steps, which stop at the first failure. `--` makes the next argument plain text. Text from
     --env or --stdin is kept out of every reply.
     """
-    parsed = steps.parse(words, functools.cache(functools.partial(_secret, invocation)))
+    parsed = steps.parse(words, functools.cache(functools.partial(values.secret, invocation)))
     with contextlib.ExitStack() as stack:
         uploads = []
         for one in parsed:

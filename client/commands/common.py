@@ -1,17 +1,29 @@
 """What the subcommands of `session` share."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
+from browserd.v1.act_pb2 import Target
 from browserd.v1.event_pb2 import Event
 
 from ..connection import Broker, connect
 from ..errors import Exit, Failure, NoBroker
 from ..invocation import Invocation
-from ..program import Command, json_option, require_name, session_option, timeout_option
-from ..verbs import Misuse, element_number
+from ..program import (
+    Command,
+    Group,
+    as_dict,
+    json_option,
+    require_name,
+    session_option,
+    show,
+    timeout_option,
+)
+from ..verbs import Misuse, element_number, target
 
 
 def command(
@@ -26,6 +38,13 @@ def command(
     return declare
 
 
+def group(name: str, description: str, commands: list[click.Command]) -> click.Command:
+    """Its examples are the first of each of its commands."""
+    examples = "\n".join((one.epilog or "").partition("\n")[0] for one in commands)
+    declared = Group(name, commands, help=description, epilog=examples)
+    return timeout_option(json_option(session_option(declared)))
+
+
 class ElementNumber(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     name = "N"
 
@@ -34,6 +53,17 @@ class ElementNumber(click.ParamType):  # type: ignore[type-arg,unused-ignore]
             return element_number(value)
         except Misuse as misuse:
             self.fail(f"{misuse}.", param, ctx)
+
+
+class ElementTarget(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "N"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Target:
+        if value.startswith("css="):
+            return target(value)
+        return Target(number=ElementNumber().convert(value, param, ctx))
 
 
 request_id_option = click.option(
@@ -57,3 +87,18 @@ def warn_of(invocation: Invocation, events: Iterable[Event]) -> None:
     """For commands whose stdout is one value."""
     if not invocation.json:
         invocation.warn("\n".join(f"<sys>{event.text}</sys>" for event in events))
+
+
+def show_with_events(invocation: Invocation, reply: Any) -> None:
+    """For a reply whose `text` does not hold its `events`."""
+    show(
+        invocation,
+        reply,
+        "\n".join([reply.text, *(f"<sys>{event.text}</sys>" for event in reply.events)]),
+    )
+
+
+def show_saved(invocation: Invocation, path: Path, events: Sequence[Event]) -> None:
+    warn_of(invocation, events)
+    facts = {"path": str(path), "events": list(map(as_dict, events))}
+    invocation.print(json.dumps(facts, ensure_ascii=False) if invocation.json else str(path))

@@ -1,12 +1,12 @@
 """start, end, list and cdp-url."""
 
-import math
 import re
 
 import click
 
 from browserd.v1 import session_pb2 as api
 
+from .. import values
 from ..connection import connect, local_environment
 from ..errors import Failure, NoBroker, Usage
 from ..invocation import Invocation
@@ -14,30 +14,6 @@ from ..program import require_name, show
 from .common import broker_of_session, command
 
 _START_ATTEMPTS = 3
-_AMOUNT = re.compile(r" *([0-9]{1,9}(?:\.[0-9]+)?) *([smhd]) *", re.I)
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_LONGEST_SECONDS = (1 << 32) - 1
-
-
-def _viewport(text: str | None) -> api.Viewport | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"([0-9]{1,6})[xX×]([0-9]{1,6})", text.strip())):
-        raise Usage("--viewport takes a size such as 1280x720. Nothing was started.")
-    return api.Viewport(width=int(match[1]), height=int(match[2]))
-
-
-def _seconds(option: str, text: str | None) -> int | None:
-    if text is None:
-        return None
-    if text.strip().lower() in ("0", "never"):
-        return 0
-    if not re.fullmatch(f"(?:{_AMOUNT.pattern}){{1,4}}", text, re.I):
-        raise Usage(
-            f"{option} takes a time such as 90s, 30m, 2h, 7d or never. Nothing was started."
-        )
-    seconds = sum(float(amount) * _UNITS[unit.lower()] for amount, unit in _AMOUNT.findall(text))
-    return min(math.ceil(seconds), _LONGEST_SECONDS)
 
 
 def _choose(invocation: Invocation, name: str | None) -> None:
@@ -87,10 +63,10 @@ def start(
         session=invocation.session,
         url=url,
         headed=headed,
-        viewport=_viewport(viewport),
+        viewport=values.viewport(viewport),
         profile="" if profile is None else require_name(profile, "profile"),
-        idle_seconds=_seconds("--idle", idle),
-        expire_seconds=_seconds("--expire", expire),
+        idle_seconds=values.seconds("--idle", idle),
+        expire_seconds=values.seconds("--expire", expire),
         environment=local_environment(invocation),
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.json,

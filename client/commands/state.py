@@ -1,20 +1,17 @@
 """hibernate, state and profile."""
 
 import json
-import os
-import tempfile
-from pathlib import Path
 
 import click
 
 from browserd.v1 import session_pb2, state_pb2
 
+from .. import saving, values
 from ..connection import connect
-from ..errors import FileFailed, Usage
 from ..home import Home
 from ..invocation import Invocation
-from ..program import Group, as_dict, json_option, require_name, session_option, show
-from .common import broker_of_session, command, warn_of
+from ..program import as_dict, require_name, show
+from .common import broker_of_session, command, group, warn_of
 
 _MOST_STATE_BYTES = 15 << 20
 
@@ -54,10 +51,7 @@ def save(invocation: Invocation, file: str) -> None:
     )
     pieces = list(broker.stream(broker.browser.SaveState, request))
     data, path = b"".join(piece.json for piece in pieces), invocation.folder / file
-    try:
-        _replace(path, data)
-    except OSError as error:
-        raise FileFailed("write", path, error, "Nothing was saved. Name another file.") from error
+    saving.save(invocation, path, [data], private=True)
     warn_of(invocation, pieces[0].events)
     counts = {key: len(listed) for key, listed in json.loads(data).items()}
     facts = {"path": str(path), **counts, "events": list(map(as_dict, pieces[0].events))}
@@ -66,34 +60,11 @@ def save(invocation: Invocation, file: str) -> None:
     )
 
 
-def _replace(path: Path, data: bytes) -> None:
-    """A state that was there is kept if the new one cannot be written whole."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    descriptor, draft = tempfile.mkstemp(dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
 @command("load", "session state load login.json")
 @click.argument("file")
 def load(invocation: Invocation, file: str) -> None:
     """Add the cookies and local storage in FILE. Open pages are not reloaded."""
-    try:
-        with (invocation.folder / file).open("rb") as state:
-            data = state.read(_MOST_STATE_BYTES + 1)
-    except OSError as error:
-        raise FileFailed("read", file, error, "Nothing was loaded.") from error
-    if len(data) > _MOST_STATE_BYTES:
-        raise Usage(
-            f"{file} is over the limit of {_MOST_STATE_BYTES >> 20} MiB. Nothing was loaded."
-        )
+    data = values.file_content(invocation, file, _MOST_STATE_BYTES)
     broker = broker_of_session(invocation)
     request = state_pb2.LoadStateRequest(
         session=invocation.session, json=data, timeout_ms=invocation.timeout_ms
@@ -101,17 +72,6 @@ def load(invocation: Invocation, file: str) -> None:
     reply = broker.call(broker.browser.LoadState, request)
     notes = [f"<sys>{event.text}</sys>" for event in reply.events]
     show(invocation, reply, "\n".join([f"loaded {_counts(reply.cookies, reply.origins)}", *notes]))
-
-
-@click.group(
-    cls=Group,
-    epilog="session state save login.json\nsession state load login.json",
-    commands=[save, load],
-)
-@session_option
-@json_option
-def state() -> None:
-    """Save or load logins, in Playwright's storage-state format."""
 
 
 @command("list", "session profile list")
@@ -136,12 +96,7 @@ def delete(invocation: Invocation, name: str) -> None:
     show(invocation, broker.call(broker.browser.DeleteProfile, request), f"deleted {name}")
 
 
-@click.group(
-    cls=Group,
-    epilog="session profile list\nsession profile delete work",
-    commands=[list_profiles, delete],
+state = group("state", "Save or load logins, in Playwright's storage-state format.", [save, load])
+profile = group(
+    "profile", "List or delete the profiles that `start --profile` makes.", [list_profiles, delete]
 )
-@session_option
-@json_option
-def profile() -> None:
-    """List or delete the profiles that `start --profile` makes."""

@@ -1,5 +1,6 @@
 """A real web server on loopback, reachable as both 127.0.0.1 and localhost."""
 
+import base64
 import collections
 import contextlib
 import itertools
@@ -24,7 +25,8 @@ class Site:
 
     On any URL, `delay=MS` holds the answer back, `gate=NAME` holds it until `open(NAME)`, and
     `status=N` sets its status. /echo?text=T answers with T, and /cookies with the cookies that
-    it was sent. A file whose headers have `X-Linger: NAME` keeps its connection until `open(NAME)`.
+    it was sent, /headers with all the headers, and /private only to ada with `open sesame`.
+    A file whose headers have `X-Linger: NAME` keeps its connection until `open(NAME)`.
     """
 
     def __init__(self, folder=PAGES):
@@ -98,6 +100,14 @@ class _Handler(SimpleHTTPRequestHandler):
                 body, headers = query.get("text", "").encode(), {"Content-Type": "text/plain"}
             elif parts.path == "/cookies":
                 body, headers = self.headers.get("Cookie", "").encode(), {}
+            elif parts.path == "/headers":
+                body, headers = str(self.headers).encode(), {"Content-Type": "text/plain"}
+            elif parts.path == "/private":
+                wanted = f"Basic {base64.b64encode(b'ada:open sesame').decode()}"
+                known = self.headers.get("Authorization") == wanted
+                query["status"] = 200 if known else 401
+                body = b"Welcome" if known else b"Who are you?"
+                headers = {"WWW-Authenticate": 'Basic realm="site"', "Content-Type": "text/plain"}
             elif parts.path in site.pages:
                 body, headers = site.pages[parts.path]
             else:

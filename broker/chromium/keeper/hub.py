@@ -32,6 +32,7 @@ _STATE_EVENTS = (
     b'{"method":"Target.detachedFromTarget"',
     b'{"method":"Page.javascriptDialog',
     b'{"method":"Inspector.target',
+    b'{"method":"Fetch.',
 )
 
 
@@ -62,7 +63,8 @@ class Hub:
         self._guests: dict[str, Guest] = {}
         self._own_calls: dict[int, Guest | None] = {}
         self._last_id = 0
-        # The events that tell a new broker what is attached, has a dialog open or has crashed.
+        # The events that tell a new broker what is attached, has a dialog open, has crashed, or
+        # waits for a route's answer.
         self._standing: dict[tuple[str, str], Json] = {}
 
     def run(self, folder: str) -> None:
@@ -119,10 +121,15 @@ class Hub:
             self._broker.close()
         self._broker = stream
         stream.on_close = self._lose_broker
-        stream.on_data = messages_to(lambda message: self._commands.write(message + b"\0"))
+        stream.on_data = messages_to(self._from_broker)
         for event in self._standing.values():
             stream.write(json.dumps(event).encode() + b"\0")
         stream.on_data(first)
+
+    def _from_broker(self, message: bytes) -> None:
+        if b'"method":"Fetch.' in message[:50]:
+            self._standing.pop(("paused", json.loads(message)["params"].get("requestId")), None)
+        self._commands.write(message + b"\0")
 
     def _lose_broker(self) -> None:
         self._broker = None
@@ -172,8 +179,13 @@ class Hub:
             case "Target.detachedFromTarget":
                 for kind in ("attached", "dialog", "crashed"):
                     self._standing.pop((kind, params["sessionId"]), None)
+                for key, held in list(self._standing.items()):
+                    if key[0] == "paused" and held["sessionId"] == params["sessionId"]:
+                        del self._standing[key]
                 if guest := self._guests.get(params["sessionId"]):
                     guest.close()
+            case "Fetch.requestPaused" | "Fetch.authRequired":
+                self._standing["paused", params["requestId"]] = event
             case "Page.javascriptDialogOpening":
                 self._standing["dialog", session] = event
             case "Page.javascriptDialogClosed":

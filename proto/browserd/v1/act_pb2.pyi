@@ -121,13 +121,13 @@ class ActRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
+        session: _builtins.str | None = ...,
         steps: _abc.Iterable[Global___Step] | None = ...,
-        until: _builtins.str = ...,
-        quiet: _builtins.bool = ...,
-        timeout_ms: _builtins.int = ...,
-        text_only: _builtins.bool = ...,
-        request_id: _builtins.str = ...,
+        until: _builtins.str | None = ...,
+        quiet: _builtins.bool | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+        text_only: _builtins.bool | None = ...,
+        request_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -173,7 +173,7 @@ class ActResponse(_message.Message):
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
         changes: _abc.Iterable[Global___Change] | None = ...,
         snapshot: _snapshot_pb2.Snapshot | None = ...,
-        text: _builtins.str = ...,
+        text: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -203,9 +203,9 @@ class Outcome(_message.Message):
     def __init__(
         self,
         *,
-        text: _builtins.str = ...,
+        text: _builtins.str | None = ...,
         element: _snapshot_pb2.Element | None = ...,
-        used_twin: _builtins.bool = ...,
+        used_twin: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -235,8 +235,8 @@ class Change(_message.Message):
     def __init__(
         self,
         *,
-        kind: Global___ChangeKind.ValueType = ...,
-        text: _builtins.str = ...,
+        kind: Global___ChangeKind.ValueType | None = ...,
+        text: _builtins.str | None = ...,
         elements: _abc.Iterable[_snapshot_pb2.Element] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -262,8 +262,8 @@ class Target(_message.Message):
     def __init__(
         self,
         *,
-        number: _builtins.int = ...,
-        css: _builtins.str = ...,
+        number: _builtins.int | None = ...,
+        css: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "css", b"css", "number", b"number"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -290,8 +290,8 @@ class Point(_message.Message):
     def __init__(
         self,
         *,
-        x: _builtins.float = ...,
-        y: _builtins.float = ...,
+        x: _builtins.float | None = ...,
+        y: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -481,7 +481,7 @@ class Click(_message.Message):
         *,
         target: Global___Target | None = ...,
         at: Global___Point | None = ...,
-        right: _builtins.bool = ...,
+        right: _builtins.bool | None = ...,
         modifiers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "place", b"place", "target", b"target"]  # noqa: Y015
@@ -515,8 +515,8 @@ class TextEntry(_message.Message):
         self,
         *,
         target: Global___Target | None = ...,
-        text: _builtins.str = ...,
-        secret: _builtins.bool = ...,
+        text: _builtins.str | None = ...,
+        secret: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -538,7 +538,7 @@ class Press(_message.Message):
     def __init__(
         self,
         *,
-        key: _builtins.str = ...,
+        key: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -603,9 +603,9 @@ class Scroll(_message.Message):
     def __init__(
         self,
         *,
-        direction: Global___Direction.ValueType = ...,
+        direction: Global___Direction.ValueType | None = ...,
         to: Global___Target | None = ...,
-        pages: _builtins.float = ...,
+        pages: _builtins.float | None = ...,
         within: Global___Target | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["aim", b"aim", "direction", b"direction", "to", b"to", "within", b"within"]  # noqa: Y015
@@ -698,7 +698,7 @@ class Goto(_message.Message):
     def __init__(
         self,
         *,
-        url: _builtins.str = ...,
+        url: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -731,9 +731,9 @@ class TabStep(_message.Message):
     def __init__(
         self,
         *,
-        open: _builtins.str = ...,
-        use: _builtins.int = ...,
-        close: _builtins.int = ...,
+        open: _builtins.str | None = ...,
+        use: _builtins.int | None = ...,
+        close: _builtins.int | None = ...,
         list: Global___NoArguments | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["close", b"close", "list", b"list", "open", b"open", "operation", b"operation", "use", b"use"]  # noqa: Y015
@@ -761,7 +761,7 @@ class DialogAnswer(_message.Message):
     def __init__(
         self,
         *,
-        accept: _builtins.bool = ...,
+        accept: _builtins.bool | None = ...,
         text: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "text", b"text"]  # noqa: Y015
@@ -795,10 +795,10 @@ class Wait(_message.Message):
     def __init__(
         self,
         *,
-        seconds: _builtins.float = ...,
-        text: _builtins.str = ...,
-        gone: _builtins.str = ...,
-        url: _builtins.str = ...,
+        seconds: _builtins.float | None = ...,
+        text: _builtins.str | None = ...,
+        gone: _builtins.str | None = ...,
+        url: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "gone", b"gone", "seconds", b"seconds", "text", b"text", "url", b"url"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -60,11 +60,11 @@ class GetStatusResponse(_message.Message):
     def __init__(
         self,
         *,
-        pid: _builtins.int = ...,
-        address: _builtins.str = ...,
-        version: _builtins.str = ...,
-        sessions: _builtins.int = ...,
-        on_demand: _builtins.bool = ...,
+        pid: _builtins.int | None = ...,
+        address: _builtins.str | None = ...,
+        version: _builtins.str | None = ...,
+        sessions: _builtins.int | None = ...,
+        on_demand: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -86,7 +86,7 @@ class StopRequest(_message.Message):
     def __init__(
         self,
         *,
-        end_sessions: _builtins.bool = ...,
+        end_sessions: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -195,10 +195,10 @@ class Finding(_message.Message):
     def __init__(
         self,
         *,
-        subject: _builtins.str = ...,
-        ok: _builtins.bool = ...,
-        detail: _builtins.str = ...,
-        fix: _builtins.str = ...,
+        subject: _builtins.str | None = ...,
+        ok: _builtins.bool | None = ...,
+        detail: _builtins.str | None = ...,
+        fix: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from browserd.v1 import act_pb2 as browserd_dot_v1_dot_act__pb2
+from browserd.v1 import control_pb2 as browserd_dot_v1_dot_control__pb2
 from browserd.v1 import files_pb2 as browserd_dot_v1_dot_files__pb2
 from browserd.v1 import inspect_pb2 as browserd_dot_v1_dot_inspect__pb2
 from browserd.v1 import run_pb2 as browserd_dot_v1_dot_run__pb2
@@ -90,15 +91,55 @@ class BrowserServiceStub:
                 request_serializer=browserd_dot_v1_dot_run__pb2.RunRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_run__pb2.RunResponse.FromString,
                 _registered_method=True)
+        self.FinishScript = channel.unary_unary(
+                '/browserd.v1.BrowserService/FinishScript',
+                request_serializer=browserd_dot_v1_dot_run__pb2.FinishScriptRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_run__pb2.FinishScriptResponse.FromString,
+                _registered_method=True)
         self.Inspect = channel.unary_unary(
                 '/browserd.v1.BrowserService/Inspect',
                 request_serializer=browserd_dot_v1_dot_inspect__pb2.InspectRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_inspect__pb2.InspectResponse.FromString,
                 _registered_method=True)
+        self.ExportHar = channel.unary_stream(
+                '/browserd.v1.BrowserService/ExportHar',
+                request_serializer=browserd_dot_v1_dot_inspect__pb2.ExportHarRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_inspect__pb2.ExportHarResponse.FromString,
+                _registered_method=True)
+        self.Emulate = channel.unary_unary(
+                '/browserd.v1.BrowserService/Emulate',
+                request_serializer=browserd_dot_v1_dot_control__pb2.EmulateRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_control__pb2.EmulateResponse.FromString,
+                _registered_method=True)
+        self.UpdateRoutes = channel.unary_unary(
+                '/browserd.v1.BrowserService/UpdateRoutes',
+                request_serializer=browserd_dot_v1_dot_control__pb2.UpdateRoutesRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_control__pb2.UpdateRoutesResponse.FromString,
+                _registered_method=True)
+        self.SetCookie = channel.unary_unary(
+                '/browserd.v1.BrowserService/SetCookie',
+                request_serializer=browserd_dot_v1_dot_control__pb2.SetCookieRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_control__pb2.SetCookieResponse.FromString,
+                _registered_method=True)
+        self.ClearCookies = channel.unary_unary(
+                '/browserd.v1.BrowserService/ClearCookies',
+                request_serializer=browserd_dot_v1_dot_control__pb2.ClearCookiesRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_control__pb2.ClearCookiesResponse.FromString,
+                _registered_method=True)
         self.Screenshot = channel.unary_stream(
                 '/browserd.v1.BrowserService/Screenshot',
                 request_serializer=browserd_dot_v1_dot_files__pb2.ScreenshotRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_files__pb2.ScreenshotResponse.FromString,
+                _registered_method=True)
+        self.PrintPdf = channel.unary_stream(
+                '/browserd.v1.BrowserService/PrintPdf',
+                request_serializer=browserd_dot_v1_dot_files__pb2.PrintPdfRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_files__pb2.PrintPdfResponse.FromString,
+                _registered_method=True)
+        self.FetchDownload = channel.unary_stream(
+                '/browserd.v1.BrowserService/FetchDownload',
+                request_serializer=browserd_dot_v1_dot_files__pb2.FetchDownloadRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_files__pb2.FetchDownloadResponse.FromString,
                 _registered_method=True)
         self.StageFile = channel.stream_unary(
                 '/browserd.v1.BrowserService/StageFile',
@@ -202,8 +243,50 @@ class BrowserServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FinishScript(self, request, context):
+        """Takes the session back from a script that used GetCdpUrl, and reports what that caused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Inspect(self, request, context):
-        """Reads what the session has recorded.
+        """Reads the console, the network, downloads, cookies, storage or one element.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportHar(self, request, context):
+        """Gives requests as a HAR file. Merge the stream's messages to get the whole reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Emulate(self, request, context):
+        """Reads or changes the device, locale and the like that the session pretends to.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateRoutes(self, request, context):
+        """Reads or changes the routes that block or answer requests.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetCookie(self, request, context):
+        """Sets a cookie.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClearCookies(self, request, context):
+        """Deletes cookies.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -211,6 +294,20 @@ class BrowserServiceServicer:
 
     def Screenshot(self, request, context):
         """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PrintPdf(self, request, context):
+        """Prints the current tab. Merge the stream's messages to get the whole reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FetchDownload(self, request, context):
+        """Gives the content of a downloaded file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -301,15 +398,55 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     request_deserializer=browserd_dot_v1_dot_run__pb2.RunRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_run__pb2.RunResponse.SerializeToString,
             ),
+            'FinishScript': grpc.unary_unary_rpc_method_handler(
+                    servicer.FinishScript,
+                    request_deserializer=browserd_dot_v1_dot_run__pb2.FinishScriptRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_run__pb2.FinishScriptResponse.SerializeToString,
+            ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
                     request_deserializer=browserd_dot_v1_dot_inspect__pb2.InspectRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_inspect__pb2.InspectResponse.SerializeToString,
             ),
+            'ExportHar': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportHar,
+                    request_deserializer=browserd_dot_v1_dot_inspect__pb2.ExportHarRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_inspect__pb2.ExportHarResponse.SerializeToString,
+            ),
+            'Emulate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Emulate,
+                    request_deserializer=browserd_dot_v1_dot_control__pb2.EmulateRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_control__pb2.EmulateResponse.SerializeToString,
+            ),
+            'UpdateRoutes': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateRoutes,
+                    request_deserializer=browserd_dot_v1_dot_control__pb2.UpdateRoutesRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_control__pb2.UpdateRoutesResponse.SerializeToString,
+            ),
+            'SetCookie': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetCookie,
+                    request_deserializer=browserd_dot_v1_dot_control__pb2.SetCookieRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_control__pb2.SetCookieResponse.SerializeToString,
+            ),
+            'ClearCookies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClearCookies,
+                    request_deserializer=browserd_dot_v1_dot_control__pb2.ClearCookiesRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_control__pb2.ClearCookiesResponse.SerializeToString,
+            ),
             'Screenshot': grpc.unary_stream_rpc_method_handler(
                     servicer.Screenshot,
                     request_deserializer=browserd_dot_v1_dot_files__pb2.ScreenshotRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_files__pb2.ScreenshotResponse.SerializeToString,
+            ),
+            'PrintPdf': grpc.unary_stream_rpc_method_handler(
+                    servicer.PrintPdf,
+                    request_deserializer=browserd_dot_v1_dot_files__pb2.PrintPdfRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_files__pb2.PrintPdfResponse.SerializeToString,
+            ),
+            'FetchDownload': grpc.unary_stream_rpc_method_handler(
+                    servicer.FetchDownload,
+                    request_deserializer=browserd_dot_v1_dot_files__pb2.FetchDownloadRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_files__pb2.FetchDownloadResponse.SerializeToString,
             ),
             'StageFile': grpc.stream_unary_rpc_method_handler(
                     servicer.StageFile,
@@ -579,6 +716,33 @@ class BrowserService:
             _registered_method=True)
 
     @staticmethod
+    def FinishScript(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/FinishScript',
+            browserd_dot_v1_dot_run__pb2.FinishScriptRequest.SerializeToString,
+            browserd_dot_v1_dot_run__pb2.FinishScriptResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Inspect(request,
             target,
             options=(),
@@ -606,6 +770,141 @@ class BrowserService:
             _registered_method=True)
 
     @staticmethod
+    def ExportHar(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/browserd.v1.BrowserService/ExportHar',
+            browserd_dot_v1_dot_inspect__pb2.ExportHarRequest.SerializeToString,
+            browserd_dot_v1_dot_inspect__pb2.ExportHarResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Emulate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/Emulate',
+            browserd_dot_v1_dot_control__pb2.EmulateRequest.SerializeToString,
+            browserd_dot_v1_dot_control__pb2.EmulateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateRoutes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/UpdateRoutes',
+            browserd_dot_v1_dot_control__pb2.UpdateRoutesRequest.SerializeToString,
+            browserd_dot_v1_dot_control__pb2.UpdateRoutesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetCookie(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/SetCookie',
+            browserd_dot_v1_dot_control__pb2.SetCookieRequest.SerializeToString,
+            browserd_dot_v1_dot_control__pb2.SetCookieResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClearCookies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/ClearCookies',
+            browserd_dot_v1_dot_control__pb2.ClearCookiesRequest.SerializeToString,
+            browserd_dot_v1_dot_control__pb2.ClearCookiesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Screenshot(request,
             target,
             options=(),
@@ -622,6 +921,60 @@ class BrowserService:
             '/browserd.v1.BrowserService/Screenshot',
             browserd_dot_v1_dot_files__pb2.ScreenshotRequest.SerializeToString,
             browserd_dot_v1_dot_files__pb2.ScreenshotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PrintPdf(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/browserd.v1.BrowserService/PrintPdf',
+            browserd_dot_v1_dot_files__pb2.PrintPdfRequest.SerializeToString,
+            browserd_dot_v1_dot_files__pb2.PrintPdfResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FetchDownload(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/browserd.v1.BrowserService/FetchDownload',
+            browserd_dot_v1_dot_files__pb2.FetchDownloadRequest.SerializeToString,
+            browserd_dot_v1_dot_files__pb2.FetchDownloadResponse.FromString,
             options,
             channel_credentials,
             insecure,

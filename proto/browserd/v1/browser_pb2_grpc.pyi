@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from browserd.v1 import act_pb2 as _act_pb2
+from browserd.v1 import control_pb2 as _control_pb2
 from browserd.v1 import files_pb2 as _files_pb2
 from browserd.v1 import inspect_pb2 as _inspect_pb2
 from browserd.v1 import run_pb2 as _run_pb2
@@ -67,10 +68,26 @@ class BrowserServiceStub:
     """
     Run: _grpc.UnaryStreamMultiCallable[_run_pb2.RunRequest, _run_pb2.RunResponse]
     """Runs JavaScript in the page. Merge the stream's messages to get the whole reply."""
+    FinishScript: _grpc.UnaryUnaryMultiCallable[_run_pb2.FinishScriptRequest, _run_pb2.FinishScriptResponse]
+    """Takes the session back from a script that used GetCdpUrl, and reports what that caused."""
     Inspect: _grpc.UnaryUnaryMultiCallable[_inspect_pb2.InspectRequest, _inspect_pb2.InspectResponse]
-    """Reads what the session has recorded."""
+    """Reads the console, the network, downloads, cookies, storage or one element."""
+    ExportHar: _grpc.UnaryStreamMultiCallable[_inspect_pb2.ExportHarRequest, _inspect_pb2.ExportHarResponse]
+    """Gives requests as a HAR file. Merge the stream's messages to get the whole reply."""
+    Emulate: _grpc.UnaryUnaryMultiCallable[_control_pb2.EmulateRequest, _control_pb2.EmulateResponse]
+    """Reads or changes the device, locale and the like that the session pretends to."""
+    UpdateRoutes: _grpc.UnaryUnaryMultiCallable[_control_pb2.UpdateRoutesRequest, _control_pb2.UpdateRoutesResponse]
+    """Reads or changes the routes that block or answer requests."""
+    SetCookie: _grpc.UnaryUnaryMultiCallable[_control_pb2.SetCookieRequest, _control_pb2.SetCookieResponse]
+    """Sets a cookie."""
+    ClearCookies: _grpc.UnaryUnaryMultiCallable[_control_pb2.ClearCookiesRequest, _control_pb2.ClearCookiesResponse]
+    """Deletes cookies."""
     Screenshot: _grpc.UnaryStreamMultiCallable[_files_pb2.ScreenshotRequest, _files_pb2.ScreenshotResponse]
     """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply."""
+    PrintPdf: _grpc.UnaryStreamMultiCallable[_files_pb2.PrintPdfRequest, _files_pb2.PrintPdfResponse]
+    """Prints the current tab. Merge the stream's messages to get the whole reply."""
+    FetchDownload: _grpc.UnaryStreamMultiCallable[_files_pb2.FetchDownloadRequest, _files_pb2.FetchDownloadResponse]
+    """Gives the content of a downloaded file."""
     StageFile: _grpc.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]
     """Hands the session a file for a later Upload step."""
     GetCdpUrl: _grpc.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]
@@ -117,10 +134,26 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """
     Run: _aio.UnaryStreamMultiCallable[_run_pb2.RunRequest, _run_pb2.RunResponse]  # type: ignore[assignment]
     """Runs JavaScript in the page. Merge the stream's messages to get the whole reply."""
+    FinishScript: _aio.UnaryUnaryMultiCallable[_run_pb2.FinishScriptRequest, _run_pb2.FinishScriptResponse]  # type: ignore[assignment]
+    """Takes the session back from a script that used GetCdpUrl, and reports what that caused."""
     Inspect: _aio.UnaryUnaryMultiCallable[_inspect_pb2.InspectRequest, _inspect_pb2.InspectResponse]  # type: ignore[assignment]
-    """Reads what the session has recorded."""
+    """Reads the console, the network, downloads, cookies, storage or one element."""
+    ExportHar: _aio.UnaryStreamMultiCallable[_inspect_pb2.ExportHarRequest, _inspect_pb2.ExportHarResponse]  # type: ignore[assignment]
+    """Gives requests as a HAR file. Merge the stream's messages to get the whole reply."""
+    Emulate: _aio.UnaryUnaryMultiCallable[_control_pb2.EmulateRequest, _control_pb2.EmulateResponse]  # type: ignore[assignment]
+    """Reads or changes the device, locale and the like that the session pretends to."""
+    UpdateRoutes: _aio.UnaryUnaryMultiCallable[_control_pb2.UpdateRoutesRequest, _control_pb2.UpdateRoutesResponse]  # type: ignore[assignment]
+    """Reads or changes the routes that block or answer requests."""
+    SetCookie: _aio.UnaryUnaryMultiCallable[_control_pb2.SetCookieRequest, _control_pb2.SetCookieResponse]  # type: ignore[assignment]
+    """Sets a cookie."""
+    ClearCookies: _aio.UnaryUnaryMultiCallable[_control_pb2.ClearCookiesRequest, _control_pb2.ClearCookiesResponse]  # type: ignore[assignment]
+    """Deletes cookies."""
     Screenshot: _aio.UnaryStreamMultiCallable[_files_pb2.ScreenshotRequest, _files_pb2.ScreenshotResponse]  # type: ignore[assignment]
     """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply."""
+    PrintPdf: _aio.UnaryStreamMultiCallable[_files_pb2.PrintPdfRequest, _files_pb2.PrintPdfResponse]  # type: ignore[assignment]
+    """Prints the current tab. Merge the stream's messages to get the whole reply."""
+    FetchDownload: _aio.UnaryStreamMultiCallable[_files_pb2.FetchDownloadRequest, _files_pb2.FetchDownloadResponse]  # type: ignore[assignment]
+    """Gives the content of a downloaded file."""
     StageFile: _aio.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]  # type: ignore[assignment]
     """Hands the session a file for a later Upload step."""
     GetCdpUrl: _aio.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]  # type: ignore[assignment]
@@ -214,12 +247,60 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         """Runs JavaScript in the page. Merge the stream's messages to get the whole reply."""
 
     @_abc_1.abstractmethod
+    def FinishScript(
+        self,
+        request: _run_pb2.FinishScriptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_run_pb2.FinishScriptResponse, _abc.Awaitable[_run_pb2.FinishScriptResponse]]:
+        """Takes the session back from a script that used GetCdpUrl, and reports what that caused."""
+
+    @_abc_1.abstractmethod
     def Inspect(
         self,
         request: _inspect_pb2.InspectRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_inspect_pb2.InspectResponse, _abc.Awaitable[_inspect_pb2.InspectResponse]]:
-        """Reads what the session has recorded."""
+        """Reads the console, the network, downloads, cookies, storage or one element."""
+
+    @_abc_1.abstractmethod
+    def ExportHar(
+        self,
+        request: _inspect_pb2.ExportHarRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_inspect_pb2.ExportHarResponse], _abc.AsyncIterator[_inspect_pb2.ExportHarResponse]]:
+        """Gives requests as a HAR file. Merge the stream's messages to get the whole reply."""
+
+    @_abc_1.abstractmethod
+    def Emulate(
+        self,
+        request: _control_pb2.EmulateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_control_pb2.EmulateResponse, _abc.Awaitable[_control_pb2.EmulateResponse]]:
+        """Reads or changes the device, locale and the like that the session pretends to."""
+
+    @_abc_1.abstractmethod
+    def UpdateRoutes(
+        self,
+        request: _control_pb2.UpdateRoutesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_control_pb2.UpdateRoutesResponse, _abc.Awaitable[_control_pb2.UpdateRoutesResponse]]:
+        """Reads or changes the routes that block or answer requests."""
+
+    @_abc_1.abstractmethod
+    def SetCookie(
+        self,
+        request: _control_pb2.SetCookieRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_control_pb2.SetCookieResponse, _abc.Awaitable[_control_pb2.SetCookieResponse]]:
+        """Sets a cookie."""
+
+    @_abc_1.abstractmethod
+    def ClearCookies(
+        self,
+        request: _control_pb2.ClearCookiesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_control_pb2.ClearCookiesResponse, _abc.Awaitable[_control_pb2.ClearCookiesResponse]]:
+        """Deletes cookies."""
 
     @_abc_1.abstractmethod
     def Screenshot(
@@ -228,6 +309,22 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_files_pb2.ScreenshotResponse], _abc.AsyncIterator[_files_pb2.ScreenshotResponse]]:
         """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply."""
+
+    @_abc_1.abstractmethod
+    def PrintPdf(
+        self,
+        request: _files_pb2.PrintPdfRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_files_pb2.PrintPdfResponse], _abc.AsyncIterator[_files_pb2.PrintPdfResponse]]:
+        """Prints the current tab. Merge the stream's messages to get the whole reply."""
+
+    @_abc_1.abstractmethod
+    def FetchDownload(
+        self,
+        request: _files_pb2.FetchDownloadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_files_pb2.FetchDownloadResponse], _abc.AsyncIterator[_files_pb2.FetchDownloadResponse]]:
+        """Gives the content of a downloaded file."""
 
     @_abc_1.abstractmethod
     def StageFile(

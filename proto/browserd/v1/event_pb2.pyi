@@ -59,6 +59,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """A checkpoint could not be saved, so a crash would lose what has changed since the last."""
     EVENT_KIND_REPEATED: _EventKind.ValueType  # 16
     """The call repeated a `request_id`, and this reply is the first call's."""
+    EVENT_KIND_DIALOG_ANSWERED: _EventKind.ValueType  # 17
+    """A dialog was answered by something attached through CDP. Facts: `type`, `message`."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -97,6 +99,8 @@ EVENT_KIND_NOT_SAVED: EventKind.ValueType  # 15
 """A checkpoint could not be saved, so a crash would lose what has changed since the last."""
 EVENT_KIND_REPEATED: EventKind.ValueType  # 16
 """The call repeated a `request_id`, and this reply is the first call's."""
+EVENT_KIND_DIALOG_ANSWERED: EventKind.ValueType  # 17
+"""A dialog was answered by something attached through CDP. Facts: `type`, `message`."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
@@ -118,8 +122,8 @@ class Event(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -141,8 +145,8 @@ class Event(_message.Message):
     def __init__(
         self,
         *,
-        kind: Global___EventKind.ValueType = ...,
-        text: _builtins.str = ...,
+        kind: Global___EventKind.ValueType | None = ...,
+        text: _builtins.str | None = ...,
         facts: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015

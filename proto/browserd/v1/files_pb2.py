@@ -22,22 +22,31 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from browserd.v1 import act_pb2 as browserd_dot_v1_dot_act__pb2
 from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/files.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\"8\n\x11ScreenshotRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"E\n\x12ScreenshotResponse\x12\x0b\n\x03png\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"?\n\x10StageFileRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"$\n\x11StageFileResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/files.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\"\x80\x01\n\x11ScreenshotRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\x12\x11\n\tfull_page\x18\x03 \x01(\x08\x12$\n\x07\x65lement\x18\x04 \x01(\x0b\x32\x13.browserd.v1.Target\x12\r\n\x05marks\x18\x05 \x01(\x08\"E\n\x12ScreenshotResponse\x12\x0b\n\x03png\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"X\n\x0fPrintPdfRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05paper\x18\x02 \x01(\t\x12\x11\n\tlandscape\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"C\n\x10PrintPdfResponse\x12\x0b\n\x03pdf\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"5\n\x14\x46\x65tchDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"%\n\x15\x46\x65tchDownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"?\n\x10StageFileRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"$\n\x11StageFileResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.files_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCREENSHOTREQUEST']._serialized_start=65
-  _globals['_SCREENSHOTREQUEST']._serialized_end=121
-  _globals['_SCREENSHOTRESPONSE']._serialized_start=123
-  _globals['_SCREENSHOTRESPONSE']._serialized_end=192
-  _globals['_STAGEFILEREQUEST']._serialized_start=194
-  _globals['_STAGEFILEREQUEST']._serialized_end=257
-  _globals['_STAGEFILERESPONSE']._serialized_start=259
-  _globals['_STAGEFILERESPONSE']._serialized_end=295
+  _globals['_SCREENSHOTREQUEST']._serialized_start=89
+  _globals['_SCREENSHOTREQUEST']._serialized_end=217
+  _globals['_SCREENSHOTRESPONSE']._serialized_start=219
+  _globals['_SCREENSHOTRESPONSE']._serialized_end=288
+  _globals['_PRINTPDFREQUEST']._serialized_start=290
+  _globals['_PRINTPDFREQUEST']._serialized_end=378
+  _globals['_PRINTPDFRESPONSE']._serialized_start=380
+  _globals['_PRINTPDFRESPONSE']._serialized_end=447
+  _globals['_FETCHDOWNLOADREQUEST']._serialized_start=449
+  _globals['_FETCHDOWNLOADREQUEST']._serialized_end=502
+  _globals['_FETCHDOWNLOADRESPONSE']._serialized_start=504
+  _globals['_FETCHDOWNLOADRESPONSE']._serialized_end=541
+  _globals['_STAGEFILEREQUEST']._serialized_start=543
+  _globals['_STAGEFILEREQUEST']._serialized_end=606
+  _globals['_STAGEFILERESPONSE']._serialized_start=608
+  _globals['_STAGEFILERESPONSE']._serialized_end=644
 # @@protoc_insertion_point(module_scope)

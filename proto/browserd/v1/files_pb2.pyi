@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from browserd.v1 import act_pb2 as _act_pb2
 from browserd.v1 import event_pb2 as _event_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -21,25 +22,39 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ScreenshotRequest(_message.Message):
-    """Asks for a picture of the current tab's viewport."""
+    """Asks for a picture of the current tab: by default, of its viewport."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    FULL_PAGE_FIELD_NUMBER: _builtins.int
+    ELEMENT_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     timeout_ms: _builtins.int
     """The time allowed, in milliseconds; 30,000 if 0."""
+    full_page: _builtins.bool
+    """The whole page, up to 30,000 pixels each way."""
+    marks: _builtins.bool
+    """Draw the elements' numbers on the picture. The page itself is not touched."""
+    @_builtins.property
+    def element(self) -> _act_pb2.Target:
+        """One element, which is scrolled into view."""
+
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        timeout_ms: _builtins.int = ...,
+        session: _builtins.str | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+        full_page: _builtins.bool | None = ...,
+        element: _act_pb2.Target | None = ...,
+        marks: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "full_page", b"full_page", "marks", b"marks", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -62,7 +77,7 @@ class ScreenshotResponse(_message.Message):
     def __init__(
         self,
         *,
-        png: _builtins.bytes = ...,
+        png: _builtins.bytes | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -72,6 +87,116 @@ class ScreenshotResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ScreenshotResponse: _TypeAlias = ScreenshotResponse  # noqa: Y015
+
+@_typing.final
+class PrintPdfRequest(_message.Message):
+    """Asks for the current tab as it would print, with its backgrounds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    PAPER_FIELD_NUMBER: _builtins.int
+    LANDSCAPE_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    paper: _builtins.str
+    """`a4` or `letter`; `a4` if empty. A size that the page's styles ask for comes first."""
+    landscape: _builtins.bool
+    """Turn the paper on its side."""
+    timeout_ms: _builtins.int
+    """The time allowed, in milliseconds; 30,000 if 0."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        paper: _builtins.str | None = ...,
+        landscape: _builtins.bool | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["landscape", b"landscape", "paper", b"paper", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PrintPdfRequest: _TypeAlias = PrintPdfRequest  # noqa: Y015
+
+@_typing.final
+class PrintPdfResponse(_message.Message):
+    """A piece of a PDF."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PDF_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    pdf: _builtins.bytes
+    """The next bytes."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
+        """What happened since the last reply."""
+
+    def __init__(
+        self,
+        *,
+        pdf: _builtins.bytes | None = ...,
+        events: _abc.Iterable[_event_pb2.Event] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "pdf", b"pdf"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PrintPdfResponse: _TypeAlias = PrintPdfResponse  # noqa: Y015
+
+@_typing.final
+class FetchDownloadRequest(_message.Message):
+    """Asks for a downloaded file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    name: _builtins.str
+    """As Inspect lists it."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FetchDownloadRequest: _TypeAlias = FetchDownloadRequest  # noqa: Y015
+
+@_typing.final
+class FetchDownloadResponse(_message.Message):
+    """A piece of a downloaded file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """The next bytes."""
+    def __init__(
+        self,
+        *,
+        data: _builtins.bytes | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FetchDownloadResponse: _TypeAlias = FetchDownloadResponse  # noqa: Y015
 
 @_typing.final
 class StageFileRequest(_message.Message):
@@ -91,9 +216,9 @@ class StageFileRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        name: _builtins.str = ...,
-        data: _builtins.bytes = ...,
+        session: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+        data: _builtins.bytes | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -115,7 +240,7 @@ class StageFileResponse(_message.Message):
     def __init__(
         self,
         *,
-        file_id: _builtins.str = ...,
+        file_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -3,6 +3,9 @@
 isort:skip_file
 """
 
+from browserd.v1 import act_pb2 as _act_pb2
+from browserd.v1 import event_pb2 as _event_pb2
+from browserd.v1 import snapshot_pb2 as _snapshot_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -20,15 +23,32 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class InspectRequest(_message.Message):
-    """Asks for something that the session has recorded."""
+    """Asks what a session has recorded, or holds. The console, the network and downloads are read
+    without waiting for the session's turn, and without waking it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
     CONSOLE_FIELD_NUMBER: _builtins.int
     NETWORK_FIELD_NUMBER: _builtins.int
+    DOWNLOADS_FIELD_NUMBER: _builtins.int
+    COOKIES_FIELD_NUMBER: _builtins.int
+    STORAGE_FIELD_NUMBER: _builtins.int
+    ELEMENT_FIELD_NUMBER: _builtins.int
+    MAX_BYTES_FIELD_NUMBER: _builtins.int
+    REVEAL_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
+    max_bytes: _builtins.int
+    """The most bytes of `text`, from 500 up; 8,000 if 0. The other fields hold what the text does."""
+    reveal: _builtins.bool
+    """Show the values of cookies, and of headers and stored items that hold credentials. What was
+    typed as a secret stays masked.
+    """
+    timeout_ms: _builtins.int
+    """The time allowed, in milliseconds; 30,000 if 0."""
     @_builtins.property
     def console(self) -> Global___ConsoleQuery:
         """Console messages and uncaught errors."""
@@ -37,18 +57,41 @@ class InspectRequest(_message.Message):
     def network(self) -> Global___NetworkQuery:
         """Requests."""
 
+    @_builtins.property
+    def downloads(self) -> _act_pb2.NoArguments:
+        """Downloaded files."""
+
+    @_builtins.property
+    def cookies(self) -> _act_pb2.NoArguments:
+        """Cookies."""
+
+    @_builtins.property
+    def storage(self) -> _act_pb2.NoArguments:
+        """The local and session storage of the current tab's origin."""
+
+    @_builtins.property
+    def element(self) -> _act_pb2.Target:
+        """One element."""
+
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
+        session: _builtins.str | None = ...,
         console: Global___ConsoleQuery | None = ...,
         network: Global___NetworkQuery | None = ...,
+        downloads: _act_pb2.NoArguments | None = ...,
+        cookies: _act_pb2.NoArguments | None = ...,
+        storage: _act_pb2.NoArguments | None = ...,
+        element: _act_pb2.Target | None = ...,
+        max_bytes: _builtins.int | None = ...,
+        reveal: _builtins.bool | None = ...,
+        timeout_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "network", b"network", "subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "element", b"element", "network", b"network", "storage", b"storage", "subject", b"subject"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "network", b"network", "session", b"session", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "element", b"element", "max_bytes", b"max_bytes", "network", b"network", "reveal", b"reveal", "session", b"session", "storage", b"storage", "subject", b"subject", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["console", "network"]  # noqa: Y015
+    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["console", "network", "downloads", "cookies", "storage", "element"]  # noqa: Y015
     _WhichOneofArgType_subject: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_subject) -> _WhichOneofReturnType_subject | None: ...
 
@@ -60,12 +103,19 @@ class ConsoleQuery(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    LEVELS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def levels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of `debug`, `log`, `info`, `warning` and `error`, which includes `uncaught`. All if empty."""
+
     def __init__(
         self,
+        *,
+        levels: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["levels", b"levels"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -73,16 +123,37 @@ Global___ConsoleQuery: _TypeAlias = ConsoleQuery  # noqa: Y015
 
 @_typing.final
 class NetworkQuery(_message.Message):
-    """Selects requests."""
+    """Selects requests. A request must pass every filter that is given."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    ID_FIELD_NUMBER: _builtins.int
+    TYPES_FIELD_NUMBER: _builtins.int
+    STATUSES_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """One request, which then comes with its headers and bodies."""
+    url: _builtins.str
+    """Part of the URL, in which `*` stands for anything."""
+    @_builtins.property
+    def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of these types, such as `xhr` or `fetch`."""
+
+    @_builtins.property
+    def statuses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of these: a status such as `404`, a class such as `5xx`, `failed` or `pending`."""
+
     def __init__(
         self,
+        *,
+        id: _builtins.int | None = ...,
+        types: _abc.Iterable[_builtins.str] | None = ...,
+        statuses: _abc.Iterable[_builtins.str] | None = ...,
+        url: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "statuses", b"statuses", "types", b"types", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -90,7 +161,7 @@ Global___NetworkQuery: _TypeAlias = NetworkQuery  # noqa: Y015
 
 @_typing.final
 class InspectResponse(_message.Message):
-    """The newest entries that fit 8,000 bytes of text, oldest first."""
+    """What fits the budget. Of the console, the network and downloads, that is the newest, oldest first."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -98,10 +169,18 @@ class InspectResponse(_message.Message):
     NETWORK_FIELD_NUMBER: _builtins.int
     OMITTED_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    DOWNLOADS_FIELD_NUMBER: _builtins.int
+    COOKIES_FIELD_NUMBER: _builtins.int
+    STORAGE_FIELD_NUMBER: _builtins.int
+    ELEMENT_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
     omitted: _builtins.int
-    """How many older entries were left out."""
+    """How many entries were left out to fit the budget."""
     text: _builtins.str
     """The reply as `session inspect` prints it."""
+    dropped: _builtins.int
+    """How many older entries the session no longer holds."""
     @_builtins.property
     def console(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConsoleMessage]:
         """For a console query."""
@@ -110,17 +189,43 @@ class InspectResponse(_message.Message):
     def network(self) -> _containers.RepeatedCompositeFieldContainer[Global___NetworkRequest]:
         """For a network query."""
 
+    @_builtins.property
+    def downloads(self) -> _containers.RepeatedCompositeFieldContainer[Global___Download]:
+        """For a downloads query."""
+
+    @_builtins.property
+    def cookies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cookie]:
+        """For a cookies query."""
+
+    @_builtins.property
+    def storage(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoredItem]:
+        """For a storage query."""
+
+    @_builtins.property
+    def element(self) -> Global___ElementDetails:
+        """For an element query."""
+
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
+        """What happened since the last reply, for the queries that take a turn."""
+
     def __init__(
         self,
         *,
         console: _abc.Iterable[Global___ConsoleMessage] | None = ...,
         network: _abc.Iterable[Global___NetworkRequest] | None = ...,
-        omitted: _builtins.int = ...,
-        text: _builtins.str = ...,
+        omitted: _builtins.int | None = ...,
+        text: _builtins.str | None = ...,
+        dropped: _builtins.int | None = ...,
+        downloads: _abc.Iterable[Global___Download] | None = ...,
+        cookies: _abc.Iterable[Global___Cookie] | None = ...,
+        storage: _abc.Iterable[Global___StoredItem] | None = ...,
+        element: Global___ElementDetails | None = ...,
+        events: _abc.Iterable[_event_pb2.Event] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "network", b"network", "omitted", b"omitted", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "dropped", b"dropped", "element", b"element", "events", b"events", "network", b"network", "omitted", b"omitted", "storage", b"storage", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -128,7 +233,7 @@ Global___InspectResponse: _TypeAlias = InspectResponse  # noqa: Y015
 
 @_typing.final
 class ConsoleMessage(_message.Message):
-    """Something that a page logged or threw."""
+    """Something that a page or worker logged or threw, or that the browser said of it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -143,14 +248,14 @@ class ConsoleMessage(_message.Message):
     source: _builtins.str
     """`URL:LINE`, where known."""
     count: _builtins.int
-    """How many times in a row it came."""
+    """How many times it came. It stands where it last did."""
     def __init__(
         self,
         *,
-        level: _builtins.str = ...,
-        text: _builtins.str = ...,
-        source: _builtins.str = ...,
-        count: _builtins.int = ...,
+        level: _builtins.str | None = ...,
+        text: _builtins.str | None = ...,
+        source: _builtins.str | None = ...,
+        count: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -162,7 +267,7 @@ Global___ConsoleMessage: _TypeAlias = ConsoleMessage  # noqa: Y015
 
 @_typing.final
 class NetworkRequest(_message.Message):
-    """A request that a page made."""
+    """A request that a page, frame or worker made. Each hop of a redirect is one."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -173,8 +278,13 @@ class NetworkRequest(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    DURATION_MS_FIELD_NUMBER: _builtins.int
+    MOCKED_FIELD_NUMBER: _builtins.int
+    REQUEST_FIELD_NUMBER: _builtins.int
+    RESPONSE_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Counts up through the session; `<sys>` lines use it too."""
+    """Counts up for as long as the broker runs; `<sys>` lines use it too."""
     method: _builtins.str
     """The HTTP method."""
     url: _builtins.str
@@ -187,21 +297,404 @@ class NetworkRequest(_message.Message):
     """Why it failed; empty if it did not."""
     finished: _builtins.bool
     """Whether it has ended."""
+    size: _builtins.float
+    """The bytes received, with headers."""
+    duration_ms: _builtins.float
+    """How long it took, once it has ended."""
+    mocked: _builtins.bool
+    """Whether a route answered it."""
+    @_builtins.property
+    def request(self) -> Global___HttpMessage:
+        """What was sent. Only when the query has an `id`."""
+
+    @_builtins.property
+    def response(self) -> Global___HttpMessage:
+        """What came back. Only when the query has an `id`."""
+
     def __init__(
         self,
         *,
-        id: _builtins.int = ...,
-        method: _builtins.str = ...,
-        url: _builtins.str = ...,
-        type: _builtins.str = ...,
-        status: _builtins.int = ...,
-        failure: _builtins.str = ...,
-        finished: _builtins.bool = ...,
+        id: _builtins.int | None = ...,
+        method: _builtins.str | None = ...,
+        url: _builtins.str | None = ...,
+        type: _builtins.str | None = ...,
+        status: _builtins.int | None = ...,
+        failure: _builtins.str | None = ...,
+        finished: _builtins.bool | None = ...,
+        size: _builtins.float | None = ...,
+        duration_ms: _builtins.float | None = ...,
+        mocked: _builtins.bool | None = ...,
+        request: Global___HttpMessage | None = ...,
+        response: Global___HttpMessage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "finished", b"finished", "id", b"id", "method", b"method", "status", b"status", "type", b"type", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_ms", b"duration_ms", "failure", b"failure", "finished", b"finished", "id", b"id", "method", b"method", "mocked", b"mocked", "request", b"request", "response", b"response", "size", b"size", "status", b"status", "type", b"type", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___NetworkRequest: _TypeAlias = NetworkRequest  # noqa: Y015
+
+@_typing.final
+class HttpMessage(_message.Message):
+    """One direction of a request."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEADERS_FIELD_NUMBER: _builtins.int
+    BODY_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    body: _builtins.str
+    """Its body, if that is text."""
+    note: _builtins.str
+    """Why `body` is not the whole body; empty if it is."""
+    @_builtins.property
+    def headers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Header]:
+        """Its headers."""
+
+    def __init__(
+        self,
+        *,
+        headers: _abc.Iterable[Global___Header] | None = ...,
+        body: _builtins.str | None = ...,
+        note: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "headers", b"headers", "note", b"note"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HttpMessage: _TypeAlias = HttpMessage  # noqa: Y015
+
+@_typing.final
+class Header(_message.Message):
+    """An HTTP header."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    value: _builtins.str
+    """Its value."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        value: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Header: _TypeAlias = Header  # noqa: Y015
+
+@_typing.final
+class Download(_message.Message):
+    """A file that the browser has downloaded, or is downloading."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    FINISHED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Names it in FetchDownload."""
+    path: _builtins.str
+    """Where it is on the broker's machine."""
+    size: _builtins.float
+    """Its bytes."""
+    finished: _builtins.bool
+    """Whether it is whole."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        path: _builtins.str | None = ...,
+        size: _builtins.float | None = ...,
+        finished: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "name", b"name", "path", b"path", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Download: _TypeAlias = Download  # noqa: Y015
+
+@_typing.final
+class Cookie(_message.Message):
+    """A cookie."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    DOMAIN_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    EXPIRES_FIELD_NUMBER: _builtins.int
+    HTTP_ONLY_FIELD_NUMBER: _builtins.int
+    SECURE_FIELD_NUMBER: _builtins.int
+    SAME_SITE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    value: _builtins.str
+    """Its value."""
+    domain: _builtins.str
+    """Its host, or with a leading dot a domain and all the hosts in it."""
+    path: _builtins.str
+    """The paths that get it."""
+    expires: _builtins.float
+    """When it ends, in seconds since 1970; 0 if it lasts as long as the session."""
+    http_only: _builtins.bool
+    """Whether scripts are kept from it."""
+    secure: _builtins.bool
+    """Whether it goes only over https."""
+    same_site: _builtins.str
+    """`Strict`, `Lax`, `None`, or empty for the browser's default."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        value: _builtins.str | None = ...,
+        domain: _builtins.str | None = ...,
+        path: _builtins.str | None = ...,
+        expires: _builtins.float | None = ...,
+        http_only: _builtins.bool | None = ...,
+        secure: _builtins.bool | None = ...,
+        same_site: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "expires", b"expires", "http_only", b"http_only", "name", b"name", "path", b"path", "same_site", b"same_site", "secure", b"secure", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cookie: _TypeAlias = Cookie  # noqa: Y015
+
+@_typing.final
+class StoredItem(_message.Message):
+    """An item of web storage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AREA_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    area: _builtins.str
+    """`local` or `session`."""
+    key: _builtins.str
+    """Its key."""
+    value: _builtins.str
+    """Its value, which may be cut short."""
+    def __init__(
+        self,
+        *,
+        area: _builtins.str | None = ...,
+        key: _builtins.str | None = ...,
+        value: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["area", b"area", "key", b"key", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoredItem: _TypeAlias = StoredItem  # noqa: Y015
+
+@_typing.final
+class ElementDetails(_message.Message):
+    """What there is to know of one element."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class AttributesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class StylesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ELEMENT_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    STYLES_FIELD_NUMBER: _builtins.int
+    LOCATOR_FIELD_NUMBER: _builtins.int
+    LOCATOR_NOTE_FIELD_NUMBER: _builtins.int
+    tag: _builtins.str
+    """Its tag."""
+    locator: _builtins.str
+    """A Playwright for Python expression that finds it and nothing else. Empty if there is none."""
+    locator_note: _builtins.str
+    """Why the locator may not last, or why there is none."""
+    @_builtins.property
+    def element(self) -> _snapshot_pb2.Element:
+        """As a snapshot has it."""
+
+    @_builtins.property
+    def attributes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Its attributes."""
+
+    @_builtins.property
+    def box(self) -> Global___Box:
+        """Where it is in the tab's viewport."""
+
+    @_builtins.property
+    def styles(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The computed styles that decide how it looks, and whether it can be used."""
+
+    def __init__(
+        self,
+        *,
+        element: _snapshot_pb2.Element | None = ...,
+        tag: _builtins.str | None = ...,
+        attributes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        box: Global___Box | None = ...,
+        styles: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        locator: _builtins.str | None = ...,
+        locator_note: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "element", b"element"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "box", b"box", "element", b"element", "locator", b"locator", "locator_note", b"locator_note", "styles", b"styles", "tag", b"tag"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ElementDetails: _TypeAlias = ElementDetails  # noqa: Y015
+
+@_typing.final
+class Box(_message.Message):
+    """A rectangle, in CSS pixels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    HEIGHT_FIELD_NUMBER: _builtins.int
+    x: _builtins.float
+    """Its left edge."""
+    y: _builtins.float
+    """Its top edge."""
+    width: _builtins.float
+    """Its width."""
+    height: _builtins.float
+    """Its height."""
+    def __init__(
+        self,
+        *,
+        x: _builtins.float | None = ...,
+        y: _builtins.float | None = ...,
+        width: _builtins.float | None = ...,
+        height: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Box: _TypeAlias = Box  # noqa: Y015
+
+@_typing.final
+class ExportHarRequest(_message.Message):
+    """Asks for requests as an HTTP Archive."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    REVEAL_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    reveal: _builtins.bool
+    """As in InspectRequest."""
+    timeout_ms: _builtins.int
+    """The time allowed, in milliseconds; 30,000 if 0."""
+    @_builtins.property
+    def query(self) -> Global___NetworkQuery:
+        """Which requests."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        query: Global___NetworkQuery | None = ...,
+        reveal: _builtins.bool | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "reveal", b"reveal", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportHarRequest: _TypeAlias = ExportHarRequest  # noqa: Y015
+
+@_typing.final
+class ExportHarResponse(_message.Message):
+    """A piece of an archive."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HAR_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    har: _builtins.bytes
+    """The next bytes of the HAR 1.2 file."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
+        """What the archive lacks."""
+
+    def __init__(
+        self,
+        *,
+        har: _builtins.bytes | None = ...,
+        events: _abc.Iterable[_event_pb2.Event] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "har", b"har"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportHarResponse: _TypeAlias = ExportHarResponse  # noqa: Y015

@@ -30,6 +30,10 @@ class RunRequest(_message.Message):
     ELEMENTS_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    PARAMS_JSON_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    READ_ONLY_FIELD_NUMBER: _builtins.int
+    TARGET_ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     source: _builtins.str
@@ -38,6 +42,14 @@ class RunRequest(_message.Message):
     """The time allowed, in milliseconds, held to 1,000 to 120,000; 60,000 if 0."""
     request_id: _builtins.str
     """Makes the call safe to retry, as in ActRequest."""
+    params_json: _builtins.str
+    """A JSON object, which the function gets after any elements."""
+    file_name: _builtins.str
+    """The file that `source` came from, for errors to name. It must then be one function."""
+    read_only: _builtins.bool
+    """Have the engine refuse whatever might change anything."""
+    target_id: _builtins.str
+    """The CDP target id of the tab to run in; the current tab if empty."""
     @_builtins.property
     def elements(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The numbers of the elements to pass to the function. They must share a frame, and the
@@ -47,17 +59,23 @@ class RunRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        source: _builtins.str = ...,
+        session: _builtins.str | None = ...,
+        source: _builtins.str | None = ...,
         elements: _abc.Iterable[_builtins.int] | None = ...,
-        timeout_ms: _builtins.int = ...,
-        request_id: _builtins.str = ...,
+        timeout_ms: _builtins.int | None = ...,
+        request_id: _builtins.str | None = ...,
+        params_json: _builtins.str | None = ...,
+        file_name: _builtins.str | None = ...,
+        read_only: _builtins.bool | None = ...,
+        target_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_params_json", b"_params_json", "params_json", b"params_json"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["elements", b"elements", "request_id", b"request_id", "session", b"session", "source", b"source", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_params_json", b"_params_json", "elements", b"elements", "file_name", b"file_name", "params_json", b"params_json", "read_only", b"read_only", "request_id", b"request_id", "session", b"session", "source", b"source", "target_id", b"target_id", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__params_json: _TypeAlias = _typing.Literal["params_json"]  # noqa: Y015
+    _WhichOneofArgType__params_json: _TypeAlias = _typing.Literal["_params_json", b"_params_json"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__params_json) -> _WhichOneofReturnType__params_json | None: ...
 
 Global___RunRequest: _TypeAlias = RunRequest  # noqa: Y015
 
@@ -70,7 +88,7 @@ class RunResponse(_message.Message):
     JSON_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     json: _builtins.str
-    """The next piece of the value, as JSON."""
+    """The next piece of the value, as JSON. An element is a string: its numbered line."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
         """What happened since the last reply."""
@@ -78,7 +96,7 @@ class RunResponse(_message.Message):
     def __init__(
         self,
         *,
-        json: _builtins.str = ...,
+        json: _builtins.str | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -88,3 +106,49 @@ class RunResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunResponse: _TypeAlias = RunResponse  # noqa: Y015
+
+@_typing.final
+class FinishScriptRequest(_message.Message):
+    """Says that a script which drove the session through its CDP address has ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinishScriptRequest: _TypeAlias = FinishScriptRequest  # noqa: Y015
+
+@_typing.final
+class FinishScriptResponse(_message.Message):
+    """The session is saved, and no script is keeping its page busy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
+        """What happened since the last reply."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[_event_pb2.Event] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinishScriptResponse: _TypeAlias = FinishScriptResponse  # noqa: Y015

@@ -87,13 +87,13 @@ class Session(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        state: Global___SessionState.ValueType = ...,
-        url: _builtins.str = ...,
-        title: _builtins.str = ...,
-        browser_pid: _builtins.int = ...,
-        tabs: _builtins.int = ...,
-        profile: _builtins.str = ...,
+        name: _builtins.str | None = ...,
+        state: Global___SessionState.ValueType | None = ...,
+        url: _builtins.str | None = ...,
+        title: _builtins.str | None = ...,
+        browser_pid: _builtins.int | None = ...,
+        tabs: _builtins.int | None = ...,
+        profile: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -118,8 +118,8 @@ class Viewport(_message.Message):
     def __init__(
         self,
         *,
-        width: _builtins.int = ...,
-        height: _builtins.int = ...,
+        width: _builtins.int | None = ...,
+        height: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -148,8 +148,8 @@ class LocalEnvironment(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -222,14 +222,14 @@ class StartSessionRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        url: _builtins.str = ...,
-        headed: _builtins.bool = ...,
+        session: _builtins.str | None = ...,
+        url: _builtins.str | None = ...,
+        headed: _builtins.bool | None = ...,
         viewport: Global___Viewport | None = ...,
         environment: Global___LocalEnvironment | None = ...,
-        timeout_ms: _builtins.int = ...,
-        text_only: _builtins.bool = ...,
-        profile: _builtins.str = ...,
+        timeout_ms: _builtins.int | None = ...,
+        text_only: _builtins.bool | None = ...,
+        profile: _builtins.str | None = ...,
         idle_seconds: _builtins.int | None = ...,
         expire_seconds: _builtins.int | None = ...,
     ) -> None: ...
@@ -279,10 +279,10 @@ class StartSessionResponse(_message.Message):
         self,
         *,
         session: Global___Session | None = ...,
-        attached: _builtins.bool = ...,
+        attached: _builtins.bool | None = ...,
         snapshot: _snapshot_pb2.Snapshot | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
-        text: _builtins.str = ...,
+        text: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -304,7 +304,7 @@ class GetSessionRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
+        session: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -353,8 +353,8 @@ class ListSessionsRequest(_message.Message):
     def __init__(
         self,
         *,
-        page_size: _builtins.int = ...,
-        page_token: _builtins.str = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -382,7 +382,7 @@ class ListSessionsResponse(_message.Message):
         self,
         *,
         sessions: _abc.Iterable[Global___Session] | None = ...,
-        next_page_token: _builtins.str = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -407,8 +407,8 @@ class EndSessionRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        all: _builtins.bool = ...,
+        session: _builtins.str | None = ...,
+        all: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -449,16 +449,20 @@ class GetCdpUrlRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
+    READY_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """Its name."""
+    ready: _builtins.bool
+    """Wait for the session's turn, and fail if a dialog is open, since Playwright could not attach."""
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
+        session: _builtins.str | None = ...,
+        ready: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ready", b"ready", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -471,16 +475,20 @@ class GetCdpUrlResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     URL_FIELD_NUMBER: _builtins.int
+    TARGET_ID_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """A ws:// URL on loopback. It holds a secret that gives full control of the browser."""
+    target_id: _builtins.str
+    """The CDP target id of the current tab."""
     def __init__(
         self,
         *,
-        url: _builtins.str = ...,
+        url: _builtins.str | None = ...,
+        target_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["target_id", b"target_id", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -501,8 +509,8 @@ class HibernateSessionRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        timeout_ms: _builtins.int = ...,
+        session: _builtins.str | None = ...,
+        timeout_ms: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -36,8 +36,8 @@ class Element(_message.Message):
         def __init__(
             self,
             *,
-            key: _builtins.str = ...,
-            value: _builtins.str = ...,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -65,11 +65,11 @@ class Element(_message.Message):
     def __init__(
         self,
         *,
-        number: _builtins.int = ...,
-        kind: _builtins.str = ...,
-        name: _builtins.str = ...,
+        number: _builtins.int | None = ...,
+        kind: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
         states: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
-        is_new: _builtins.bool = ...,
+        is_new: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -102,10 +102,10 @@ class Snapshot(_message.Message):
     def __init__(
         self,
         *,
-        title: _builtins.str = ...,
-        url: _builtins.str = ...,
+        title: _builtins.str | None = ...,
+        url: _builtins.str | None = ...,
         elements: _abc.Iterable[Global___Element] | None = ...,
-        cut: _builtins.bool = ...,
+        cut: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -153,15 +153,15 @@ class SnapshotRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        all: _builtins.bool = ...,
+        session: _builtins.str | None = ...,
+        all: _builtins.bool | None = ...,
         within: _builtins.int | None = ...,
         find: _builtins.str | None = ...,
-        readable_text: _builtins.bool = ...,
-        urls: _builtins.bool = ...,
-        max_bytes: _builtins.int = ...,
-        timeout_ms: _builtins.int = ...,
-        text_only: _builtins.bool = ...,
+        readable_text: _builtins.bool | None = ...,
+        urls: _builtins.bool | None = ...,
+        max_bytes: _builtins.int | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+        text_only: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "find", b"find", "within", b"within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -202,7 +202,7 @@ class SnapshotResponse(_message.Message):
         *,
         snapshot: Global___Snapshot | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
-        text: _builtins.str = ...,
+        text: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

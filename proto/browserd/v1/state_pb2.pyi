@@ -34,8 +34,8 @@ class SaveStateRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        timeout_ms: _builtins.int = ...,
+        session: _builtins.str | None = ...,
+        timeout_ms: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -62,7 +62,7 @@ class SaveStateResponse(_message.Message):
     def __init__(
         self,
         *,
-        json: _builtins.bytes = ...,
+        json: _builtins.bytes | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -91,9 +91,9 @@ class LoadStateRequest(_message.Message):
     def __init__(
         self,
         *,
-        session: _builtins.str = ...,
-        json: _builtins.bytes = ...,
-        timeout_ms: _builtins.int = ...,
+        session: _builtins.str | None = ...,
+        json: _builtins.bytes | None = ...,
+        timeout_ms: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -123,8 +123,8 @@ class LoadStateResponse(_message.Message):
     def __init__(
         self,
         *,
-        cookies: _builtins.int = ...,
-        origins: _builtins.int = ...,
+        cookies: _builtins.int | None = ...,
+        origins: _builtins.int | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -150,8 +150,8 @@ class Profile(_message.Message):
     def __init__(
         self,
         *,
-        name: _builtins.str = ...,
-        session: _builtins.str = ...,
+        name: _builtins.str | None = ...,
+        session: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -176,8 +176,8 @@ class ListProfilesRequest(_message.Message):
     def __init__(
         self,
         *,
-        page_size: _builtins.int = ...,
-        page_token: _builtins.str = ...,
+        page_size: _builtins.int | None = ...,
+        page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -205,7 +205,7 @@ class ListProfilesResponse(_message.Message):
         self,
         *,
         profiles: _abc.Iterable[Global___Profile] | None = ...,
-        next_page_token: _builtins.str = ...,
+        next_page_token: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -227,7 +227,7 @@ class DeleteProfileRequest(_message.Message):
     def __init__(
         self,
         *,
-        profile: _builtins.str = ...,
+        profile: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -1,0 +1,43 @@
+"""One element."""
+
+from browserd.v1.act_pb2 import Target
+from browserd.v1.inspect_pb2 import Box, ElementDetails, InspectResponse
+
+from ..page import elements
+from ..page.browser import Browser
+from ..page.grammar import head, inline, quoted
+from ..page.snapshot import element_of
+from .listing import Asking
+
+
+async def inspect(browser: Browser, target: Target, asking: Asking) -> InspectResponse:
+    tab = await browser.current()
+    await tab.arrived()
+    place, taken = await elements.take(browser, tab, target)
+    number, mask = taken["element"][0], asking.secrets.mask
+    found = await place.frame.call("details", number)
+    locator = await elements.locator_of(place, number)
+    details = ElementDetails(
+        element=element_of(found["element"], asking.secrets),
+        tag=str(found["tag"]),
+        attributes={
+            name: head(mask(value), asking.budget // 16) for name, value in found["attributes"]
+        },
+        box=Box(**await elements.box_in_tab(place, number)),
+        styles=dict(found["styles"]),
+        locator=mask(locator.code),
+        locator_note=locator.note,
+    )
+    box, note = details.box, details.locator_note
+    attributes = (
+        f" {inline(name)}={quoted(details.attributes[name], asking.budget)}"
+        for name, _ in found["attributes"]
+    )
+    lines = [
+        mask(found["text"]),
+        f"locator: {details.locator or 'none'}{f'  # {note}' if note else ''}",
+        f"box: {box.width:.0f}x{box.height:.0f} at {box.x:.0f},{box.y:.0f}",
+        f"tag: {inline(details.tag)}{''.join(attributes)}",
+        f"styles: {'; '.join(f'{name}: {inline(value, 60)}' for name, value in found['styles'])}",
+    ]
+    return InspectResponse(element=details, text=head("\n".join(lines), asking.budget))

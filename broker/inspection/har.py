@@ -1,0 +1,97 @@
+"""Requests as an HTTP Archive, version 1.2."""
+
+import asyncio
+import base64
+import datetime
+import itertools
+from urllib.parse import parse_qsl, urljoin
+
+import orjson
+
+from browserd import __version__
+from browserd.v1 import event_pb2
+from browserd.v1.event_pb2 import Event
+from browserd.v1.inspect_pb2 import NetworkQuery
+
+from ..cdp.connection import Json
+from ..page.grammar import count
+from ..page.network import Network, Request
+from . import exchanges
+from .exchanges import Body
+from .listing import Asking
+
+_AT_ONCE = 20
+
+
+async def export(
+    network: Network, query: NetworkQuery, asking: Asking
+) -> tuple[bytes, list[Event]]:
+    chosen = iter(
+        one
+        for one in exchanges.select(network, query, asking.secrets)
+        if one.url.startswith("http")
+    )
+    entries: list[Json] = []
+    while batch := list(itertools.islice(chosen, _AT_ONCE)):
+        entries += await asyncio.gather(*(_entry(one, asking) for one in batch))
+    bodiless = sum(
+        "comment" in one["response"]["content"] for one in entries if one["response"]["status"] > 0
+    )
+    lacks = [count(network.dropped, "older request")] * bool(network.dropped)
+    lacks += [f"the body of {count(bodiless, 'response')}"] * bool(bodiless)
+    events = [Event(kind=event_pb2.EVENT_KIND_OMITTED, text=f"not held: {', '.join(lacks)}")]
+    creator = {"name": "browserd", "version": __version__}
+    log = {"log": {"version": "1.2", "creator": creator, "entries": entries}}
+    return orjson.dumps(log, option=orjson.OPT_INDENT_2), events * bool(lacks)
+
+
+def _listed(pairs: list[tuple[str, str]]) -> list[Json]:
+    return [{"name": name, "value": value} for name, value in pairs if not name.startswith(":")]
+
+
+def _header(pairs: list[tuple[str, str]], wanted: str) -> str:
+    return next((value for name, value in pairs if name.lower() == wanted), "")
+
+
+def _content(body: Body, mime_type: str) -> Json:
+    content = {"size": len(body.binary or body.text.encode()), "mimeType": mime_type}
+    if body.binary:
+        return content | {"text": base64.b64encode(body.binary).decode(), "encoding": "base64"}
+    return content | ({"comment": body.missing} if body.missing else {"text": body.text})
+
+
+async def _entry(request: Request, asking: Asking) -> Json:
+    url = asking.secrets.scrub_sent(request.url)
+    sent_headers = exchanges.masked_headers(request.sent_headers(), asking)
+    received_headers = exchanges.masked_headers(request.received_headers(), asking)
+    sent = await exchanges.sent_body(request, asking.secrets)
+    received = await exchanges.received_body(request, asking.secrets)
+    version = request.response.get("protocol", "http/1.1").upper()
+    common = {"httpVersion": version, "cookies": [], "headersSize": -1, "bodySize": -1}
+    posted = {}
+    if sent != Body():
+        text = sent.text or sent.binary.decode(errors="replace")
+        posted = {"postData": {"mimeType": _header(sent_headers, "content-type"), "text": text}}
+    # Playwright leaves a request with this status unanswered, as it was.
+    status = request.response.get("status", -1)
+    return {
+        "startedDateTime": datetime.datetime.fromtimestamp(request.started, datetime.UTC),
+        "time": request.duration_ms,
+        "request": common
+        | {"method": request.method, "url": url, "headers": _listed(sent_headers)}
+        | {"queryString": _listed(parse_qsl(url.partition("?")[2], keep_blank_values=True))}
+        | posted,
+        "response": common
+        | {"status": status, "statusText": request.response.get("statusText", "")}
+        | {"headers": _listed(received_headers)}
+        | {"content": _content(received, request.response.get("mimeType", "x-unknown"))}
+        | {
+            "redirectURL": ""
+            if request.is_last
+            else urljoin(url, _header(received_headers, "location"))
+        }
+        | ({"_failureText": request.failure} if request.failure else {}),
+        "cache": {},
+        "timings": {"send": 0, "wait": request.duration_ms, "receive": 0},
+        "_resourceType": request.type,
+    }

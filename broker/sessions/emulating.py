@@ -1,0 +1,157 @@
+"""Checks and describes emulation."""
+
+import asyncio
+import re
+import sys
+
+import orjson
+
+from browserd.v1.control_pb2 import Emulation
+from browserd.v1.session_pb2 import Viewport
+
+from ..cdp.connection import Json
+from ..errors import BadRequest
+from ..page.grammar import inline, quoted
+from ..page.secrets import MASK, holds_credential
+from ..page.storage import origin_of
+from ..page.tab import Tab
+
+_SIDES = range(100, 10_001)
+_MOST_BYTES = 64 << 10
+_LIST_DEVICES = """
+import json
+from playwright.sync_api import sync_playwright
+with sync_playwright() as playwright:
+    print(json.dumps(playwright.devices))
+"""
+_devices: dict[str, Json] = {}
+
+
+def check_viewport(viewport: Viewport) -> None:
+    if viewport.width not in _SIDES or viewport.height not in _SIDES:
+        raise BadRequest(problem="each side of the viewport must be from 100 to 10000")
+
+
+def check_headers(headers: dict[str, str]) -> None:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.A) or re.search("[\0\r\n]", value):
+            raise BadRequest(
+                problem="a header needs a name with no spaces, and a value of one line"
+            )
+
+
+async def _device(name: str) -> Emulation:
+    """Playwright's list is in its driver, which is too heavy to keep running."""
+    if not name:
+        return Emulation(device="", viewport=Viewport(), scale=0, mobile=False, user_agent="")
+    if not _devices:
+        child = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-c", _LIST_DEVICES, stdout=asyncio.subprocess.PIPE
+        )
+        _devices.update(orjson.loads((await child.communicate())[0]))
+    known = {re.sub(r"[\W_]", "", one).lower(): one for one in _devices}
+    if not (proper := known.get(wanted := re.sub(r"[\W_]", "", name).lower())):
+        like = [
+            one for key, one in known.items() if key[:4] == wanted[:4] and "landscape" not in key
+        ]
+        examples = ", ".join(like[-8:] or ["iPhone 15", "Pixel 7", "iPad Mini", "Desktop Chrome"])
+        raise BadRequest(
+            problem=f"{quoted(name, 60)} is not one of Playwright's devices, such as {examples}"
+        )
+    found = _devices[proper]
+    return Emulation(
+        device=proper,
+        viewport=Viewport(**found["viewport"]),
+        scale=found["device_scale_factor"],
+        mobile=found["is_mobile"],
+        user_agent=found["user_agent"],
+    )
+
+
+async def changed(current: Emulation, changes: Emulation, tab: Tab) -> Emulation:
+    """The result has no field that is set but empty."""
+    wanted = Emulation()
+    wanted.CopyFrom(current)
+    layers = [changes]
+    if changes.HasField("device"):
+        layers.insert(0, await _device(changes.device))
+        changes.ClearField("device")
+    for layer in layers:
+        for name in ("viewport", "place", "http_auth"):
+            if layer.HasField(name):
+                wanted.ClearField(name)
+        named = {name.lower() for name in (*layer.headers, *layer.secret_headers)}
+        for headers in (wanted.headers, wanted.secret_headers):
+            for name in [name for name in headers if name.lower() in named]:
+                del headers[name]
+        wanted.MergeFrom(layer)
+    for headers in (wanted.headers, wanted.secret_headers):
+        for name in [name for name, value in headers.items() if not value]:
+            del headers[name]
+    for field, value in wanted.ListFields():
+        if not (value.ListFields() if hasattr(value, "ListFields") else value):
+            wanted.ClearField(field.name)  # type: ignore[arg-type]
+    await _check(wanted, changes, tab)
+    return wanted
+
+
+async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
+    if wanted.HasField("viewport"):
+        check_viewport(wanted.viewport)
+    check_headers({**wanted.headers, **wanted.secret_headers, "User-Agent": wanted.user_agent})
+    problems = {
+        "the emulation is over its limit of 64 KiB": wanted.ByteSize() > _MOST_BYTES,
+        "the scale must be above 0, and 10 at most": not 0 <= wanted.scale <= 10,
+        "the colour scheme must be light or dark": wanted.color_scheme not in ("", "light", "dark"),
+        "a latitude is from -90 to 90, and a longitude from -180 to 180": not (
+            abs(wanted.place.latitude) <= 90 and abs(wanted.place.longitude) <= 180
+        ),
+    }
+    for problem in filter(problems.get, problems):
+        raise BadRequest(problem=problem)
+    if wanted.HasField("http_auth"):
+        origin = origin_of((wanted.http_auth.origin.strip() or tab.url).lower())
+        if not origin:
+            raise BadRequest(
+                problem="a login needs its site: give --origin, as https://example.com"
+            )
+        wanted.http_auth.origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
+    for name, example in (("locale", "de-DE"), ("timezone", "Asia/Tokyo")):
+        if given := getattr(changes, name):
+            if not (proper := await tab.main.call("canonical", name, given.strip())):
+                raise BadRequest(problem=f"{quoted(given, 60)} is not a {name} such as {example}")
+            setattr(wanted, name, proper)
+
+
+def masked(emulation: Emulation) -> Emulation:
+    shown = Emulation()
+    shown.CopyFrom(emulation)
+    shown.headers.update({name: MASK for name in shown.headers if holds_credential(name)})
+    shown.secret_headers.update(dict.fromkeys(shown.secret_headers, MASK))
+    if shown.HasField("http_auth"):
+        shown.http_auth.password = MASK
+    return shown
+
+
+def describe(shown: Emulation) -> str:
+    size, place, login = shown.viewport, shown.place, shown.http_auth
+    facts = [
+        ("device", shown.device),
+        ("viewport", f"{size.width}x{size.height}" * shown.HasField("viewport")),
+        ("scale", f"{shown.scale:g}" * bool(shown.scale)),
+        ("mobile", "yes" * shown.mobile),
+        ("user-agent", shown.user_agent),
+        ("locale", shown.locale),
+        ("timezone", shown.timezone),
+        ("place", f"{place.latitude},{place.longitude}" * shown.HasField("place")),
+        ("color-scheme", shown.color_scheme),
+        ("offline", "yes" * shown.offline),
+        *(
+            ("header", f"{k}: {v}")
+            for k, v in sorted({**shown.headers, **shown.secret_headers}.items())
+        ),
+        ("auth", f"{login.username} at {login.origin}" * shown.HasField("http_auth")),
+    ]
+    return (
+        "\n".join(f"{name}: {inline(value)}" for name, value in facts if value) or "(no emulation)"
+    )

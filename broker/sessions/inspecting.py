@@ -1,0 +1,65 @@
+"""The calls that read what a session has recorded, or holds."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from browserd.v1.event_pb2 import Event
+from browserd.v1.inspect_pb2 import ExportHarRequest, InspectRequest, InspectResponse
+from browserd.v1.snapshot_pb2 import SnapshotRequest
+
+from ..errors import BadRequest, NoSuchDownload, StorageFailed, Timeout
+from ..inspection import element, har, holdings, messages, requests
+from ..inspection.listing import Asking
+from ..page.deadline import DEFAULT_MS
+from ..page.grammar import quoted
+from ..page.snapshot import budget_of
+from .session import Session
+from .turns import events_of, simple_call
+
+
+async def inspect(session: Session, request: InspectRequest) -> InspectResponse:
+    shared = session.shared
+    budget = budget_of(SnapshotRequest(max_bytes=request.max_bytes))
+    asking = Asking(shared.secrets, budget, request.reveal)
+    match subject := request.WhichOneof("subject"):
+        case "console":
+            return messages.inspect(shared.console, request.console, asking)
+        case "network":
+            return await requests.inspect(shared.network, request.network, asking)
+        case "downloads":
+            return holdings.downloads(shared.downloads, asking)
+        case None:
+            raise BadRequest(problem="the request names nothing to inspect")
+    async with simple_call(
+        session, request.timeout_ms, "inspecting", "The page is busy."
+    ) as running:
+        if subject == "cookies":
+            reply = holdings.cookies(await running.checkpointer.cookies(), asking)
+        elif subject == "storage":
+            await running.checkpointer.read_storage(everything=True)
+            reply = holdings.storage(shared.storage, await running.browser.current(), asking)
+        else:
+            reply = await element.inspect(running.browser, request.element, asking)
+    reply.events.extend(events_of(session))
+    return reply
+
+
+async def export_har(session: Session, request: ExportHarRequest) -> tuple[bytes, list[Event]]:
+    asking, ms = Asking(session.shared.secrets, 0, request.reveal), request.timeout_ms or DEFAULT_MS
+    try:
+        async with asyncio.timeout(ms / 1000):
+            return await har.export(session.shared.network, request.query, asking)
+    except TimeoutError:
+        raise Timeout(what="reading the bodies", ms=ms, state="Nothing was saved.") from None
+
+
+async def read_download(session: Session, name: str, chunk_bytes: int) -> AsyncIterator[bytes]:
+    named = (path for path in session.shared.downloads.finished() if name in (path.name, str(path)))
+    if not (path := next(named, None)):
+        raise NoSuchDownload(name=quoted(name))
+    try:
+        with path.open("rb") as file:
+            while chunk := await asyncio.to_thread(file.read, chunk_bytes):
+                yield chunk
+    except OSError as error:
+        raise StorageFailed(path=path, cause=error.strerror) from error

@@ -1,0 +1,68 @@
+"""What every call that uses a session's browser does before and after its own work."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from browserd.v1.event_pb2 import Event
+
+from ..cdp.connection import CdpError
+from ..errors import BrokerError
+from ..page.deadline import DEFAULT_MS, Deadline
+from .host import Running
+from .session import Session
+
+_SAVE_SECONDS = 5
+
+
+@contextlib.asynccontextmanager
+async def masking_errors(session: Session) -> AsyncIterator[None]:
+    """For any call that reads a page. It goes inside the ledger, which stores errors."""
+    try:
+        yield
+    except BrokerError as error:
+        mask = session.shared.secrets.mask
+        error.message = mask(error.message)
+        error.facts = {name: mask(value) for name, value in error.facts.items()}
+        raise
+
+
+@contextlib.asynccontextmanager
+async def using(session: Session, deadline: Deadline) -> AsyncIterator[Running]:
+    """Saves any login that the call brought, however the call ends."""
+    try:
+        running = await session.awake(deadline)
+    except BrokerError as error:
+        error.harmless = True
+        raise
+    try:
+        async with masking_errors(session):
+            yield running
+    except BrokerError:
+        await _save_logins(running)
+        raise
+    await _save_logins(running)
+
+
+async def _save_logins(running: Running) -> None:
+    with contextlib.suppress(CdpError, TimeoutError):
+        async with asyncio.timeout(_SAVE_SECONDS):
+            await running.checkpointer.save_after_call()
+
+
+def events_of(session: Session) -> list[Event]:
+    with session.shared.journal.reporting() as events:
+        return events
+
+
+@contextlib.asynccontextmanager
+async def simple_call(
+    session: Session, timeout_ms: int, what: str, otherwise: str
+) -> AsyncIterator[Running]:
+    deadline = Deadline(timeout_ms or DEFAULT_MS)
+    async with (
+        session.turn(deadline),
+        using(session, deadline) as running,
+        deadline.enforce(running.browser, what, otherwise),
+    ):
+        yield running
