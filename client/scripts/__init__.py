@@ -1,0 +1,1 @@
+"""Runs a caller's scripts: JavaScript through the broker, and Playwright in a child process."""

@@ -1,0 +1,53 @@
+"""The process group in which a Python script and Playwright's driver run."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+
+from ..invocation import Invocation
+from .link import Link
+
+# Leads the group, and kills it when its stdin ends, which is when this process does. A thread in
+# the child could not: a script can hold the interpreter's lock for ever.
+_WATCHDOG = ["/bin/sh", "-c", 'read -r _; rm -rf -- "$1"; kill -s KILL 0', "watchdog"]
+
+
+@contextlib.contextmanager
+def script_process(
+    invocation: Invocation, scratch_folder: str
+) -> Iterator[tuple["subprocess.Popen[bytes]", Link]]:
+    """The whole group is killed on leaving, or when the invocation is cancelled.
+
+    `scratch_folder` is the caller's to remove, unless this process dies first.
+    """
+    with contextlib.ExitStack() as stack:
+        watchdog = stack.enter_context(
+            subprocess.Popen([*_WATCHDOG, scratch_folder], stdin=subprocess.PIPE, process_group=0)
+        )
+
+        def kill() -> None:
+            # macOS refuses to signal a group of zombies.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(watchdog.pid, signal.SIGKILL)
+
+        ours, theirs = socket.socketpair()
+        link = stack.enter_context(contextlib.closing(Link(ours)))
+        with theirs:
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", f"{__package__}.child", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=invocation.stderr,
+                stderr=invocation.stderr,
+                pass_fds=[theirs.fileno()],
+                cwd=invocation.folder,
+                env=invocation.environment,
+                umask=invocation.umask,
+                process_group=watchdog.pid,
+            )
+        stack.enter_context(child)
+        with invocation.cancelling(kill):
+            yield child, link
