@@ -112,15 +112,11 @@ def test_what_the_page_changes_by_itself_is_saved(fresh, site):
 
 def test_cookies_outlive_the_network_process(either_build, site):
     log_in(either_build, site)
-    kill(*faults.children(either_build, "NetworkService"))
-    until(
-        lambda: (
-            either_build(
-                "eval", "fetch('/cookies').then((reply) => reply.text())", code=None
-            ).out.count("=")
-            == 2
-        )
-    )
+    sent = "fetch('/cookies').then((reply) => reply.text())"
+    # Some of these deaths come while the broker is asking for the cookies.
+    for _ in range(10):
+        kill(*faults.children(either_build, "NetworkService"))
+        until(lambda: either_build("eval", sent, code=None).out.count("=") == 2)
     assert "s1" in checkpoint(either_build).read_text()
 
 

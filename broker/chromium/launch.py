@@ -40,13 +40,6 @@ class Process:
     def of(cls, pid: int) -> "Process":
         return cls(pid, _start_of(psutil.Process(pid)), _boot_id())
 
-    def is_gone(self) -> bool:
-        """Quicker than `find`, and wrong only if the id has been reused already."""
-        try:
-            return bool(psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE)
-        except psutil.Error:
-            return True
-
     def find(self) -> psutil.Process | None:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self.pid)
@@ -54,6 +47,14 @@ class Process:
             if same and process.status() != psutil.STATUS_ZOMBIE:
                 return process
         return None
+
+
+def is_gone(pid: int) -> bool:
+    """Quicker than `Process.find`, and wrong only if the id has been reused already."""
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return True
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from pathlib import Path
 from browserd.v1 import event_pb2
 
 from ..cdp.connection import CdpError, Json
+from ..chromium.launch import is_gone
 from ..errors import BrokerError, StorageFailed
 from ..page import seeding
 from ..page.browser import Browser
@@ -18,6 +19,8 @@ from .checkpoints import Checkpoint, SavedTab
 _READ_SECONDS = 1
 # More than this is too slow to read after every call, and is left to the events.
 _MOST_REREAD_CHARACTERS = 100_000
+# A call about cookies is never answered if the network process dies while it has it.
+_COOKIE_SECONDS = 2
 _NETWORK_SERVICE = "network.mojom.NetworkService"
 NOT_SAVED = "not saved"
 
@@ -31,6 +34,7 @@ class Checkpointer:
         self._browser = browser
         self._folder = folder
         self._saving = asyncio.Lock()
+        self._reading = asyncio.Lock()
         self._cookies = last.cookies if last else []
         self._network_pid = 0
         # A file that could not be read must not take the place of the one before it.
@@ -40,23 +44,45 @@ class Checkpointer:
         # The count of documents at which each tab's storage was last read whole.
         self._read_at: dict[int, int] = {}
 
+    async def _read_cookies(self) -> list[Json]:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_COOKIE_SECONDS):
+                    answer = await self._browser.connection.root.call("Storage.getCookies")
+                return sorted(answer["cookies"], key=_identity)
+
+    async def _network_process(self) -> int:
+        """0 while there is none. The browser goes on naming one for a moment after it has died."""
+        pid = await self._browser.pid_of(_NETWORK_SERVICE)
+        return 0 if not pid or is_gone(pid) else pid
+
     async def cookies(self, thorough: bool = False) -> list[Json]:
-        """`thorough` also notes a new network process that has cost no cookie, so that it is not
-        blamed for a later logout."""
-        root = self._browser.connection.root
-        cookies = sorted((await root.call("Storage.getCookies"))["cookies"], key=_identity)
-        if thorough or cookies != self._cookies:
-            # Chromium replaces a network process that dies, but not the cookies that were in it.
-            before, self._network_pid = (
-                self._network_pid,
-                await self._browser.pid_of(_NETWORK_SERVICE),
-            )
-            vanished = set(map(_identity, self._cookies)) - set(map(_identity, cookies))
-            if vanished and before and before != self._network_pid:
-                await seeding.set_cookies(root, self._cookies)
-                return await self.cookies()
-        self._cookies = cookies
-        return cookies
+        """Chromium replaces a network process that dies, but not the cookies that were in it.
+
+        `thorough` also notes a new process that has cost no cookie, so that it is not blamed for a
+        later logout.
+        """
+        async with self._reading:
+            cookies = await self._read_cookies()
+            if cookies == self._cookies and not thorough:
+                return cookies
+            pid = await self._network_process()
+            held = set(map(_identity, self._cookies))
+            if self._network_pid and (
+                pid != self._network_pid or held - set(map(_identity, cookies))
+            ):
+                # Only what is read between two sights of one process is known to be its own.
+                cookies = await self._read_cookies()
+                missing = held - set(map(_identity, cookies))
+                if missing and pid not in (0, self._network_pid):
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(_COOKIE_SECONDS):
+                            await seeding.set_cookies(self._browser.connection.root, self._cookies)
+                    cookies = await self._read_cookies()
+                if not pid or pid != await self._network_process():
+                    return self._cookies
+            self._network_pid, self._cookies = pid, cookies
+            return cookies
 
     async def read_storage(self, everything: bool = False) -> None:
         """Events miss what a profile already held, and what changed while no broker was there."""

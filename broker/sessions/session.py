@@ -111,7 +111,7 @@ class Session:
         if running := self.host.running:
             # One that has only just died may not have been missed yet.
             process = self.host.record.browser
-            if process and process.is_gone():
+            if process and launch.is_gone(process.pid):
                 self.host.disconnect()
                 running = None
         if not running:
