@@ -63,3 +63,17 @@ need_node_modules() {
     cp package-lock.json node_modules/.installed
   fi
 }
+
+# need_programs NAME... installs from conda-forge, where there is micromamba. Otherwise the tests
+# that need those programs are skipped.
+need_programs() {
+  PATH=$PATH:$PWD/.cache/tools/bin
+  for program; do
+    has "$program" && continue
+    has micromamba || return 0
+    say "installing $* into .cache/tools"
+    rm -rf .cache/tools
+    micromamba create -q -y -p "$PWD/.cache/tools" -c conda-forge "$@" >&2
+    return
+  done
+}

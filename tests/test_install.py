@@ -50,3 +50,7 @@ def test_the_loop_runs_from_an_install(fresh, tmp_path, site, source):
     assert "Saved" in cli.act("click", page.number("Save"))
     assert cli.processes("browserd.broker serve")[0].cmdline()[0].startswith(str(home))
     cli("end")
+    assert "session act" in cli("guide") and "[mcp]" in cli("mcp", code=None)
+    [packages] = home.glob("lib/*/site-packages")
+    assert (packages / "browserd/v1/browser.proto").exists()
+    assert not {"mcp", "pydantic", "starlette"} & {path.name for path in packages.iterdir()}

@@ -11,6 +11,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
 
 from browserd import __version__
 from browserd.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
@@ -41,6 +43,14 @@ async def serve(home: Path, socket: Path, on_demand: bool, ready: Callable[[], N
     server = grpc.aio.server(options=[("grpc.max_receive_message_length", _MOST_REQUEST_BYTES)])
     add_BrowserServiceServicer_to_server(BrowserService(registry), server)
     add_AdminServiceServicer_to_server(admin, server)
+    services = ["browserd.v1.BrowserService", "browserd.v1.AdminService"]
+    checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    for service in services:
+        await checks.set(service, health_pb2.HealthCheckResponse.SERVING)
+    reflection.enable_server_reflection(
+        [*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )
     server.add_insecure_port(address)
     await server.start()
     log.info("serving", extra={"version": __version__, "address": address})
@@ -58,6 +68,7 @@ async def serve(home: Path, socket: Path, on_demand: bool, ready: Callable[[], N
             await asyncio.wait_for(stop.wait(), _CHECK_SECONDS)
 
     registry.stopping = True
+    await checks.enter_graceful_shutdown()
     await server.stop(_GRACE_SECONDS)
     await registry.release()
     log.info("stopped")

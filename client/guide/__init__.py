@@ -1,0 +1,1 @@
+"""The guide for agents, and the skill that holds it."""
