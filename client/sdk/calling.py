@@ -1,0 +1,133 @@
+"""Runs one piece of blocking logic as a sync method, and as an async one."""
+
+import asyncio
+import collections
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from types import MethodType
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+
+from browserd.v1.event_pb2 import Event
+from browserd.v1.session_pb2 import StartSessionRequest
+
+from ..commands.common import broker_of_session
+from ..connection import Broker
+from ..errors import Failure
+from ..invocation import Invocation
+from .errors import error_of, misuse
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_MOST_EVENTS = 1000
+# Reading the process's umask would change it for other threads. To `subprocess`, this keeps it.
+_INHERITED_UMASK = -1
+
+
+@contextlib.contextmanager
+def translating() -> Iterator[None]:
+    try:
+        yield
+    except Failure as failure:
+        raise error_of(failure) from None
+
+
+def checked_timeout(timeout_ms: int) -> int:
+    if not (isinstance(timeout_ms, int) and 0 <= timeout_ms < 1 << 32):
+        raise misuse("timeout_ms must be a whole number of milliseconds, or 0 for the default")
+    return timeout_ms
+
+
+class Handle:
+    """What both kinds of session know. Making one calls nothing."""
+
+    def __init__(self, start: StartSessionRequest, environment: dict[str, str]) -> None:
+        self.name = start.session
+        # Those that came with calls whose result has no place for them, oldest first.
+        self.events: collections.deque[Event] = collections.deque(maxlen=_MOST_EVENTS)
+        self._start = start
+        self._environment = environment
+        # For each open `with` block, whether it must end the session.
+        self._blocks: list[bool] = []
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+    def _new_call(self) -> "Call":
+        try:
+            folder = Path(os.getcwd())
+        except FileNotFoundError:
+            folder = Path()
+        invocation = Invocation([], folder, self._environment, _INHERITED_UMASK)
+        invocation.chosen_session, invocation.timeout_ms = self.name, self._start.timeout_ms
+        return Call(self, invocation)
+
+
+@dataclass(frozen=True, repr=False)
+class Call:
+    """One call of a method. It has an Invocation of its own, so it alone can be cancelled."""
+
+    handle: Handle
+    invocation: Invocation
+
+    def broker(self) -> Broker:
+        return broker_of_session(self.invocation)
+
+    def allow(self, timeout_ms: int = 0) -> int:
+        """Sets the time allowed, unless given 0, and returns what is in force."""
+        self.invocation.timeout_ms = checked_timeout(timeout_ms) or self.invocation.timeout_ms
+        return self.invocation.timeout_ms
+
+
+class Blocking(Handle):
+    def _run(self, logic: Callable[[Call], Result]) -> Result:
+        with translating():
+            return logic(self._new_call())
+
+
+class Awaiting(Handle):
+    async def _run(self, logic: Callable[[Call], Result], cancellable: bool = True) -> Result:
+        call = self._new_call()
+        # In the loop's own small pool, a few long waits would hold up every other call.
+        thread = ThreadPoolExecutor(1, "browserd")
+        running = asyncio.wrap_future(thread.submit(logic, call))
+        thread.shutdown(wait=False)
+        try:
+            with translating():
+                return await (running if cancellable else asyncio.shield(running))
+        except asyncio.CancelledError:
+            if cancellable:
+                call.invocation.cancel()
+            raise
+
+
+class Operation(Generic[Arguments, Result]):
+    """A function of a Call, as a method: plain on a Blocking, and a coroutine on an Awaiting."""
+
+    def __init__(self, logic: Callable[Concatenate[Call, Arguments], Result]) -> None:
+        @functools.wraps(logic)
+        def blocking(handle: Blocking, /, *args: Any, **kwargs: Any) -> Result:
+            return handle._run(lambda call: logic(call, *args, **kwargs))
+
+        @functools.wraps(logic)
+        async def awaiting(handle: Awaiting, /, *args: Any, **kwargs: Any) -> Result:
+            return await handle._run(lambda call: logic(call, *args, **kwargs))
+
+        self._blocking, self._awaiting = blocking, awaiting
+
+    @overload
+    def __get__(self, handle: Blocking, owner: type) -> Callable[Arguments, Result]: ...
+    @overload
+    def __get__(
+        self, handle: Awaiting, owner: type
+    ) -> Callable[Arguments, Coroutine[Any, Any, Result]]: ...
+    @overload
+    def __get__(self, handle: None, owner: type) -> Callable[..., Any]: ...
+    def __get__(self, handle: Handle | None, owner: type) -> Callable[..., Any]:
+        function = self._awaiting if issubclass(owner, Awaiting) else self._blocking
+        return function if handle is None else MethodType(function, handle)

@@ -1,0 +1,60 @@
+"""Lends a session's current tab to Playwright, in either of its APIs."""
+
+import contextlib
+from typing import Any
+
+from browserd.v1.run_pb2 import FinishScriptRequest
+from browserd.v1.session_pb2 import GetCdpUrlRequest, GetCdpUrlResponse
+
+from ..errors import Failure
+from ..scripts.awaiting import settled
+from .calling import Call
+from .errors import BrowserdError, NoSuchSession, error_of
+
+
+def lend(call: Call) -> GetCdpUrlResponse:
+    broker = call.broker()
+    request = GetCdpUrlRequest(session=call.handle.name, ready=True)
+    return broker.call(broker.browser.GetCdpUrl, request)
+
+
+def take_back(call: Call) -> None:
+    try:
+        broker = call.broker()
+        request = FinishScriptRequest(session=call.handle.name)
+        call.handle.events.extend(broker.call(broker.browser.FinishScript, request).events)
+    except Failure as failure:
+        if not isinstance(error_of(failure), NoSuchSession):
+            raise
+
+
+async def attach(playwright: Any, address: GetCdpUrlResponse) -> Any:
+    """A Browser, whose `close` only disconnects."""
+    from playwright.sync_api import Error
+
+    try:
+        return await settled(playwright.chromium.connect_over_cdp(address.url, no_defaults=True))
+    except Error as error:
+        # The rest is a log of the call. The address holds a secret.
+        cause = error.message.partition("\n")[0].replace(address.url, "the session")
+    raise _failed(cause)
+
+
+async def current_page(browser: Any, address: GetCdpUrlResponse) -> Any:
+    from playwright.sync_api import Error
+
+    context = browser.contexts[0]
+    for page in context.pages:
+        # Another tab may be closing.
+        with contextlib.suppress(Error):
+            # Never detached: that would clear the tab's emulation, whoever had set it.
+            session = await settled(context.new_cdp_session(page))
+            reply = await settled(session.send("Target.getTargetInfo"))
+            if reply["targetInfo"]["targetId"] == address.target_id:
+                return page
+    raise _failed("the session's tab has closed")
+
+
+def _failed(cause: str) -> BrowserdError:
+    message = f"Playwright did not attach: {cause}. Nothing was done. See `list_tabs()`."
+    return BrowserdError("ATTACH_FAILED", message)
