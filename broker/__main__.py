@@ -9,10 +9,11 @@ import sys
 import time
 from pathlib import Path
 
-from . import logs
+from . import config, logs
 
 # A broker that is on its way out still holds the lock for a moment.
 _LOCK_SECONDS = 5
+_BAD_CONFIG = 2
 _ALREADY_RUNNING = 3
 
 
@@ -50,7 +51,18 @@ def main() -> None:
     parser.add_argument("--home", type=Path, required=True)
     parser.add_argument("--socket", type=Path, required=True)
     parser.add_argument("--on-demand", type=int, metavar="FD", help="closed once it is serving")
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--listen", default="")
     options = parser.parse_args()
+    try:
+        _serve(options, config.load(options.config, options.listen))
+    except config.BadConfig as error:
+        where = f"{options.config}: " if options.config else ""
+        print(f"error BAD_CONFIG: {where}{error}. The broker was not started.", file=sys.stderr)
+        sys.exit(_BAD_CONFIG)
+
+
+def _serve(options: argparse.Namespace, settings: config.Config) -> None:
     _take_lock(options.home, options.socket)
     os.umask(0o077)
     on_demand = options.on_demand is not None
@@ -61,7 +73,7 @@ def main() -> None:
     from .rpc.server import serve
 
     ready = (lambda: os.close(options.on_demand)) if on_demand else _tell_systemd
-    asyncio.run(serve(options.home, options.socket, on_demand, ready))
+    asyncio.run(serve(options.home, options.socket, settings, on_demand, ready))
 
 
 main()

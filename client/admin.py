@@ -10,12 +10,13 @@ import click
 from browserd.v1 import admin_pb2 as api
 
 from . import sockets
-from .connection import connect
+from .connection import connect_locally
 from .errors import NoBroker
 from .home import Home
 from .invocation import Invocation
 from .program import Group, json_option, run, show, version_option
 from .spawning import wait_for_exit
+from .tokens import token
 
 
 @click.group(cls=Group, epilog="browserd status\nbrowserd stop --end-sessions")
@@ -28,13 +29,19 @@ def browserd() -> None:
     """
 
 
-@browserd.command(epilog="browserd serve")
+@browserd.command(
+    epilog="browserd serve\nbrowserd serve --listen 127.0.0.1:7443 --config browserd.toml"
+)
+@click.option("--config", metavar="FILE", help="TLS, quotas and policy, in TOML.")
+@click.option("--listen", metavar="HOST:PORT", help="Also serve tenants, who need tokens.")
 @click.pass_obj
-def serve(invocation: Invocation) -> None:
+def serve(invocation: Invocation, config: str | None, listen: str | None) -> None:
     """Run the broker in the foreground, until it is stopped."""
     home = Home.of(invocation)
     home.make()
-    os.execv(sys.executable, home.broker_command())
+    flags = [] if config is None else [f"--config={invocation.folder / config}"]
+    flags += [f"--listen={listen}"] if listen else []
+    os.execv(sys.executable, home.broker_command() + flags)
 
 
 @browserd.command(epilog="browserd status --json")
@@ -42,9 +49,9 @@ def serve(invocation: Invocation) -> None:
 @click.pass_obj
 def status(invocation: Invocation) -> None:
     """Describe the running broker. Starts nothing, and exits 3 if there is none."""
-    broker = connect(invocation, start=False)
+    broker = connect_locally(invocation, start=False)
     reply = broker.call(broker.admin.GetStatus, api.GetStatusRequest())
-    facts = ("version", "pid", "address", "sessions")
+    facts = ("version", "pid", "address", *["listen"] * bool(reply.listen), "sessions")
     show(invocation, reply, "\n".join(f"{name}: {getattr(reply, name)}" for name in facts))
 
 
@@ -60,7 +67,7 @@ def stop(invocation: Invocation, end_sessions: bool) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(warm)
     try:
-        broker = connect(invocation, start=None if end_sessions else False)
+        broker = connect_locally(invocation, start=None if end_sessions else False)
     except NoBroker:
         return show(invocation, api.StopResponse(), "no broker was running")
     pid = broker.status().pid
@@ -69,6 +76,9 @@ def stop(invocation: Invocation, end_sessions: bool) -> None:
     lines = [f"ended {name}" for name in reply.ended_sessions]
     lines += [f"kept {name}" for name in reply.kept_sessions]
     show(invocation, reply, "\n".join([*lines, "stopped the broker"]))
+
+
+browserd.add_command(token)
 
 
 def main() -> None:

@@ -3,40 +3,48 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
 
 from . import grpc_settings  # noqa: F401
 
 # isort: split
 import grpc
-from grpc import StreamUnaryMultiCallable, UnaryUnaryMultiCallable
+from grpc import (
+    StreamStreamMultiCallable,
+    StreamUnaryMultiCallable,
+    UnaryStreamMultiCallable,
+    UnaryUnaryMultiCallable,
+)
 
 from browserd import __version__
 from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.admin_pb2 import GetStatusRequest, GetStatusResponse, StopRequest
 from browserd.v1.admin_pb2_grpc import AdminServiceStub
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
-from browserd.v1.session_pb2 import ListSessionsResponse, LocalEnvironment
-from browserd.v1.state_pb2 import ListProfilesResponse
+from browserd.v1.files_pb2 import FetchDownloadRequest
+from browserd.v1.session_pb2 import LocalEnvironment
 
+from . import like_local
 from .errors import Abandoned, Exit, Failure, NoBroker
 from .home import Home
 from .invocation import Invocation
+from .remote import Remote, token_of
 from .spawning import is_served, start_broker, wait_for_exit
 
-Request = TypeVar("Request")
 Reply = TypeVar("Reply")
-Listing = TypeVar("Listing", ListSessionsResponse, ListProfilesResponse)
+Listing = TypeVar("Listing", bound="_Page")
 
 # The broker keeps each call's time limit itself. This is for a broker that has hung.
 _GRACE_SECONDS = 20
 _USUAL_SECONDS = 30
+_FETCH_SECONDS = 600
 _EXITS = {
     grpc.StatusCode.INVALID_ARGUMENT: Exit.USAGE,
     grpc.StatusCode.NOT_FOUND: Exit.UNAVAILABLE,
     grpc.StatusCode.PERMISSION_DENIED: Exit.UNAVAILABLE,
     grpc.StatusCode.UNAUTHENTICATED: Exit.UNAVAILABLE,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: Exit.UNAVAILABLE,
     grpc.StatusCode.UNAVAILABLE: Exit.UNAVAILABLE,
 }
 # What decides which browser is launched, and where it shows. A broker that is started on demand
@@ -46,10 +54,15 @@ _BROWSER_VARIABLES = re.compile(
     r"|(?i:(https?|all|no)_proxy)"
 )
 
-_channels: dict[str, tuple[int, "_Stubs"]] = {}
+_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.use_local_subchannel_pool", 1)]
+
+_local_links: dict[str, tuple[int, "_Link"]] = {}
+_remote_links: dict[Remote, "_Link"] = {}
 
 
 def local_environment(invocation: Invocation) -> LocalEnvironment:
+    if Remote.of(invocation):
+        return LocalEnvironment()
     variables = {
         name: value
         for name, value in invocation.environment.items()
@@ -61,38 +74,75 @@ def local_environment(invocation: Invocation) -> LocalEnvironment:
     return LocalEnvironment(variables=variables)
 
 
-class _Stubs:
-    def __init__(self, path: str) -> None:
-        options = [("grpc.max_receive_message_length", -1), ("grpc.use_local_subchannel_pool", 1)]
-        channel = grpc.insecure_channel(f"unix://{quote(os.fsencode(path))}", options)
+class _Page(Protocol):
+    next_page_token: str
+
+    def MergeFrom(self, other: Any, /) -> None: ...
+
+
+class _Link:
+    def __init__(self, channel: grpc.Channel) -> None:
+        self.channel = channel
         self.browser = BrowserServiceStub(channel)
         self.admin = AdminServiceStub(channel)
         self.status: GetStatusResponse | None = None
 
 
+def _local_link(socket: str) -> _Link:
+    # A new broker gets a new channel, since the old one would wait before reconnecting.
+    made = os.stat(socket).st_ctime_ns
+    if _local_links.get(socket, (0,))[0] != made:
+        channel = grpc.insecure_channel(f"unix://{quote(os.fsencode(socket))}", _OPTIONS)
+        _local_links[socket] = made, _Link(channel)
+    return _local_links[socket][1]
+
+
+def _remote_link(remote: Remote) -> _Link:
+    if remote not in _remote_links:
+        _remote_links[remote] = _Link(remote.channel(_OPTIONS))
+    return _remote_links[remote]
+
+
 class Broker:
-    def __init__(self, invocation: Invocation, home: Home) -> None:
+    def __init__(self, invocation: Invocation, place: Home | Remote) -> None:
         self._invocation = invocation
-        self.home = home
-        # A new broker gets a new channel, since the old one would wait before reconnecting.
-        made = os.stat(home.socket).st_ctime_ns
-        if _channels.get(home.socket, (0,))[0] != made:
-            _channels[home.socket] = made, _Stubs(home.socket)
-        self._stubs = _channels[home.socket][1]
-        self.browser, self.admin = self._stubs.browser, self._stubs.admin
+        self.remote = place if isinstance(place, Remote) else None
+        self._token = token_of(invocation) if self.remote else ""
+        self._link = _remote_link(place) if isinstance(place, Remote) else _local_link(place.socket)
+        self.channel, self.browser, self.admin = (
+            self._link.channel,
+            self._link.browser,
+            self._link.admin,
+        )
 
     def status(self) -> GetStatusResponse:
         """As it was when this process first reached this broker."""
-        self._stubs.status = self._stubs.status or self.call(
-            self.admin.GetStatus, GetStatusRequest()
-        )
-        return self._stubs.status
+        self._link.status = self._link.status or self.call(self.admin.GetStatus, GetStatusRequest())
+        return self._link.status
 
-    def _options(self, request: object, pauses: float) -> dict[str, Any]:
-        name = getattr(request, "session", "") or self._invocation.session
+    def _session_of(self, request: object) -> str:
+        return getattr(request, "session", "") or self._invocation.session
+
+    def _adapted(self, request: object, reply: Reply) -> Reply:
+        def fetch(name: str) -> Iterator[bytes]:
+            asked = FetchDownloadRequest(session=self._session_of(request), name=name)
+            return (
+                one.data for one in self.stream(self.browser.FetchDownload, asked, _FETCH_SECONDS)
+            )
+
+        if self.remote:
+            like_local.adapt(self._invocation, self._session_of(request), reply, fetch)
+        return reply
+
+    def _options(self, request: object, pauses: float | None) -> dict[str, Any]:
+        name = self._session_of(request)
         metadata = [("browserd-session", name)] if re.fullmatch(r"[\w-]{1,63}", name, re.A) else []
-        seconds = self._invocation.timeout_ms / 1000 or _USUAL_SECONDS + pauses
-        return {"metadata": metadata, "timeout": seconds + _GRACE_SECONDS}
+        metadata += [("authorization", f"Bearer {self._token}")] if self._token else []
+        seconds = self._invocation.timeout_ms / 1000 or _USUAL_SECONDS + (pauses or 0)
+        return {
+            "metadata": metadata,
+            "timeout": None if pauses is None else seconds + _GRACE_SECONDS,
+        }
 
     def call(
         self,
@@ -104,11 +154,11 @@ class Broker:
         future = method.future(request, **self._options(request, pauses))
         with self._invocation.cancelling(future.cancel):
             try:
-                return future.result()
+                return self._adapted(request, future.result())
             except grpc.FutureCancelledError:
                 raise Abandoned from None
             except grpc.RpcError as error:
-                raise _failure(error) from None
+                raise self._failure_of(request, error) from None
 
     def all_pages(self, method: "UnaryUnaryMultiCallable[Any, Listing]", request: Any) -> Listing:
         """The pages of a List call, as one reply."""
@@ -120,16 +170,29 @@ class Broker:
 
     def stream(
         self,
-        method: "grpc.UnaryStreamMultiCallable[Request, Reply]",
-        request: Request,
-        pauses: float = 0,
+        method: "UnaryStreamMultiCallable[Any, Reply] | StreamStreamMultiCallable[Any, Reply]",
+        request: Any,
+        pauses: float | None = 0,
     ) -> Iterator[Reply]:
+        """With None for `pauses`, it may take any time."""
         replies = method(request, **self._options(request, pauses))
         with self._invocation.cancelling(replies.cancel):
             try:
-                yield from replies
+                for reply in replies:
+                    yield self._adapted(request, reply)
             except grpc.RpcError as error:
-                raise _failure(error) from None
+                raise self._failure_of(request, error) from None
+
+    def _failure_of(self, request: object, error: grpc.RpcError) -> Exception:
+        failure = _failure(error)
+        if isinstance(failure, Failure) and failure.partial:
+            self._adapted(request, failure.partial)
+        if self.remote and isinstance(failure, Failure) and failure.reason == "BROKER_LOST":
+            # The channel would wait ever longer before it tried again.
+            _remote_links.pop(self.remote, None)
+            if re.match("failed to connect|errors resolving|DNS resolution", error.details() or ""):
+                return self.remote.unreachable()
+        return failure
 
 
 def _failure(error: grpc.RpcError) -> Exception:
@@ -164,13 +227,24 @@ def _release(version: str) -> list[int]:
 
 
 def connect(invocation: Invocation, start: bool | None = None) -> Broker:
+    """To the shared broker that the environment names, or else as `connect_locally` does."""
+    if not (remote := Remote.of(invocation)):
+        return connect_locally(invocation, start)
+    _connected(invocation, "")
+    return Broker(invocation, remote)
+
+
+def _connected(invocation: Invocation, socket: str) -> None:
+    if invocation.on_connect:
+        invocation.on_connect(socket)
+        invocation.on_connect = None
+
+
+def connect_locally(invocation: Invocation, start: bool | None = None) -> Broker:
     """By default, a broker is started only to adopt sessions that another left behind.
 
     Unless `start` is False, an older broker that was started on demand is replaced.
     """
-    if invocation.environment.get("BROWSERD_ADDRESS"):
-        message = "this version has no shared brokers. Nothing was done. Unset BROWSERD_ADDRESS."
-        raise Failure("NO_BROKER", message, Exit.UNAVAILABLE)
     home = Home.of(invocation)
     for may_retry in (True, False):
         if not is_served(home.socket):
@@ -185,9 +259,7 @@ def connect(invocation: Invocation, start: bool | None = None) -> Broker:
             # It was on its way out, and nothing has been asked of it yet.
             if not may_retry:
                 raise NoBroker from None
-    if invocation.on_connect:
-        invocation.on_connect(home.socket)
-        invocation.on_connect = None
+    _connected(invocation, home.socket)
     return broker
 
 

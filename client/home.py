@@ -29,7 +29,8 @@ class Home:
         return self.path / "broker.log"
 
     def has_sessions(self) -> bool:
-        return any(self.path.glob("sessions/*/record.json"))
+        patterns = "sessions/*/record.json", "tenants/*/sessions/*/record.json"
+        return any(any(self.path.glob(pattern)) for pattern in patterns)
 
     def has_profiles(self) -> bool:
         return any(self.path.glob("profiles/*"))

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.cli import BROWSERS, Cli
+from support.shared import SharedBroker
 from support.site import Site
 
 
@@ -71,3 +72,11 @@ def each_browser(request, shared_home, tmp_path, site):
     if not (browser := BROWSERS[request.param]):
         pytest.skip(f"no {request.param} Chromium is installed")
     yield from _session(shared_home, tmp_path, site, BROWSERD_CHROMIUM=browser)
+
+
+@pytest.fixture
+def shared(fresh):
+    """Call its `serve` first."""
+    broker = SharedBroker(fresh)
+    yield broker
+    broker.stop("--end-sessions")

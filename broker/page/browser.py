@@ -7,6 +7,7 @@ from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Connection, Json
 from ..errors import BrowserLost
+from ..errors.quotas import TooManyTabs
 from . import prepare, workers
 from .shared import Shared
 from .tab import ADDRESS, Tab
@@ -22,6 +23,8 @@ class Browser:
         self.tabs: dict[int, Tab] = {}
         self._known_numbers = tab_numbers
         self.next_tab = next_tab
+        # 0 for any number.
+        self.most_tabs = 0
         # The tab that the caller was last shown.
         self.shown_tab = shared.current_tab
         shared.guests.clear()
@@ -72,7 +75,13 @@ class Browser:
             self.use(self.tabs[max(self.tabs)])
         return self.tabs[self.shared.current_tab]
 
+    @property
+    def _is_full(self) -> bool:
+        return 0 < self.most_tabs <= len(self.tabs)
+
     async def open_tab(self) -> Tab:
+        if self._is_full:
+            raise TooManyTabs(limit=self.most_tabs)
         made = await self.connection.root.call("Target.createTarget", url="about:blank")
         await self.shared.until(lambda: self.by_target(made["targetId"]) or self.connection.closed)
         if not (tab := self.by_target(made["targetId"])):
@@ -151,11 +160,22 @@ class Browser:
         if not known and self._scratch_id == "" and "openerId" not in target:
             self._scratch_id = target["targetId"]
             prepare.resume(Channel(self.connection, params["sessionId"]))
+        elif not known and self._is_full:
+            self._turn_away(params)
         elif not known:
             self._opened(params)
         elif params.get("adopted"):
             # Only a scratch tab has a second session, and the broker that wanted it has gone.
             self.connection.root.post("Target.closeTarget", targetId=target["targetId"])
+
+    def _turn_away(self, params: Json) -> None:
+        # Its opener waits for as long as it does.
+        prepare.resume(Channel(self.connection, params["sessionId"]))
+        self.connection.root.post("Target.closeTarget", targetId=params["targetInfo"]["targetId"])
+        for tab in self.tabs.values():
+            tab.window_asked_at = 0
+        text = f"a new tab was closed at once: the session has its limit of {self.most_tabs}"
+        self.shared.journal.add(event_pb2.EVENT_KIND_TAB_CLOSED, text)
 
     def _opened(self, params: Json) -> None:
         number = self._known_numbers.pop(params["targetInfo"]["targetId"], 0)

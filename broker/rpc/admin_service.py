@@ -1,57 +1,100 @@
 """AdminService."""
 
 import asyncio
-import os
 
-from browserd import __version__
-from browserd.v1 import admin_pb2
+from browserd.v1 import admin_pb2 as api
 from browserd.v1.admin_pb2_grpc import AdminServiceServicer
 
 from ..sessions import doctor
-from ..sessions.registry import Registry
+from ..sessions.registry import valid_name
+from ..tenancy.audit import Audit
+from ..tenancy.tenants import Tenants
+from ..tenancy.tokens import Token, Tokens
+from .paging import page_of
 from .status import Context, translating
+
+
+def _described(token: Token) -> api.Token:
+    return api.Token(
+        id=token.id,
+        tenant=token.tenant,
+        created=round(token.created),
+        expires=round(token.expires),
+        approver=token.approver,
+    )
 
 
 class AdminService(AdminServiceServicer):
     def __init__(
-        self, registry: Registry, address: str, on_demand: bool, stop: asyncio.Event
+        self,
+        tenants: Tenants,
+        tokens: Tokens,
+        audit: Audit,
+        status: api.GetStatusResponse,
+        stop: asyncio.Event,
     ) -> None:
-        self._registry = registry
-        self._address = address
-        self._on_demand = on_demand
+        self._tenants = tenants
+        self._tokens = tokens
+        self._audit = audit
+        self._status = status
         self._stop = stop
         self.diagnoses = 0
 
     async def GetStatus(
-        self, request: admin_pb2.GetStatusRequest, context: Context
-    ) -> admin_pb2.GetStatusResponse:
-        return admin_pb2.GetStatusResponse(
-            pid=os.getpid(),
-            address=self._address,
-            version=__version__,
-            sessions=len(self._registry.names()),
-            on_demand=self._on_demand,
-        )
+        self, request: api.GetStatusRequest, context: Context
+    ) -> api.GetStatusResponse:
+        self._status.sessions = len(self._tenants.names())
+        return self._status
 
-    async def Stop(
-        self, request: admin_pb2.StopRequest, context: Context
-    ) -> admin_pb2.StopResponse:
+    async def Stop(self, request: api.StopRequest, context: Context) -> api.StopResponse:
         async with translating(context):
-            self._registry.stopping = True
+            self._tenants.stop_starting()
             try:
-                ended = await self._registry.end_all() if request.end_sessions else []
+                ended = await self._tenants.end_all() if request.end_sessions else []
             finally:
                 self._stop.set()
-            kept = self._registry.names()
-            return admin_pb2.StopResponse(ended_sessions=ended, kept_sessions=kept)
+            return api.StopResponse(ended_sessions=ended, kept_sessions=self._tenants.names())
 
     async def Diagnose(
-        self, request: admin_pb2.DiagnoseRequest, context: Context
-    ) -> admin_pb2.DiagnoseResponse:
+        self, request: api.DiagnoseRequest, context: Context
+    ) -> api.DiagnoseResponse:
         async with translating(context):
             self.diagnoses += 1
             try:
-                findings = await doctor.diagnose(self._registry.home, request.environment)
+                findings = await doctor.diagnose(self._tenants.local.tenant, request.environment)
             finally:
                 self.diagnoses -= 1
-            return admin_pb2.DiagnoseResponse(findings=findings)
+            return api.DiagnoseResponse(findings=findings)
+
+    async def CreateToken(
+        self, request: api.CreateTokenRequest, context: Context
+    ) -> api.CreateTokenResponse:
+        async with translating(context):
+            tenant = valid_name(request.tenant, "tenant")
+            token, secret = await self._tokens.create(
+                tenant, request.expire_seconds, request.approver
+            )
+            self._audit.write(
+                tenant=tenant, token=token.id, peer="local", rpc="CreateToken", outcome="OK"
+            )
+            return api.CreateTokenResponse(token=_described(token), secret=secret)
+
+    async def ListTokens(
+        self, request: api.ListTokensRequest, context: Context
+    ) -> api.ListTokensResponse:
+        async with translating(context):
+            held = {token.id: token for token in self._tokens.all()}
+            ids, following = page_of(list(held), request.page_size, request.page_token)
+            return api.ListTokensResponse(
+                tokens=[_described(held[one]) for one in ids], next_page_token=following
+            )
+
+    async def RevokeToken(
+        self, request: api.RevokeTokenRequest, context: Context
+    ) -> api.RevokeTokenResponse:
+        async with translating(context):
+            token = await self._tokens.revoke(request.id)
+            self._audit.write(
+                tenant=token.tenant, token=token.id, peer="local", rpc="RevokeToken", outcome="OK"
+            )
+            return api.RevokeTokenResponse(token=_described(token))

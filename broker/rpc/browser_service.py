@@ -13,6 +13,7 @@ from browserd.v1 import (
     session_pb2,
     snapshot_pb2,
     state_pb2,
+    tunnel_pb2,
 )
 from browserd.v1.browser_pb2_grpc import BrowserServiceServicer
 from browserd.v1.event_pb2 import Event
@@ -20,12 +21,12 @@ from browserd.v1.event_pb2 import Event
 from ..errors import BadRequest, NoSuchSession
 from ..page.deadline import DEFAULT_MS, Deadline
 from ..sessions import calls, controlling, inspecting, profiles
-from ..sessions.registry import Registry
+from . import caller
+from .paging import page_of
 from .status import Context, translating
 
 # Well under gRPC's limit of 4 MiB a message, even for characters of four bytes.
 _CHUNK = 1 << 19
-_MOST_LISTED = 500
 
 
 def _pieces(whole: AnyStr, events: list[Event]) -> Iterator[tuple[AnyStr, list[Event]]]:
@@ -33,27 +34,18 @@ def _pieces(whole: AnyStr, events: list[Event]) -> Iterator[tuple[AnyStr, list[E
         yield whole[start : start + _CHUNK], [] if start else events
 
 
-def _page(names: list[str], size: int, token: str) -> tuple[list[str], str]:
-    rest = [name for name in names if name > token]
-    page = rest[: min(size or _MOST_LISTED, _MOST_LISTED)]
-    return page, page[-1] if len(page) < len(rest) else ""
-
-
 class BrowserService(BrowserServiceServicer):
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-
     async def StartSession(
         self, request: session_pb2.StartSessionRequest, context: Context
     ) -> session_pb2.StartSessionResponse:
         async with translating(context):
-            return await self._registry.start(request)
+            return await caller.registry().start(request)
 
     async def GetSession(
         self, request: session_pb2.GetSessionRequest, context: Context
     ) -> session_pb2.GetSessionResponse:
         async with translating(context):
-            described = await self._registry.describe(request.session or "default")
+            described = await caller.registry().describe(request.session or "default")
             return session_pb2.GetSessionResponse(session=described)
 
     async def ListSessions(
@@ -61,12 +53,12 @@ class BrowserService(BrowserServiceServicer):
     ) -> session_pb2.ListSessionsResponse:
         async def described(name: str) -> session_pb2.Session | None:
             try:
-                return await self._registry.describe(name)
+                return await caller.registry().describe(name)
             except NoSuchSession:
                 return None
 
         async with translating(context):
-            names, token = _page(self._registry.names(), request.page_size, request.page_token)
+            names, token = page_of(caller.registry().names(), request.page_size, request.page_token)
             sessions = filter(None, await asyncio.gather(*map(described, names)))
             return session_pb2.ListSessionsResponse(sessions=sessions, next_page_token=token)
 
@@ -74,7 +66,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: session_pb2.EndSessionRequest, context: Context
     ) -> session_pb2.EndSessionResponse:
         async with translating(context):
-            registry = self._registry
+            registry = caller.registry()
             ended = (
                 await registry.end_all() if request.all else [await registry.end(request.session)]
             )
@@ -84,7 +76,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: session_pb2.HibernateSessionRequest, context: Context
     ) -> session_pb2.HibernateSessionResponse:
         async with translating(context):
-            session = await self._registry.ready(request.session)
+            session = await caller.registry().ready(request.session)
             await calls.hibernate(session, request.timeout_ms)
             return session_pb2.HibernateSessionResponse(session=await session.describe())
 
@@ -92,20 +84,20 @@ class BrowserService(BrowserServiceServicer):
         self, request: snapshot_pb2.SnapshotRequest, context: Context
     ) -> snapshot_pb2.SnapshotResponse:
         async with translating(context):
-            session = await self._registry.ready(request.session)
+            session = await caller.registry().ready(request.session)
             return await calls.take_snapshot(
                 session, request, Deadline(request.timeout_ms or DEFAULT_MS)
             )
 
     async def Act(self, request: act_pb2.ActRequest, context: Context) -> act_pb2.ActResponse:
         async with translating(context):
-            return await calls.perform(await self._registry.ready(request.session), request)
+            return await calls.perform(await caller.registry().ready(request.session), request)
 
     async def Run(
         self, request: run_pb2.RunRequest, context: Context
     ) -> AsyncIterator[run_pb2.RunResponse]:
         async with translating(context):
-            reply = await calls.run(await self._registry.ready(request.session), request)
+            reply = await calls.run(await caller.registry().ready(request.session), request)
         for piece, events in _pieces(reply.json, list(reply.events)):
             yield run_pb2.RunResponse(json=piece, events=events)
 
@@ -113,20 +105,22 @@ class BrowserService(BrowserServiceServicer):
         self, request: run_pb2.FinishScriptRequest, context: Context
     ) -> run_pb2.FinishScriptResponse:
         async with translating(context):
-            events = await calls.finish_script(await self._registry.ready(request.session))
+            events = await calls.finish_script(await caller.registry().ready(request.session))
             return run_pb2.FinishScriptResponse(events=events)
 
     async def Inspect(
         self, request: inspect_pb2.InspectRequest, context: Context
     ) -> inspect_pb2.InspectResponse:
         async with translating(context):
-            return await inspecting.inspect(await self._registry.ready(request.session), request)
+            return await inspecting.inspect(await caller.registry().ready(request.session), request)
 
     async def ExportHar(
         self, request: inspect_pb2.ExportHarRequest, context: Context
     ) -> AsyncIterator[inspect_pb2.ExportHarResponse]:
         async with translating(context):
-            made = await inspecting.export_har(await self._registry.ready(request.session), request)
+            made = await inspecting.export_har(
+                await caller.registry().ready(request.session), request
+            )
         for piece, events in _pieces(*made):
             yield inspect_pb2.ExportHarResponse(har=piece, events=events)
 
@@ -134,14 +128,16 @@ class BrowserService(BrowserServiceServicer):
         self, request: control_pb2.EmulateRequest, context: Context
     ) -> control_pb2.EmulateResponse:
         async with translating(context):
-            return await controlling.emulate(await self._registry.ready(request.session), request)
+            return await controlling.emulate(
+                await caller.registry().ready(request.session), request
+            )
 
     async def UpdateRoutes(
         self, request: control_pb2.UpdateRoutesRequest, context: Context
     ) -> control_pb2.UpdateRoutesResponse:
         async with translating(context):
             return await controlling.update_routes(
-                await self._registry.ready(request.session), request
+                await caller.registry().ready(request.session), request
             )
 
     async def SetCookie(
@@ -149,7 +145,7 @@ class BrowserService(BrowserServiceServicer):
     ) -> control_pb2.SetCookieResponse:
         async with translating(context):
             return await controlling.set_cookie(
-                await self._registry.ready(request.session), request
+                await caller.registry().ready(request.session), request
             )
 
     async def ClearCookies(
@@ -157,14 +153,14 @@ class BrowserService(BrowserServiceServicer):
     ) -> control_pb2.ClearCookiesResponse:
         async with translating(context):
             return await controlling.clear_cookies(
-                await self._registry.ready(request.session), request
+                await caller.registry().ready(request.session), request
             )
 
     async def Screenshot(
         self, request: files_pb2.ScreenshotRequest, context: Context
     ) -> AsyncIterator[files_pb2.ScreenshotResponse]:
         async with translating(context):
-            made = await calls.screenshot(await self._registry.ready(request.session), request)
+            made = await calls.screenshot(await caller.registry().ready(request.session), request)
         for piece, events in _pieces(*made):
             yield files_pb2.ScreenshotResponse(png=piece, events=events)
 
@@ -172,7 +168,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: files_pb2.PrintPdfRequest, context: Context
     ) -> AsyncIterator[files_pb2.PrintPdfResponse]:
         async with translating(context):
-            made = await calls.print_pdf(await self._registry.ready(request.session), request)
+            made = await calls.print_pdf(await caller.registry().ready(request.session), request)
         for piece, events in _pieces(*made):
             yield files_pb2.PrintPdfResponse(pdf=piece, events=events)
 
@@ -180,7 +176,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: files_pb2.FetchDownloadRequest, context: Context
     ) -> AsyncIterator[files_pb2.FetchDownloadResponse]:
         async with translating(context):
-            session = await self._registry.ready(request.session)
+            session = await caller.registry().ready(request.session)
             async for chunk in inspecting.read_download(session, request.name, _CHUNK):
                 yield files_pb2.FetchDownloadResponse(data=chunk)
 
@@ -193,11 +189,14 @@ class BrowserService(BrowserServiceServicer):
                 raise BadRequest(problem="the stream holds no file")
 
             async def chunks() -> AsyncIterator[bytes]:
+                registry.use_disk(len(first.data))
                 yield first.data
                 async for piece in pieces:
+                    registry.use_disk(len(piece.data))
                     yield piece.data
 
-            session = await self._registry.ready(first.session)
+            registry = caller.registry()
+            session = await registry.ready(first.session)
             async with session.until_ended():
                 return files_pb2.StageFileResponse(
                     file_id=await session.shared.uploads.add(first.name, chunks())
@@ -207,14 +206,35 @@ class BrowserService(BrowserServiceServicer):
         self, request: session_pb2.GetCdpUrlRequest, context: Context
     ) -> session_pb2.GetCdpUrlResponse:
         async with translating(context):
-            return await calls.cdp_url(await self._registry.ready(request.session), request.ready)
+            registry = caller.registry()
+            reply = await calls.cdp_url(await registry.ready(request.session), request.ready)
+            if registry.tenant.is_remote:
+                reply.ClearField("url")
+            return reply
+
+    async def TunnelCdp(  # type: ignore[override]
+        self, request_iterator: AsyncIterator[tunnel_pb2.TunnelCdpRequest], context: Context
+    ) -> None:
+        # Most brokers never need its WebSocket client.
+        from ..sessions import tunnel
+
+        async with translating(context):
+            pieces = aiter(request_iterator)
+            if (first := await anext(pieces, None)) is None:
+                raise BadRequest(problem="the stream names no session")
+            await tunnel.carry(
+                await caller.registry().ready(first.session),
+                first.watch_only,
+                (piece.data async for piece in pieces),
+                lambda data: context.write(tunnel_pb2.TunnelCdpResponse(data=data)),
+            )
 
     async def SaveState(
         self, request: state_pb2.SaveStateRequest, context: Context
     ) -> AsyncIterator[state_pb2.SaveStateResponse]:
         async with translating(context):
             saved = await calls.save_state(
-                await self._registry.ready(request.session), request.timeout_ms
+                await caller.registry().ready(request.session), request.timeout_ms
             )
         for piece, events in _pieces(*saved):
             yield state_pb2.SaveStateResponse(json=piece, events=events)
@@ -223,14 +243,14 @@ class BrowserService(BrowserServiceServicer):
         self, request: state_pb2.LoadStateRequest, context: Context
     ) -> state_pb2.LoadStateResponse:
         async with translating(context):
-            return await calls.load_state(await self._registry.ready(request.session), request)
+            return await calls.load_state(await caller.registry().ready(request.session), request)
 
     async def ListProfiles(
         self, request: state_pb2.ListProfilesRequest, context: Context
     ) -> state_pb2.ListProfilesResponse:
         async with translating(context):
-            registry = self._registry
-            names, token = _page(
+            registry = caller.registry()
+            names, token = page_of(
                 profiles.names(registry.home), request.page_size, request.page_token
             )
             listed = [
@@ -242,5 +262,5 @@ class BrowserService(BrowserServiceServicer):
         self, request: state_pb2.DeleteProfileRequest, context: Context
     ) -> state_pb2.DeleteProfileResponse:
         async with translating(context):
-            self._registry.delete_profile(request.profile)
+            caller.registry().delete_profile(request.profile)
             return state_pb2.DeleteProfileResponse()

@@ -6,13 +6,14 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
-from google.rpc.error_details_pb2 import ErrorInfo
+from google.rpc.error_details_pb2 import ErrorInfo, RetryInfo
 from google.rpc.status_pb2 import Status
 
 from browserd.v1.act_pb2 import ActResponse
 
 from ..errors import BrokerError, Category, Internal
 from ..page.grammar import head
+from .caller import CALLER
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -22,6 +23,8 @@ _CODES = {
     Category.TIMEOUT: grpc.StatusCode.DEADLINE_EXCEEDED,
     Category.MISSING: grpc.StatusCode.NOT_FOUND,
     Category.FORBIDDEN: grpc.StatusCode.PERMISSION_DENIED,
+    Category.UNAUTHENTICATED: grpc.StatusCode.UNAUTHENTICATED,
+    Category.EXHAUSTED: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Category.UNAVAILABLE: grpc.StatusCode.UNAVAILABLE,
     Category.INTERNAL: grpc.StatusCode.INTERNAL,
 }
@@ -38,18 +41,24 @@ async def translating(context: Context) -> AsyncIterator[None]:
     except BrokerError as error:
         if isinstance(error, Internal):
             log.exception("a call failed")
-        await _abort(context, error)
+        await abort(context, error)
     except Exception as error:
         log.exception("a call failed")
-        await _abort(context, Internal(cause=type(error).__name__))
+        await abort(context, Internal(cause=type(error).__name__))
 
 
-async def _abort(context: Context, error: BrokerError) -> None:
+async def abort(context: Context, error: BrokerError) -> None:
+    if caller := CALLER.get(None):
+        caller.failure = error.reason
     code = _CODES[error.category]
     status = Status(code=code.value[0], message=head(error.message, 900))
     status.details.add().Pack(
         ErrorInfo(reason=error.reason, domain="browserd", metadata=error.facts)
     )
+    if "retry_ms" in error.facts:
+        retry = RetryInfo()
+        retry.retry_delay.FromMilliseconds(int(error.facts["retry_ms"]))
+        status.details.add().Pack(retry)
     if error.partial:
         status.details.add().Pack(_within(error.partial, _MOST_DETAIL_BYTES - status.ByteSize()))
     trailers = (("grpc-status-details-bin", status.SerializeToString()),)

@@ -13,20 +13,21 @@ from ..errors import BrokerError
 from ..page.deadline import DEFAULT_MS, Deadline
 from . import starting
 from .host import DEFAULT_VIEWPORT
+from .tenant import Tenant
 
 _FEWEST_FREE_BYTES = 200 << 20
 
 
-async def diagnose(home: Path, environment: LocalEnvironment) -> list[Finding]:
-    browser = await _browser(home, environment)
-    return [browser, _sandbox(browser), _folders(home)]
+async def diagnose(tenant: Tenant, environment: LocalEnvironment) -> list[Finding]:
+    browser = await _browser(tenant, environment)
+    return [browser, _sandbox(browser), _folders(tenant.folder)]
 
 
-async def _browser(home: Path, environment: LocalEnvironment) -> Finding:
+async def _browser(tenant: Tenant, environment: LocalEnvironment) -> Finding:
     try:
-        settings = starting.settings_of(StartSessionRequest(environment=environment))
+        settings = starting.settings_of(StartSessionRequest(environment=environment), tenant)
         program = command.build(settings.variables, False, DEFAULT_VIEWPORT).browser
-        host = starting.new_host(home, "doctor", settings)
+        host = starting.new_host(tenant, "doctor", settings)
         try:
             running = await host.launch(Deadline(DEFAULT_MS))
             version = await running.browser.connection.root.call("Browser.getVersion")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import ParamSpec
@@ -74,3 +75,12 @@ async def in_thread(
     except asyncio.CancelledError:
         await asyncio.gather(done, return_exceptions=True)
         raise
+
+
+def case_safe(name: str) -> str:
+    """A name for a folder, with its capitals marked for file systems that ignore case."""
+    return re.sub("[A-Z]", lambda capital: f"+{capital[0].lower()}", name)
+
+
+def name_of(folder_name: str) -> str:
+    return re.sub(r"\+(.)", lambda marked: marked[1].upper(), folder_name)

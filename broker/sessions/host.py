@@ -26,6 +26,7 @@ from . import checkpoints, files, profiles, records, restoring
 from .checkpointer import Checkpointer
 from .checkpoints import Checkpoint
 from .records import Record
+from .tenant import Tenant
 
 # Numbers are reserved on disk this many at a time, so that no crash leads to one being reused.
 _NUMBER_BLOCK = 200
@@ -43,7 +44,9 @@ class Running:
 class Host:
     """Its callers take turns: no two of its coroutines run at once."""
 
-    def __init__(self, home: Path, folder: Path, record: Record) -> None:
+    def __init__(self, tenant: Tenant, folder: Path, record: Record) -> None:
+        self.tenant = tenant
+        home = tenant.folder
         self.folder = folder
         self.record = record
         settings = record.settings

@@ -1,6 +1,5 @@
 """Profiles: a browser's data and last checkpoint, under a name that outlives sessions."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -12,13 +11,12 @@ _FILE = "profile.json"
 
 
 def folder_of(home: Path, name: str) -> Path:
-    """Capitals are marked, for file systems that ignore case."""
-    return home / "profiles" / "".join(f"+{c.lower()}" if c.isupper() else c for c in name)
+    return home / "profiles" / files.case_safe(name)
 
 
 def names(home: Path) -> list[str]:
     marked = (path.parent.name for path in (home / "profiles").glob(f"*/{_FILE}"))
-    return sorted(re.sub(r"\+(.)", lambda capital: capital[1].upper(), name) for name in marked)
+    return sorted(map(files.name_of, marked))
 
 
 def ensure(home: Path, name: str) -> None:

@@ -1,9 +1,9 @@
-"""The sessions and profiles of one home, by name."""
+"""The sessions and profiles of one tenant, by name."""
 
 import asyncio
 import contextlib
 import logging
-import re
+import shutil
 from pathlib import Path
 
 from browserd.v1 import session_pb2
@@ -12,6 +12,7 @@ from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..actions.urls import normalize
 from ..cdp.connection import CdpError
+from ..config import is_name
 from ..errors import (
     BadName,
     BrokerError,
@@ -21,11 +22,14 @@ from ..errors import (
     ProfileInUse,
     SessionDamaged,
 )
+from ..errors.quotas import OverDiskQuota, TooManySessions
 from ..page.deadline import DEFAULT_MS, Deadline
 from ..page.grammar import quoted
 from . import calls, files, profiles, records, starting
+from .capacity import Capacity
 from .host import Host, remove_folder
 from .session import Session
+from .tenant import Tenant
 
 _LAST_SAVE_SECONDS = 2
 
@@ -33,14 +37,18 @@ log = logging.getLogger(__name__)
 
 
 def valid_name(name: str, thing: str = "session") -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,63}", name):
+    if not is_name(name):
         raise BadName(name=quoted(name, 80), thing=thing)
     return name
 
 
 class Registry:
-    def __init__(self, home: Path) -> None:
-        self.home = home
+    def __init__(self, tenant: Tenant, capacity: Capacity) -> None:
+        self.tenant = tenant
+        self.home = tenant.folder
+        self._capacity = capacity
+        # In bytes, as last measured; None if there is no quota.
+        self.disk_room: int | None = (tenant.limits.disk_mb << 20) or None
         self.stopping = False
         self.has_served = False
         self._sessions: dict[str, Session] = {}
@@ -54,6 +62,9 @@ class Registry:
         return sorted(
             [*self._damaged, *(name for name, held in self._sessions.items() if not held.ended)]
         )
+
+    def sessions(self) -> list[Session]:
+        return [held for held in self._sessions.values() if not held.ended]
 
     @property
     def busy(self) -> bool:
@@ -87,8 +98,6 @@ class Registry:
             await transition.wait()
 
     async def adopt_all(self) -> None:
-        for part in ("sessions", "downloads", "profiles"):
-            (self.home / part).mkdir(mode=0o700, exist_ok=True)
         await asyncio.gather(*map(self._adopt, (self.home / "sessions").glob("*.*/")))
         await self.end_expired()
 
@@ -97,7 +106,7 @@ class Registry:
             remove_folder(folder)  # A keeper that is still there leaves with its folder.
             return
         try:
-            host = Host(self.home, folder, records.load(folder))
+            host = Host(self.tenant, folder, records.load(folder))
         except files.Unreadable as error:
             name = folder.name.partition(".")[0]
             self._damaged[name] = folder, str(error)
@@ -106,12 +115,18 @@ class Registry:
         if not host.record.started:
             await host.remove()
             return
-        session = self._sessions[host.record.name] = Session(host)
+        session = self._sessions[host.record.name] = Session(host, self._capacity)
         await host.adopt()
         if host.running:
             session.tend()
         else:
             await host.clear_away()
+
+    def use_disk(self, size: int) -> None:
+        if self.disk_room is not None:
+            if size >= self.disk_room:
+                raise OverDiskQuota(megabytes=self.tenant.limits.disk_mb)
+            self.disk_room -= size
 
     def holder_of(self, profile: str) -> str:
         holders = (
@@ -149,10 +164,14 @@ class Registry:
     async def _create(
         self, name: str, url: str, request: StartSessionRequest, deadline: Deadline
     ) -> StartSessionResponse:
+        if 0 < (most := self.tenant.limits.sessions) <= len(self._sessions):
+            raise TooManySessions(limit=most)
+        self.use_disk(0)
         if request.profile:
             self._require_free(request.profile)
-        host = starting.new_host(self.home, name, starting.settings_of(request))
-        session = self._sessions[name] = Session(host)
+        host = starting.new_host(self.tenant, name, starting.settings_of(request, self.tenant))
+        session = self._sessions[name] = Session(host, self._capacity)
+        session.shared.downloads.room = self.disk_room
         started = self._transitions[name] = asyncio.Event()
         try:
             await starting.bring_up(session, url, deadline)
@@ -202,7 +221,10 @@ class Registry:
     async def _remove(self, session: Session, gone: asyncio.Event) -> None:
         try:
             await session.end()
-            log.info("ended", extra={"session": session.name})
+            if self.tenant.is_remote:
+                # The tenant has no other way to delete them.
+                await asyncio.to_thread(shutil.rmtree, session.shared.downloads.folder, True)
+            log.info("ended", extra={"session": self.tenant.qualified(session.name)})
         finally:
             del self._sessions[session.name], self._endings[session]
             self._end_transition(session.name, gone)

@@ -5,8 +5,9 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator
+from pathlib import Path
 
-from browserd.v1 import session_pb2
+from browserd.v1 import event_pb2, session_pb2
 
 from ..actions.nudges import Nudges
 from ..actions.reopening import reopen
@@ -15,6 +16,8 @@ from ..chromium import launch
 from ..errors import BrokerError, BrowserLost, SessionBusy, SessionEnded
 from ..page.browser import Browser
 from ..page.deadline import DEFAULT_MS, Deadline, free
+from . import profiles
+from .capacity import Capacity
 from .host import Host, Running
 from .ledger import Ledger
 
@@ -25,8 +28,10 @@ log = logging.getLogger(__name__)
 
 
 class Session:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, capacity: Capacity) -> None:
         self.host = host
+        self._capacity = capacity
+        capacity.members.add(self)
         self.name = host.record.name
         self.shared = host.shared
         self.ledger = Ledger(host.folder)
@@ -35,6 +40,8 @@ class Session:
         self._turns = asyncio.Lock()
         self._calls: set[asyncio.Timeout] = set()
         self._last_used = time.monotonic()
+        # Until then it is not asked again to make way.
+        self._needed_until = 0.0
         self._tending: asyncio.Task[None] | None = None
 
     @property
@@ -59,8 +66,11 @@ class Session:
         for call in self._calls:
             if not call.expired():
                 call.reschedule(0)
-        async with self._turns:
-            await self.host.remove()
+        try:
+            async with self._turns:
+                await self.host.remove()
+        finally:
+            self._capacity.members.discard(self)
 
     async def release(self) -> None:
         if self._tending:
@@ -115,14 +125,17 @@ class Session:
                 self.host.disconnect()
                 running = None
         if not running:
-            running = await self.host.launch(deadline)
-            log.info("launched", extra={"session": self.name})
+            async with self._capacity.admitting(self, deadline):
+                running = await self.host.launch(deadline)
+            self._log("launched")
         self.tend()
         await reopen(running.browser, deadline)
         return running
 
     def tend(self) -> None:
         """Looks after the browser between calls, for as long as it runs."""
+        if running := self.host.running:
+            running.browser.most_tabs = self.host.tenant.limits.tabs
         if not self._tending or self._tending.done():
             self._tending = asyncio.create_task(self._tend())
 
@@ -133,7 +146,8 @@ class Session:
                 launch.trim_log(self.host.folder)
                 await running.checkpointer.read_storage()
                 await running.checkpointer.save_or_warn()
-                await self._hibernate_if_idle(running.browser)
+                if 0 < (limit := self.host.record.settings.idle_seconds) < self.idle_seconds():
+                    await self.make_way(limit)
             except (BrokerError, CdpError, TimeoutError):
                 pass  # The next round tries again, if there is still a browser.
             except Exception:
@@ -143,20 +157,45 @@ class Session:
                     if not self.host.running:
                         await self.host.clear_away()
 
-    async def _hibernate_if_idle(self, browser: Browser) -> None:
-        def is_idle() -> bool:
-            limit = self.host.record.settings.idle_seconds
-            return bool(limit) and not self.busy and time.monotonic() - self._last_used > limit
+    def _log(self, event: str) -> None:
+        log.info(event, extra={"session": self.host.tenant.qualified(self.name)})
 
-        if not is_idle():
+    def idle_seconds(self) -> float:
+        """0 while it is in use, or has no browser to give up."""
+        now = time.monotonic()
+        in_use = self.busy or self.ended or not self.host.record.started or now < self._needed_until
+        return 0 if in_use or not self.host.running else now - self._last_used
+
+    async def make_way(self, idle_seconds: float) -> None:
+        """Hibernates, if it has been idle that long and nothing would be lost."""
+        if not (running := self.host.running):
             return
-        if await _is_needed(browser):
-            # Looked at again after a tenth of the time.
-            self._last_used = time.monotonic() - 0.9 * self.host.record.settings.idle_seconds
-        elif is_idle():
-            async with self._turns, asyncio.timeout(DEFAULT_MS / 1000):
-                await self.host.close()
-            log.info("hibernated", extra={"session": self.name})
+        with contextlib.suppress(BrokerError, CdpError, TimeoutError):
+            if not await _is_needed(running.browser) and self.idle_seconds() > idle_seconds:
+                async with self._turns, asyncio.timeout(DEFAULT_MS / 1000):
+                    await self.host.close()
+                self._log("hibernated")
+                return
+        self._needed_until = time.monotonic() + max(_TEND_SECONDS, idle_seconds / 10)
+
+    async def stop_for(self, quota: str) -> None:
+        """Ends the browser at once, whatever it is doing, having saved what can be."""
+        if not (running := self.host.running):
+            return
+        with contextlib.suppress(BrokerError, CdpError, TimeoutError):
+            await asyncio.wait_for(running.checkpointer.save(), _ANSWER_SECONDS)
+        text = f"the browser was stopped, since the tenant was over its {quota}"
+        self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, text)
+        self.host.disconnect()
+        self._log("stopped over a quota")
+
+    def folders(self) -> list[Path]:
+        """Those that its browser writes to."""
+        profile = self.host.record.settings.profile
+        return [
+            self.host.folder,
+            *[profiles.folder_of(self.host.tenant.folder, profile)] * bool(profile),
+        ]
 
     async def describe(self) -> session_pb2.Session:
         record, mask = self.host.record, self.shared.secrets.mask

@@ -9,24 +9,28 @@ from browserd.v1.act_pb2 import ActRequest, Goto, Step
 from browserd.v1.session_pb2 import StartSessionRequest
 
 from ..chromium.command import CALLER_VARIABLES
-from ..errors import BrokerError, StorageFailed
+from ..errors import BadRequest, BrokerError, StorageFailed
 from ..page.deadline import Deadline
 from . import calls, emulating, profiles
 from .host import DEFAULT_VIEWPORT, Host
 from .records import Record, Settings
 from .session import Session
+from .tenant import Tenant
 
 _IDLE_SECONDS = 30 * 60
 _EXPIRE_SECONDS = 30 * 24 * 3600
 
 
-def settings_of(request: StartSessionRequest) -> Settings:
+def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
+    if tenant.is_remote and request.headed:
+        raise BadRequest(problem="a shared broker shows no windows, so leave out --headed")
     # With none, the page fills a real window, whatever size a person makes it.
     viewport = None if request.headed else DEFAULT_VIEWPORT
     if request.HasField("viewport"):
         viewport = request.viewport.width, request.viewport.height
         emulating.check_viewport(request.viewport)
-    variables = request.environment.variables
+    # They choose a program to run.
+    variables = {} if tenant.is_remote else dict(request.environment.variables)
     return Settings(
         variables={name: variables[name] for name in CALLER_VARIABLES & variables.keys()},
         headed=request.headed,
@@ -39,16 +43,19 @@ def settings_of(request: StartSessionRequest) -> Settings:
     )
 
 
-def new_host(home: Path, name: str, settings: Settings) -> Host:
+def new_host(tenant: Tenant, name: str, settings: Settings) -> Host:
     """The caller must remove it."""
-    if settings.profile:
-        profiles.ensure(home, settings.profile)
+    home = tenant.folder
     try:
+        for part in ("sessions", "downloads", "profiles"):
+            (home / part).mkdir(mode=0o700, parents=True, exist_ok=True)
+        if settings.profile:
+            profiles.ensure(home, settings.profile)
         # The name alone would not do where a file system ignores case.
         folder = Path(tempfile.mkdtemp(prefix=f"{name}.", dir=home / "sessions"))
     except OSError as error:
         raise StorageFailed(path=home / "sessions", cause=error.strerror) from error
-    return Host(home, folder, Record(name, settings, secrets.token_hex(12)))
+    return Host(tenant, folder, Record(name, settings, secrets.token_hex(12)))
 
 
 async def bring_up(session: Session, url: str, deadline: Deadline) -> None:

@@ -2,11 +2,13 @@
 
 from browserd import __version__
 from browserd.v1.admin_pb2 import DiagnoseRequest, DiagnoseResponse, Finding, GetStatusRequest
+from browserd.v1.session_pb2 import ListSessionsRequest
 
 from ..connection import connect, local_environment
 from ..errors import Exit, Failure
 from ..invocation import Invocation
 from ..program import show
+from ..remote import Remote
 from .common import command
 
 
@@ -16,6 +18,8 @@ def doctor(invocation: Invocation) -> Exit:
 
     Each problem comes with its fix. Exits 1 if sessions cannot work as things are.
     """
+    if remote := Remote.of(invocation):
+        return _show(invocation, DiagnoseResponse(findings=[_shared_broker(invocation, remote)]))
     try:
         broker = connect(invocation, start=True)
         status = broker.call(broker.admin.GetStatus, GetStatusRequest())
@@ -34,6 +38,21 @@ def doctor(invocation: Invocation) -> Exit:
             detail=f"version {status.version}, pid {status.pid}",
             fix=f"This client is {__version__}: run `browserd stop`. Sessions are kept." * stale,
         )
+    return _show(invocation, reply)
+
+
+def _shared_broker(invocation: Invocation, remote: Remote) -> Finding:
+    """Its browser and folders are its operator's to check."""
+    try:
+        broker = connect(invocation)
+        broker.call(broker.browser.ListSessions, ListSessionsRequest(page_size=1))
+    except Failure as failure:
+        detail, _, fix = failure.message.rpartition(". ")
+        return Finding(subject="broker", detail=detail, fix=fix)
+    return Finding(subject="broker", ok=True, detail=f"{remote.address} takes the token")
+
+
+def _show(invocation: Invocation, reply: DiagnoseResponse) -> Exit:
     lines = []
     for finding in reply.findings:
         lines.append(f"{'ok' if finding.ok else 'PROBLEM'} {finding.subject}: {finding.detail}")

@@ -11,6 +11,7 @@ from ..connection import connect
 from ..home import Home
 from ..invocation import Invocation
 from ..program import as_dict, require_name, show
+from ..remote import Remote
 from .common import broker_of_session, command, group, warn_of
 
 _MOST_STATE_BYTES = 15 << 20
@@ -78,7 +79,7 @@ def load(invocation: Invocation, file: str) -> None:
 def list_profiles(invocation: Invocation) -> None:
     """List the profiles, with the session that holds each."""
     reply = state_pb2.ListProfilesResponse()
-    if Home.of(invocation).has_profiles():
+    if Remote.of(invocation) or Home.of(invocation).has_profiles():
         broker = connect(invocation, start=True)
         reply = broker.all_pages(broker.browser.ListProfiles, state_pb2.ListProfilesRequest())
     lines = [

@@ -11,6 +11,7 @@ from browserd.v1 import run_pb2 as browserd_dot_v1_dot_run__pb2
 from browserd.v1 import session_pb2 as browserd_dot_v1_dot_session__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
 from browserd.v1 import state_pb2 as browserd_dot_v1_dot_state__pb2
+from browserd.v1 import tunnel_pb2 as browserd_dot_v1_dot_tunnel__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -36,7 +37,8 @@ class BrowserServiceStub:
     """Keeps named browsers alive and drives them.
 
     A request names its session. Clients should repeat that name in the metadata key
-    `browserd-session`, so that a proxy can route without reading the message.
+    `browserd-session`, so that a proxy can route without reading the message. A call over TCP needs
+    the metadata `authorization: Bearer TOKEN`, and sees only what is that token's tenant's.
 
     Calls on one session run in the order they arrive. GetSession, ListSessions, EndSession and an
     Act that begins by answering a dialog do not wait their turn.
@@ -151,6 +153,11 @@ class BrowserServiceStub:
                 request_serializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlResponse.FromString,
                 _registered_method=True)
+        self.TunnelCdp = channel.stream_stream(
+                '/browserd.v1.BrowserService/TunnelCdp',
+                request_serializer=browserd_dot_v1_dot_tunnel__pb2.TunnelCdpRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_tunnel__pb2.TunnelCdpResponse.FromString,
+                _registered_method=True)
         self.SaveState = channel.unary_stream(
                 '/browserd.v1.BrowserService/SaveState',
                 request_serializer=browserd_dot_v1_dot_state__pb2.SaveStateRequest.SerializeToString,
@@ -177,7 +184,8 @@ class BrowserServiceServicer:
     """Keeps named browsers alive and drives them.
 
     A request names its session. Clients should repeat that name in the metadata key
-    `browserd-session`, so that a proxy can route without reading the message.
+    `browserd-session`, so that a proxy can route without reading the message. A call over TCP needs
+    the metadata `authorization: Bearer TOKEN`, and sees only what is that token's tenant's.
 
     Calls on one session run in the order they arrive. GetSession, ListSessions, EndSession and an
     Act that begins by answering a dialog do not wait their turn.
@@ -322,6 +330,14 @@ class BrowserServiceServicer:
 
     def GetCdpUrl(self, request, context):
         """Gives the address at which Playwright or Puppeteer can attach to the session's browser.
+        Over TCP the URL is empty, and TunnelCdp takes its place.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TunnelCdp(self, request_iterator, context):
+        """Carries one client's CDP messages to the session's browser, and back.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -458,6 +474,11 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     request_deserializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_session__pb2.GetCdpUrlResponse.SerializeToString,
             ),
+            'TunnelCdp': grpc.stream_stream_rpc_method_handler(
+                    servicer.TunnelCdp,
+                    request_deserializer=browserd_dot_v1_dot_tunnel__pb2.TunnelCdpRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_tunnel__pb2.TunnelCdpResponse.SerializeToString,
+            ),
             'SaveState': grpc.unary_stream_rpc_method_handler(
                     servicer.SaveState,
                     request_deserializer=browserd_dot_v1_dot_state__pb2.SaveStateRequest.FromString,
@@ -490,7 +511,8 @@ class BrowserService:
     """Keeps named browsers alive and drives them.
 
     A request names its session. Clients should repeat that name in the metadata key
-    `browserd-session`, so that a proxy can route without reading the message.
+    `browserd-session`, so that a proxy can route without reading the message. A call over TCP needs
+    the metadata `authorization: Bearer TOKEN`, and sees only what is that token's tenant's.
 
     Calls on one session run in the order they arrive. GetSession, ListSessions, EndSession and an
     Act that begins by answering a dialog do not wait their turn.
@@ -1029,6 +1051,33 @@ class BrowserService:
             '/browserd.v1.BrowserService/GetCdpUrl',
             browserd_dot_v1_dot_session__pb2.GetCdpUrlRequest.SerializeToString,
             browserd_dot_v1_dot_session__pb2.GetCdpUrlResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TunnelCdp(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/browserd.v1.BrowserService/TunnelCdp',
+            browserd_dot_v1_dot_tunnel__pb2.TunnelCdpRequest.SerializeToString,
+            browserd_dot_v1_dot_tunnel__pb2.TunnelCdpResponse.FromString,
             options,
             channel_credentials,
             insecure,

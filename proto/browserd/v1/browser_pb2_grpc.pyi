@@ -11,6 +11,7 @@ from browserd.v1 import run_pb2 as _run_pb2
 from browserd.v1 import session_pb2 as _session_pb2
 from browserd.v1 import snapshot_pb2 as _snapshot_pb2
 from browserd.v1 import state_pb2 as _state_pb2
+from browserd.v1 import tunnel_pb2 as _tunnel_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
 import abc as _abc_1
@@ -37,7 +38,8 @@ class BrowserServiceStub:
     """Keeps named browsers alive and drives them.
 
     A request names its session. Clients should repeat that name in the metadata key
-    `browserd-session`, so that a proxy can route without reading the message.
+    `browserd-session`, so that a proxy can route without reading the message. A call over TCP needs
+    the metadata `authorization: Bearer TOKEN`, and sees only what is that token's tenant's.
 
     Calls on one session run in the order they arrive. GetSession, ListSessions, EndSession and an
     Act that begins by answering a dialog do not wait their turn.
@@ -91,7 +93,11 @@ class BrowserServiceStub:
     StageFile: _grpc.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]
     """Hands the session a file for a later Upload step."""
     GetCdpUrl: _grpc.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]
-    """Gives the address at which Playwright or Puppeteer can attach to the session's browser."""
+    """Gives the address at which Playwright or Puppeteer can attach to the session's browser.
+    Over TCP the URL is empty, and TunnelCdp takes its place.
+    """
+    TunnelCdp: _grpc.StreamStreamMultiCallable[_tunnel_pb2.TunnelCdpRequest, _tunnel_pb2.TunnelCdpResponse]
+    """Carries one client's CDP messages to the session's browser, and back."""
     SaveState: _grpc.UnaryStreamMultiCallable[_state_pb2.SaveStateRequest, _state_pb2.SaveStateResponse]
     """Exports cookies and local storage. Merge the stream's messages to get the whole reply."""
     LoadState: _grpc.UnaryUnaryMultiCallable[_state_pb2.LoadStateRequest, _state_pb2.LoadStateResponse]
@@ -106,7 +112,8 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Keeps named browsers alive and drives them.
 
     A request names its session. Clients should repeat that name in the metadata key
-    `browserd-session`, so that a proxy can route without reading the message.
+    `browserd-session`, so that a proxy can route without reading the message. A call over TCP needs
+    the metadata `authorization: Bearer TOKEN`, and sees only what is that token's tenant's.
 
     Calls on one session run in the order they arrive. GetSession, ListSessions, EndSession and an
     Act that begins by answering a dialog do not wait their turn.
@@ -157,7 +164,11 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     StageFile: _aio.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]  # type: ignore[assignment]
     """Hands the session a file for a later Upload step."""
     GetCdpUrl: _aio.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]  # type: ignore[assignment]
-    """Gives the address at which Playwright or Puppeteer can attach to the session's browser."""
+    """Gives the address at which Playwright or Puppeteer can attach to the session's browser.
+    Over TCP the URL is empty, and TunnelCdp takes its place.
+    """
+    TunnelCdp: _aio.StreamStreamMultiCallable[_tunnel_pb2.TunnelCdpRequest, _tunnel_pb2.TunnelCdpResponse]  # type: ignore[assignment]
+    """Carries one client's CDP messages to the session's browser, and back."""
     SaveState: _aio.UnaryStreamMultiCallable[_state_pb2.SaveStateRequest, _state_pb2.SaveStateResponse]  # type: ignore[assignment]
     """Exports cookies and local storage. Merge the stream's messages to get the whole reply."""
     LoadState: _aio.UnaryUnaryMultiCallable[_state_pb2.LoadStateRequest, _state_pb2.LoadStateResponse]  # type: ignore[assignment]
@@ -171,7 +182,8 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps named browsers alive and drives them.
 
     A request names its session. Clients should repeat that name in the metadata key
-    `browserd-session`, so that a proxy can route without reading the message.
+    `browserd-session`, so that a proxy can route without reading the message. A call over TCP needs
+    the metadata `authorization: Bearer TOKEN`, and sees only what is that token's tenant's.
 
     Calls on one session run in the order they arrive. GetSession, ListSessions, EndSession and an
     Act that begins by answering a dialog do not wait their turn.
@@ -340,7 +352,17 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _session_pb2.GetCdpUrlRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_session_pb2.GetCdpUrlResponse, _abc.Awaitable[_session_pb2.GetCdpUrlResponse]]:
-        """Gives the address at which Playwright or Puppeteer can attach to the session's browser."""
+        """Gives the address at which Playwright or Puppeteer can attach to the session's browser.
+        Over TCP the URL is empty, and TunnelCdp takes its place.
+        """
+
+    @_abc_1.abstractmethod
+    def TunnelCdp(
+        self,
+        request_iterator: _MaybeAsyncIterator[_tunnel_pb2.TunnelCdpRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_tunnel_pb2.TunnelCdpResponse], _abc.AsyncIterator[_tunnel_pb2.TunnelCdpResponse]]:
+        """Carries one client's CDP messages to the session's browser, and back."""
 
     @_abc_1.abstractmethod
     def SaveState(

@@ -17,6 +17,9 @@ class Category(enum.Enum):
     TIMEOUT = enum.auto()
     MISSING = enum.auto()
     FORBIDDEN = enum.auto()
+    UNAUTHENTICATED = enum.auto()
+    # Its errors have the fact `retry_ms` if waiting may help.
+    EXHAUSTED = enum.auto()
     UNAVAILABLE = enum.auto()
     INTERNAL = enum.auto()
 

@@ -1,0 +1,31 @@
+"""The failures of a shared broker's gate."""
+
+from . import BrokerError, Category
+
+
+class NoToken(BrokerError):
+    category = Category.UNAUTHENTICATED
+    template = (
+        "this broker needs a token. Nothing was done. Set BROWSERD_TOKEN to one from its "
+        "operator's `browserd token create`."
+    )
+
+
+class BadToken(BrokerError):
+    category = Category.UNAUTHENTICATED
+    template = "the token {problem}. Nothing was done. Ask the broker's operator for a new one."
+
+
+class NoSuchToken(BrokerError):
+    category = Category.MISSING
+    template = "no token has the id {id}. Nothing was done. See `browserd token list`."
+
+
+class LocalOnly(BrokerError):
+    category = Category.FORBIDDEN
+    template = "only the broker's own user can do that, on its local socket. Nothing was done."
+
+
+class TooManyCalls(BrokerError):
+    category = Category.EXHAUSTED
+    template = "the tenant is over its limit of {limit}. Nothing was done. Retry in {retry_ms} ms."

@@ -1,0 +1,83 @@
+"""A gRPC server with all the services, on the local socket or on TCP."""
+
+import ssl
+from pathlib import Path
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from browserd.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
+from browserd.v1.browser_pb2_grpc import add_BrowserServiceServicer_to_server
+
+from ..config import BadConfig, Tls
+from . import approval_service, vault_service
+from .admin_service import AdminService
+from .browser_service import BrowserService
+
+_GRACE_SECONDS = 1
+_OPTIONS = [
+    ("grpc.max_receive_message_length", 16 << 20),
+    # Otherwise a second broker could bind the same port, and get some of the calls.
+    ("grpc.so_reuseport", 0),
+    # A caller whose machine has gone must not keep its session's turn, or a tunnel.
+    ("grpc.keepalive_time_ms", 60_000),
+]
+
+
+class Door:
+    def __init__(self, gate: grpc.aio.ServerInterceptor, admin: AdminService | None = None) -> None:
+        server = self._server = grpc.aio.server(interceptors=[gate], options=_OPTIONS)
+        add_BrowserServiceServicer_to_server(BrowserService(), server)
+        self._services = ["browserd.v1.BrowserService"]
+        self._services += [*approval_service.add_to(server), *vault_service.add_to(server)]
+        if admin:
+            add_AdminServiceServicer_to_server(admin, server)
+            self._services.append("browserd.v1.AdminService")
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+        standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(self._services + standard, server)
+
+    def listen(self, address: str, credentials: grpc.ServerCredentials | None) -> str:
+        """Gives the address with the port that it got."""
+        try:
+            if credentials:
+                port = self._server.add_secure_port(address, credentials)
+            else:
+                port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise BadConfig(f"listen: {address} is in use, or is not this machine's") from None
+        return f"{address.rpartition(':')[0]}:{port}"
+
+    async def open(self) -> None:
+        for service in self._services:
+            await self._health.set(service, health_pb2.HealthCheckResponse.SERVING)
+        await self._server.start()
+
+    async def close(self) -> None:
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(_GRACE_SECONDS)
+
+
+def _content(path: str, key: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise BadConfig(f"tls.{key}: cannot read {path}: {error.strerror}") from None
+
+
+def credentials_of(tls: Tls) -> grpc.ServerCredentials:
+    pair = _content(tls.key, "key"), _content(tls.certificate, "certificate")
+    clients = _content(tls.client_ca, "client_ca") if tls.client_ca else None
+    # gRPC would say only that it cannot bind.
+    trial = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    problem = "tls.certificate and tls.key must be a matching pair in PEM, with no passphrase"
+    try:
+        trial.load_cert_chain(tls.certificate, tls.key, password="")
+        problem = "tls.client_ca must hold certificates in PEM"
+        if clients is not None:
+            trial.load_verify_locations(tls.client_ca)
+    except ssl.SSLError:
+        raise BadConfig(problem) from None
+    return grpc.ssl_server_credentials([pair], clients, require_client_auth=clients is not None)

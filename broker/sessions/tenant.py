@@ -1,0 +1,27 @@
+"""Whose a session is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..config import Limits
+
+
+@dataclass(frozen=True)
+class Tenant:
+    # Empty for the user who runs the broker.
+    name: str
+    # Holds all that is the tenant's: the home itself, for that user.
+    folder: Path
+    limits: Limits
+
+    @property
+    def home(self) -> Path:
+        """The broker's."""
+        return self.folder.parents[1] if self.is_remote else self.folder
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.name)
+
+    def qualified(self, session: str) -> str:
+        return f"{self.name}/{session}" if self.name else session

@@ -1,0 +1,1 @@
+"""Stored logins, and filling them in."""

@@ -1,0 +1,5 @@
+"""downloads."""
+
+from .common import group
+
+downloads = group("downloads", "Decide on held downloads.", [])

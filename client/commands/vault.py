@@ -1,0 +1,6 @@
+"""vault and login."""
+
+from .common import group
+
+vault = group("vault", "Stored logins.", [])
+login = group("login", "Log in.", [])

@@ -1,0 +1,1 @@
+"""A loopback CDP port for a session on a shared broker."""
