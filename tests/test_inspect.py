@@ -236,3 +236,11 @@ def test_playwright_finds_each_element_by_its_locator(cli, site):
     assert "locator: none  # Playwright cannot reach" in cli(
         "inspect", "element", page.number("Shut")
     )
+
+
+def test_bodies_are_still_kept_after_a_playwright_script(cli):
+    cli.visit("")
+    (cli.folder / "nothing.py").write_text("def run(page, params): pass")
+    cli("run", "nothing.py")
+    cli.eval("fetch('/echo?text=after').then((reply) => reply.text())")
+    assert cli("inspect", "network", request_id(cli, "--url", "after")).lines[-1] == "  after"

@@ -8,7 +8,7 @@ from collections import deque
 from browserd.v1.control_pb2 import Emulation, Mock, Route
 
 from ..cdp.connection import Channel, Json
-from . import globs
+from . import globs, prepare
 from .network import Network
 from .storage import origin_of
 
@@ -52,6 +52,8 @@ class Overrides:
         """`afresh` is for after another client, since Chromium skips what it takes to be set."""
         calls = [self.permit(root)]
         for session_id, (channel, is_worker) in self._targets.items():
+            if afresh:
+                prepare.record_network(channel)
             commands = self._commands(is_worker)
             if session_id in self._tabs:
                 commands += [("Emulation.clearDeviceMetricsOverride", {})] * afresh + self._screen()

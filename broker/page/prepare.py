@@ -17,13 +17,17 @@ def _hook(name: str) -> str:
     return f"({payload('causes', 'watchCauses')})({orjson.dumps(name).decode()})"
 
 
-def observe(channel: Channel, children: list[str]) -> None:
-    """`children` are the types of target that it may start."""
+def record_network(channel: Channel) -> None:
     buffers = {"maxTotalBufferSize": 32 << 20, "maxResourceBufferSize": 10 << 20}
-    channel.post("Runtime.enable")
     channel.post("Network.enable", maxPostDataSize=1 << 20, **buffers)
     # Otherwise the bodies of responses go with their page.
     channel.post("Network.configureDurableMessages", **buffers)
+
+
+def observe(channel: Channel, children: list[str]) -> None:
+    """`children` are the types of target that it may start."""
+    channel.post("Runtime.enable")
+    record_network(channel)
     channel.post(
         "Target.setAutoAttach",
         autoAttach=True,
