@@ -75,7 +75,7 @@ def test_tabs(shared, site):
     ada(
         "start",
         "--url",
-        site.page("<button onclick='for (const _ of `abcd`) open()'>More</button>"),
+        site.page("<button onclick='for (const _ of `abcd`) window.open()'>More</button>"),
     )
     opened = ada.act("click", "css=button").out + ada.act("tab", 1).out
     until(lambda: ada.eval("1"))
