@@ -18,6 +18,7 @@ import {
 import { guard, liftGuard, sawDrop, slippedFrom, watchDrop } from "./guard.js";
 import { ask } from "./hook.js";
 import { locatorOf } from "./locator.js";
+import { admit, findLogin } from "./login.js";
 import { memory } from "./memory.js";
 import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
 import { controlsIn } from "./reading.js";
@@ -136,6 +137,8 @@ const calls = {
   locator: (number) => locatorOf(nodeOf(number)),
   marks,
   drawMarks,
+  findLogin,
+  admit,
   canonical(kind, name) {
     try {
       if (kind === "locale") return Intl.DateTimeFormat.supportedLocalesOf(name.replace("_", "-"))[0];

@@ -1,5 +1,7 @@
 """Puts text in fields, and reads it back."""
 
+from typing import Protocol
+
 from browserd.v1.act_pb2 import TextEntry
 
 from ..cdp.connection import Json
@@ -16,12 +18,23 @@ from .settle import settle
 _LONGEST_RETYPED = 100
 
 
-async def fill(acting: Acting, step: TextEntry) -> Done:
+class Gate(Protocol):
+    """For text that must reach its own field or none. Its methods raise if it would not."""
+
+    # Keys go wherever the focus is when they arrive, so no check of them is watertight.
+    allows_keys: bool
+
+    async def insert(self, text: str) -> None: ...
+
+    async def before_key(self, index: int) -> None: ...
+
+
+async def fill(acting: Acting, step: TextEntry, gate: Gate | None = None) -> Done:
     subject = await acting.take(step.target)
     facts = await require(subject, "fill", "text", "picked")
-    if facts["takes"] == "picked":
+    if facts["takes"] == "picked" and not gate:
         return await _pick(acting, subject, facts, step.text)
-    entry = _Entry(acting, subject, step, replace=True)
+    entry = _Entry(acting, subject, step, replace=True, gate=gate)
     await entry.begin(facts)
     with after_input():
         await entry.insert()
@@ -32,9 +45,9 @@ async def fill(acting: Acting, step: TextEntry) -> Done:
     return await entry.finish("filled")
 
 
-async def type_text(acting: Acting, step: TextEntry) -> Done:
+async def type_text(acting: Acting, step: TextEntry, gate: Gate | None = None) -> Done:
     subject = await acting.take(step.target)
-    entry = _Entry(acting, subject, step, replace=False)
+    entry = _Entry(acting, subject, step, replace=False, gate=gate)
     await entry.begin(await require(subject, "type", "text"))
     with after_input():
         if entry.field["needsKeys"] and not entry.field["empty"]:
@@ -53,7 +66,10 @@ async def _pick(acting: Acting, subject: Subject, facts: Json, text: str) -> Don
 
 
 class _Entry:
-    def __init__(self, acting: Acting, subject: Subject, step: TextEntry, replace: bool) -> None:
+    def __init__(
+        self, acting: Acting, subject: Subject, step: TextEntry, replace: bool, gate: Gate | None
+    ) -> None:
+        self._gate = gate
         self._acting = acting
         self._subject = subject
         self._secret = step.secret
@@ -98,6 +114,8 @@ class _Entry:
         self._unsent = 0
         if not self._text:
             await strike(self._acting, BACKSPACE)
+        elif self._gate:
+            await self._gate.insert(self._text)
         elif paste and self.field["code"]:
             await self._subject.frame.call("paste", self._text)
             await self._subject.frame.call("nextFrame")
@@ -107,7 +125,7 @@ class _Entry:
     def may_retype(self) -> bool:
         """Masks and code boxes act on keys. Enter and Tab would do more than enter text."""
         plain = self._text.isprintable() and 0 < len(self._text) <= _LONGEST_RETYPED
-        return plain and not self._multiline
+        return plain and not self._multiline and (not self._gate or self._gate.allows_keys)
 
     async def retype(self) -> None:
         await self._subject.frame.call("selectEntered")
@@ -123,6 +141,8 @@ class _Entry:
         for index, character in enumerate(self._text):
             if index == len(self._expected):
                 await self.read_back()
+            if self._gate:
+                await self._gate.before_key(index)
             self._unsent -= 1
             await strike(self._acting, keys.Chord((), keys.for_character(character)))
             if self._unsent and self._acting.tab.navigation:
