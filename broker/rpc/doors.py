@@ -7,6 +7,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from browserd.v1 import browser_pb2
 from browserd.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
 from browserd.v1.browser_pb2_grpc import add_BrowserServiceServicer_to_server
 
@@ -29,7 +30,8 @@ class Door:
     def __init__(self, gate: grpc.aio.ServerInterceptor, admin: AdminService | None = None) -> None:
         server = self._server = grpc.aio.server(interceptors=[gate], options=_OPTIONS)
         add_BrowserServiceServicer_to_server(BrowserService(), server)
-        self._services = ["browserd.v1.BrowserService"]
+        # Reflection knows only the files that have been imported, and the stubs leave this one out.
+        self._services = [browser_pb2.DESCRIPTOR.services_by_name["BrowserService"].full_name]
         self._services += [*approval_service.add_to(server), *vault_service.add_to(server)]
         if admin:
             add_AdminServiceServicer_to_server(admin, server)
