@@ -2,20 +2,27 @@
 
 import click
 
+from . import completing
 from .commands import (
     act,
     capture,
+    completion,
     cookies,
     doctor,
     emulate,
+    guide,
     inspecting,
     lifecycle,
+    mcp,
     reading,
     route,
     scripts,
     state,
 )
-from .program import Group, json_option, session_option, timeout_option, version_option
+from .invocation import Invocation
+from .launcher import is_long_lived
+from .program import Group, json_option, run, session_option, timeout_option, version_option
+from .terminal import spinner
 
 
 @click.group(
@@ -42,6 +49,10 @@ from .program import Group, json_option, session_option, timeout_option, version
         state.state,
         state.profile,
         lifecycle.cdp_url,
+        guide.guide,
+        guide.skill,
+        mcp.mcp,
+        completion.completion,
         doctor.doctor,
     ],
 )
@@ -55,3 +66,13 @@ def session() -> None:
     Exit codes: 0 it happened; 1 it was refused or failed on the page; 2 the command line is
     wrong; 3 no such session, no broker or browser, or not allowed.
     """
+
+
+def execute(invocation: Invocation) -> int:
+    if not invocation.arguments and completing.VARIABLE in invocation.environment:
+        completing.answer(session, invocation)
+        return 0
+    if is_long_lived(invocation.arguments):
+        return run(session, invocation)
+    with spinner(invocation):
+        return run(session, invocation)

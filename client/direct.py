@@ -4,9 +4,8 @@ import os
 import subprocess
 import sys
 
-from .cli import session
+from .cli import execute
 from .invocation import Invocation
-from .program import run
 
 
 def run_session(warm_path: str) -> None:
@@ -26,4 +25,4 @@ def run_session(warm_path: str) -> None:
     if warm_path:
         invocation.on_connect = warm_up
     # Output is unbuffered, and taking the interpreter down in order costs tens of milliseconds.
-    os._exit(run(session, invocation))
+    os._exit(execute(invocation))

@@ -27,6 +27,8 @@ class Invocation:
     timeout_ms: int = 0
 
     on_connect: Callable[[str], None] | None = None
+    # Takes the spinner off the terminal.
+    before_io: Callable[[], None] | None = None
     _cancelled: bool = False
     _on_cancel: list[Callable[[], object]] = field(default_factory=list)
 
@@ -46,12 +48,19 @@ class Invocation:
         return self.environment.get("BROWSERD_SESSION") or "default"
 
     def print(self, text: str) -> None:
-        _write(self.stdout, text)
+        self._write(self.stdout, text)
 
     def warn(self, text: str) -> None:
-        _write(self.stderr, text)
+        self._write(self.stderr, text)
+
+    def _write(self, stream: int, text: str) -> None:
+        if text and self.before_io:
+            self.before_io()
+        _write(stream, text)
 
     def read_input(self, most_bytes: int) -> bytes:
+        if self.before_io:
+            self.before_io()
         data = b""
         while len(data) <= most_bytes:
             # The terminal must not be read on behalf of a launcher that has been interrupted.

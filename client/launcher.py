@@ -14,17 +14,30 @@ from . import sockets
 # The warm client sends this before it does anything, and then the exit code.
 ACCEPTED = b"+"
 _INTERRUPTED = 130
+# These keep their own process, with its streams and its signals.
+_LONG_LIVED = {"mcp"}
+_OPTIONS_WITH_VALUES = {"-s", "--session", "--timeout"}
 _LOST = (
     b"error CLIENT_LOST: the warm client died, and the outcome is unknown. "
     b"Check with `session snapshot`.\n"
 )
 
 
+def is_long_lived(arguments: list[str]) -> bool:
+    words = iter(arguments)
+    for word in words:
+        if word in _OPTIONS_WITH_VALUES:
+            next(words, None)
+        elif not word.startswith("-"):
+            return word in _LONG_LIVED
+    return False
+
+
 def _warm_path() -> str:
     """Empty if the command must run by itself. A new install gets a new warm client."""
     # Such a path means something else in another process.
     own_files = any(argument.startswith(("/dev/", "/proc/self/")) for argument in sys.argv)
-    if own_files or posix.environ.get(b"BROWSERD_WARM") == b"0":
+    if own_files or is_long_lived(sys.argv[1:]) or posix.environ.get(b"BROWSERD_WARM") == b"0":
         return ""
     installed = posix.stat(__file__)
     build = sockets.digest(installed.st_dev, installed.st_ino, installed.st_ctime_ns)

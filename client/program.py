@@ -15,6 +15,7 @@ from browserd import __version__
 
 from .errors import Abandoned, Exit, Failure, Usage
 from .invocation import Invocation
+from .terminal import coloured
 
 _WIDTH = 100
 _ABANDONED = 130
@@ -34,7 +35,7 @@ def _printing(
     """click's own callbacks would print to this process's stdout, not to the caller's."""
 
     def show(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-        if wanted:
+        if wanted and not context.resilient_parsing:
             context.obj.print(text(context))
             context.exit()
 
@@ -120,7 +121,10 @@ def as_dict(reply: Message) -> dict[str, Any]:
 
 
 def show(invocation: Invocation, reply: Message, text: str) -> None:
-    invocation.print(json.dumps(as_dict(reply), ensure_ascii=False) if invocation.json else text)
+    if invocation.json:
+        invocation.print(json.dumps(as_dict(reply), ensure_ascii=False))
+    else:
+        invocation.print(coloured(invocation, invocation.stdout, text))
 
 
 def context_settings() -> dict[str, Any]:
@@ -170,5 +174,6 @@ def _report(invocation: Invocation, failure: Failure) -> None:
         done = as_dict(failure.partial) if failure.partial else {}
         invocation.print(json.dumps({"error": error, **done}, ensure_ascii=False))
     elif failure.partial:
-        invocation.print(failure.partial.text)
-    invocation.warn(f"error {failure.reason}: {failure.message}")
+        invocation.print(coloured(invocation, invocation.stdout, failure.partial.text))
+    line = f"error {failure.reason}: {failure.message}"
+    invocation.warn(coloured(invocation, invocation.stderr, line))

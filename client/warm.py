@@ -17,10 +17,9 @@ import time
 from pathlib import Path
 
 from . import sockets
-from .cli import session
+from .cli import execute
 from .invocation import Invocation
 from .launcher import ACCEPTED
-from .program import run
 from .spawning import is_served
 
 _IDLE_SECONDS = 600
@@ -44,7 +43,7 @@ def _serve_one(link: socket.socket, hangups: selectors.BaseSelector) -> None:
         # The main thread closes the link when the launcher has gone, early or not.
         reply = link.dup()
         hangups.register(link, selectors.EVENT_READ, invocation)
-        code = run(session, invocation)
+        code = execute(invocation)
     finally:
         for stream in streams:
             os.close(stream)

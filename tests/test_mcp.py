@@ -1,0 +1,167 @@
+"""`session mcp`, through the official client on a real pipe."""
+
+import asyncio
+import base64
+import json
+import signal
+import struct
+import subprocess
+
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+
+from browserd.client.launcher import is_long_lived
+from support.cli import numbers
+from support.waiting import until
+
+FORM = """<input id=a aria-label=Name><input id=f type=file>
+<button id=b onclick="this.textContent='Saved'; console.error('boom')">Save</button>"""
+
+
+def connected(cli, *options, mode="auto", **variables):
+    server = StdioServerParameters(
+        command=str(cli.bin / "session"),
+        args=[*options, "mcp"],
+        env=cli.environment | variables,
+        cwd=cli.folder,
+    )
+    return Client(server, mode=mode)
+
+
+async def call(client, tool, fails=False, **arguments):
+    result = await client.call_tool(tool, arguments)
+    text = "\n".join(block.text for block in result.content if block.type == "text")
+    assert result.is_error == fails, text
+    return text
+
+
+def step(verb, *args, **options):
+    return {"verb": verb, "args": list(args), "options": options}
+
+
+async def test_the_tools_are_few_and_small_and_start_nothing(fresh):
+    async with connected(fresh) as client:
+        listing = await client.list_tools()
+        assert "NO_SUCH_SESSION" in await call(client, "screenshot", fails=True)
+        with pytest.raises(MCPError, match="The tools are"):
+            await client.call_tool("run", {})
+    wire = listing.model_dump(mode="json", by_alias=True, exclude_none=True)
+    size = len(json.dumps(wire, separators=(",", ":")).encode())
+    assert size <= 6000
+    kinds = {
+        tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint)
+        for tool in listing.tools
+    }
+    assert kinds == {
+        "start": (False, False),
+        **dict.fromkeys(["act", "eval", "end"], (False, True)),
+        **dict.fromkeys(["snapshot", "inspect", "screenshot", "list"], (True, None)),
+    }
+    assert not fresh.processes()
+
+
+async def test_it_shares_sessions_with_the_command_line(cli, site):
+    cli.visit(FORM)
+    async with connected(cli, PASSWORD="hunter2!") as client:
+        [save] = numbers(await call(client, "snapshot", find="Save"), "Save")
+        assert "Saved" in await call(client, "act", steps=[step("click", int(save))], until="Saved")
+        assert "Saved" in cli.snapshot()
+        assert await call(client, "eval", script="(b) => b.id", elements=[int(save)]) == '"b"'
+        assert "boom" in await call(client, "inspect", what="console", level="error")
+        assert "Saved" in await call(client, "inspect", what="element", target=int(save))
+
+        [image] = (await client.call_tool("screenshot", {})).content
+        assert image.mime_type == "image/png"
+        assert struct.unpack(">II", base64.b64decode(image.data)[16:24]) == (1280, 720)
+        assert not list(cli.folder.iterdir())
+
+        for text in [",", "--", "--stdin", "-h", "--session=other", "a , click 1", "é ✓"]:
+            await call(client, "act", steps=[step("fill", "css=#a", text)])
+            assert cli.eval("a.value") == text
+        assert await call(client, "eval", script="-1") == "-1"
+        assert "hunter2" not in await call(
+            client, "act", steps=[step("fill", "css=#a", env=["PASSWORD"])]
+        )
+        assert cli.eval("a.value.length") == 8
+        (cli.folder / "note.txt").write_text("x")
+        await call(client, "act", steps=[step("upload", "css=#f", "note.txt")])
+        assert cli.eval("f.files[0].name") == "note.txt"
+
+        steps = [step("fill", "css=#a", "first"), step("click", 9999)]
+        lines = (await call(client, "act", fails=True, steps=steps)).splitlines()
+        assert lines[0].startswith("ok fill") and lines[-1].startswith("error ")
+
+        await call(client, "start", session="second", url=site.page("<p>Second"))
+        assert "second live" in cli("list").out and "second live" in await call(client, "list")
+        assert await call(client, "end", session="second") == "ended second"
+    assert cli.eval("a.value") == "first"
+
+
+async def test_wrong_arguments_are_errors_that_the_model_reads(fresh):
+    (fresh.folder / "link").symlink_to(__file__)
+    async with connected(fresh, "-s", "shop", mode="legacy") as client:
+        for tool, arguments, says in [
+            ("snapshot", {}, "no session is named shop"),
+            ("snapshot", {"session": "a b"}, "BAD_NAME"),
+            ("snapshot", {"all": "yes"}, "all: 'yes' is not of type 'boolean'"),
+            ("screenshot", {"file": "x.png"}, "'file' was unexpected"),
+            ("inspect", {"what": "network", "har": "x.har"}, "'har' was unexpected"),
+            ("inspect", {"what": "cookies", "reveal": True}, "'reveal' was unexpected"),
+            ("inspect", {"what": "cookies", "level": "log"}, "cookies does not take level"),
+            ("end", {"all": True}, "'all' was unexpected"),
+            ("eval", {}, "'script' is a required"),
+            ("act", {"steps": [step("--help")]}, "is not one of"),
+            ("act", {"steps": [step("click", 1, json=[])]}, "Usage: click"),
+            ("act", {"steps": [step("click", at=[1])]}, "Usage: click"),
+            ("act", {"steps": [step("fill", 1, stdin=[])]}, "no standard input"),
+            ("act", {"steps": [step("fill", 1, env=["BROWSERD_HOME"])]}, "own variables"),
+            ("act", {"steps": [step("upload", 1, __file__)]}, "only files under"),
+            ("act", {"steps": [step("upload", 1, "link")]}, "only files under"),
+        ]:
+            assert says in await call(client, tool, fails=True, **arguments)
+
+
+async def test_a_slow_call_blocks_no_other_and_can_be_cancelled(cli, site):
+    cli.visit(FORM)
+    gate = site.gate()
+    cli.eval(f"b.onclick = () => void fetch('/echo?gate={gate}'); 0")
+    site.open(gate)
+    async with connected(cli) as client:
+        steps = [
+            step("click", "css=#b"),
+            step("wait", text=["Never"]),
+            step("fill", "css=#a", "late"),
+        ]
+        slow = asyncio.create_task(call(client, "act", steps=steps, timeout=200_000))
+        await asyncio.to_thread(until, lambda: site.hits[gate])
+        assert "default" in await call(client, "list")
+        assert not slow.done()
+        slow.cancel()
+        # The session takes one call at a time, so this answers only if the wait has ended.
+        assert await call(client, "eval", script="a.value") == '""'
+
+
+@pytest.mark.parametrize("ending", ["eof", "interrupt"])
+def test_it_has_its_own_process_and_ends_quietly(cli, ending):
+    cli.visit(FORM)
+    until(lambda: cli.processes("client.warm"))
+    server = cli.spawn("-s", "default", "mcp", stdin=subprocess.PIPE)
+    print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin, flush=True)
+    assert json.loads(server.stdout.readline())["id"] == 1
+    if ending == "interrupt":
+        server.send_signal(signal.SIGINT)
+    assert cli.finish(server, 0 if ending == "eof" else -signal.SIGINT).err == ""
+
+
+def test_which_commands_are_long_lived():
+    for line in ["mcp", "-s a mcp", "-sa mcp", "--session=a --timeout 5 mcp", "mcp -s a"]:
+        assert is_long_lived(line.split())
+    for line in ["", "-s", "-s mcp snapshot", "start mcp", "act fill 1 mcp"]:
+        assert not is_long_lived(line.split())
+
+
+def test_without_the_extra_it_says_how_to_install_it(fresh):
+    (fresh.folder / "mcp.py").write_text("raise ModuleNotFoundError(name='mcp')")
+    hidden = {"PYTHONPATH": str(fresh.folder)}
+    assert "pip install '.[mcp]'" in fresh("mcp", env=hidden, code=3)
+    fresh("list", env=hidden)
