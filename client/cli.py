@@ -5,6 +5,7 @@ import click
 from . import completing
 from .commands import (
     act,
+    approval,
     capture,
     completion,
     cookies,
@@ -18,6 +19,7 @@ from .commands import (
     route,
     scripts,
     state,
+    vault,
 )
 from .invocation import Invocation
 from .launcher import is_long_lived
@@ -45,6 +47,9 @@ from .terminal import spinner
         emulate.emulate,
         route.route,
         cookies.cookies,
+        vault.login,
+        vault.vault,
+        approval.downloads,
         state.hibernate,
         state.state,
         state.profile,

@@ -71,6 +71,10 @@ def serve(path: str, broker_socket: str) -> None:
             return os.stat(path).st_ino == own
         return False
 
+    def has_broker() -> bool:
+        """A shared one has no socket here."""
+        return not broker_socket or is_served(broker_socket)
+
     selector = selectors.DefaultSelector()
     selector.register(listener, selectors.EVENT_READ)
     workers: list[threading.Thread] = []
@@ -90,7 +94,7 @@ def serve(path: str, broker_socket: str) -> None:
                 )
                 workers[-1].start()
         idle = time.monotonic() - last_used > _IDLE_SECONDS
-        if not events and not workers and (idle or not is_ours() or not is_served(broker_socket)):
+        if not events and not workers and (idle or not is_ours() or not has_broker()):
             break
     if is_ours():
         os.unlink(path)

@@ -3,13 +3,16 @@
 import html.entities
 import json
 import re
+from urllib.parse import quote, quote_plus
 
 MASK = "***"
 _MOST_SECRETS = 200
 # Masking a shorter or plainer secret everywhere would garble the page, and so give it away.
 _DISTINCTIVE = re.compile(r"(?=.*[^a-zA-Z])(?=.*\D).{6,}|.{12,}", re.S)
-# A pattern for more than this would be slow to compile, so only the start is masked.
+# Patterns are slow to compile. So only the start of a longer secret is masked, and one with more
+# signs is looked for in a few whole spellings, not in every mixture of them.
 _MOST_CHARACTERS = 10_000
+_MOST_SIGNS = 300
 _CREDENTIAL = re.compile(
     r"authorization|cookie|token|secret|passw|api.?key|credential|jwt|session.?id", re.I
 )
@@ -46,39 +49,53 @@ def _spellings(character: str) -> str:
 
 
 def _pattern(secret: str) -> str:
-    return "".join(map(_spellings, secret[:_MOST_CHARACTERS]))
+    start = secret[:_MOST_CHARACTERS]
+    if len(re.findall(r"[^a-zA-Z0-9]", start)) <= _MOST_SIGNS:
+        return "".join(map(_spellings, start))
+    whole = [
+        start,
+        json.dumps(start, ensure_ascii=False)[1:-1],
+        quote(start, "!*'()"),
+        quote_plus(start),
+    ]
+    return "|".join(map(re.escape, whole))
+
+
+def _masks(secret: str) -> tuple[re.Pattern[str], ...]:
+    """For pages, and then for traffic."""
+    pattern = _pattern(secret)
+    if _DISTINCTIVE.fullmatch(secret):
+        return (re.compile(pattern),) * 2
+    as_value = rf"(?<==){pattern}(?=[&#\s,<]|$)"
+    as_word = rf"(?:(?<![\w/])|(?<=%\w\w)){pattern}(?![\w/])"
+    return re.compile(as_value), re.compile(as_word)
 
 
 class Secrets:
     def __init__(self) -> None:
-        self._known: dict[str, None] = {}
-        self._in_pages: re.Pattern[str] | None = None
-        self._in_traffic: re.Pattern[str] | None = None
+        self._known: dict[str, tuple[re.Pattern[str], ...]] = {}
+        # So that a secret inside another does not leave the rest of that one showing.
+        self._longest_first: list[tuple[re.Pattern[str], ...]] = []
 
     def add(self, secret: str) -> None:
         # A page's text has its white space tidied.
-        forms = {secret.strip(), " ".join(secret.split())} - {"", *self._known}
-        if not forms:
-            return
-        self._known = dict.fromkeys([*self._known, *forms][-_MOST_SECRETS:])
-        in_pages, in_traffic = [], []
-        for known in sorted(self._known, key=len, reverse=True):
-            pattern = _pattern(known)
-            if _DISTINCTIVE.fullmatch(known):
-                in_pages.append(pattern)
-            else:
-                in_pages.append(rf"(?<==){pattern}(?=[&#\s,<]|$)")
-                in_traffic.append(rf"(?:(?<![\w/])|(?<=%\w\w)){pattern}(?![\w/])")
-        self._in_pages = re.compile("|".join(in_pages))
-        self._in_traffic = re.compile("|".join(in_traffic)) if in_traffic else None
+        for form in {secret.strip(), " ".join(secret.split())} - {""}:
+            self._known[form] = self._known.pop(form, None) or _masks(form)
+        self._known = dict(list(self._known.items())[-_MOST_SECRETS:])
+        self._longest_first = [
+            self._known[one] for one in sorted(self._known, key=len, reverse=True)
+        ]
 
     def mask(self, text: str) -> str:
-        return self._in_pages.sub(MASK, text) if self._in_pages else text
+        for in_pages, _ in self._longest_first:
+            text = in_pages.sub(MASK, text)
+        return text
 
     def scrub(self, text: str) -> str:
         """For traffic and logs, where a short secret is masked wherever it stands as a word."""
-        text = self.mask(text)
-        return self._in_traffic.sub(MASK, text) if self._in_traffic else text
+        for _, in_traffic in self._longest_first:
+            text = in_traffic.sub(MASK, text)
+        return text
 
     def scrub_sent(self, text: str) -> str:
         """For a URL or a request's body, where a field's name can tell a password too."""

@@ -24,6 +24,8 @@ def script_process(
 
     `scratch_folder` is the caller's to remove, unless this process dies first.
     """
+    if invocation.before_io:
+        invocation.before_io()
     with contextlib.ExitStack() as stack:
         watchdog = stack.enter_context(
             subprocess.Popen([*_WATCHDOG, scratch_folder], stdin=subprocess.PIPE, process_group=0)

@@ -81,6 +81,8 @@ class Cli:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("BROWSERD_")}
         chosen = {k: v for k, v in os.environ.items() if k == "BROWSERD_CHROMIUM"}
         own = {"BROWSERD_HOME": str(home), "BROWSERD_CHROMIUM_ARGS": BROWSER_ARGS}
+        # No test may write to a developer's real keyring.
+        own["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
         self.environment = inherited | chosen | own | variables
         self.commands = self.bytes_read = 0
 
