@@ -29,7 +29,9 @@ def guide(invocation: Invocation, topic: str) -> None:
 @click.option("--claude", is_flag=True, help="Under .claude/skills, not .agents/skills.")
 @click.option("--dir", "folder", metavar="FOLDER", help="Under this folder instead.")
 @click.option("--force", is_flag=True, help="Replace a copy that has been edited.")
-def install(invocation: Invocation, user: bool, claude: bool, folder: str | None, force: bool) -> None:
+def install(
+    invocation: Invocation, user: bool, claude: bool, folder: str | None, force: bool
+) -> None:
     """Write browserd/SKILL.md where agents look for skills."""
     if folder is not None and (user or claude):
         raise Usage("--dir does not go with --user or --claude. Nothing was written.")

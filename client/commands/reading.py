@@ -1,6 +1,5 @@
 """snapshot."""
 
-
 import click
 
 from browserd.v1 import snapshot_pb2
