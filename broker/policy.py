@@ -1,6 +1,38 @@
-"""Rules on what a browser may reach."""
+"""Rules on what a browser may reach, and what its caller may do.
 
+They are pure, and need only the standard library, since the keeper imports them.
+"""
+
+import dataclasses
+import hashlib
+import ipaddress
+import json
+import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv6Address, ip_network
+from urllib.parse import unquote, urlsplit
+
+Address = IPv4Address | IPv6Address
+
+# From the loosest to the strictest.
+SCRIPTS = ("any", "read-only", "none")
+DOWNLOADS = ("allow", "ask", "deny")
+MOST_RULES = 1000
+
+# Listed here because `ipaddress.is_global` differs between versions of Python.
+_NOT_PUBLIC = tuple(
+    map(
+        ip_network,
+        """0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16/32 169.254.0.0/16
+        172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15
+        198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 2001::/23 2001:db8::/32 3fff::/20""".split(),  # noqa: SIM905
+    )
+)
+_GLOBAL_UNICAST = ip_network("2000::/3")
+_NAT64 = ip_network("64:ff9b::/96")
+_ISATAP = (0x00005EFE, 0x02005EFE)
 
 
 class BadRule(Exception):
@@ -9,7 +41,201 @@ class BadRule(Exception):
         self.key = key
 
 
+def unmapped(address: Address) -> Address:
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+
+
+def is_private(address: Address) -> bool:
+    """Whether it is anything but a public address, or is a way to reach one that is."""
+    address = unmapped(address)
+    if isinstance(address, IPv6Address):
+        last = IPv4Address(int(address) & 0xFFFFFFFF)
+        if address in _NAT64:
+            return is_private(last)
+        tunnelled = [
+            address.sixtofour,
+            last if int(address) >> 32 & 0xFFFFFFFF in _ISATAP else None,
+        ]
+        if address not in _GLOBAL_UNICAST or any(one and is_private(one) for one in tunnelled):
+            return True
+    return any(address in network for network in _NOT_PUBLIC)
+
+
+def canonical_host(host: str) -> str:
+    try:
+        return IPv6Address(host).compressed
+    except ValueError:
+        return host.lower().removesuffix(".")
+
+
+def _split_port(rule: str) -> tuple[str, int | None]:
+    """None for any port."""
+    found = re.fullmatch(r"(?:\[(.+:.*|:.+)\]|([^:]+))(?::(\d{1,5}|\*))?", rule, re.A)
+    if not found:
+        return rule, None
+    port = None if found[3] in (None, "*") else int(found[3])
+    if port is not None and not 0 < port < 65_536:
+        raise ValueError(port)
+    return found[1] or found[2], port
+
+
+@dataclass(frozen=True)
+class HostPattern:
+    host: str
+    port: int | None
+
+    @classmethod
+    def parse(cls, rule: str) -> "HostPattern":
+        try:
+            host, port = _split_port(rule)
+            if ":" in host:
+                IPv6Address(host)
+            elif len(host) > 253 or not re.fullmatch(r"[\w*-]+(\.[\w*-]+)*\.?", host, re.A):
+                raise ValueError(host)
+        except ValueError:
+            raise BadRule(
+                "allow_hosts",
+                f"{rule[:80]!r} is not a host such as example.com, *.example.com or "
+                "localhost:8000: give one, in ASCII, with no scheme or path",
+            ) from None
+        return cls(canonical_host(host), port)
+
+    def matches(self, host: str, port: int) -> bool:
+        if self.port not in (None, port):
+            return False
+        host = canonical_host(host)
+        if self.host in ("*", host):
+            return True
+        wanted, labels = self.host.split("."), host.split(".")
+        if re.fullmatch(r"[\d*.]+", self.host):
+            # 10.0.0.* must not match a name that someone has registered.
+            if not all(label.isdigit() for label in labels):
+                return False
+        elif wanted[0] == "*":
+            labels = labels[-len(wanted) :]
+        return len(labels) == len(wanted) and all(map(fnmatchcase, labels, wanted))
+
+
+@dataclass(frozen=True)
+class Exemption:
+    network: ipaddress.IPv4Network | ipaddress.IPv6Network
+    port: int | None
+
+    @classmethod
+    def parse(cls, rule: str) -> "Exemption":
+        try:
+            network, port = _split_port(rule)
+            return cls(ip_network(network), port)
+        except ValueError:
+            raise BadRule(
+                "exempt_addresses",
+                f"{rule[:80]!r} is not an address or a network, such as 10.1.2.3:443, "
+                "10.1.0.0/16 or [fd00::/8]:443",
+            ) from None
+
+    def covers(self, address: Address, port: int) -> bool:
+        return self.port in (None, port) and unmapped(address) in self.network
+
+
+@dataclass(frozen=True, repr=False)
+class Upstream:
+    host: str
+    port: int
+    # USER:PASSWORD, or empty.
+    credentials: str
+
+    @classmethod
+    def parse(cls, url: str) -> "Upstream":
+        try:
+            parts = urlsplit(url)
+            if parts.scheme != "http" or not parts.hostname or parts.path.strip("/"):
+                raise ValueError(url)
+            login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+            return cls(parts.hostname, parts.port or 80, login if parts.username else "")
+        except ValueError:
+            # It is not repeated, since it may hold a password.
+            raise BadRule("upstream_proxy", "it must be http://[USER:PASSWORD@]HOST:PORT") from None
+
+
+@dataclass(frozen=True, repr=False)
+class NetworkRules:
+    """A connection must pass both the tenant's and the session's. An empty list allows all."""
+
+    tenant_hosts: tuple[str, ...] = ()
+    tenant_blocks_private: bool = False
+    exempt_addresses: tuple[str, ...] = ()
+    upstream_proxy: str = ""
+    session_hosts: tuple[str, ...] = ()
+    session_blocks_private: bool = False
+
+    @property
+    def blocks_private(self) -> bool:
+        return self.tenant_blocks_private or self.session_blocks_private
+
+    def encode(self) -> str:
+        """One line, which is empty if no proxy is needed. It may hold a password."""
+        needed = self.tenant_hosts or self.session_hosts or self.upstream_proxy
+        return json.dumps(dataclasses.asdict(self)) if needed or self.blocks_private else ""
+
+    @classmethod
+    def decode(cls, line: str) -> "NetworkRules":
+        return cls(**json.loads(line))
+
+    def fingerprint(self) -> str:
+        return (line := self.encode()) and hashlib.sha256(line.encode()).hexdigest()
+
+
+class Judge:
+    """Its answers name the rule that refuses, and are empty if none does."""
+
+    def __init__(self, rules: NetworkRules) -> None:
+        self._rules = rules
+        self._exempt = list(map(Exemption.parse, rules.exempt_addresses))
+        self._lists = {
+            "the tenant's allow_hosts": list(map(HostPattern.parse, rules.tenant_hosts)),
+            "--allow-host": list(map(HostPattern.parse, rules.session_hosts)),
+        }
+
+    def on_host(self, host: str, port: int) -> str:
+        for name, patterns in self._lists.items():
+            if patterns and not any(pattern.matches(host, port) for pattern in patterns):
+                return name
+        return ""
+
+    def on_address(self, address: Address, port: int) -> str:
+        if not is_private(address):
+            return ""
+        exempt = any(one.covers(address, port) for one in self._exempt)
+        if self._rules.tenant_blocks_private and not exempt:
+            return "the tenant's block_private_network"
+        return "--block-private-network" if self._rules.session_blocks_private else ""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What holds for a session."""
+
+    network: NetworkRules
+    scripts: str
+    downloads: str
+    # Whether the broker's machine is not the caller's, and must be kept from it.
+    is_remote: bool
+
+    def forbids_document(self, url: str) -> bool:
+        schemes = ("file:", "chrome:", "devtools:", "view-source:")
+        return self.is_remote and url.lower().startswith(schemes)
+
+
 def check_rules(
-    allow_hosts: Iterable[str], exempt_addresses: Iterable[str], upstream_proxy: str
+    allow_hosts: Iterable[str], exempt_addresses: Iterable[str] = (), upstream_proxy: str = ""
 ) -> None:
     """Raises BadRule."""
+    counts = {
+        "allow_hosts": len(list(map(HostPattern.parse, allow_hosts))),
+        "exempt_addresses": len(list(map(Exemption.parse, exempt_addresses))),
+    }
+    for key, count in counts.items():
+        if count > MOST_RULES:
+            raise BadRule(key, f"there can be at most {MOST_RULES}")
+    if upstream_proxy:
+        Upstream.parse(upstream_proxy)

@@ -6,6 +6,7 @@ from browserd.v1.act_pb2 import Goto, NoArguments
 
 from ..cdp.connection import CdpError, Json
 from ..errors import BadUrl, DialogOpen, NavigationFailed, NoHistory
+from ..errors.policy import HostBlocked
 from ..page.grammar import inline, quoted
 from ..page.network import CANCELLED, explain, failure_key
 from ..page.tab import ADDRESS
@@ -46,6 +47,8 @@ async def _arrive(acting: Acting, done: str, attempt: str) -> Done:
             shared.journal.withdraw(failure_key(request))
         shared.journal.withdraw(ADDRESS)
         cause = request.failure if request else "it failed"
+        if request and request.blocked:
+            raise HostBlocked(url=inline(request.url), cause=cause)
         raise NavigationFailed(url=inline(tab.url), cause=cause, advice=_ADVICE)
     return Done(done)
 

@@ -56,6 +56,18 @@ _HEADLESS_FLAGS = (
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,"
     "primaryPointerType=4,availablePointerTypes=4",
 )
+_PROXIED_FLAGS = (
+    # Loopback would otherwise go round the proxy.
+    "--proxy-bypass-list=<-loopback>",
+    # So would UDP. Full Chromium and the shell each ignore the other's spelling.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    # Only the proxy looks names up, so that a page cannot speak through DNS.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
+# These win over --proxy-server wherever they stand.
+_RIVAL_FLAGS = ("no-proxy-server", "proxy-pac-url", "proxy-auto-detect")
 _DISABLED_FEATURES = (
     "AutofillServerCommunication",
     "HttpsUpgrades",
@@ -73,8 +85,14 @@ class Command:
     flags: list[str]
     environment: dict[str, str]
 
-    def line(self, profile: Path) -> list[str]:
-        return [self.browser, f"--user-data-dir={profile}", *self.flags, "about:blank"]
+    def line(self, profile: Path, proxy_port: int = 0) -> list[str]:
+        flags = self.flags
+        if proxy_port:
+            # Nothing after a bare `--` would be read as a flag.
+            flags = [flag for flag in flags if flag != "--"]
+            flags = [flag for flag in flags if not flag.lstrip("-").startswith(_RIVAL_FLAGS)]
+            flags += [f"--proxy-server=socks5://127.0.0.1:{proxy_port}", *_PROXIED_FLAGS]
+        return [self.browser, f"--user-data-dir={profile}", *flags, "about:blank"]
 
 
 def sandboxed() -> bool:

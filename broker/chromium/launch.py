@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from ..errors import LaunchFailed
+from ..policy import NetworkRules
 from .command import Command
 
 _KEEPER = "browserd.broker.chromium.keeper"
@@ -77,6 +78,8 @@ class Keeper:
     port: int
     broker_secret: str
     guest_secret: str
+    # The fingerprint of the network rules that it enforces.
+    rules: str = ""
 
     @property
     def cdp_url(self) -> str:
@@ -87,22 +90,30 @@ class Keeper:
 _children: list[subprocess.Popen[bytes]] = []
 
 
-def launch(command: Command, folder: Path, data: Path) -> Keeper:
+def launch(command: Command, folder: Path, data: Path, rules: NetworkRules) -> Keeper:
     """Returns at once: the port is already listening, and calls wait there for the browser.
 
     The keeper leaves if `folder` is deleted. No other Chromium may be using `data`.
     """
     unlock(data)
     tokens = secrets.token_hex(16), secrets.token_hex(16)
-    with socket.create_server(("127.0.0.1", 0)) as listener, (folder / _LOG).open("ab") as log:
+    with contextlib.ExitStack() as opened:
+        listener = opened.enter_context(socket.create_server(("127.0.0.1", 0)))
+        log = opened.enter_context((folder / _LOG).open("ab"))
         log.truncate(0)
+        told, passed, proxy_port = [*tokens], [listener.fileno()], 0
+        if encoded := rules.encode():
+            proxy = opened.enter_context(socket.create_server(("127.0.0.1", 0)))
+            told += [str(proxy.fileno()), encoded]
+            passed.append(proxy.fileno())
+            proxy_port = proxy.getsockname()[1]
         keeper = [sys.executable, "-P", "-m", _KEEPER, str(folder), str(listener.fileno())]
         child = subprocess.Popen(
-            keeper + command.line(data),
+            keeper + command.line(data, proxy_port),
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            pass_fds=[listener.fileno()],
+            pass_fds=passed,
             cwd="/",
             env=command.environment,
             start_new_session=True,
@@ -110,8 +121,9 @@ def launch(command: Command, folder: Path, data: Path) -> Keeper:
         _children.append(child)
         assert child.stdin
         with contextlib.suppress(BrokenPipeError), child.stdin:
-            child.stdin.write("".join(f"{token}\n" for token in tokens).encode())
-        return Keeper(Process.of(child.pid), listener.getsockname()[1], *tokens)
+            child.stdin.write("".join(f"{line}\n" for line in told).encode())
+        port = listener.getsockname()[1]
+        return Keeper(Process.of(child.pid), port, *tokens, rules.fingerprint())
 
 
 def failure(command: Command, folder: Path, fallback: str) -> LaunchFailed:

@@ -16,19 +16,24 @@ from .listing import Asking, fit, size_text
 _SIGNED_TOKEN = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 
 
-def downloads(held: Downloads, asking: Asking) -> InspectResponse:
+def downloads(files: Downloads, asking: Asking) -> InspectResponse:
     listed = [
-        Download(name=path.name, path=str(path), size=path.stat().st_size, finished=True)
-        for path in held.finished()
+        Download(name=path.name, path=files.path_of(path), size=path.stat().st_size, finished=True)
+        for path in files.finished()
+    ]
+    listed += [
+        Download(name=path.name, size=path.stat().st_size, finished=True, held=True)
+        for path in files.held()
     ]
     listed += [
         Download(name=one["suggestedFilename"], size=one.get("received", 0))
-        for one in held.running.values()
+        for one in files.running.values()
     ]
 
     def line(one: Download) -> str:
         state = inline(one.path, 1000) if one.finished else "so far"
-        return f"{inline(one.name)} {size_text(one.size)} {state}"
+        state = "held for approval" if one.held else state
+        return f"{inline(one.name)} {size_text(one.size)} {state}".rstrip()
 
     reply = InspectResponse()
     reply.downloads.extend(fit(reply, asking, listed, line, "no downloads"))

@@ -1,15 +1,22 @@
 """What the session's pages and workers have requested, and how it went."""
 
 import base64
+import contextlib
 import itertools
+import time
 from dataclasses import dataclass, field
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Json
+from ..policy import canonical_host
 from .grammar import inline
 from .journal import Journal
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _MOST_REQUESTS = 1000
 _MOST_BYTES = 16 << 20
@@ -26,6 +33,8 @@ _CAUSES = {
     "net::ERR_NAME_NOT_RESOLVED": "host not found (DNS)",
     "net::ERR_UNSAFE_PORT": "browsers do not connect to that port",
 }
+# All that the browser can say of a connection that the keeper's proxy did not make.
+_PROXY_FAILED = "net::ERR_SOCKS_CONNECTION_FAILED"
 _BLOCKERS = {"csp": "CSP", "inspector": "a route"}
 
 
@@ -73,6 +82,8 @@ class Request:
     response: Json = field(default_factory=dict)
     on_wire: bool = True
     failure: str = ""
+    # Whether the network policy refused it.
+    blocked: bool = False
     finished: bool = False
     size: float = 0
     duration_ms: float = 0
@@ -120,6 +131,13 @@ def _weight(told: Json) -> int:
     return sum(map(len, told.get("headers", {}).values()))
 
 
+def _remember(held: dict[Key, Value], key: Key, value: Value) -> None:
+    held.pop(key, None)
+    held[key] = value
+    if len(held) > _MOST_REQUESTS:
+        del held[next(iter(held))]
+
+
 class Network:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
@@ -127,6 +145,13 @@ class Network:
         self._chains: dict[str, Chain] = {}
         self._weight = 0
         self.dropped = 0
+        # What the proxy last said of each host and port.
+        self._proxy_failures: dict[tuple[str, int], Json] = {}
+        self._socket_urls: dict[str, str] = {}
+
+    def on_proxy_event(self, _: str, params: Json) -> None:
+        """It is reported only if a page's request fails by it: the browser makes its own, too."""
+        _remember(self._proxy_failures, (params["host"], params["port"]), params)
 
     def all(self) -> list[Request]:
         hops = (hop for chain in self._chains.values() for hop in chain.hops)
@@ -171,7 +196,18 @@ class Network:
                 request.end(params["timestamp"], params["encodedDataLength"])
             case "loadingFailed" if request:
                 self._fail(request, params, page_url)
+            case "webSocketCreated":
+                _remember(self._socket_urls, cdp_id, params["url"][:_MOST_URL_CHARACTERS])
+            case "webSocketFrameError" if _PROXY_FAILED in params["errorMessage"]:
+                self._fail_socket(channel, params, page_url)
         return request
+
+    def _fail_socket(self, channel: Channel, params: Json, page_url: str) -> None:
+        if url := self._socket_urls.pop(params["requestId"], ""):
+            sent = {"method": "GET", "url": url, "headers": {}}
+            begun = params | {"request": sent, "type": "websocket", "wallTime": time.time()}
+            request = self._begin(channel, None, begun)
+            self._fail(request, params | {"errorText": _PROXY_FAILED}, page_url)
 
     def _begin(self, channel: Channel, before: Request | None, params: Json) -> Request:
         if before and (redirect := params.get("redirectResponse")):
@@ -209,13 +245,24 @@ class Network:
             request.failure = f"blocked by CORS ({cors['corsError']})"
         elif blocked := params.get("blockedReason"):
             request.failure = f"blocked by {_BLOCKERS.get(blocked, blocked)}"
+        elif params["errorText"] == _PROXY_FAILED:
+            told = self._told_by_proxy(request.url)
+            request.failure = told.get("cause", "the proxy did not connect")
+            request.blocked = told.get("blocked", False)
         elif request.response.get("status", 0) < 400:
             request.failure = explain(params["errorText"])
         if request.failure not in ("", CANCELLED):
             self._report(request, request.failure, page_url)
 
+    def _told_by_proxy(self, url: str) -> Json:
+        with contextlib.suppress(ValueError):
+            parts = urlsplit(url)
+            port = parts.port or (443 if parts.scheme in ("https", "wss") else 80)
+            return self._proxy_failures.get((canonical_host(parts.hostname or ""), port), {})
+        return {}
+
     def _report(self, request: Request, reason: str, page_url: str) -> None:
-        if request.type not in _WORTH_REPORTING:
+        if request.type not in _WORTH_REPORTING and not request.blocked:
             return
         url = self._journal.mask(request.url)[:2000]
         self._journal.add(

@@ -9,6 +9,7 @@ from pathlib import Path
 from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Json
+from ..policy import Policy
 from .console import Console
 from .downloads import Downloads
 from .grammar import quoted
@@ -41,19 +42,22 @@ class Shared:
         self,
         hook_name: str,
         viewport: tuple[int, int] | None,
+        policy: Policy,
         downloads: Path,
+        held: Path,
         uploads: Path,
         next_number: int,
     ) -> None:
         # The event name by which the two worlds of a document talk. Pages must not learn it.
         self.hook_name = hook_name
+        self.policy = policy
         self.next_number = next_number
         self.secrets = Secrets()
         self.journal = Journal(self.secrets)
         self.network = Network(self.journal)
         self.overrides = Overrides(viewport, self.network)
         self.console = Console(self.journal)
-        self.downloads = Downloads(downloads, self.journal)
+        self.downloads = Downloads(downloads, held, policy, self.journal)
         self.uploads = Staging(uploads)
         self.storage = Storage()
         # By tab. One tab's dialog stops every tab in its process, so it is the session's state.

@@ -50,6 +50,8 @@ class Tab:
         self.frames: dict[str, Frame] = {}
         self.main = self.frame(self.target_id, channel)
         self.closed = self.crashed = False
+        # It has shown a document that it must not, and is being closed.
+        self._forbidden = False
         # The request for the next document, while it is being fetched.
         self.navigation = ""
         # When a navigation, or a window, was asked for that has not begun yet.
@@ -67,11 +69,12 @@ class Tab:
         self._prepare(channel, attached)
         prepare.first_document(channel, shared.hook_name).add_done_callback(self._emulate)
         prepare.resume(channel)
+        self._vet(self.url)
 
     def obstacle(self) -> BrokerError | None:
         if self.channel.connection.closed:
             return BrowserLost()
-        if self.closed:
+        if self.closed or self._forbidden:
             return TabClosed()
         if dialog := self._shared.dialog:
             return DialogOpen(dialog=dialog)
@@ -87,6 +90,26 @@ class Tab:
             saved_posted and entry["transitionType"] in ("form_submit", "reload")
         )
         self.safe_url = saved_url if self.posted else self.url
+
+    def _vet(self, url: str) -> None:
+        """A backstop: `goto` refuses these, and Chromium keeps web pages from opening them."""
+        if self._forbidden or not self._shared.policy.forbids_document(url):
+            return
+        self._forbidden = True
+        self.recheck_calls()
+        self.channel.connection.root.post("Target.closeTarget", targetId=self.target_id)
+        text = f"a shared broker shows no {url.partition(':')[0]}: page, so its tab is closed"
+        self._shared.journal.add(event_pb2.EVENT_KIND_HINT, text)
+
+    def _vet_address(self) -> None:
+        """Only the address bar's URL tells a page's source from the page."""
+
+        def vet(reply: asyncio.Future[Json]) -> None:
+            if not reply.cancelled() and not reply.exception():
+                self._vet(reply.result()["targetInfo"]["url"])
+
+        root = self.channel.connection.root
+        root.call("Target.getTargetInfo", targetId=self.target_id).add_done_callback(vet)
 
     def recheck_calls(self) -> None:
         self.calls.recheck()
@@ -179,6 +202,7 @@ class Tab:
                 if is_main:
                     self.navigation, self.parsed = "", True
             case "frameNavigated":
+                self._vet(params["frame"]["url"])
                 self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
                 if params["frame"]["id"] == self.main.id:
                     self._committed(params["frame"])
@@ -242,6 +266,8 @@ class Tab:
         )
         self.navigation, self.asked_at, self.parsed, self.crashed = "", 0, False, False
         self.documents += 1
+        if shared.policy.is_remote:
+            self._vet_address()
         self.frames = {self.main.id: self.main}
         self.blocking.clear()
         self.frames_loading.clear()

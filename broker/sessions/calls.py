@@ -13,12 +13,13 @@ from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 from browserd.v1.state_pb2 import LoadStateRequest, LoadStateResponse
 
 from ..actions import act, tabs
-from ..errors import BrowserLost, DialogOpen, StorageFailed, TabCrashed, Timeout
+from ..errors import BrowserLost, DialogOpen, NotReadOnly, StorageFailed, TabCrashed, Timeout
+from ..errors.policy import CdpNotAllowed
 from ..page import journal, pictures, script, seeding, snapshot
 from ..page.browser import Browser
 from ..page.deadline import DEFAULT_MS, Deadline, free
 from ..page.grammar import count, inline
-from . import storage_state
+from . import policies, storage_state
 from .checkpointer import NOT_SAVED
 from .session import Session
 from .turns import events_of, masking_errors, simple_call, using
@@ -27,6 +28,7 @@ _SCRIPT_MS = (1_000, 60_000, 120_000)
 _LEAVING_SECONDS = 1
 _LOADING_SECONDS = 3
 _NOT_SAVED = "Nothing was saved."
+_READ_ONLY = "The policy is `--scripts read-only`."
 
 
 async def take_snapshot(
@@ -60,6 +62,7 @@ async def perform(
     session: Session, request: ActRequest, deadline: Deadline | None = None
 ) -> ActResponse:
     act.validate(request)
+    policies.check_steps(session.shared.policy, request.steps)
     limit = deadline or Deadline(act.time_allowed(request))
     if request.steps[0].HasField("dialog") and session.busy and not request.request_id:
         return await _answer_out_of_turn(session, request, limit)
@@ -106,6 +109,11 @@ async def _answer_out_of_turn(
 
 
 async def run(session: Session, request: RunRequest) -> RunResponse:
+    policy = session.shared.policy
+    if policy.scripts == "read-only":
+        request.read_only = True
+    else:
+        policies.require_scripts(policy, "a script")
     script.validate(request)
     least, usual, most = _SCRIPT_MS
     deadline = Deadline(max(least, min(request.timeout_ms or usual, most)))
@@ -117,7 +125,13 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
             using(session, deadline) as running,
             deadline.enforce(running.browser, "the script", still),
         ):
-            value = await script.run(running.browser, request)
+            try:
+                value = await script.run(running.browser, request)
+            except NotReadOnly as error:
+                if policy.scripts == "read-only":
+                    advice = "Or leave out --read-only."
+                    error.message = error.message.replace(advice, _READ_ONLY)
+                raise
         return RunResponse(json=value, events=events_of(session))
 
     async with session.turn(deadline):
@@ -137,6 +151,9 @@ async def print_pdf(session: Session, request: PrintPdfRequest) -> tuple[bytes, 
 
 
 async def cdp_url(session: Session, ready: bool) -> GetCdpUrlResponse:
+    if not session.host.tenant.limits.cdp:
+        raise CdpNotAllowed
+    policies.require_scripts(session.shared.policy, "raw CDP")
     if ready or not session.host.running:
         deadline = Deadline(DEFAULT_MS)
         async with session.turn(deadline):

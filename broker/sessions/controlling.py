@@ -13,7 +13,7 @@ from ..inspection.listing import size_text
 from ..page import seeding
 from ..page.grammar import count, inline, quoted
 from ..page.secrets import MASK
-from . import emulating
+from . import emulating, policies
 from .host import Running
 from .session import Session
 from .turns import events_of, simple_call
@@ -87,6 +87,8 @@ async def update_routes(
     session: Session, request: api.UpdateRoutesRequest
 ) -> api.UpdateRoutesResponse:
     overrides = session.shared.overrides
+    if policies.can_run_script(request.add):
+        policies.require_scripts(session.shared.policy, "a mock with a body or headers")
     async with simple_call(session, request.timeout_ms, "routing", _UNSURE) as running:
         routes = _changed(overrides.routes, request)
         await _override(session, running, overrides.emulation, routes)

@@ -17,12 +17,13 @@ from browserd.v1.control_pb2 import Emulation, Route
 from ..actions.reopening import LOST
 from ..cdp.connection import CdpError, Connection
 from ..chromium import command, launch
+from ..chromium.keeper import OWN_SESSION
 from ..errors import BrokerError, BrowserLost, StorageFailed, Timeout
 from ..page.browser import Browser
 from ..page.deadline import Deadline
 from ..page.shared import Shared
 from ..page.tab import Tab
-from . import checkpoints, files, profiles, records, restoring
+from . import checkpoints, files, policies, profiles, records, restoring
 from .checkpointer import Checkpointer
 from .checkpoints import Checkpoint
 from .records import Record
@@ -53,8 +54,11 @@ class Host:
         # Holds the checkpoint and Chromium's own data.
         self._store = profiles.folder_of(home, settings.profile) if settings.profile else folder
         self._data = self._store / "chromium"
-        places = home / "downloads" / record.name, folder / "uploads"
-        self.shared = Shared(record.hook_name, settings.viewport, *places, record.free_number)
+        policy = policies.effective(settings.policy, tenant)
+        places = home / "downloads" / record.name, folder / "held", folder / "uploads"
+        self.shared = Shared(
+            record.hook_name, settings.viewport, policy, *places, record.free_number
+        )
         self._running: Running | None = None
         self._connection: Connection | None = None
         self._use_overrides()
@@ -62,6 +66,9 @@ class Host:
     def _use_overrides(self) -> None:
         overrides = self.shared.overrides
         overrides.emulation, overrides.routes = self.record.overrides()
+        if self.shared.policy.scripts != "any":
+            # They may be from before the tenant's policy was narrowed.
+            overrides.routes = [one for one in overrides.routes if not policies.can_run_script(one)]
         emulation = overrides.emulation
         for secret in (emulation.http_auth.password, *emulation.secret_headers.values()):
             self.shared.secrets.add(secret)
@@ -102,6 +109,7 @@ class Host:
 
     async def _attach(self, keeper: launch.Keeper, tabs: dict[str, int], next_tab: int) -> Browser:
         self._connection = Connection(keeper.broker_secret)
+        self._connection.listen(OWN_SESSION, self.shared.network.on_proxy_event)
         browser = Browser(self._connection, self.shared, tabs, next_tab)
         await browser.attach(keeper.port)
         return browser
@@ -125,6 +133,11 @@ class Host:
                 for number, tab in list(browser.tabs.items()):
                     await _catch_up(tab, *saved.get(number, ("", False)))
             self._running = Running(browser, Checkpointer(browser, self._store, last))
+        if record.keeper.rules != self.shared.policy.network.fingerprint():
+            await self._close_if_possible()
+            await self.clear_away()
+            text = "the network policy has changed, so the browser was closed to take it up"
+            self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, text)
 
     async def launch(self, deadline: Deadline) -> Running:
         """A new browser, with what the checkpoint holds. Nothing is left running if it fails."""
@@ -135,7 +148,7 @@ class Host:
         )
         resuming = last if self.record.started and last and last.tabs else None
         try:
-            keeper = launch.launch(program, self.folder, self._data)
+            keeper = launch.launch(program, self.folder, self._data, self.shared.policy.network)
         except OSError as error:
             raise StorageFailed(path=self.folder, cause=error.strerror) from error
         try:
@@ -227,12 +240,18 @@ class Host:
                 await launch.wait_for_exit([self.record.keeper.process])
         await self.clear_away()
 
+    async def _close_if_possible(self) -> None:
+        with contextlib.suppress(BrokerError, CdpError, TimeoutError):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await self.close()
+
     async def remove(self) -> None:
         if self.record.settings.profile:
-            with contextlib.suppress(BrokerError, CdpError, TimeoutError):
-                async with asyncio.timeout(_CLOSE_SECONDS):
-                    await self.close()
+            await self._close_if_possible()
         await self._end_processes()
+        if self.tenant.is_remote:
+            # The tenant has no other way to delete them.
+            await asyncio.to_thread(shutil.rmtree, self.shared.downloads.kept, True)
         await asyncio.to_thread(remove_folder, self.folder)
 
 

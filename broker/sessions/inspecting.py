@@ -8,6 +8,7 @@ from browserd.v1.inspect_pb2 import ExportHarRequest, InspectRequest, InspectRes
 from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..errors import BadRequest, NoSuchDownload, StorageFailed, Timeout
+from ..errors.policy import DownloadHeld
 from ..inspection import element, har, holdings, messages, requests
 from ..inspection.listing import Asking
 from ..page.deadline import DEFAULT_MS
@@ -54,12 +55,15 @@ async def export_har(session: Session, request: ExportHarRequest) -> tuple[bytes
 
 
 async def read_download(session: Session, name: str, chunk_bytes: int) -> AsyncIterator[bytes]:
-    named = (path for path in session.shared.downloads.finished() if name in (path.name, str(path)))
-    if not (path := next(named, None)):
+    downloads = session.shared.downloads
+    named = (one for one in downloads.finished() if name in (one.name, downloads.path_of(one)))
+    if not (name and (path := next(named, None))):
+        if any(one.name == name for one in downloads.held()):
+            raise DownloadHeld(name=quoted(name))
         raise NoSuchDownload(name=quoted(name))
     try:
         with path.open("rb") as file:
             while chunk := await asyncio.to_thread(file.read, chunk_bytes):
                 yield chunk
     except OSError as error:
-        raise StorageFailed(path=path, cause=error.strerror) from error
+        raise StorageFailed(path=downloads.path_of(path) or name, cause=error.strerror) from error

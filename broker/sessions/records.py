@@ -10,10 +10,21 @@ from browserd.v1.control_pb2 import Emulation, Route
 
 from ..cdp.connection import Json
 from ..chromium.launch import Keeper, Process
+from ..policy import DOWNLOADS, SCRIPTS, BadRule, check_rules
 from . import files
 
 FORMAT = 1
 FILE = "record.json"
+
+
+@dataclass(frozen=True)
+class OwnPolicy:
+    """What the session was started with. Its tenant's may change, and so is not stored."""
+
+    allow_hosts: tuple[str, ...] = ()
+    block_private_network: bool = False
+    scripts: str = "any"
+    downloads: str = "allow"
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class Settings:
     # 0 for never.
     idle_seconds: int = 0
     expire_seconds: int = 0
+    policy: OwnPolicy = OwnPolicy()
 
 
 @dataclass(frozen=True)
@@ -60,17 +72,27 @@ def encode(record: Record) -> bytes:
     return files.encode(FORMAT, dataclasses.asdict(record))
 
 
+def _policy(fields: Json) -> OwnPolicy:
+    fields["allow_hosts"] = tuple(fields.get("allow_hosts", ()))
+    policy = OwnPolicy(**fields)
+    check_rules(policy.allow_hosts)
+    if policy.scripts not in SCRIPTS or policy.downloads not in DOWNLOADS:
+        raise ValueError(policy)
+    return policy
+
+
 def load(folder: Path) -> Record:
     fields = files.read(folder / FILE, FORMAT)
     try:
         settings, keeper, browser = fields["settings"], fields["keeper"], fields["browser"]
         viewport = settings["viewport"] and tuple(settings["viewport"])
-        fields["settings"] = Settings(**settings | {"viewport": viewport})
+        policy = _policy(dict(settings.get("policy", {})))
+        fields["settings"] = Settings(**settings | {"viewport": viewport, "policy": policy})
         fields["keeper"] = keeper and Keeper(**keeper | {"process": Process(**keeper["process"])})
         fields["browser"] = browser and Process(**browser)
         fields["free_number"] = int(fields["free_number"])
         record = Record(**fields)
         record.overrides()
         return record
-    except (ValueError, LookupError, TypeError, ParseError) as error:
+    except (ValueError, LookupError, TypeError, ParseError, BadRule) as error:
         raise files.Unreadable("it is damaged") from error

@@ -11,7 +11,7 @@ from browserd.v1.session_pb2 import StartSessionRequest
 from ..chromium.command import CALLER_VARIABLES
 from ..errors import BadRequest, BrokerError, StorageFailed
 from ..page.deadline import Deadline
-from . import calls, emulating, profiles
+from . import calls, emulating, policies, profiles
 from .host import DEFAULT_VIEWPORT, Host
 from .records import Record, Settings
 from .session import Session
@@ -40,6 +40,7 @@ def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
         expire_seconds=request.expire_seconds
         if request.HasField("expire_seconds")
         else _EXPIRE_SECONDS,
+        policy=policies.own_of(request.policy),
     )
 
 

@@ -14,6 +14,16 @@ from ..program import require_name, show
 from .common import broker_of_session, command
 
 _START_ATTEMPTS = 3
+_SCRIPTS = {
+    "any": api.SCRIPT_POLICY_ANY,
+    "read-only": api.SCRIPT_POLICY_READ_ONLY,
+    "none": api.SCRIPT_POLICY_NONE,
+}
+_DOWNLOADS = {
+    "allow": api.DOWNLOAD_POLICY_ALLOW,
+    "ask": api.DOWNLOAD_POLICY_ASK,
+    "deny": api.DOWNLOAD_POLICY_DENY,
+}
 
 
 def _choose(invocation: Invocation, name: str | None) -> None:
@@ -40,6 +50,23 @@ def _choose(invocation: Invocation, name: str | None) -> None:
     help="Hibernate after this long without a command, such as 90s, 2h or never. Default: 30m.",
 )
 @click.option("--expire", metavar="TIME", help="End after this long in hibernation. Default: 30d.")
+@click.option(
+    "--allow-host",
+    multiple=True,
+    metavar="H",
+    help="Let pages reach only these, such as '*.example.com' or localhost:8000. Repeatable.",
+)
+@click.option(
+    "--block-private-network", is_flag=True, help="Keep pages from loopback and private addresses."
+)
+@click.option(
+    "--scripts", type=click.Choice([*_SCRIPTS]), help="What your own scripts may do. Default: any."
+)
+@click.option(
+    "--downloads",
+    type=click.Choice([*_DOWNLOADS]),
+    help="With ask, files are held for `session downloads approve`. Default: allow.",
+)
 def start(
     invocation: Invocation,
     name: str | None,
@@ -49,6 +76,10 @@ def start(
     profile: str | None,
     idle: str | None,
     expire: str | None,
+    allow_host: tuple[str, ...],
+    block_private_network: bool,
+    scripts: str | None,
+    downloads: str | None,
 ) -> None:
     """Launch a browser, and print its first snapshot.
 
@@ -59,6 +90,14 @@ def start(
             "the argument is the session's name. Nothing was started. Give a page by --url."
         )
     _choose(invocation, name)
+    if not all(host.isprintable() for host in allow_host):
+        raise Usage("--allow-host takes a host such as example.com. Nothing was started.")
+    policy = api.Policy(
+        allow_hosts=allow_host,
+        block_private_network=block_private_network,
+        scripts=_SCRIPTS.get(scripts or "", api.SCRIPT_POLICY_UNSPECIFIED),
+        downloads=_DOWNLOADS.get(downloads or "", api.DOWNLOAD_POLICY_UNSPECIFIED),
+    )
     request = api.StartSessionRequest(
         session=invocation.session,
         url=url,
@@ -67,6 +106,7 @@ def start(
         profile="" if profile is None else require_name(profile, "profile"),
         idle_seconds=values.seconds("--idle", idle),
         expire_seconds=values.seconds("--expire", expire),
+        policy=policy,
         environment=local_environment(invocation),
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.json,

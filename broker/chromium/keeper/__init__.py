@@ -3,3 +3,6 @@
 It owns Chromium's debugging pipe, and serves it on a loopback port to those who know a secret.
 There is one for every session, so it imports little.
 """
+
+# The CDP session id on the events that come from the keeper, and not from the browser.
+OWN_SESSION = "keeper"

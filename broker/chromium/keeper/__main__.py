@@ -1,8 +1,10 @@
 """python -m browserd.broker.chromium.keeper FOLDER LISTENER_FD BROWSER [FLAG...]
 
-Standard input gives the broker's secret and then the clients', a line each.
+Standard input gives the broker's secret and then the clients', a line each. If the browser has a
+proxy, two more give its listener's descriptor and its rules.
 """
 
+import os
 import signal
 import sys
 
@@ -12,6 +14,9 @@ from . import child
 def main() -> None:
     folder, listener, *command = sys.argv[1:]
     secrets = sys.stdin.readline().strip(), sys.stdin.readline().strip()
+    proxy, rules = sys.stdin.readline().strip(), sys.stdin.readline().strip()
+    if proxy:
+        os.set_inheritable(int(proxy), False)
     # Held back until there is a browser to end, and then delivered.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -24,7 +29,13 @@ def main() -> None:
         # Imported only now, so that the browser starts meanwhile.
         from .hub import Hub
 
-        Hub(browser, int(listener), *secrets).run(folder)
+        hub = Hub(browser, int(listener), *secrets)
+        if proxy:
+            from .notices import Notices
+            from .proxy import Proxy
+
+            Proxy(int(proxy), rules, Notices(hub.selector, hub.to_broker).post).start()
+        hub.run(folder)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         child.end(browser)

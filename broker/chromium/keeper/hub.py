@@ -49,14 +49,14 @@ class Guest:
 
 class Hub:
     def __init__(self, browser: Child, listener: int, broker_secret: str, secret: str) -> None:
-        self._selector = selectors.DefaultSelector()
+        self.selector = selectors.DefaultSelector()
         self._greeting = f"BROKER {broker_secret}".encode()
         self._request_line = f"GET /{secret} HTTP/1.1\r".encode()
         self._listener = socket.socket(fileno=listener)
         self._listener.setblocking(False)
-        self._selector.register(listener, selectors.EVENT_READ, self._accept)
-        self._commands = Stream(self._selector, browser.commands)
-        self._replies = Stream(self._selector, browser.replies)
+        self.selector.register(listener, selectors.EVENT_READ, self._accept)
+        self._commands = Stream(self.selector, browser.commands)
+        self._replies = Stream(self.selector, browser.replies)
         self._replies.on_data = messages_to(self._from_browser)
         self._broker: Stream | None = None
         self._strangers: dict[Stream, float] = {}
@@ -71,7 +71,7 @@ class Hub:
         """Serves until the browser exits, or the session's folder is deleted."""
         next_check = 0.0
         while not self._replies.closed:
-            for key, events in self._selector.select(_CHECK_SECONDS):
+            for key, events in self.selector.select(_CHECK_SECONDS):
                 key.data(events)
             if (now := time.monotonic()) < next_check:
                 continue
@@ -90,7 +90,7 @@ class Hub:
             return
         if len(self._strangers) >= _MOST_STRANGERS:
             next(iter(self._strangers)).close()
-        stream = Stream(self._selector, connection.detach())
+        stream = Stream(self.selector, connection.detach())
         self._strangers[stream] = time.monotonic()
         received = bytearray()
 
@@ -165,8 +165,11 @@ class Hub:
         else:
             if event:
                 self._note(event, session)
-            if self._broker:
-                self._broker.write(message + b"\0")
+            self.to_broker(message)
+
+    def to_broker(self, message: bytes) -> None:
+        if self._broker:
+            self._broker.write(message + b"\0")
 
     def _note(self, event: Json, session: str) -> None:
         params = event["params"]

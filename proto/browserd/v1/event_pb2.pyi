@@ -38,7 +38,9 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_TAB_CLOSED: _EventKind.ValueType  # 5
     """A tab closed. Facts: `tab`, and `current`, the tab in use now."""
     EVENT_KIND_DOWNLOAD: _EventKind.ValueType  # 6
-    """A download is whole. Facts: `path`, `bytes`, `url`."""
+    """A download is whole. Facts: `name`, `bytes`, `url` unless it was held, and `path` on the local
+    socket.
+    """
     EVENT_KIND_REQUEST_FAILED: _EventKind.ValueType  # 7
     """A request or download failed, or got an HTTP error. Facts: `id`, `method`, `url`, `reason`."""
     EVENT_KIND_PAGE_ERROR: _EventKind.ValueType  # 8
@@ -61,6 +63,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """The call repeated a `request_id`, and this reply is the first call's."""
     EVENT_KIND_DIALOG_ANSWERED: _EventKind.ValueType  # 17
     """A dialog was answered by something attached through CDP. Facts: `type`, `message`."""
+    EVENT_KIND_DOWNLOAD_HELD: _EventKind.ValueType  # 18
+    """A download is whole, and awaits approval. Facts: `name`, `bytes`, `url`."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -78,7 +82,9 @@ EVENT_KIND_TAB_OPENED: EventKind.ValueType  # 4
 EVENT_KIND_TAB_CLOSED: EventKind.ValueType  # 5
 """A tab closed. Facts: `tab`, and `current`, the tab in use now."""
 EVENT_KIND_DOWNLOAD: EventKind.ValueType  # 6
-"""A download is whole. Facts: `path`, `bytes`, `url`."""
+"""A download is whole. Facts: `name`, `bytes`, `url` unless it was held, and `path` on the local
+socket.
+"""
 EVENT_KIND_REQUEST_FAILED: EventKind.ValueType  # 7
 """A request or download failed, or got an HTTP error. Facts: `id`, `method`, `url`, `reason`."""
 EVENT_KIND_PAGE_ERROR: EventKind.ValueType  # 8
@@ -101,6 +107,8 @@ EVENT_KIND_REPEATED: EventKind.ValueType  # 16
 """The call repeated a `request_id`, and this reply is the first call's."""
 EVENT_KIND_DIALOG_ANSWERED: EventKind.ValueType  # 17
 """A dialog was answered by something attached through CDP. Facts: `type`, `message`."""
+EVENT_KIND_DOWNLOAD_HELD: EventKind.ValueType  # 18
+"""A download is whole, and awaits approval. Facts: `name`, `bytes`, `url`."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

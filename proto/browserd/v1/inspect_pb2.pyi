@@ -403,14 +403,17 @@ class Download(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
+    HELD_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Names it in FetchDownload."""
     path: _builtins.str
-    """Where it is on the broker's machine."""
+    """Where it is on the broker's machine. Empty for a tenant, and while it is held."""
     size: _builtins.float
     """Its bytes."""
     finished: _builtins.bool
     """Whether it is whole."""
+    held: _builtins.bool
+    """Whether it awaits approval, and so cannot be fetched."""
     def __init__(
         self,
         *,
@@ -418,10 +421,11 @@ class Download(_message.Message):
         path: _builtins.str | None = ...,
         size: _builtins.float | None = ...,
         finished: _builtins.bool | None = ...,
+        held: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "name", b"name", "path", b"path", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "held", b"held", "name", b"name", "path", b"path", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/session.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\x91\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.browserd.v1.SessionState\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x13\n\x0b\x62rowser_pid\x18\x05 \x01(\x05\x12\x0c\n\x04tabs\x18\x06 \x01(\x05\x12\x0f\n\x07profile\x18\x07 \x01(\t\")\n\x08Viewport\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\x85\x01\n\x10LocalEnvironment\x12?\n\tvariables\x18\x01 \x03(\x0b\x32,.browserd.v1.LocalEnvironment.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb4\x02\n\x13StartSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06headed\x18\x03 \x01(\x08\x12\'\n\x08viewport\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x32\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\x12\x12\n\ntimeout_ms\x18\x06 \x01(\r\x12\x11\n\ttext_only\x18\x07 \x01(\x08\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x19\n\x0cidle_seconds\x18\t \x01(\rH\x00\x88\x01\x01\x12\x1b\n\x0e\x65xpire_seconds\x18\n \x01(\rH\x01\x88\x01\x01\x42\x0f\n\r_idle_secondsB\x11\n\x0f_expire_seconds\"\xaa\x01\n\x14StartSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\'\n\x08snapshot\x18\x03 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x05 \x01(\t\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\";\n\x12GetSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\"<\n\x13ListSessionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListSessionsResponse\x12&\n\x08sessions\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x45ndSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\",\n\x12\x45ndSessionResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\"2\n\x10GetCdpUrlRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05ready\x18\x02 \x01(\x08\"3\n\x11GetCdpUrlResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x11\n\ttarget_id\x18\x02 \x01(\t\">\n\x17HibernateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"A\n\x18HibernateSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session*\xb5\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_STARTING\x10\x01\x12\x16\n\x12SESSION_STATE_LIVE\x10\x02\x12\x19\n\x15SESSION_STATE_CRASHED\x10\x03\x12\x1c\n\x18SESSION_STATE_HIBERNATED\x10\x04\x12\x19\n\x15SESSION_STATE_DAMAGED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/session.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\x91\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.browserd.v1.SessionState\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x13\n\x0b\x62rowser_pid\x18\x05 \x01(\x05\x12\x0c\n\x04tabs\x18\x06 \x01(\x05\x12\x0f\n\x07profile\x18\x07 \x01(\t\")\n\x08Viewport\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\x85\x01\n\x10LocalEnvironment\x12?\n\tvariables\x18\x01 \x03(\x0b\x32,.browserd.v1.LocalEnvironment.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x98\x01\n\x06Policy\x12\x13\n\x0b\x61llow_hosts\x18\x01 \x03(\t\x12\x1d\n\x15\x62lock_private_network\x18\x02 \x01(\x08\x12*\n\x07scripts\x18\x03 \x01(\x0e\x32\x19.browserd.v1.ScriptPolicy\x12.\n\tdownloads\x18\x04 \x01(\x0e\x32\x1b.browserd.v1.DownloadPolicy\"\xd9\x02\n\x13StartSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06headed\x18\x03 \x01(\x08\x12\'\n\x08viewport\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x32\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\x12\x12\n\ntimeout_ms\x18\x06 \x01(\r\x12\x11\n\ttext_only\x18\x07 \x01(\x08\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x19\n\x0cidle_seconds\x18\t \x01(\rH\x00\x88\x01\x01\x12\x1b\n\x0e\x65xpire_seconds\x18\n \x01(\rH\x01\x88\x01\x01\x12#\n\x06policy\x18\x0b \x01(\x0b\x32\x13.browserd.v1.PolicyB\x0f\n\r_idle_secondsB\x11\n\x0f_expire_seconds\"\xaa\x01\n\x14StartSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\'\n\x08snapshot\x18\x03 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x05 \x01(\t\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\";\n\x12GetSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\"<\n\x13ListSessionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListSessionsResponse\x12&\n\x08sessions\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x45ndSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\",\n\x12\x45ndSessionResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\"2\n\x10GetCdpUrlRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05ready\x18\x02 \x01(\x08\"3\n\x11GetCdpUrlResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x11\n\ttarget_id\x18\x02 \x01(\t\">\n\x17HibernateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"A\n\x18HibernateSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session*\xb5\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_STARTING\x10\x01\x12\x16\n\x12SESSION_STATE_LIVE\x10\x02\x12\x19\n\x15SESSION_STATE_CRASHED\x10\x03\x12\x1c\n\x18SESSION_STATE_HIBERNATED\x10\x04\x12\x19\n\x15SESSION_STATE_DAMAGED\x10\x05*y\n\x0cScriptPolicy\x12\x1d\n\x19SCRIPT_POLICY_UNSPECIFIED\x10\x00\x12\x15\n\x11SCRIPT_POLICY_ANY\x10\x01\x12\x1b\n\x17SCRIPT_POLICY_READ_ONLY\x10\x02\x12\x16\n\x12SCRIPT_POLICY_NONE\x10\x03*\x7f\n\x0e\x44ownloadPolicy\x12\x1f\n\x1b\x44OWNLOAD_POLICY_UNSPECIFIED\x10\x00\x12\x19\n\x15\x44OWNLOAD_POLICY_ALLOW\x10\x01\x12\x17\n\x13\x44OWNLOAD_POLICY_ASK\x10\x02\x12\x18\n\x14\x44OWNLOAD_POLICY_DENY\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +35,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._loaded_options = None
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_options = b'8\001'
-  _globals['_SESSIONSTATE']._serialized_start=1490
-  _globals['_SESSIONSTATE']._serialized_end=1671
+  _globals['_SESSIONSTATE']._serialized_start=1682
+  _globals['_SESSIONSTATE']._serialized_end=1863
+  _globals['_SCRIPTPOLICY']._serialized_start=1865
+  _globals['_SCRIPTPOLICY']._serialized_end=1986
+  _globals['_DOWNLOADPOLICY']._serialized_start=1988
+  _globals['_DOWNLOADPOLICY']._serialized_end=2115
   _globals['_SESSION']._serialized_start=96
   _globals['_SESSION']._serialized_end=241
   _globals['_VIEWPORT']._serialized_start=243
@@ -45,28 +49,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LOCALENVIRONMENT']._serialized_end=420
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_start=372
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_end=420
-  _globals['_STARTSESSIONREQUEST']._serialized_start=423
-  _globals['_STARTSESSIONREQUEST']._serialized_end=731
-  _globals['_STARTSESSIONRESPONSE']._serialized_start=734
-  _globals['_STARTSESSIONRESPONSE']._serialized_end=904
-  _globals['_GETSESSIONREQUEST']._serialized_start=906
-  _globals['_GETSESSIONREQUEST']._serialized_end=942
-  _globals['_GETSESSIONRESPONSE']._serialized_start=944
-  _globals['_GETSESSIONRESPONSE']._serialized_end=1003
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=1005
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=1065
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1067
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1154
-  _globals['_ENDSESSIONREQUEST']._serialized_start=1156
-  _globals['_ENDSESSIONREQUEST']._serialized_end=1205
-  _globals['_ENDSESSIONRESPONSE']._serialized_start=1207
-  _globals['_ENDSESSIONRESPONSE']._serialized_end=1251
-  _globals['_GETCDPURLREQUEST']._serialized_start=1253
-  _globals['_GETCDPURLREQUEST']._serialized_end=1303
-  _globals['_GETCDPURLRESPONSE']._serialized_start=1305
-  _globals['_GETCDPURLRESPONSE']._serialized_end=1356
-  _globals['_HIBERNATESESSIONREQUEST']._serialized_start=1358
-  _globals['_HIBERNATESESSIONREQUEST']._serialized_end=1420
-  _globals['_HIBERNATESESSIONRESPONSE']._serialized_start=1422
-  _globals['_HIBERNATESESSIONRESPONSE']._serialized_end=1487
+  _globals['_POLICY']._serialized_start=423
+  _globals['_POLICY']._serialized_end=575
+  _globals['_STARTSESSIONREQUEST']._serialized_start=578
+  _globals['_STARTSESSIONREQUEST']._serialized_end=923
+  _globals['_STARTSESSIONRESPONSE']._serialized_start=926
+  _globals['_STARTSESSIONRESPONSE']._serialized_end=1096
+  _globals['_GETSESSIONREQUEST']._serialized_start=1098
+  _globals['_GETSESSIONREQUEST']._serialized_end=1134
+  _globals['_GETSESSIONRESPONSE']._serialized_start=1136
+  _globals['_GETSESSIONRESPONSE']._serialized_end=1195
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=1197
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=1257
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1259
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1346
+  _globals['_ENDSESSIONREQUEST']._serialized_start=1348
+  _globals['_ENDSESSIONREQUEST']._serialized_end=1397
+  _globals['_ENDSESSIONRESPONSE']._serialized_start=1399
+  _globals['_ENDSESSIONRESPONSE']._serialized_end=1443
+  _globals['_GETCDPURLREQUEST']._serialized_start=1445
+  _globals['_GETCDPURLREQUEST']._serialized_end=1495
+  _globals['_GETCDPURLRESPONSE']._serialized_start=1497
+  _globals['_GETCDPURLRESPONSE']._serialized_end=1548
+  _globals['_HIBERNATESESSIONREQUEST']._serialized_start=1550
+  _globals['_HIBERNATESESSIONREQUEST']._serialized_end=1612
+  _globals['_HIBERNATESESSIONRESPONSE']._serialized_start=1614
+  _globals['_HIBERNATESESSIONRESPONSE']._serialized_end=1679
 # @@protoc_insertion_point(module_scope)

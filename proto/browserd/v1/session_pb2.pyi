@@ -57,6 +57,62 @@ SESSION_STATE_DAMAGED: SessionState.ValueType  # 5
 """Its record cannot be read. It can only be ended."""
 Global___SessionState: _TypeAlias = SessionState  # noqa: Y015
 
+class _ScriptPolicy:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ScriptPolicyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ScriptPolicy.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SCRIPT_POLICY_UNSPECIFIED: _ScriptPolicy.ValueType  # 0
+    """As the tenant's policy says."""
+    SCRIPT_POLICY_ANY: _ScriptPolicy.ValueType  # 1
+    """Anything."""
+    SCRIPT_POLICY_READ_ONLY: _ScriptPolicy.ValueType  # 2
+    """Every Run is read-only. CDP, `data:` URLs and mocks with a body or headers are refused."""
+    SCRIPT_POLICY_NONE: _ScriptPolicy.ValueType  # 3
+    """Run is refused as well."""
+
+class ScriptPolicy(_ScriptPolicy, metaclass=_ScriptPolicyEnumTypeWrapper):
+    """What a caller's scripts may do."""
+
+SCRIPT_POLICY_UNSPECIFIED: ScriptPolicy.ValueType  # 0
+"""As the tenant's policy says."""
+SCRIPT_POLICY_ANY: ScriptPolicy.ValueType  # 1
+"""Anything."""
+SCRIPT_POLICY_READ_ONLY: ScriptPolicy.ValueType  # 2
+"""Every Run is read-only. CDP, `data:` URLs and mocks with a body or headers are refused."""
+SCRIPT_POLICY_NONE: ScriptPolicy.ValueType  # 3
+"""Run is refused as well."""
+Global___ScriptPolicy: _TypeAlias = ScriptPolicy  # noqa: Y015
+
+class _DownloadPolicy:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DownloadPolicyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DownloadPolicy.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DOWNLOAD_POLICY_UNSPECIFIED: _DownloadPolicy.ValueType  # 0
+    """As the tenant's policy says."""
+    DOWNLOAD_POLICY_ALLOW: _DownloadPolicy.ValueType  # 1
+    """They are kept."""
+    DOWNLOAD_POLICY_ASK: _DownloadPolicy.ValueType  # 2
+    """They are held for ApprovalService to decide."""
+    DOWNLOAD_POLICY_DENY: _DownloadPolicy.ValueType  # 3
+    """They are cancelled."""
+
+class DownloadPolicy(_DownloadPolicy, metaclass=_DownloadPolicyEnumTypeWrapper):
+    """What becomes of downloads."""
+
+DOWNLOAD_POLICY_UNSPECIFIED: DownloadPolicy.ValueType  # 0
+"""As the tenant's policy says."""
+DOWNLOAD_POLICY_ALLOW: DownloadPolicy.ValueType  # 1
+"""They are kept."""
+DOWNLOAD_POLICY_ASK: DownloadPolicy.ValueType  # 2
+"""They are held for ApprovalService to decide."""
+DOWNLOAD_POLICY_DENY: DownloadPolicy.ValueType  # 3
+"""They are cancelled."""
+Global___DownloadPolicy: _TypeAlias = DownloadPolicy  # noqa: Y015
+
 @_typing.final
 class Session(_message.Message):
     """A named browser."""
@@ -178,6 +234,44 @@ class LocalEnvironment(_message.Message):
 Global___LocalEnvironment: _TypeAlias = LocalEnvironment  # noqa: Y015
 
 @_typing.final
+class Policy(_message.Message):
+    """What a session may do. It only narrows its tenant's policy, and lasts as long as the session."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ALLOW_HOSTS_FIELD_NUMBER: _builtins.int
+    BLOCK_PRIVATE_NETWORK_FIELD_NUMBER: _builtins.int
+    SCRIPTS_FIELD_NUMBER: _builtins.int
+    DOWNLOADS_FIELD_NUMBER: _builtins.int
+    block_private_network: _builtins.bool
+    """Refuse connections to loopback, private, link-local and other addresses that are not public."""
+    scripts: Global___ScriptPolicy.ValueType
+    """What the caller's scripts may do. A page's own scripts always run."""
+    downloads: Global___DownloadPolicy.ValueType
+    """What becomes of downloads."""
+    @_builtins.property
+    def allow_hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The only hosts that pages may reach, as written in a URL, such as `example.com`,
+        `*.example.com` or `localhost:8000`. Up to 1,000; any host if empty.
+        """
+
+    def __init__(
+        self,
+        *,
+        allow_hosts: _abc.Iterable[_builtins.str] | None = ...,
+        block_private_network: _builtins.bool | None = ...,
+        scripts: Global___ScriptPolicy.ValueType | None = ...,
+        downloads: Global___DownloadPolicy.ValueType | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_hosts", b"allow_hosts", "block_private_network", b"block_private_network", "downloads", b"downloads", "scripts", b"scripts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Policy: _TypeAlias = Policy  # noqa: Y015
+
+@_typing.final
 class StartSessionRequest(_message.Message):
     """Asks for a session. If the name is in use, it is woken if need be, and keeps its settings."""
 
@@ -193,6 +287,7 @@ class StartSessionRequest(_message.Message):
     PROFILE_FIELD_NUMBER: _builtins.int
     IDLE_SECONDS_FIELD_NUMBER: _builtins.int
     EXPIRE_SECONDS_FIELD_NUMBER: _builtins.int
+    POLICY_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The name to give it; `default` if empty, here and in every other request."""
     url: _builtins.str
@@ -219,6 +314,10 @@ class StartSessionRequest(_message.Message):
     def environment(self) -> Global___LocalEnvironment:
         """Used in place of the broker's own."""
 
+    @_builtins.property
+    def policy(self) -> Global___Policy:
+        """If the session is already there, and differs in a field that is set here, the call fails."""
+
     def __init__(
         self,
         *,
@@ -232,10 +331,11 @@ class StartSessionRequest(_message.Message):
         profile: _builtins.str | None = ...,
         idle_seconds: _builtins.int | None = ...,
         expire_seconds: _builtins.int | None = ...,
+        policy: Global___Policy | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "viewport", b"viewport"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "policy", b"policy", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "headed", b"headed", "idle_seconds", b"idle_seconds", "profile", b"profile", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "headed", b"headed", "idle_seconds", b"idle_seconds", "policy", b"policy", "profile", b"profile", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expire_seconds: _TypeAlias = _typing.Literal["expire_seconds"]  # noqa: Y015
     _WhichOneofArgType__expire_seconds: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds"]  # noqa: Y015
