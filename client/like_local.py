@@ -26,6 +26,8 @@ def adapt(invocation: Invocation, session: str, reply: Any, fetch: Fetch) -> Non
         from .tunnel.opening import url_of
 
         reply.url = url_of(invocation, session)
+    # A login or a hand-off has an Act's reply inside its own.
+    reply = getattr(reply, "result", reply)
     for event in getattr(reply, "events", ()):
         if event.kind == EVENT_KIND_DOWNLOAD and "name" in event.facts:
             before = f"<sys>{event.text}</sys>"

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+from browserd.v1 import session_pb2
 from browserd.v1.session_pb2 import Viewport
 
 from .errors import FileFailed, Usage
@@ -13,6 +14,33 @@ _MOST_SECRET_BYTES = 1 << 20
 _AMOUNT = re.compile(r" *([0-9]{1,9}(?:\.[0-9]+)?) *([smhd]) *", re.I)
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_SECONDS = (1 << 32) - 1
+SCRIPTS = {
+    "any": session_pb2.SCRIPT_POLICY_ANY,
+    "read-only": session_pb2.SCRIPT_POLICY_READ_ONLY,
+    "none": session_pb2.SCRIPT_POLICY_NONE,
+}
+DOWNLOADS = {
+    "allow": session_pb2.DOWNLOAD_POLICY_ALLOW,
+    "ask": session_pb2.DOWNLOAD_POLICY_ASK,
+    "deny": session_pb2.DOWNLOAD_POLICY_DENY,
+}
+
+
+def policy(
+    allow_hosts: Iterable[str],
+    block_private_network: bool,
+    scripts: str | None,
+    downloads: str | None,
+) -> session_pb2.Policy:
+    for kind, word, known in (("scripts", scripts, SCRIPTS), ("downloads", downloads, DOWNLOADS)):
+        if word is not None and word not in known:
+            raise Usage(f"{kind} must be one of {', '.join(known)}. Nothing was done.")
+    return session_pb2.Policy(
+        allow_hosts=allow_hosts,
+        block_private_network=block_private_network,
+        scripts=SCRIPTS.get(scripts or ""),
+        downloads=DOWNLOADS.get(downloads or ""),
+    )
 
 
 def viewport(text: str | None) -> Viewport | None:

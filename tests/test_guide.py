@@ -35,8 +35,21 @@ def run_examples(cli, site, text):
 
 
 SHOWN = {
-    "main": ["Welcome, ada", "Order placed, by Courier", "| A-2 | 40 |", "notes.txt", "orders.csv", "fetch: 404", "\n3\n"],
-    "scripts": ['[["A-2","40"]]', 'name="Place order"', '"Order placed, by Courier"', '"Order placed, by Post"'],
+    "main": [
+        "Welcome, ada",
+        "Order placed, by Courier",
+        "| A-2 | 40 |",
+        "notes.txt",
+        "orders.csv",
+        "fetch: 404",
+        "\n3\n",
+    ],
+    "scripts": [
+        '[["A-2","40"]]',
+        'name="Place order"',
+        '"Order placed, by Courier"',
+        '"Order placed, by Post"',
+    ],
     "debugging": ["response body:", "device: Pixel 7", "status 503"],
     "sessions": ["Order placed", "work live", "ended other"],
 }

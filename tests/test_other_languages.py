@@ -49,7 +49,13 @@ def test_the_node_client(fresh, served):
 @pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not installed")
 def test_the_grpcurl_walk_through(fresh, served):
     printed = run(fresh, EXAMPLES / "grpcurl.sh", served)
-    for part in ["browserd.v1.BrowserService\n", '"SERVING"', "Order placed for Ivy Quinn", r'"\"New order\""', '"status": 200']:
+    for part in [
+        "browserd.v1.BrowserService\n",
+        '"SERVING"',
+        "Order placed for Ivy Quinn",
+        r'"\"New order\""',
+        '"status": 200',
+    ]:
         assert part in printed
     assert fresh("list").out == ""
 
@@ -58,12 +64,18 @@ def test_health(cli, shop):
     with grpc.insecure_channel(cli.admin("status", "--json").json["address"]) as channel:
         check = health_pb2_grpc.HealthStub(channel).Check
         for service in ("", "browserd.v1.BrowserService"):
-            assert check(health_pb2.HealthCheckRequest(service=service)).status == health_pb2.HealthCheckResponse.SERVING
+            assert (
+                check(health_pb2.HealthCheckRequest(service=service)).status
+                == health_pb2.HealthCheckResponse.SERVING
+            )
 
 
 def test_playwright_and_puppeteer_attach_and_leave(cli, shop):
     for example in ("playwright", "puppeteer"):
-        assert run(cli, "node", EXAMPLES / f"node/{example}.mjs", cli("cdp-url").out.strip()) == "New order\n"
+        assert (
+            run(cli, "node", EXAMPLES / f"node/{example}.mjs", cli("cdp-url").out.strip())
+            == "New order\n"
+        )
     assert "Order placed for Jo Ng, by Courier." in cli.act("click", 3)
     assert cli.eval("innerWidth") == 1280
 
@@ -76,7 +88,9 @@ async def test_one_session_through_four_doors(fresh, site):
     script = f"import {{ connect }} from '{(EXAMPLES / 'node/client.mjs').as_uri()}'; await connect('order')('Act', {json.dumps({'steps': steps})})"
     run(fresh, "node", "--input-type=module", "-e", script)
 
-    server = StdioServerParameters(command=str(BIN / "session"), args=["mcp"], env=fresh.environment)
+    server = StdioServerParameters(
+        command=str(BIN / "session"), args=["mcp"], env=fresh.environment
+    )
     async with Client(server) as client:
         read = await client.call_tool("snapshot", {"session": "order"})
     assert f'[{field}]<combobox value="Node"' in read.content[0].text

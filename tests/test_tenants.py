@@ -346,3 +346,13 @@ def test_the_sandbox_is_on_for_a_broker_that_is_not_root(unprivileged, site):
             assert int(re.search(r"Seccomp_filters:\s*(\d+)", status)[1]) > int(own)
     finally:
         broker.stop("--end-sessions")
+
+
+def test_a_policy_from_the_sdk_holds_and_is_never_swapped_silently(fresh, site, monkeypatch):
+    for name, value in fresh.environment.items():
+        monkeypatch.setenv(name, value)
+    with browserd.session(allow_hosts=["127.0.0.1"], scripts="none"):
+        assert "OTHER_POLICY" in fresh("start", "--scripts", "any", code=None).err
+        blocked = fresh.act("goto", site.url("echo", "localhost"), code=None)
+        assert "HOST_BLOCKED" in blocked.err and "[Start of page]" not in blocked
+        fresh("eval", "1", code=3)

@@ -60,6 +60,7 @@ _VERBS: dict[str, Callable[[Acting, Any], Awaitable[Done]]] = {
 # These work on a tab whose page is on its way out, or has crashed.
 _NEED_NO_PAGE = frozenset({"goto", "back", "forward", "reload", "tab", "dialog", "wait"})
 
+_NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
 
 
@@ -116,7 +117,7 @@ async def perform(
     except BrokerError as error:
         if len(steps) > 1 and len(done) < len(steps):
             error.message = f"step {len(done) + 1} of {len(steps)}: {error.message}"
-        if (done or acting.sent) and not request.quiet and error.reason != "NAVIGATION_FAILED":
+        if (done or acting.sent) and not request.quiet and error.reason not in _NO_PAGE:
             with contextlib.suppress(BrokerError, TimeoutError):
                 async with asyncio.timeout(_FAILURE_SECONDS):
                     await report.read_page(_FAILURE_BYTES)

@@ -80,7 +80,7 @@ class Secrets:
     def add(self, secret: str) -> None:
         # A page's text has its white space tidied.
         for form in {secret.strip(), " ".join(secret.split())} - {""}:
-            self._known[form] = self._known.pop(form, None) or _masks(form)
+            self._known[form] = self._known.pop(form, ()) or _masks(form)
         self._known = dict(list(self._known.items())[-_MOST_SECRETS:])
         self._longest_first = [
             self._known[one] for one in sorted(self._known, key=len, reverse=True)

@@ -30,6 +30,8 @@ _CODES = {
 }
 # By default, clients may refuse trailers of more than 8 KiB.
 _MOST_DETAIL_BYTES = 5500
+# What a tenant is told of where the broker keeps things.
+_HOME = "BROKER_HOME"
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +52,10 @@ async def translating(context: Context) -> AsyncIterator[None]:
 async def abort(context: Context, error: BrokerError) -> None:
     if caller := CALLER.get(None):
         caller.failure = error.reason
+        if (tenant := caller.registry.tenant).is_remote:
+            home = str(tenant.home)
+            error.message = error.message.replace(home, _HOME)
+            error.facts = {name: fact.replace(home, _HOME) for name, fact in error.facts.items()}
     code = _CODES[error.category]
     status = Status(code=code.value[0], message=head(error.message, 900))
     status.details.add().Pack(

@@ -3,7 +3,6 @@
 import grpc
 
 from browserd.v1 import vault_pb2
-from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.vault_pb2_grpc import VaultServiceServicer, add_VaultServiceServicer_to_server
 
 from ..vault.login import log_in
@@ -52,9 +51,12 @@ class VaultService(VaultServiceServicer):
             entry = await _vault().confirm(request.origin, request.user)
             return vault_pb2.ConfirmVaultEntryResponse(entry=entry.described())
 
-    async def Login(self, request: vault_pb2.LoginRequest, context: Context) -> ActResponse:
+    async def Login(
+        self, request: vault_pb2.LoginRequest, context: Context
+    ) -> vault_pb2.LoginResponse:
         async with translating(context):
-            return await log_in(await caller.registry().ready(request.session), _vault(), request)
+            session = await caller.registry().ready(request.session)
+            return vault_pb2.LoginResponse(result=await log_in(session, _vault(), request))
 
 
 def add_to(server: grpc.aio.Server) -> list[str]:

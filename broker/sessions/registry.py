@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import shutil
 from pathlib import Path
 
 from browserd.v1 import session_pb2
@@ -25,7 +24,7 @@ from ..errors import (
 from ..errors.quotas import OverDiskQuota, TooManySessions
 from ..page.deadline import DEFAULT_MS, Deadline
 from ..page.grammar import quoted
-from . import calls, files, profiles, records, starting
+from . import calls, files, policies, profiles, records, starting
 from .capacity import Capacity
 from .host import Host, remove_folder
 from .session import Session
@@ -156,6 +155,7 @@ class Registry:
             return await self._create(name, url, request, deadline)
         if request.profile not in ("", session.host.record.settings.profile):
             raise OtherProfile(session=name, profile=valid_name(request.profile, "profile"))
+        policies.require_same(request.policy, session.host.record)
         notice = f"attached to {name}, which was already there"
         if url and (await session.describe()).url.rstrip("/") != url.rstrip("/"):
             notice += "; --url was not opened: use `session act goto URL`"
@@ -221,9 +221,6 @@ class Registry:
     async def _remove(self, session: Session, gone: asyncio.Event) -> None:
         try:
             await session.end()
-            if self.tenant.is_remote:
-                # The tenant has no other way to delete them.
-                await asyncio.to_thread(shutil.rmtree, session.shared.downloads.folder, True)
             log.info("ended", extra={"session": self.tenant.qualified(session.name)})
         finally:
             del self._sessions[session.name], self._endings[session]

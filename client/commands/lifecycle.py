@@ -14,16 +14,6 @@ from ..program import require_name, show
 from .common import broker_of_session, command
 
 _START_ATTEMPTS = 3
-_SCRIPTS = {
-    "any": api.SCRIPT_POLICY_ANY,
-    "read-only": api.SCRIPT_POLICY_READ_ONLY,
-    "none": api.SCRIPT_POLICY_NONE,
-}
-_DOWNLOADS = {
-    "allow": api.DOWNLOAD_POLICY_ALLOW,
-    "ask": api.DOWNLOAD_POLICY_ASK,
-    "deny": api.DOWNLOAD_POLICY_DENY,
-}
 
 
 def _choose(invocation: Invocation, name: str | None) -> None:
@@ -60,11 +50,13 @@ def _choose(invocation: Invocation, name: str | None) -> None:
     "--block-private-network", is_flag=True, help="Keep pages from loopback and private addresses."
 )
 @click.option(
-    "--scripts", type=click.Choice([*_SCRIPTS]), help="What your own scripts may do. Default: any."
+    "--scripts",
+    type=click.Choice([*values.SCRIPTS]),
+    help="What your own scripts may do. Default: any.",
 )
 @click.option(
     "--downloads",
-    type=click.Choice([*_DOWNLOADS]),
+    type=click.Choice([*values.DOWNLOADS]),
     help="With ask, files are held for `session downloads approve`. Default: allow.",
 )
 def start(
@@ -92,12 +84,6 @@ def start(
     _choose(invocation, name)
     if not all(host.isprintable() for host in allow_host):
         raise Usage("--allow-host takes a host such as example.com. Nothing was started.")
-    policy = api.Policy(
-        allow_hosts=allow_host,
-        block_private_network=block_private_network,
-        scripts=_SCRIPTS.get(scripts or "", api.SCRIPT_POLICY_UNSPECIFIED),
-        downloads=_DOWNLOADS.get(downloads or "", api.DOWNLOAD_POLICY_UNSPECIFIED),
-    )
     request = api.StartSessionRequest(
         session=invocation.session,
         url=url,
@@ -106,7 +92,7 @@ def start(
         profile="" if profile is None else require_name(profile, "profile"),
         idle_seconds=values.seconds("--idle", idle),
         expire_seconds=values.seconds("--expire", expire),
-        policy=policy,
+        policy=values.policy(allow_host, block_private_network, scripts, downloads),
         environment=local_environment(invocation),
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.json,

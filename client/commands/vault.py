@@ -133,7 +133,7 @@ def login(invocation: Invocation, user: str, new: bool) -> None:
     )
     broker = broker_of_session(invocation)
     reply = broker.call(VaultServiceStub(broker.channel).Login, request)
-    show(invocation, reply, reply.text)
+    show(invocation, reply, reply.result.text)
 
 
 vault = group(

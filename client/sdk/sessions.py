@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack
 
 from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.session_pb2 import StartSessionRequest, Viewport
@@ -101,6 +101,10 @@ class Options(TypedDict, total=False):
     profile: str | None
     idle: str | None
     expire: str | None
+    allow_hosts: list[str] | None
+    block_private_network: bool | None
+    scripts: Literal["any", "read-only", "none"] | None
+    downloads: Literal["allow", "ask", "deny"] | None
     timeout_ms: int | None
     home: str | os.PathLike[str] | None
     address: str | None
@@ -127,6 +131,8 @@ def _make(
     size, profile = options.get("viewport"), options.get("profile")
     if size is not None and [type(side) for side in size] != [int, int]:
         raise misuse("viewport takes a size such as (1280, 720)")
+    if isinstance(options.get("allow_hosts"), str):
+        raise misuse("allow_hosts takes a list")
     with translating():
         start = StartSessionRequest(
             session=require_name(name),
@@ -136,6 +142,12 @@ def _make(
             profile="" if profile is None else require_name(profile, "profile"),
             idle_seconds=_seconds("idle", options.get("idle")),
             expire_seconds=_seconds("expire", options.get("expire")),
+            policy=values.policy(
+                options.get("allow_hosts") or (),
+                bool(options.get("block_private_network")),
+                options.get("scripts"),
+                options.get("downloads"),
+            ),
             timeout_ms=checked_timeout(options.get("timeout_ms") or 0),
         )
     return kind(start, _environment(options))

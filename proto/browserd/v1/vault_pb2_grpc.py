@@ -3,7 +3,6 @@
 import grpc
 import warnings
 
-from browserd.v1 import act_pb2 as browserd_dot_v1_dot_act__pb2
 from browserd.v1 import vault_pb2 as browserd_dot_v1_dot_vault__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -59,7 +58,7 @@ class VaultServiceStub:
         self.Login = channel.unary_unary(
                 '/browserd.v1.VaultService/Login',
                 request_serializer=browserd_dot_v1_dot_vault__pb2.LoginRequest.SerializeToString,
-                response_deserializer=browserd_dot_v1_dot_act__pb2.ActResponse.FromString,
+                response_deserializer=browserd_dot_v1_dot_vault__pb2.LoginResponse.FromString,
                 _registered_method=True)
 
 
@@ -129,7 +128,7 @@ def add_VaultServiceServicer_to_server(servicer, server):
             'Login': grpc.unary_unary_rpc_method_handler(
                     servicer.Login,
                     request_deserializer=browserd_dot_v1_dot_vault__pb2.LoginRequest.FromString,
-                    response_serializer=browserd_dot_v1_dot_act__pb2.ActResponse.SerializeToString,
+                    response_serializer=browserd_dot_v1_dot_vault__pb2.LoginResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -267,7 +266,7 @@ class VaultService:
             target,
             '/browserd.v1.VaultService/Login',
             browserd_dot_v1_dot_vault__pb2.LoginRequest.SerializeToString,
-            browserd_dot_v1_dot_act__pb2.ActResponse.FromString,
+            browserd_dot_v1_dot_vault__pb2.LoginResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,7 +3,6 @@
 isort:skip_file
 """
 
-from browserd.v1 import act_pb2 as _act_pb2
 from browserd.v1 import vault_pb2 as _vault_pb2
 from collections import abc as _abc
 from grpc import aio as _aio
@@ -42,7 +41,7 @@ class VaultServiceStub:
     """Deletes a login, or only its pending password."""
     ConfirmVaultEntry: _grpc.UnaryUnaryMultiCallable[_vault_pb2.ConfirmVaultEntryRequest, _vault_pb2.ConfirmVaultEntryResponse]
     """Makes a pending password the entry's password."""
-    Login: _grpc.UnaryUnaryMultiCallable[_vault_pb2.LoginRequest, _act_pb2.ActResponse]
+    Login: _grpc.UnaryUnaryMultiCallable[_vault_pb2.LoginRequest, _vault_pb2.LoginResponse]
     """Fills and submits the current tab's login forms, and answers as Act does. Success means that
     the forms are gone, not that the site accepted the login.
     """
@@ -60,7 +59,7 @@ class VaultServiceAsyncStub(VaultServiceStub):
     """Deletes a login, or only its pending password."""
     ConfirmVaultEntry: _aio.UnaryUnaryMultiCallable[_vault_pb2.ConfirmVaultEntryRequest, _vault_pb2.ConfirmVaultEntryResponse]  # type: ignore[assignment]
     """Makes a pending password the entry's password."""
-    Login: _aio.UnaryUnaryMultiCallable[_vault_pb2.LoginRequest, _act_pb2.ActResponse]  # type: ignore[assignment]
+    Login: _aio.UnaryUnaryMultiCallable[_vault_pb2.LoginRequest, _vault_pb2.LoginResponse]  # type: ignore[assignment]
     """Fills and submits the current tab's login forms, and answers as Act does. Success means that
     the forms are gone, not that the site accepted the login.
     """
@@ -105,7 +104,7 @@ class VaultServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _vault_pb2.LoginRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_act_pb2.ActResponse, _abc.Awaitable[_act_pb2.ActResponse]]:
+    ) -> _typing.Union[_vault_pb2.LoginResponse, _abc.Awaitable[_vault_pb2.LoginResponse]]:
         """Fills and submits the current tab's login forms, and answers as Act does. Success means that
         the forms are gone, not that the site accepted the login.
         """
