@@ -19,7 +19,9 @@ from .commands import (
     route,
     scripts,
     state,
+    tracing,
     vault,
+    view,
 )
 from .invocation import Invocation
 from .launcher import is_long_lived
@@ -50,6 +52,10 @@ from .terminal import spinner
         vault.login,
         vault.vault,
         approval.downloads,
+        tracing.trace,
+        tracing.distill,
+        view.view,
+        view.handoff,
         state.hibernate,
         state.state,
         state.profile,

@@ -9,7 +9,7 @@ from typing import Any
 from browserd.v1.event_pb2 import EVENT_KIND_DOWNLOAD, Event
 from browserd.v1.session_pb2 import GetCdpUrlResponse
 
-from . import saving
+from . import resident, saving
 from .errors import Failure
 from .home import Home
 from .invocation import Invocation
@@ -23,9 +23,7 @@ Fetch = Callable[[str], Iterable[bytes]]
 def adapt(invocation: Invocation, session: str, reply: Any, fetch: Fetch) -> None:
     """`fetch` gives the content of a download, by its name."""
     if isinstance(reply, GetCdpUrlResponse):
-        from .tunnel.opening import url_of
-
-        reply.url = url_of(invocation, session)
+        reply.url = resident.url_of(invocation, "tunnel", session)
     # A login or a hand-off has an Act's reply inside its own.
     reply = getattr(reply, "result", reply)
     for event in getattr(reply, "events", ()):

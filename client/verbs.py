@@ -96,7 +96,9 @@ def _entry(words: Words) -> api.TextEntry:
         raise Misuse("--env and --stdin do not go together")
     if words.options:
         [variable] = words.options.get("--env", [None])[-1:]
-        return api.TextEntry(target=field, text=words.secret(variable), secret=True)
+        return api.TextEntry(
+            target=field, text=words.secret(variable), secret=True, variable=variable
+        )
     return api.TextEntry(target=field, text=words.take("the text"))
 
 
@@ -124,6 +126,7 @@ def _drag(words: Words) -> Step:
 def _upload(words: Words) -> Step:
     step = Step(upload=api.Upload(target=words.target()))
     words.files = words.rest("the file")
+    step.upload.paths.extend(words.files)
     return step
 
 

@@ -15,6 +15,7 @@ import {
   readBack,
   selectEntered,
 } from "./fields.js";
+import { identityOf, shownTexts } from "./evidence.js";
 import { guard, liftGuard, sawDrop, slippedFrom, watchDrop } from "./guard.js";
 import { ask } from "./hook.js";
 import { locatorOf } from "./locator.js";
@@ -24,6 +25,7 @@ import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
 import { controlsIn } from "./reading.js";
 import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
 import { arm, isBusy, settle } from "./settle.js";
+import { isSecret } from "./states.js";
 import { Refusal, store } from "./store.js";
 import { mention, nodeOf, take } from "./subject.js";
 import { hasUnsentInput, typedSecrets } from "./unsent.js";
@@ -135,6 +137,13 @@ const calls = {
   box: (number) => boxOf(nodeOf(number)),
   throughFrame: (number, boxes) => throughFrame(/** @type {HTMLElement} */ (nodeOf(number)), boxes),
   locator: (number) => locatorOf(nodeOf(number)),
+  isTransformed(number) {
+    const frame = /** @type {HTMLElement} */ (nodeOf(number));
+    return Math.abs(boxOf(frame).width - frame.offsetWidth) > 1;
+  },
+  identity: (number) => identityOf(nodeOf(number)),
+  shownTexts,
+  focusIsSecret: () => isSecret(focusedElement() ?? document.documentElement),
   marks,
   drawMarks,
   findLogin,

@@ -1,12 +1,14 @@
 """The guide and the skill. Every example in the guide and the README is run."""
 
 import hashlib
+import importlib
+import pkgutil
 import re
 import subprocess
 
 import pytest
 
-from browserd.broker.errors import BrokerError
+from browserd.broker import errors
 from browserd.client.guide import topics
 from support.cli import BIN
 from support.site import ROOT
@@ -49,6 +51,7 @@ SHOWN = {
         'name="Place order"',
         '"Order placed, by Courier"',
         '"Order placed, by Post"',
+        "3 ok clicked",
     ],
     "debugging": ["response body:", "device: Pixel 7", "status 503"],
     "sessions": ["Order placed", "work live", "ended other"],
@@ -71,7 +74,9 @@ def test_the_guide_is_short_and_names_only_what_exists(fresh):
     assert len(guide.encode()) <= 4000
     assert set(re.findall(r"session guide (\w+)", guide)) == set(topics.names()) - {"main"}
     reasons = set(re.findall(r"\b[A-Z]+(?:_[A-Z]+)+\b", guide))
-    assert reasons - BrokerError.by_reason.keys() == {"BROKER_LOST"}
+    for module in pkgutil.iter_modules(errors.__path__):
+        importlib.import_module(f"{errors.__name__}.{module.name}")
+    assert reasons - errors.BrokerError.by_reason.keys() == {"BROKER_LOST"}
     assert "It has: debugging" in fresh("guide", "../cli", code=2)
     assert not fresh.home.exists()
 

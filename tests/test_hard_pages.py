@@ -10,9 +10,7 @@ from support.site import PAGES
 CASES = json.loads((PAGES / "hard/cases.json").read_text())
 
 
-@pytest.mark.parametrize("case", CASES, ids=[case["page"] for case in CASES])
-def test_hard_page(each_browser, site, case):
-    cli = each_browser
+def solve(cli, site, case):
     (cli.folder / "note.txt").write_text("a note")
     first = cli.visit(site.url(f"hard/{case['page']}"))
     for pattern in case.get("snapshot_has", []):
@@ -29,4 +27,9 @@ def test_hard_page(each_browser, site, case):
         # Replies wait for the page, so the pauses that the cases allow are not needed.
         if step[0] != "sleep":
             cli.act(*map(argument, step), code=int(index == case.get("must_refuse")))
-    assert cli.eval("document.title") == "PASS"
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["page"] for case in CASES])
+def test_hard_page(each_browser, site, case):
+    solve(each_browser, site, case)
+    assert each_browser.eval("document.title") == "PASS"

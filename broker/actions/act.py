@@ -27,6 +27,7 @@ from . import (
 )
 from .acting import Acting, Done
 from .nudges import Nudges
+from .recording import Recording
 from .report import Report
 from .settle import settle
 from .urls import normalize
@@ -109,7 +110,7 @@ async def perform(
         try:
             async with asyncio.timeout_at(deadline.at):
                 for step in steps:
-                    await _perform_one(acting, step, done)
+                    await _perform_one(acting, step, done, report.recording)
                 if not request.quiet:
                     await report.read_page(DEFAULT_BYTES)
         except TimeoutError:
@@ -124,13 +125,20 @@ async def perform(
         error.partial = report.finish(nudges, failed=True)
         error.harmless = not (done or acting.sent or error.reason in _UNCERTAIN)
         raise
+    finally:
+        report.recording.write()
     return report.finish(nudges)
 
 
-async def _perform_one(acting: Acting, step: Step, done: list[Done]) -> None:
-    verb = step.WhichOneof("verb") or ""
-    tab = await acting.browser.current()
-    acting.begin_step(tab)
+async def _perform_one(acting: Acting, step: Step, done: list[Done], recording: Recording) -> None:
+    acting.begin_step(await acting.browser.current())
+    acting.shared.screen.require_agent()
+    with recording.step(step, done):
+        await _act(acting, step, done)
+
+
+async def _act(acting: Acting, step: Step, done: list[Done]) -> None:
+    verb, tab = step.WhichOneof("verb") or "", acting.tab
     if verb not in ("dialog", "tab") and (dialog := acting.shared.dialog):
         raise DialogOpen(dialog=dialog)
     if verb not in _NEED_NO_PAGE:

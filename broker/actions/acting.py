@@ -65,6 +65,9 @@ class Acting:
         # Whether the caller chose the time limit, and so wants obstacles waited out for all of it.
         self.patient = patient
         self.tab: Tab
+        # For the trace: the elements that the step has taken, and whether its key is a secret.
+        self.identities: list[Json] = []
+        self.secret_key = False
         self.begin_step(browser.tabs[browser.shared.current_tab])
 
     def begin_step(self, tab: Tab) -> None:
@@ -82,6 +85,7 @@ class Acting:
     async def take(self, target: Target) -> Subject:
         place, found = await elements.take(self.browser, self.tab, target)
         self.frame = place.frame
+        self.identities.append(await elements.identity_of(place, found["element"][0]))
         return Subject(place, found["element"][0], found["text"], found["element"], found["twin"])
 
     def frames(self) -> list[Frame]:

@@ -9,7 +9,7 @@ from browserd.v1.act_pb2 import Press
 from ..cdp.connection import Json
 from ..page.grammar import inline
 from . import keys
-from .acting import Acting, Done, after_input
+from .acting import Acting, Done, after_input, bystander
 from .keys import MODIFIERS, Chord, Key
 from .settle import settle
 
@@ -76,10 +76,13 @@ async def strike(acting: Acting, chord: Chord) -> None:
 
 async def press(acting: Acting, step: Press) -> Done:
     chord = keys.parse(step.key)
+    is_text = len(chord.key.key) == 1 and set(chord.modifiers) <= {"Shift"}
+    asked = [bystander(frame.call("focusIsSecret")) for frame in acting.frames() if is_text]
+    acting.secret_key = any(await asyncio.gather(*asked))
     await acting.arm()
     with after_input():
         await strike(acting, chord)
-    done = Done(f"pressed {inline(str(chord))}", blind=True)
+    done = Done(f"pressed {'a key' if acting.secret_key else inline(str(chord))}", blind=True)
     done.scrolled = chord.key.key in ("PageUp", "PageDown", "Home", "End", " ")
     if chord.key.key == "Tab":
         await settle(acting)

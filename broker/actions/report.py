@@ -12,6 +12,7 @@ from ..page import journal, snapshot, views
 from ..page.grammar import inline, size_of
 from .acting import Acting, Done
 from .nudges import Nudges
+from .recording import Recording
 from .reopening import reopen
 
 _CHANGES_BYTES = 4000
@@ -34,8 +35,14 @@ class Report:
         self._reply = ActResponse()
         self._page_lines: list[str] = []
         self._unchanged = False
+        # Whoever performs the steps records them here, and writes it.
+        self.recording = Recording(acting)
 
     async def read_page(self, budget: int) -> None:
+        await self._read_page(budget)
+        await self.recording.note_page(self._reply)
+
+    async def _read_page(self, budget: int) -> None:
         """Finds the changes, or takes a snapshot if they would not do."""
         browser, shared = self._acting.browser, self._shared
         tab = await browser.current()

@@ -60,9 +60,26 @@ def _code(calls: list[tuple[str, object, Json]]) -> str:
     return code
 
 
+async def identity_of(place: Place, number: int) -> Json:
+    """For the trace, with nothing masked."""
+    frames = [await frame.call("locator", holder) for frame, holder in reversed(place.holders)]
+    found = await place.frame.call("identity", number)
+    locator = _joined([*frames, found])
+    path = {
+        "frames": [_code(one["calls"]) for one in frames],
+        "in_scaled_frame": any(
+            [await frame.call("isTransformed", n) for frame, n in place.holders]
+        ),
+    }
+    return {**found["facts"], **path, "locator": locator.code, "locator_note": locator.note}
+
+
 async def locator_of(place: Place, number: int) -> Locator:
     path = [*reversed(place.holders), (place.frame, number)]
-    found = [await frame.call("locator", one) for frame, one in path]
+    return _joined([await frame.call("locator", one) for frame, one in path])
+
+
+def _joined(found: list[Json]) -> Locator:
     if not all(one["calls"] for one in found):
         return Locator("", UNREACHABLE)
     code = "page" + ".content_frame".join(_code(one["calls"]) for one in found)

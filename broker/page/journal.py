@@ -54,6 +54,9 @@ class Journal:
     def withdraw(self, key: object) -> None:
         self._events.pop(key, None)
 
+    def waiting(self) -> list[Event]:
+        return list(self._events.values())
+
     def kinds(self) -> set[int]:
         return {event.kind for event in self._events.values()}
 

@@ -42,8 +42,8 @@ def validate(request: RunRequest) -> None:
         raise BadRequest(problem="the params must be a JSON object")
 
 
-async def run(browser: Browser, request: RunRequest) -> str:
-    """The value of an expression, a function or some statements, as JSON."""
+async def run(browser: Browser, request: RunRequest) -> tuple[str, bool]:
+    """The value of an expression, a function or some statements, as JSON; and if it was those."""
     tab = browser.by_target(request.target_id) if request.target_id else await browser.current()
     if not tab:
         raise TabClosed
@@ -53,7 +53,7 @@ async def run(browser: Browser, request: RunRequest) -> str:
         raise BadRequest(problem="the elements of one script must be in one frame")
     script = _Script(browser, tab, frames.pop() if frames else tab.main, request)
     try:
-        return browser.shared.secrets.mask(await script.run())
+        return browser.shared.secrets.mask(await script.run()), not script.is_value
     except CdpError as error:
         raise ScriptInterrupted from error
     finally:
@@ -73,6 +73,7 @@ class _Script:
         self._frame = frame
         self._request = request
         self._source = source_of(request.source, request.file_name)
+        self.is_value = True
         self._mark = secrets.token_hex(8)
         self._writing = f"{MOST_RESULT_MEGABYTES << 20}, '{self._mark}'"
 
@@ -134,7 +135,7 @@ class _Script:
         home = elements[0] if elements else await self._value("Runtime.evaluate", expression="this")
         params = request.params_json if request.HasField("params_json") else None
         arguments = [{"value": params}, *elements]
-        is_value = await self._is_one_value()
+        is_value = self.is_value = await self._is_one_value()
         written = await (self._read if request.read_only else self._evaluate)(
             home, arguments, is_value
         )

@@ -16,9 +16,11 @@ from .grammar import quoted
 from .journal import Journal
 from .network import Network
 from .overrides import Overrides
+from .screen import Screen
 from .secrets import Secrets
 from .staging import Staging
 from .storage import Storage
+from .trace import Trace
 
 
 @dataclass
@@ -46,6 +48,7 @@ class Shared:
         downloads: Path,
         held: Path,
         uploads: Path,
+        trace: Path,
         next_number: int,
     ) -> None:
         # The event name by which the two worlds of a document talk. Pages must not learn it.
@@ -60,6 +63,8 @@ class Shared:
         self.downloads = Downloads(downloads, held, policy, self.journal)
         self.uploads = Staging(uploads)
         self.storage = Storage()
+        self.trace = Trace(trace, self.journal)
+        self.screen = Screen()
         # By tab. One tab's dialog stops every tab in its process, so it is the session's state.
         self.dialogs: dict[int, Dialog] = {}
         self.current_tab = 0

@@ -220,6 +220,8 @@ class Tab:
                 self._on_dialog()
             case "javascriptDialogClosed":
                 shared.dialog_closed(self.number, params["result"])
+            case "screencastFrame":
+                shared.screen.on_frame(channel, params)
             case "fileChooserOpened":
                 self.file_chooser = channel, params
 

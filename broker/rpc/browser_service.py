@@ -105,7 +105,9 @@ class BrowserService(BrowserServiceServicer):
         self, request: run_pb2.FinishScriptRequest, context: Context
     ) -> run_pb2.FinishScriptResponse:
         async with translating(context):
-            events = await calls.finish_script(await caller.registry().ready(request.session))
+            events = await calls.finish_script(
+                await caller.registry().ready(request.session), request
+            )
             return run_pb2.FinishScriptResponse(events=events)
 
     async def Inspect(

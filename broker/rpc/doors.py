@@ -12,7 +12,7 @@ from browserd.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
 from browserd.v1.browser_pb2_grpc import add_BrowserServiceServicer_to_server
 
 from ..config import BadConfig, Tls
-from . import approval_service, vault_service
+from . import approval_service, vault_service, view_service
 from .admin_service import AdminService
 from .browser_service import BrowserService
 
@@ -32,7 +32,8 @@ class Door:
         add_BrowserServiceServicer_to_server(BrowserService(), server)
         # Reflection knows only the files that have been imported, and the stubs leave this one out.
         self._services = [browser_pb2.DESCRIPTOR.services_by_name["BrowserService"].full_name]
-        self._services += [*approval_service.add_to(server), *vault_service.add_to(server)]
+        for module in (approval_service, vault_service, view_service):
+            self._services += module.add_to(server)
         if admin:
             add_AdminServiceServicer_to_server(admin, server)
             self._services.append("browserd.v1.AdminService")

@@ -4,22 +4,24 @@ import asyncio
 import time
 
 from browserd.v1 import event_pb2
-from browserd.v1.act_pb2 import ActRequest, ActResponse, Outcome
+from browserd.v1.act_pb2 import ActRequest, ActResponse, Outcome, Target
 from browserd.v1.event_pb2 import Event
 from browserd.v1.files_pb2 import PrintPdfRequest, ScreenshotRequest
-from browserd.v1.run_pb2 import RunRequest, RunResponse
+from browserd.v1.run_pb2 import FinishScriptRequest, RunRequest, RunResponse
 from browserd.v1.session_pb2 import GetCdpUrlResponse
 from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 from browserd.v1.state_pb2 import LoadStateRequest, LoadStateResponse
 
 from ..actions import act, tabs
+from ..actions.acting import Acting, Done
+from ..actions.recording import Recording, scrubbed
 from ..errors import BrowserLost, DialogOpen, NotReadOnly, StorageFailed, TabCrashed, Timeout
 from ..errors.policy import CdpNotAllowed
 from ..page import journal, pictures, script, seeding, snapshot
 from ..page.browser import Browser
 from ..page.deadline import DEFAULT_MS, Deadline, free
 from ..page.grammar import count, inline
-from . import policies, storage_state
+from . import policies, storage_state, tracing
 from .checkpointer import NOT_SAVED
 from .session import Session
 from .turns import events_of, masking_errors, simple_call, using
@@ -62,6 +64,7 @@ async def perform(
     session: Session, request: ActRequest, deadline: Deadline | None = None
 ) -> ActResponse:
     act.validate(request)
+    session.shared.screen.require_agent()
     policies.check_steps(session.shared.policy, request.steps)
     limit = deadline or Deadline(act.time_allowed(request))
     if request.steps[0].HasField("dialog") and session.busy and not request.request_id:
@@ -99,6 +102,11 @@ async def _answer_out_of_turn(
     """The call that has the turn reports what follows from the answer."""
     async with session.until_ended():
         done = await tabs.answer(session.shared, request.steps[0].dialog)
+    answer = request.steps[0].dialog
+    # The text is not known to be no secret.
+    tracing.note(
+        session, "dialog", done.text, {"accept": answer.accept, "cut": answer.HasField("text")}
+    )
     reply = ActResponse(outcomes=[Outcome(text=done.text)], text=f"ok {done.text}")
     del request.steps[0]
     if request.steps:
@@ -126,7 +134,7 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
             deadline.enforce(running.browser, "the script", still),
         ):
             try:
-                value = await script.run(running.browser, request)
+                value = await _run_traced(running.browser, request, deadline)
             except NotReadOnly as error:
                 if policy.scripts == "read-only":
                     advice = "Or leave out --read-only."
@@ -136,6 +144,30 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
 
     async with session.turn(deadline):
         return await session.ledger.once(request, RunResponse, evaluate)
+
+
+async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline) -> str:
+    if not request.read_only:
+        browser.shared.screen.require_agent()
+    await browser.current()
+    acting = Acting(browser, deadline)
+    recording, done = Recording(acting), list[Done]()
+    given = {"source": request.source} | (
+        {"params": request.params_json} if request.params_json else {}
+    )
+    try:
+        with recording.other("script", scrubbed(given, browser.shared.secrets), done) as record:
+            await acting.tab.arrived()
+            for number in request.elements:
+                await acting.take(Target(number=number))
+            value, is_statements = await script.run(browser, request)
+            record["args"] |= {"statements": True} if is_statements else {}
+            done.append(Done(f"ran {inline(request.file_name) or 'a script'}"))
+    finally:
+        # A read in a named tab is a Playwright script's, which is traced as a whole.
+        if not request.target_id:
+            recording.write()
+    return value
 
 
 async def screenshot(session: Session, request: ScreenshotRequest) -> tuple[bytes, list[Event]]:
@@ -154,6 +186,8 @@ async def cdp_url(session: Session, ready: bool) -> GetCdpUrlResponse:
     if not session.host.tenant.limits.cdp:
         raise CdpNotAllowed
     policies.require_scripts(session.shared.policy, "raw CDP")
+    if ready:
+        session.shared.screen.require_agent()
     if ready or not session.host.running:
         deadline = Deadline(DEFAULT_MS)
         async with session.turn(deadline):
@@ -175,8 +209,13 @@ async def _free_and_say(browser: Browser, patience: float) -> None:
         browser.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, state)
 
 
-async def finish_script(session: Session) -> list[Event]:
+async def finish_script(session: Session, request: FinishScriptRequest) -> list[Event]:
     shared = session.shared
+    given = scrubbed({"file": request.file_name, "params": request.params_json}, shared.secrets)
+    outcome = f"Playwright ran {inline(given['file']) or 'in another program'}"
+    tracing.note(
+        session, "playwright", outcome, given | {"async": request.is_async}, not request.failed
+    )
     async with simple_call(
         session, 0, "taking the session back", "The script has ended."
     ) as running:
@@ -191,6 +230,7 @@ async def finish_script(session: Session) -> list[Event]:
 
 
 async def hibernate(session: Session, timeout_ms: int) -> None:
+    session.shared.screen.require_agent()
     deadline = Deadline(timeout_ms or DEFAULT_MS)
     async with session.turn(deadline):
         try:
@@ -212,6 +252,7 @@ async def save_state(session: Session, timeout_ms: int) -> tuple[bytes, list[Eve
 
 
 async def load_state(session: Session, request: LoadStateRequest) -> LoadStateResponse:
+    session.shared.screen.require_agent()
     cookies, origins, has_databases = storage_state.read(request.json)
     fresh = [cookie for cookie in cookies if not 0 <= cookie["expires"] < time.time()]
     shared = session.shared
@@ -224,6 +265,7 @@ async def load_state(session: Session, request: LoadStateRequest) -> LoadStateRe
             shared.storage.replace(
                 0, True, origin, shared.storage.local.get(origin, {}) | origins[origin]
             )
+        await tracing.note_logins(session, fresh, origins)
     left_out = [
         f"{count(len(cookies) - len(fresh), 'expired cookie')}" * (len(fresh) < len(cookies)),
         f"{count(bad_cookies, 'cookie')} that the browser refused" * bool(bad_cookies),

@@ -13,7 +13,7 @@ from ..inspection.listing import size_text
 from ..page import seeding
 from ..page.grammar import count, inline, quoted
 from ..page.secrets import MASK
-from . import emulating, policies
+from . import emulating, policies, tracing
 from .host import Running
 from .session import Session
 from .turns import events_of, simple_call
@@ -29,7 +29,12 @@ async def _override(
     overrides = session.shared.overrides
     if (emulation, routes) == (overrides.emulation, overrides.routes):
         return
+    session.shared.screen.require_agent()
+    verb = "route" if emulation == overrides.emulation else "emulate"
     await session.host.override(emulation, routes)
+    tracing.note(
+        session, verb, "changed the routes" if verb == "route" else "changed the emulation"
+    )
     if not await overrides.take_effect(running.browser.connection.root):
         text = "a page is busy, and will take the change once it is free"
         session.shared.journal.add(event_pb2.EVENT_KIND_PENDING, text)
@@ -101,6 +106,7 @@ async def update_routes(
 
 
 async def set_cookie(session: Session, request: api.SetCookieRequest) -> api.SetCookieResponse:
+    session.shared.screen.require_agent()
     given = request.cookie
     if (same_site := given.same_site.capitalize()) not in ("", "Strict", "Lax", "None"):
         raise BadRequest(problem="SameSite must be Strict, Lax or None")
@@ -132,6 +138,7 @@ async def set_cookie(session: Session, request: api.SetCookieRequest) -> api.Set
         ]
     if not held:
         raise CookieRefused(name=quoted(given.name, 80))
+    await tracing.note_logins(session, held, {})
     cookie = cookie_of(held[0], MASK)
     return api.SetCookieResponse(
         cookie=cookie, events=events_of(session), text=f"set {cookie_line(cookie)}"
@@ -141,6 +148,7 @@ async def set_cookie(session: Session, request: api.SetCookieRequest) -> api.Set
 async def clear_cookies(
     session: Session, request: api.ClearCookiesRequest
 ) -> api.ClearCookiesResponse:
+    session.shared.screen.require_agent()
     domain = f".{request.domain.lower().lstrip('.')}"
 
     def is_doomed(cookie: Json) -> bool:
@@ -153,4 +161,5 @@ async def clear_cookies(
         await seeding.set_cookies(running.browser.connection.root, expired)
         cleared = len(doomed) - sum(map(is_doomed, await running.checkpointer.cookies()))
     text = f"cleared {count(cleared, 'cookie')}"
+    tracing.note(session, "cookies", text)
     return api.ClearCookiesResponse(cleared=cleared, events=events_of(session), text=text)

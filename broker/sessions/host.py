@@ -14,6 +14,7 @@ from google.protobuf.json_format import MessageToDict
 from browserd.v1 import event_pb2
 from browserd.v1.control_pb2 import Emulation, Route
 
+from ..actions.acting import bystander
 from ..actions.reopening import LOST
 from ..cdp.connection import CdpError, Connection
 from ..chromium import command, launch
@@ -55,7 +56,12 @@ class Host:
         self._store = profiles.folder_of(home, settings.profile) if settings.profile else folder
         self._data = self._store / "chromium"
         policy = policies.effective(settings.policy, tenant)
-        places = home / "downloads" / record.name, folder / "held", folder / "uploads"
+        places = (
+            home / "downloads" / record.name,
+            folder / "held",
+            folder / "uploads",
+            tenant.trace_of(record.name),
+        )
         self.shared = Shared(
             record.hook_name, settings.viewport, policy, *places, record.free_number
         )
@@ -132,6 +138,10 @@ class Host:
                 saved = {tab.number: (tab.url, tab.posted) for tab in last.tabs} if last else {}
                 for number, tab in list(browser.tabs.items()):
                     await _catch_up(tab, *saved.get(number, ("", False)))
+            # A page's first answer tells of the secrets that are still in its fields.
+            await asyncio.gather(
+                *(bystander(tab.main.call("frames"), 2) for tab in browser.tabs.values())
+            )
             self._running = Running(browser, Checkpointer(browser, self._store, last))
         if record.keeper.rules != self.shared.policy.network.fingerprint():
             await self._close_if_possible()

@@ -115,6 +115,7 @@ class Registry:
             await host.remove()
             return
         session = self._sessions[host.record.name] = Session(host, self._capacity)
+        await asyncio.to_thread(host.shared.trace.resume)
         await host.adopt()
         if host.running:
             session.tend()

@@ -229,6 +229,8 @@ async def _is_needed(browser: Browser) -> bool:
     """Whether closing it would lose something, or cut someone off."""
     if browser.shared.downloads.running or browser.shared.dialog or browser.shared.guests:
         return True
+    if browser.shared.screen.watchers or browser.shared.screen.person_in_control:
+        return True
     for frame in [frame for tab in browser.tabs.values() for frame in tab.frames.values()]:
         with contextlib.suppress(BrokerError, TimeoutError):
             if await asyncio.wait_for(frame.call("hasUnsentInput"), _ANSWER_SECONDS):

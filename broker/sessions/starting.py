@@ -11,7 +11,7 @@ from browserd.v1.session_pb2 import StartSessionRequest
 from ..chromium.command import CALLER_VARIABLES
 from ..errors import BadRequest, BrokerError, StorageFailed
 from ..page.deadline import Deadline
-from . import calls, emulating, policies, profiles
+from . import calls, emulating, policies, profiles, tracing
 from .host import DEFAULT_VIEWPORT, Host
 from .records import Record, Settings
 from .session import Session
@@ -63,6 +63,13 @@ async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
     """Leaves what happened in the journal, for the first snapshot to report."""
     async with session.turn(deadline):
         running = await session.awake(deadline)
+        session.shared.trace.begin(
+            {"session": session.name, "viewport": session.host.record.settings.viewport}
+        )
+        if session.host.record.settings.profile:
+            await tracing.note_logins(
+                session, await running.checkpointer.cookies(), session.shared.storage.local
+            )
     if url:
         await _open_page(session, url, deadline)
     async with session.turn(deadline):

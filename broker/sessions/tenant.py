@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..config import Limits
+from .files import case_safe
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Tenant:
     @property
     def is_remote(self) -> bool:
         return bool(self.name)
+
+    def trace_of(self, session: str) -> Path:
+        return self.folder / "traces" / f"{case_safe(session)}.jsonl"
 
     def qualified(self, session: str) -> str:
         return f"{self.name}/{session}" if self.name else session

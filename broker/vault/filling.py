@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable
 
 from browserd.v1 import event_pb2
-from browserd.v1.act_pb2 import Click, Press, Target, TextEntry
+from browserd.v1.act_pb2 import Click, Press, Step, Target, TextEntry
 
 from ..actions import keyboard, pointer, text
 from ..actions.acting import Acting, Done
+from ..actions.recording import Recording
 from ..actions.settle import settle
 from ..errors import FocusRefused, NotHere, PageChanged, StaleNumber
 from ..errors.vault import LoginDiverted, LoginIncomplete, NoLoginForm, NoSuchEntry
@@ -29,7 +30,10 @@ _READ_IT = "Read what the page says."
 class Filling:
     """Appends each step that it performs to `done`."""
 
-    def __init__(self, acting: Acting, vault: Vault, done: list[Done]) -> None:
+    def __init__(
+        self, acting: Acting, vault: Vault, done: list[Done], recording: Recording
+    ) -> None:
+        self._recording = recording
         self._acting = acting
         self._vault = vault
         self._done = done
@@ -112,7 +116,11 @@ class Filling:
         step = TextEntry(target=Target(number=fields[0]), text=value, secret=what != "user name")
         verb = text.type_text if len(fields) > 1 else text.fill
         try:
-            self._done.append(await verb(acting, step, gate))
+            step.variable = what.upper() * step.secret
+            with self._recording.step(
+                Step(type=step) if len(fields) > 1 else Step(fill=step), self._done
+            ):
+                self._done.append(await verb(acting, step, gate))
         except (FocusRefused, NotHere, PageChanged, StaleNumber):
             raise gate.diverted() from None
         self._entered.append(what)
@@ -124,16 +132,19 @@ class Filling:
             if not _same_step(form, filled):
                 continue
             acting.begin_step(await acting.browser.current())
-            if form.submit:
-                done = await pointer.click(acting, Click(target=Target(number=form.submit)))
-            else:
-                last = form.code[-1] if form.code else form.password or form.user
-                if not await form.frame.call("admit", last, form.origin, {"focus": True}):
-                    raise LoginIncomplete(problem="the form was not submitted", advice=_READ_IT)
-                acting.frame = form.frame
-                done = await keyboard.press(acting, Press(key="Enter"))
-            self._done.append(done)
-            await settle(acting)
+            click = Click(target=Target(number=form.submit))
+            step = Step(click=click) if form.submit else Step(press=Press(key="Enter"))
+            with self._recording.step(step, self._done):
+                if form.submit:
+                    done = await pointer.click(acting, click)
+                else:
+                    last = form.code[-1] if form.code else form.password or form.user
+                    if not await form.frame.call("admit", last, form.origin, {"focus": True}):
+                        raise LoginIncomplete(problem="the form was not submitted", advice=_READ_IT)
+                    acting.frame = form.frame
+                    done = await keyboard.press(acting, step.press)
+                self._done.append(done)
+                await settle(acting)
 
     def _asks_for(self, form: Form) -> str:
         """Empty if it is no part of this login."""

@@ -47,8 +47,9 @@ async def _perform(
     await browser.current()
     acting = Acting(browser, deadline, patient=bool(request.timeout_ms))
     done: list[Done] = []
-    filling = Filling(acting, vault, done)
+    session.shared.screen.require_agent()
     report = Report(acting, ActRequest(text_only=request.text_only), done)
+    filling = Filling(acting, vault, done, report.recording)
     try:
         async with deadline.enforce(browser, "the login", "Check with `session snapshot`."):
             await (filling.sign_up if request.sign_up else filling.log_in)(request.user)
@@ -60,4 +61,6 @@ async def _perform(
                     await report.read_page(_FAILURE_BYTES)
         error.partial = report.finish(session.nudges, failed=True)
         raise
+    finally:
+        report.recording.write()
     return report.finish(session.nudges)

@@ -17,27 +17,33 @@ _WATCHDOG = ["/bin/sh", "-c", 'read -r _; rm -rf -- "$1"; kill -s KILL 0', "watc
 
 
 @contextlib.contextmanager
-def script_process(
-    invocation: Invocation, scratch_folder: str
-) -> Iterator[tuple["subprocess.Popen[bytes]", Link]]:
-    """The whole group is killed on leaving, or when the invocation is cancelled.
+def process_group(invocation: Invocation, scratch_folder: str) -> Iterator[int]:
+    """A group that is killed on leaving, or when the invocation is cancelled.
 
     `scratch_folder` is the caller's to remove, unless this process dies first.
     """
-    if invocation.before_io:
-        invocation.before_io()
-    with contextlib.ExitStack() as stack:
-        watchdog = stack.enter_context(
-            subprocess.Popen([*_WATCHDOG, scratch_folder], stdin=subprocess.PIPE, process_group=0)
-        )
+    command = [*_WATCHDOG, scratch_folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as watchdog:
 
         def kill() -> None:
             # macOS refuses to signal a group of zombies.
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(watchdog.pid, signal.SIGKILL)
 
+        with invocation.cancelling(kill):
+            yield watchdog.pid
+
+
+@contextlib.contextmanager
+def script_process(
+    invocation: Invocation, scratch_folder: str
+) -> Iterator[tuple["subprocess.Popen[bytes]", Link]]:
+    if invocation.before_io:
+        invocation.before_io()
+    # The child is waited for only once its group has been killed.
+    with contextlib.ExitStack() as after, process_group(invocation, scratch_folder) as group:
         ours, theirs = socket.socketpair()
-        link = stack.enter_context(contextlib.closing(Link(ours)))
+        link = after.enter_context(contextlib.closing(Link(ours)))
         with theirs:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", f"{__package__}.child", str(theirs.fileno())],
@@ -48,8 +54,6 @@ def script_process(
                 cwd=invocation.folder,
                 env=invocation.environment,
                 umask=invocation.umask,
-                process_group=watchdog.pid,
+                process_group=group,
             )
-        stack.enter_context(child)
-        with invocation.cancelling(kill):
-            yield child, link
+        yield after.enter_context(child), link

@@ -43,7 +43,12 @@ def run_python(
     verify: bool = False,
 ) -> RunResponse:
     """The session, timeout, folder and environment are the invocation's. Prints go to stderr."""
-    downloads = _uses_downloads(_parse(script, verify))
+    tree = _parse(script, verify)
+    downloads = _uses_downloads(tree)
+    is_async = any(isinstance(one, ast.AsyncFunctionDef) and one.name == "run" for one in tree.body)
+    report = FinishScriptRequest(
+        file_name=script.name, params_json=params_json, is_async=is_async, failed=True
+    )
     request = GetCdpUrlRequest(session=invocation.session, ready=True)
     address = broker.call(broker.browser.GetCdpUrl, request)
     run = _Run(invocation, broker)
@@ -53,7 +58,7 @@ def run_python(
             folder = stack.enter_context(
                 tempfile.TemporaryDirectory(prefix="browserd-script-", ignore_cleanup_errors=True)
             )
-            stack.callback(run.finish)
+            stack.callback(run.finish, report)
             job = Job(
                 name=script.name,
                 source=script.source.decode("latin-1"),
@@ -66,6 +71,7 @@ def run_python(
                 color_scheme=run.color_scheme() if downloads else "",
             )
             value = run.execute(job)
+            report.failed = False
     except ScriptFailure as failure:
         failure.events = run.events
         raise
@@ -190,7 +196,7 @@ class _Run:
         self.events += reply.events
         return {"json": reply.json}
 
-    def finish(self) -> None:
+    def finish(self, request: FinishScriptRequest) -> None:
         """Also when the caller has gone, or the broker was replaced while the script ran."""
         caller = self._invocation
         patient = Invocation(
@@ -198,7 +204,7 @@ class _Run:
         )
         try:
             broker = connect(patient)
-            request = FinishScriptRequest(session=self._session)
+            request.session = self._session
             self.events += broker.call(broker.browser.FinishScript, request).events
         except Failure as failure:
             text = f"the session could not be checked after the script: {failure.message}"

@@ -1,20 +1,12 @@
-"""The helper process: serves CDP on loopback, through a shared broker, until the session ends.
-
-Its job, which holds a token, is a line of JSON on standard input. It answers with another.
-"""
+"""The process that serves CDP on loopback, through a shared broker, until the session ends."""
 
 import contextlib
 import hmac
-import json
-import os
 import secrets
-import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from http import HTTPStatus
-from pathlib import Path
-from typing import Any
 
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
@@ -24,7 +16,7 @@ from browserd.v1.tunnel_pb2 import TunnelCdpRequest
 
 from ..connection import connect
 from ..errors import Abandoned, Failure
-from ..invocation import Invocation
+from ..resident import Job
 
 _CHUNK = 1 << 19
 _MOST_MESSAGE_BYTES = 256 << 20
@@ -34,20 +26,18 @@ _PASSING = frozenset({"BROKER_LOST", "NO_BROKER", "TOO_MANY_CALLS"})
 
 
 class Tunnel:
-    def __init__(self, job: dict[str, Any]) -> None:
+    def __init__(self, job: Job) -> None:
         self._job = job
         self.path = f"/{secrets.token_hex(16)}"
 
     def _open(self, messages: Iterable[bytes], watch_only: bool = False) -> Iterator[bytes]:
         def requests() -> Iterator[TunnelCdpRequest]:
-            yield TunnelCdpRequest(session=self._job["session"], watch_only=watch_only)
+            yield TunnelCdpRequest(session=self._job.session, watch_only=watch_only)
             for message in messages:
                 for start in range(0, len(message), _CHUNK):
                     yield TunnelCdpRequest(data=message[start : start + _CHUNK])
 
-        invocation = Invocation([], Path(self._job["folder"]), self._job["variables"], 0o077)
-        invocation.chosen_session = self._job["session"]
-        broker = connect(invocation)
+        broker = connect(self._job.invocation())
         return (reply.data for reply in broker.stream(broker.browser.TunnelCdp, requests(), None))
 
     def check(self, link: ServerConnection, request: Request) -> Response | None:
@@ -85,7 +75,7 @@ class Tunnel:
 
 
 def main() -> None:
-    job = json.loads(sys.stdin.readline())
+    job = Job()
     tunnel = Tunnel(job)
     # No Origin is accepted, so that a page which has learnt the URL still cannot use it.
     server = serve(
@@ -101,14 +91,12 @@ def main() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}{tunnel.path}"
     try:
-        for count, _ in enumerate(tunnel.watch()):
-            if not count:
-                print(json.dumps({"url": url}), flush=True)
+        for _ in tunnel.watch():
+            job.answer(url=url)
     except Failure as failure:
-        print(json.dumps({"error": failure.message}), flush=True)
+        job.answer(error=failure.message)
     finally:
-        Path(job["path"]).unlink(missing_ok=True)
-        os._exit(0)
+        job.end()
 
 
 main()

@@ -503,10 +503,13 @@ class TextEntry(_message.Message):
     TARGET_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     SECRET_FIELD_NUMBER: _builtins.int
+    VARIABLE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     secret: _builtins.bool
     """Keep the text out of every reply."""
+    variable: _builtins.str
+    """The environment variable that a secret came from, for a distilled script to read."""
     @_builtins.property
     def target(self) -> Global___Target:
         """The field."""
@@ -517,10 +520,11 @@ class TextEntry(_message.Message):
         target: Global___Target | None = ...,
         text: _builtins.str | None = ...,
         secret: _builtins.bool | None = ...,
+        variable: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["secret", b"secret", "target", b"target", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["secret", b"secret", "target", b"target", "text", b"text", "variable", b"variable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -664,6 +668,7 @@ class Upload(_message.Message):
 
     TARGET_FIELD_NUMBER: _builtins.int
     FILE_IDS_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def target(self) -> Global___Target:
         """A file input, or whatever opens the chooser."""
@@ -672,15 +677,20 @@ class Upload(_message.Message):
     def file_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """From StageFile."""
 
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where the caller has those files, for a distilled script. The broker never opens them."""
+
     def __init__(
         self,
         *,
         target: Global___Target | None = ...,
         file_ids: _abc.Iterable[_builtins.str] | None = ...,
+        paths: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_ids", b"file_ids", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_ids", b"file_ids", "paths", b"paths", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -114,16 +114,32 @@ class FinishScriptRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    PARAMS_JSON_FIELD_NUMBER: _builtins.int
+    IS_ASYNC_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
+    file_name: _builtins.str
+    """The script's file, for the trace; empty if it has none."""
+    params_json: _builtins.str
+    """What it was given, as JSON."""
+    is_async: _builtins.bool
+    """Whether its `run` is async."""
+    failed: _builtins.bool
+    """Whether it failed."""
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
+        file_name: _builtins.str | None = ...,
+        params_json: _builtins.str | None = ...,
+        is_async: _builtins.bool | None = ...,
+        failed: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failed", b"failed", "file_name", b"file_name", "is_async", b"is_async", "params_json", b"params_json", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

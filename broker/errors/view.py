@@ -1,0 +1,31 @@
+"""The failures of traces and hand-offs."""
+
+from . import BrokerError, Category
+
+
+class NoSuchTrace(BrokerError):
+    category = Category.MISSING
+    template = "no {thing} of a session named {name} is held. See `session list`."
+
+
+class PersonInControl(BrokerError):
+    template = (
+        "a person has control of the session, in the live view. Nothing was done. "
+        "Wait for them with `session handoff REASON`; snapshots still work."
+    )
+
+
+class NotInControl(BrokerError):
+    template = "nobody has taken control of the session, so the input was not sent."
+
+
+class HandoffWaiting(BrokerError):
+    template = "another hand-off is waiting on this session. Nothing was done. Let that one end."
+
+
+class NobodyCame(BrokerError):
+    category = Category.TIMEOUT
+    template = (
+        "nobody pressed Done in {ms} ms, and control is yours again. A person may have begun: "
+        "see `session snapshot`. Allow longer with --timeout MS."
+    )

@@ -1,0 +1,202 @@
+"""The calls of the live view."""
+
+import asyncio
+import base64
+import contextlib
+import math
+from collections.abc import Awaitable, Callable
+
+from browserd.v1 import view_pb2 as api
+from browserd.v1.act_pb2 import ActRequest, Step, Wait
+
+from ..actions import keyboard, keys, tabs
+from ..actions.acting import SWEPT_AWAY, Acting, Done
+from ..actions.recording import Recording
+from ..actions.report import Report
+from ..cdp.connection import CdpError
+from ..errors import BadRequest, BrowserLost, NoSuchTab
+from ..errors.view import HandoffWaiting, NobodyCame, NotInControl
+from ..page.browser import Browser
+from ..page.deadline import DEFAULT_MS, Deadline
+from ..page.grammar import quoted
+from ..page.screen import Handoff
+from ..page.snapshot import DEFAULT_BYTES
+from . import tracing
+from .session import Session
+from .turns import simple_call
+
+_LOOK_SECONDS = 0.05
+_TITLE_LOOKS = 10
+_INPUT_SECONDS = 2
+_HANDOFF_MS = 600_000
+_LONGEST_TEXT = 2000
+_MOUSE = {
+    "move": "mouseMoved",
+    "down": "mousePressed",
+    "up": "mouseReleased",
+    "wheel": "mouseWheel",
+}
+_BUTTONS = {"": 0, "left": 1, "right": 2, "middle": 4}
+
+
+async def _tabs(session: Session) -> list[api.TabSummary]:
+    mask, current = session.shared.secrets.mask, session.shared.current_tab
+    with contextlib.suppress(BrowserLost):
+        if running := session.host.running:
+            return [
+                api.TabSummary(
+                    number=n,
+                    title=mask(tab["title"])[:200],
+                    url=mask(tab["url"])[:2000],
+                    current=n == current,
+                )
+                for n, tab in sorted((await running.browser.titles()).items())
+            ]
+    return []
+
+
+async def watch(session: Session, send: Callable[[api.WatchResponse], Awaitable[None]]) -> None:
+    shared, screen = session.shared, session.shared.screen
+    sent, shown, looks = None, screen.frame.copy(), 0
+    screen.watchers += 1
+    try:
+        async with session.until_ended():
+            while True:
+                running = session.host.running
+                tab = running and running.browser.tabs.get(shared.current_tab)
+                screen.cast(tab.channel if tab and tab.prepared else None)
+                state = api.WatchResponse(
+                    tabs=sent.tabs if sent and looks % _TITLE_LOOKS else await _tabs(session),
+                    steps=shared.trace.recent,
+                    person_in_control=screen.person_in_control,
+                    handoff_reason=screen.handoff.reason if screen.handoff else "",
+                    dialog=str(shared.dialog or ""),
+                )
+                if state != sent or screen.frame is not shown:
+                    is_new, shown, sent = screen.frame is not shown, screen.frame, state
+                    reply = api.WatchResponse(jpeg=base64.b64decode(shown.get("data", "")) * is_new)
+                    reply.MergeFrom(state)
+                    await send(reply)
+                looks += 1
+                await asyncio.sleep(_LOOK_SECONDS)
+    finally:
+        screen.watchers -= 1
+        if not screen.watchers:
+            screen.cast(None)
+            _end_takeover(session)
+
+
+def _end_takeover(session: Session) -> None:
+    if session.shared.screen.taken and not session.ended:
+        tracing.note(session, "handoff", "a person took control for a while")
+    session.shared.screen.taken = False
+
+
+async def _wake(session: Session) -> None:
+    if not session.host.running:
+        deadline = Deadline(DEFAULT_MS)
+        async with session.turn(deadline):
+            await session.awake(deadline)
+
+
+async def control(session: Session, request: api.ControlRequest) -> None:
+    screen, kind = session.shared.screen, request.WhichOneof("input")
+    if kind == "take":
+        await _wake(session)
+        # With nobody watching, nothing would ever return it.
+        if not screen.watchers:
+            raise BadRequest(problem="control can be taken only while the session is watched")
+        screen.taken = screen.handoff is None
+    elif not screen.person_in_control:
+        raise NotInControl
+    elif kind == "done":
+        _end_takeover(session)
+        if screen.handoff and not screen.handoff.answer.done():
+            screen.handoff.answer.set_result(request.done[:_LONGEST_TEXT])
+    elif kind == "dialog":
+        await tabs.answer(session.shared, request.dialog)
+    elif running := session.host.running:
+        # The page has the input, even if it is too busy to say so.
+        with contextlib.suppress(*SWEPT_AWAY, CdpError, TimeoutError):
+            async with asyncio.timeout(_INPUT_SECONDS):
+                await _send(running.browser, request)
+    else:
+        raise BrowserLost
+
+
+async def _send(browser: Browser, request: api.ControlRequest) -> None:
+    await browser.current()
+    acting = Acting(browser, Deadline(DEFAULT_MS))
+    match request.WhichOneof("input"):
+        case "tab":
+            if request.tab not in browser.tabs:
+                raise NoSuchTab(tab=request.tab)
+            browser.use(browser.tabs[request.tab])
+        case "key":
+            await keyboard.strike(acting, keys.parse(request.key))
+        case "text":
+            await acting.input("insertText", text=request.text)
+        case "mouse":
+            await _point(acting, request.mouse)
+        case _:
+            raise BadRequest(problem="the request names no input")
+
+
+async def _point(acting: Acting, mouse: api.MouseInput) -> None:
+    numbers = mouse.at.x, mouse.at.y, mouse.wheel.x, mouse.wheel.y
+    if (
+        mouse.kind not in _MOUSE
+        or mouse.button not in _BUTTONS
+        or not all(map(math.isfinite, numbers))
+    ):
+        raise BadRequest(problem="that is not an event of the mouse")
+    if not (shown := acting.shared.screen.frame.get("metadata")):
+        raise BadRequest(problem="no picture of this tab has been shown yet")
+    await acting.input(
+        "dispatchMouseEvent",
+        type=_MOUSE[mouse.kind],
+        x=mouse.at.x * shown["deviceWidth"] / shown["pageScaleFactor"],
+        y=mouse.at.y * shown["deviceHeight"] / shown["pageScaleFactor"],
+        button=mouse.button or "none",
+        buttons=0 if mouse.kind == "up" else _BUTTONS[mouse.button],
+        clickCount=min(mouse.clicks, 3),
+        deltaX=mouse.wheel.x,
+        deltaY=mouse.wheel.y,
+    )
+
+
+async def hand_off(session: Session, request: api.HandoffRequest) -> api.HandoffResponse:
+    screen, ms = session.shared.screen, request.timeout_ms or _HANDOFF_MS
+    if not 0 < len(request.reason.strip()) <= _LONGEST_TEXT:
+        raise BadRequest(problem=f"a hand-off needs a reason, of up to {_LONGEST_TEXT} characters")
+    await _wake(session)
+    if screen.handoff:
+        raise HandoffWaiting
+    reason = session.shared.secrets.mask(request.reason)
+    screen.handoff, screen.taken = Handoff(reason), False
+    try:
+        async with session.until_ended(), asyncio.timeout(ms / 1000):
+            answer = await screen.handoff.answer
+    except BaseException as error:
+        if not session.ended:
+            tracing.note(
+                session, "handoff", "nobody finished the hand-off", {"reason": reason}, ok=False
+            )
+        if isinstance(error, TimeoutError):
+            raise NobodyCame(ms=ms) from None
+        raise
+    finally:
+        screen.handoff = None
+    async with simple_call(session, 0, "reading the page", "The person has finished.") as running:
+        await running.browser.current()
+        acting = Acting(running.browser, Deadline(DEFAULT_MS))
+        recording, done = Recording(acting), list[Done]()
+        # An answer may be a code, so the trace does not have it.
+        with recording.other("handoff", {"reason": reason}, done):
+            done.append(Done("a person pressed Done"))
+        recording.write()
+        done[0].text += f", and answered {quoted(answer, 4 * _LONGEST_TEXT)}" if answer else ""
+        # As after a wait, every change is of interest.
+        report = Report(acting, ActRequest(steps=[Step(wait=Wait())]), done)
+        await report.read_page(DEFAULT_BYTES)
+        return api.HandoffResponse(answer=answer, result=report.finish(session.nudges))

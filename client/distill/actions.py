@@ -1,0 +1,216 @@
+"""The Playwright for each verb."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import expectations
+from .reading import Step
+from .source import Values, literal
+
+_SIDES = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
+
+
+class Unreplayable(Exception):
+    """Says why."""
+
+
+@dataclass(frozen=True)
+class Action:
+    step: Step
+    # The variable of its tab.
+    page: str
+    values: Values
+    viewport: tuple[int, int]
+
+    def element(self, index: int = 0) -> str:
+        element = self.step.elements[index]
+        if not element.locator:
+            raise Unreplayable(element.locator_note)
+        if "***" in element.locator:
+            raise Unreplayable("its element is known only by a secret")
+        return self.values.locator(element.locator, self.page)
+
+    def text(self) -> str:
+        args = self.step.args
+        if not args.get("secret"):
+            return self.values.text(str(args.get("text", "")))
+        by_label = re.sub(r"[^A-Z0-9]+", "_", self.step.elements[0].name.upper()).strip("_")
+        return self.values.secret(str(args.get("variable") or by_label[:40] or "SECRET"))
+
+
+def _point(point: dict[str, float]) -> tuple[str, str]:
+    return literal(float(point.get("x", 0))), literal(float(point.get("y", 0)))
+
+
+def _click(action: Action) -> list[str]:
+    args = action.step.args
+    options = ['button="right"'] * bool(args.get("right"))
+    if "at" in args:
+        if args.get("modifiers"):
+            raise Unreplayable("it holds a key down while it clicks on a point")
+        return [f"{action.page}.mouse.click({', '.join([*_point(args['at']), *options])})"]
+    element = action.step.elements[0]
+    if element.in_scaled_frame and element.kind in ("a", "button") and not args:
+        why = "# Playwright's pointer misses inside a scaled frame."
+        return [why, f'{action.element()}.press("Enter")']
+    options += [f"modifiers={literal(args['modifiers'])}"] if args.get("modifiers") else []
+    return [f"{action.element()}.click({', '.join(options)})"]
+
+
+def _fill(action: Action) -> list[str]:
+    element, keyboard, step = action.element(), f"{action.page}.keyboard", action.step
+    if step.elements[0].kind == "editor":
+        erase = f'{keyboard}.press("ControlOrMeta+a")'
+        return [f"{element}.click()", erase, f"{keyboard}.insert_text({action.text()})"]
+    if step.outcome.endswith((" and the fields after it", "as the page reformatted it")):
+        return [f"{element}.clear()", f"{element}.press_sequentially({action.text()})"]
+    return [f"{element}.fill({action.text()})"]
+
+
+def _type(action: Action) -> list[str]:
+    element = action.element()
+    to_end = [f'{element}.press("ControlOrMeta+End")'] * action.step.elements[0].had_text
+    return [*to_end, f"{element}.press_sequentially({action.text()})"]
+
+
+def _press(action: Action) -> list[str]:
+    if action.step.args.get("secret"):
+        raise Unreplayable("its key was part of a password")
+    return [f"{action.page}.keyboard.press({literal(str(action.step.args['key']))})"]
+
+
+def _select(action: Action) -> list[str]:
+    labels = [action.values.text(str(label)) for label in action.step.args["labels"]]
+    chosen = labels[0] if len(labels) == 1 else f"[{', '.join(labels)}]"
+    return [f"{action.element()}.select_option({chosen})"]
+
+
+def _scroll(action: Action) -> list[str]:
+    args = action.step.args
+    if "direction" not in args:
+        return [f"{action.element()}.scroll_into_view_if_needed()"]
+    pages = float(args.get("pages") or 1)
+    across, down = (side * pages for side in _SIDES[args["direction"].removeprefix("DIRECTION_")])
+    if not action.step.elements:
+        width, height = action.viewport
+        return [f"{action.page}.mouse.wheel({round(across * width)}, {round(down * height)})"]
+    pane = action.element()
+    if action.step.elements[0].kind == "iframe":
+        by = f"scrollBy({across:g} * innerWidth, {down:g} * innerHeight)"
+        return [f'{pane}.content_frame.locator("html").evaluate("() => {by}")']
+    by = f"{across:g} * pane.clientWidth, {down:g} * pane.clientHeight"
+    return [f'{pane}.evaluate("(pane) => pane.scrollBy({by})")']
+
+
+def _drag(action: Action) -> list[str]:
+    if "by" not in action.step.args:
+        return [f"{action.element(1)}.drag_to({action.element(0)}, steps=10)"]
+    across, down = _point(action.step.args["by"])
+    mouse, goal = f"{action.page}.mouse", 'box["{}"] + box["{}"] / 2 + {}'
+    return [
+        f"{action.element()}.hover()",
+        f"box = {action.element()}.bounding_box()",
+        f"{mouse}.down()",
+        f"{mouse}.move({goal.format('x', 'width', across)}, "
+        f"{goal.format('y', 'height', down)}, steps=10)",
+        f"{mouse}.up()",
+    ]
+
+
+def _upload(action: Action) -> list[str]:
+    files = f"[{', '.join(action.values.text(str(path)) for path in action.step.args['paths'])}]"
+    if action.step.elements[0].kind == "file" and action.step.elements[0].tag == "input":
+        return [f"{action.element()}.set_input_files({files})"]
+    if action.step.outcome.startswith("dropped"):
+        return [f'{action.element()}.drop({{"files": {files}}})']
+    return [
+        f"with {action.page}.expect_file_chooser() as chooser:",
+        f"    {action.element()}.click()",
+        f"chooser.value.set_files({files})",
+    ]
+
+
+def _goto(action: Action) -> list[str]:
+    url = action.values.url(str(action.step.args["url"]))
+    if action.step.caused.download:
+        # `goto` raises when what it opens is a download.
+        return [f'{action.page}.evaluate("(url) => location.assign(url)", {url})']
+    return [f"{action.page}.goto({url})"]
+
+
+def _wait(action: Action) -> list[str]:
+    step, patience = action.step, expectations.patience(action.step)
+    if "url" in step.args:
+        return [
+            expectations.url_matches(action.page, expectations.glob_pattern(step.args["url"]), step)
+        ]
+    if "seconds" in step.args:
+        return []
+    text = expectations.shows(
+        action.page, action.values.text(str(step.args.get("text") or step.args["gone"]))
+    )
+    if "gone" in step.args:
+        return [f"expect({text}).to_have_count({', '.join(filter(None, ['0', patience]))})"]
+    return [f"expect({text}.first).to_be_visible({patience})"]
+
+
+def _script(action: Action) -> list[str]:
+    args = action.step.args
+    source = str(args["source"]).strip()
+    params = [literal(json.loads(args["params"]))] if "params" in args else []
+    if args.get("statements"):
+        if "await" in source:
+            raise Unreplayable("Playwright cannot await among statements")
+        return [f"result = {action.page}.evaluate({literal(source)})"]
+    elements = [f"{action.element(n)}.element_handle()" for n in range(len(action.step.elements))]
+    if elements or "await" in source or re.search(r"^/[/*]|;\s*(?:/[/*].*)?$", source, re.S):
+        # As browserd calls it: awaited, whatever comments stand round it, with all its arguments.
+        value = f"await (async () => {{ if (1) return 0, {source}\nelse; }})()"
+        source = f"async (args) => {{ const it = {value}; return it?.apply ? it(...args) : it }}"
+        params = [f"[{', '.join(elements + params)}]"]
+    return [f"result = {action.page}.evaluate({', '.join([literal(source), *params])})"]
+
+
+def _playwright(action: Action) -> list[str]:
+    args = action.step.args
+    if args.get("async"):
+        raise Unreplayable("it is an async script")
+    if not args["file"]:
+        raise Unreplayable("a program did it, through Playwright")
+    run = f'runpy.run_path({literal(str(args["file"]))})["run"]'
+    return [f"result = {run}({action.page}, {literal(json.loads(args['params']))})"]
+
+
+def _handoff(action: Action) -> list[str]:
+    raise Unreplayable("a person did it")
+
+
+def _on_element(method: str) -> Callable[[Action], list[str]]:
+    return lambda action: [f"{action.element()}.{method}()"]
+
+
+def _on_page(method: str) -> Callable[[Action], list[str]]:
+    return lambda action: [f"{action.page}.{method}()"]
+
+
+VERBS: dict[str, Callable[[Action], list[str]]] = {
+    "click": _click,
+    "fill": _fill,
+    "type": _type,
+    "press": _press,
+    "select": _select,
+    "scroll": _scroll,
+    "drag": _drag,
+    "upload": _upload,
+    "goto": _goto,
+    "wait": _wait,
+    "script": _script,
+    "playwright": _playwright,
+    "handoff": _handoff,
+    "back": _on_page("go_back"),
+    "forward": _on_page("go_forward"),
+    "reload": _on_page("reload"),
+    **{verb: _on_element(verb) for verb in ("dblclick", "hover", "check", "uncheck")},
+}

@@ -1,0 +1,80 @@
+"""Reads a trace. A file may come from anywhere, so nothing in it is taken on trust."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from ..errors import Exit, Failure
+
+FORMAT = 1
+MOST_BYTES = 16 << 20
+
+Number = Annotated[int, msgspec.Meta(ge=0, le=1 << 31)]
+
+
+class Element(msgspec.Struct):
+    # Empty if Playwright cannot reach it.
+    locator: str = ""
+    locator_note: str = ""
+    kind: str = ""
+    tag: str = ""
+    name: str = ""
+    had_text: bool = False
+    in_scaled_frame: bool = False
+
+
+class Caused(msgspec.Struct):
+    tab: Number = 0
+    url: str = ""
+    navigated: bool = False
+    opened: list[Number] = []
+    closed: list[Number] = []
+    dialog: str = ""
+    download: bool = False
+    title: str = ""
+    text: list[str] = []
+
+
+class Step(msgspec.Struct):
+    step: Number
+    verb: str
+    ok: bool
+    outcome: str
+    args: dict[str, Any] = {}
+    tab: Number = 0
+    url: str = ""
+    elements: list[Element] = []
+    caused: Caused = msgspec.field(default_factory=Caused)
+    ms: Number = 0
+
+
+class Trace(msgspec.Struct):
+    session: str
+    viewport: tuple[Number, Number] | None = None
+    steps: list[Step] = []
+
+
+def bad_trace(problem: str) -> Failure:
+    return Failure("BAD_TRACE", f"{problem}. Nothing was written.", Exit.USAGE)
+
+
+def read(data: bytes) -> Trace:
+    trace = None
+    try:
+        lines = data.decode("utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise bad_trace("the trace is not UTF-8") from None
+    for number, line in enumerate(lines, 1):
+        try:
+            fields = msgspec.json.decode(line, type=dict[str, Any]) if line.strip() else None
+            if fields is not None and fields.get("format") != FORMAT:
+                raise bad_trace(f"line {number} of the trace is not in format {FORMAT}")
+            if fields and trace:
+                trace.steps.append(msgspec.convert(fields, Step))
+            elif fields:
+                trace = msgspec.convert(fields, Trace)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise bad_trace(f"line {number} of the trace cannot be read: {error}") from None
+    if not trace:
+        raise bad_trace("the trace is empty")
+    return trace
