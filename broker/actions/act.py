@@ -1,7 +1,6 @@
 """Performs the steps of an Act in order."""
 
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -33,9 +32,6 @@ from .settle import settle
 from .urls import normalize
 
 _MOST_STEPS = 200
-# What a failed Act says of the page must fit in gRPC's trailers.
-_FAILURE_BYTES = 2000
-_FAILURE_SECONDS = 1.5
 
 _VERBS: dict[str, Callable[[Acting, Any], Awaitable[Done]]] = {
     "click": pointer.click,
@@ -119,9 +115,7 @@ async def perform(
         if len(steps) > 1 and len(done) < len(steps):
             error.message = f"step {len(done) + 1} of {len(steps)}: {error.message}"
         if (done or acting.sent) and not request.quiet and error.reason not in _NO_PAGE:
-            with contextlib.suppress(BrokerError, TimeoutError):
-                async with asyncio.timeout(_FAILURE_SECONDS):
-                    await report.read_page(_FAILURE_BYTES)
+            await report.read_after_failure()
         error.partial = report.finish(nudges, failed=True)
         error.harmless = not (done or acting.sent or error.reason in _UNCERTAIN)
         raise

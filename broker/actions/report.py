@@ -1,5 +1,6 @@
 """The reply to Act: the outcomes, and then what they caused."""
 
+import asyncio
 import contextlib
 
 from browserd.v1 import act_pb2, event_pb2
@@ -7,7 +8,7 @@ from browserd.v1.act_pb2 import ActRequest, ActResponse, Change, Outcome
 from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..cdp.connection import Json
-from ..errors import DialogOpen, PageChanged, TabClosed, TabCrashed
+from ..errors import BrokerError, DialogOpen, PageChanged, TabClosed, TabCrashed
 from ..page import journal, snapshot, views
 from ..page.grammar import inline, size_of
 from .acting import Acting, Done
@@ -15,6 +16,9 @@ from .nudges import Nudges
 from .recording import Recording
 from .reopening import reopen
 
+# What a failed Act says of the page must fit in gRPC's trailers.
+_FAILURE_BYTES = 2000
+_FAILURE_SECONDS = 1.5
 _CHANGES_BYTES = 4000
 _FEWEST_SNAPSHOT_BYTES = 2000
 _KINDS = {
@@ -41,6 +45,11 @@ class Report:
     async def read_page(self, budget: int) -> None:
         await self._read_page(budget)
         await self.recording.note_page(self._reply)
+
+    async def read_after_failure(self) -> None:
+        with contextlib.suppress(BrokerError, TimeoutError):
+            async with asyncio.timeout(_FAILURE_SECONDS):
+                await self.read_page(_FAILURE_BYTES)
 
     async def _read_page(self, budget: int) -> None:
         """Finds the changes, or takes a snapshot if they would not do."""

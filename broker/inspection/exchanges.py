@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from browserd.v1.inspect_pb2 import NetworkQuery
 
 from ..cdp.connection import CdpError, Json
-from ..errors import BadRequest, BrowserLost, NoSuchRequest
+from ..errors import BadRequest, BrowserLost
+from ..errors.control import NoSuchRequest
 from ..page.globs import matches_glob
 from ..page.network import CANCELLED, Network, Request
 from ..page.secrets import MASK, Secrets, holds_credential

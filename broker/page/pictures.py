@@ -8,7 +8,8 @@ from browserd.v1 import event_pb2
 from browserd.v1.files_pb2 import PrintPdfRequest, ScreenshotRequest
 
 from ..cdp.connection import CdpError, Json
-from ..errors import BadRequest, CaptureFailed, ElementHidden, PageChanged
+from ..errors import BadRequest, ElementHidden, PageChanged
+from ..errors.control import CaptureFailed
 from . import elements
 from .browser import Browser
 from .frame import Frame

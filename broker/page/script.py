@@ -11,14 +11,8 @@ from browserd.payloads import function as payload
 from browserd.v1.run_pb2 import RunRequest
 
 from ..cdp.connection import CdpError, Json
-from ..errors import (
-    BadRequest,
-    NotReadOnly,
-    ResultTooLarge,
-    ScriptFailed,
-    ScriptInterrupted,
-    TabClosed,
-)
+from ..errors import BadRequest, TabClosed
+from ..errors.scripts import NotReadOnly, ResultTooLarge, ScriptFailed, ScriptInterrupted
 from .browser import Browser
 from .frame import Frame
 from .grammar import inline

@@ -20,7 +20,7 @@ from browserd.v1.event_pb2 import Event
 
 from ..errors import BadRequest, NoSuchSession
 from ..page.deadline import DEFAULT_MS, Deadline
-from ..sessions import calls, controlling, inspecting, profiles
+from ..sessions import calls, controlling, inspecting, login_state, profiles, scripting
 from . import caller
 from .paging import page_of
 from .status import Context, translating
@@ -97,7 +97,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: run_pb2.RunRequest, context: Context
     ) -> AsyncIterator[run_pb2.RunResponse]:
         async with translating(context):
-            reply = await calls.run(await caller.registry().ready(request.session), request)
+            reply = await scripting.run(await caller.registry().ready(request.session), request)
         for piece, events in _pieces(reply.json, list(reply.events)):
             yield run_pb2.RunResponse(json=piece, events=events)
 
@@ -105,7 +105,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: run_pb2.FinishScriptRequest, context: Context
     ) -> run_pb2.FinishScriptResponse:
         async with translating(context):
-            events = await calls.finish_script(
+            events = await scripting.finish_script(
                 await caller.registry().ready(request.session), request
             )
             return run_pb2.FinishScriptResponse(events=events)
@@ -209,7 +209,7 @@ class BrowserService(BrowserServiceServicer):
     ) -> session_pb2.GetCdpUrlResponse:
         async with translating(context):
             registry = caller.registry()
-            reply = await calls.cdp_url(await registry.ready(request.session), request.ready)
+            reply = await scripting.cdp_url(await registry.ready(request.session), request.ready)
             if registry.tenant.is_remote:
                 reply.ClearField("url")
             return reply
@@ -235,7 +235,7 @@ class BrowserService(BrowserServiceServicer):
         self, request: state_pb2.SaveStateRequest, context: Context
     ) -> AsyncIterator[state_pb2.SaveStateResponse]:
         async with translating(context):
-            saved = await calls.save_state(
+            saved = await login_state.save_state(
                 await caller.registry().ready(request.session), request.timeout_ms
             )
         for piece, events in _pieces(*saved):
@@ -245,7 +245,9 @@ class BrowserService(BrowserServiceServicer):
         self, request: state_pb2.LoadStateRequest, context: Context
     ) -> state_pb2.LoadStateResponse:
         async with translating(context):
-            return await calls.load_state(await caller.registry().ready(request.session), request)
+            return await login_state.load_state(
+                await caller.registry().ready(request.session), request
+            )
 
     async def ListProfiles(
         self, request: state_pb2.ListProfilesRequest, context: Context

@@ -7,7 +7,8 @@ from browserd.v1 import control_pb2 as api
 from browserd.v1 import event_pb2
 
 from ..cdp.connection import Json
-from ..errors import BadRequest, CookieRefused, NoSuchRoute
+from ..errors import BadRequest
+from ..errors.control import CookieRefused, NoSuchRoute
 from ..inspection.holdings import cookie_line, cookie_of
 from ..inspection.listing import size_text
 from ..page import seeding

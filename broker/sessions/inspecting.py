@@ -7,7 +7,8 @@ from browserd.v1.event_pb2 import Event
 from browserd.v1.inspect_pb2 import ExportHarRequest, InspectRequest, InspectResponse
 from browserd.v1.snapshot_pb2 import SnapshotRequest
 
-from ..errors import BadRequest, NoSuchDownload, StorageFailed, Timeout
+from ..errors import BadRequest, StorageFailed, Timeout
+from ..errors.control import NoSuchDownload
 from ..errors.policy import DownloadHeld
 from ..inspection import element, har, holdings, messages, requests
 from ..inspection.listing import Asking

@@ -8,7 +8,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
 from ..errors import BadRequest, BrowserLost
-from . import calls
+from . import scripting
 from .session import Session
 
 _MOST_MESSAGE_BYTES = 256 << 20
@@ -22,7 +22,7 @@ async def carry(
     send: Callable[[bytes], Awaitable[None]],
 ) -> None:
     """Until either side closes."""
-    url = (await calls.cdp_url(session, ready=False)).url
+    url = (await scripting.cdp_url(session, ready=False)).url
     async with session.until_ended():
         if watch_only:
             await send(b"")

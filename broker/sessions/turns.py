@@ -4,11 +4,15 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from browserd.v1 import event_pb2
+from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.event_pb2 import Event
 
 from ..cdp.connection import CdpError
 from ..errors import BrokerError
+from ..page import journal
 from ..page.deadline import DEFAULT_MS, Deadline
+from .checkpointer import NOT_SAVED
 from .host import Running
 from .session import Session
 
@@ -48,6 +52,16 @@ async def _save_logins(running: Running) -> None:
     with contextlib.suppress(CdpError, TimeoutError):
         async with asyncio.timeout(_SAVE_SECONDS):
             await running.checkpointer.save_after_call()
+
+
+def add_late_warning(session: Session, reply: ActResponse) -> None:
+    """The checkpoint is saved after the reply has been put together, and may fail then."""
+    told = any(event.kind == event_pb2.EVENT_KIND_NOT_SAVED for event in reply.events)
+    if session.shared.journal.has(NOT_SAVED) and not told:
+        late = events_of(session)
+        reply.events.extend(late)
+        reply.text = "\n".join([reply.text, *map(journal.line, late)])
+    session.shared.journal.withdraw(NOT_SAVED)
 
 
 def events_of(session: Session) -> list[Event]:

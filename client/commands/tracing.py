@@ -81,7 +81,7 @@ def distill(
     verify: bool,
     state: str | None,
 ) -> None:
-    """Write a Playwright script that repeats the session's steps, or those of a saved TRACE.
+    """Write a Playwright script from the session's steps, or a saved TRACE.
 
     Failed steps are left out, and secrets are read from the environment. Nothing is run without
     --verify, which exits 1 and names the step if the replay goes otherwise.

@@ -7,6 +7,8 @@ from .waiting import until
 
 # The browser's resolver rules do not apply behind a proxy, so only a list keeps tests on loopback.
 LOOPBACK = {"allow_hosts": '["127.0.0.1", "localhost"]', "exempt_addresses": '["127.0.0.1", "::1"]'}
+# A test that waits on a condition calls as fast as it can.
+_POLLING = {"calls_per_second": 0}
 
 
 def metrics(port):
@@ -27,7 +29,7 @@ class SharedBroker:
         lines = [
             toml,
             "[defaults]",
-            *(f"{key} = {value}" for key, value in (LOOPBACK | defaults).items()),
+            *(f"{key} = {value}" for key, value in (LOOPBACK | _POLLING | defaults).items()),
         ]
         (self.operator.folder / "browserd.toml").write_text("\n".join(lines))
         self.stop()

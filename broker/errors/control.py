@@ -1,0 +1,28 @@
+"""The failures of inspecting, routing and capturing."""
+
+from . import BrokerError
+
+
+class NoSuchRequest(BrokerError):
+    template = "request {id} is not held. See `session inspect network`."
+
+
+class NoSuchDownload(BrokerError):
+    template = "no finished download is named {name}. See `session inspect downloads`."
+
+
+class NoSuchRoute(BrokerError):
+    template = "no route has the pattern {pattern}. Nothing was done. See `session route list`."
+
+
+class CookieRefused(BrokerError):
+    template = (
+        "the browser refused the cookie {name}. Nothing was set. Check its characters and domain; "
+        "SameSite=None and names that begin with __Secure- or __Host- need --secure."
+    )
+
+
+class CaptureFailed(BrokerError):
+    template = (
+        "the browser could not draw the page: {cause}. Nothing was saved. Try a smaller part."
+    )
