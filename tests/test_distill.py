@@ -177,6 +177,8 @@ def test_downloads_scripts_and_prompts_carry_over_from_a_loaded_login(cli, site)
     cli.act("click", page.number("Get"), ",", "click", "css=#b", ",", "dialog", "accept", "Ada")
     (cli.folder / "note.js").write_text("// Notes.\nasync (params) => (said.title = params.title);")
     cli("run", "note.js", "--params", '{"title": "noted", "on": true}')
+    cli.eval("() => {\n  return /\\d/.test('1');\n};")
+    cli.eval("await Promise.resolve(1)")
     cli.eval("(link) => link.text + said.title", page.number("Get"))
     verified(cli)
     assert (cli.folder / "report.csv").read_text() == "a,b"

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from . import expectations
 from .reading import Step
-from .source import Values, literal
+from .source import Values, block, literal
 
 _SIDES = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
+# What Playwright would misread: a comment at either end, an object, or an await outside a function.
+_NEEDS_WRAPPING = re.compile(r"\A[/{]|(?://[^\n]*|\*/)\Z|\A(?!async\b).*\bawait\b", re.S)
 
 
 class Unreplayable(Exception):
@@ -157,20 +159,21 @@ def _wait(action: Action) -> list[str]:
 
 
 def _script(action: Action) -> list[str]:
-    args = action.step.args
-    source = str(args["source"]).strip()
+    args, count = action.step.args, len(action.step.elements)
+    source, on = str(args["source"]).strip().removesuffix(";"), action.page
     params = [literal(json.loads(args["params"]))] if "params" in args else []
     if args.get("statements"):
         if "await" in source:
             raise Unreplayable("Playwright cannot await among statements")
-        return [f"result = {action.page}.evaluate({literal(source)})"]
-    elements = [f"{action.element(n)}.element_handle()" for n in range(len(action.step.elements))]
-    if elements or "await" in source or re.search(r"^/[/*]|;\s*(?:/[/*].*)?$", source, re.S):
+    elif count > 1 or _NEEDS_WRAPPING.search(source):
         # As browserd calls it: awaited, whatever comments stand round it, with all its arguments.
         value = f"await (async () => {{ if (1) return 0, {source}\nelse; }})()"
         source = f"async (args) => {{ const it = {value}; return it?.apply ? it(...args) : it }}"
+        elements = [f"{action.element(n)}.element_handle()" for n in range(count)]
         params = [f"[{', '.join(elements + params)}]"]
-    return [f"result = {action.page}.evaluate({', '.join([literal(source), *params])})"]
+    elif count:
+        on = action.element()
+    return [f"result = {on}.evaluate({', '.join([block(source), *params])})"]
 
 
 def _playwright(action: Action) -> list[str]:

@@ -211,9 +211,10 @@ def _assembled(body: _Body, needs_state: bool) -> Flow:
     for step, line in body.lines:
         if not line.startswith(("expect(", _INDENT)) and lines[-1].lstrip().startswith("expect("):
             lines.append("")
-        lines.append(_INDENT + line)
-        steps[len(lines)] = step
-    if any(line.lstrip().startswith("result = ") for line in lines):
+        for part in (_INDENT + line).split("\n"):
+            lines.append(part)
+            steps[len(lines)] = step
+    if any(line.lstrip().startswith("result = ") for _, line in body.lines):
         lines.append(f"{_INDENT}return result")
     source = "\n".join(lines) + "\n" + _MAIN.format(*body.viewport)
     return Flow(source, steps, body.warnings, list(values.variables), needs_state)

@@ -18,6 +18,12 @@ def literal(value: object) -> str:
     return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def block(text: str) -> str:
+    """A literal that keeps its lines, if it can be written with no escape."""
+    plain = text.replace("\n", "").isprintable() and '"""' not in text and text[-1:] not in '"\\'
+    return f'r"""{text}"""' if "\n" in text and plain else literal(text)
+
+
 def comment(text: str) -> str:
     return "# " + "".join(c if c.isprintable() else " " for c in text)[:300].strip()
 
