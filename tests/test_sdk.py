@@ -267,7 +267,7 @@ async def test_async_calls_and_their_cancelling(site, shared_home):
 
 
 def test_a_shared_broker(shared, site):
-    token = shared.serve().token("acme")
+    token = shared.serve(cdp="true").token("acme")
     wrong = browserd.session(address=shared.address, token="wrong")
     assert raised(browserd.BrowserdError, wrong.start).reason == "BAD_TOKEN"
     with browserd.session("far", url=site.page(FORM), address=shared.address, token=token) as s:
