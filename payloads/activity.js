@@ -1,4 +1,5 @@
 // Who changed what: tells the changes that an action caused from those the page makes anyway.
+import { parentNodeOf } from "./dom.js";
 import { ask } from "./hook.js";
 import { tidy } from "./grammar.js";
 import { lifetime, store } from "./store.js";
@@ -94,7 +95,7 @@ export function changedBy(nodes, version) {
   /** @type {"action" | "page" | "ticker"} */
   let by = "action";
   for (const start of nodes) {
-    for (let /** @type {Node | null} */ node = start; node; node = node.parentNode) {
+    for (let /** @type {Node | null} */ node = start; node; node = parentNodeOf(node)) {
       const entry = marks.get(node);
       if (!entry) continue;
       if (entry.action > version) return "action";

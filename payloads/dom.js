@@ -9,11 +9,13 @@ function getter(prototype, name) {
 }
 export const firstChildOf = getter(Node.prototype, "firstChild");
 export const nextSiblingOf = getter(Node.prototype, "nextSibling");
-const parentNodeOf = getter(Node.prototype, "parentNode");
+export const parentNodeOf = getter(Node.prototype, "parentNode");
+export const textContentOf = getter(Node.prototype, "textContent");
 
 /** @param {Element} el */
 export function shadowOf(el) {
-  return el.shadowRoot ?? store.closedRoots.get(el) ?? null;
+  const open = el.shadowRoot;
+  return open instanceof ShadowRoot ? open : (store.closedRoots.get(el) ?? null);
 }
 
 /** @param {Node} node @returns {Element | null} */

@@ -23,8 +23,17 @@ function standIn(el) {
   return (!shows && labelsOf(el).find((label) => label.checkVisibility())) || el;
 }
 
-/** @param {Element} el */
+/** No page, however odd, may fail a step by way of its trace. @param {Element} el */
 export function identityOf(el) {
+  try {
+    return identified(el);
+  } catch {
+    return { calls: [], fragile: true, facts: { secret: isSecret(el) } };
+  }
+}
+
+/** @param {Element} el */
+function identified(el) {
   const hosts = [];
   for (let root = el.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) {
     hosts.unshift(root.host.localName);
@@ -56,7 +65,7 @@ function gather(root, wanted, found) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   while (found.size < MOST_CANDIDATES && walker.nextNode()) {
     const { data, parentElement: holder } = /** @type {Text} */ (walker.currentNode);
-    if (data.length > 2000 || !wanted(data) || !holder || holder.closest("select, textarea, time")) continue;
+    if (data.length > 2000 || !wanted(data) || !holder || holder instanceof HTMLFormElement || holder.closest("select, textarea, time")) continue;
     const { width, height } = holder.getBoundingClientRect();
     if (width > 1 && height > 1 && holder.checkVisibility({ visibilityProperty: true }))
       found.add(brief(data));

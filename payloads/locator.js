@@ -1,10 +1,10 @@
 // The most durable Playwright locator that finds an element and nothing else.
-import { parentOf } from "./dom.js";
+import { firstChildOf, matches, nextSiblingOf, parentNodeOf, parentOf, textContentOf } from "./dom.js";
 import { accessibleName, hasDrawnText, isExposed, labelTexts, mayHaveRole, roleOf } from "./roles.js";
 
 /** A call, such as ["get_by_role", "button", {name: "Save"}]. `has` is the whole text of a part.
  * @typedef {[method: string, argument: string | number | null, options: {name?: string, exact?: boolean, has_text?: string, has?: string}]} Call */
-/** @typedef {{calls: Call[], finds: (scope: Element | Document) => Element[]}} Way */
+/** @typedef {{calls: Call[], finds: (scope: Element | Document) => IteratorObject<Element>}} Way */
 
 const LONGEST_TEXT = 80;
 const MOST_SCOPES = 12;
@@ -43,8 +43,10 @@ function rootsIn(scope) {
   return found;
 }
 
-/** @param {ParentNode} scope @param {string} selector */
-const all = (scope, selector) => rootsIn(scope).flatMap((root) => [...root.querySelectorAll(selector)]);
+/** Lazily, since the first that is not the one wanted settles the question.
+ * @param {ParentNode} scope @param {string} selector */
+const all = (scope, selector) => rootsIn(scope).values().flatMap((root) => root.querySelectorAll(selector).values());
+
 
 /** Without a count at its end, which would soon be out of date. @param {string} text */
 function lasting(text) {
@@ -60,8 +62,8 @@ function byRole(role, name, exact = false) {
   const mayRead = (el) =>
     !name ||
     el.childElementCount ||
-    !el.matches("a:not([aria-label], [aria-labelledby], [title])") ||
-    reads(el.textContent, name, false);
+    !matches(el, "a:not([aria-label], [aria-labelledby], [title])") ||
+    reads(textContentOf(el), name, false);
   return {
     calls: [["get_by_role", role, name ? { name, ...(exact && { exact }) } : {}]],
     finds: (scope) =>
@@ -85,7 +87,7 @@ function byText(method, text, selector, textsOf) {
     if (!wanted || wanted.length > LONGEST_TEXT) return [];
     /** @param {Element} el */
     const has = (el) => textsOf(el).some((found) => reads(found, wanted, !!exact));
-    const innermost = (/** @type {Element} */ el) => method !== "get_by_text" || ![...el.children].some(has);
+    const innermost = (/** @type {Element} */ el) => method !== "get_by_text" || !Element.prototype.querySelectorAll.call(el, ":scope > *").values().some(has);
     return {
       calls: [[method, wanted, exact ? { exact: true } : {}]],
       finds: (scope) => all(scope, selector).filter((el) => has(el) && innermost(el)),
@@ -118,7 +120,7 @@ function meaningful(el) {
   if (!el.matches("select, textarea, [contenteditable]")) {
     ways.push(
       ...byText("get_by_text", el.textContent, "body *:not(script, style), :host *", (other) => [
-        other.textContent,
+        textContentOf(other),
       ]),
     );
   }
@@ -153,7 +155,7 @@ function authored(el) {
 function firstUnique(ways, scope, el) {
   return ways.find((way) => {
     const found = way.finds(scope);
-    return found.length === 1 && found[0] === el;
+    return found.next().value === el && found.next().done;
   })?.calls;
 }
 
@@ -191,24 +193,17 @@ function scopes(holder) {
   ].flatMap((kind) => {
     /** @type {Element[] | undefined} */
     let like;
-    return keysOf(holder).flatMap(
-      (key) =>
-        /** @type {Way[]} */ ([
-          {
-            calls: [...kind.calls, ["filter", null, { has_text: key }]],
-            finds: (scope) => (like ??= kind.finds(scope)).filter((el) => reads(el.textContent, key, false)),
-          },
-          {
-            calls: [...kind.calls, ["filter", null, { has: key }]],
-            finds: (scope) =>
-              (like ??= kind.finds(scope)).filter(
-                (el) =>
-                  reads(el.textContent, key, false) &&
-                  all(el, "*").some((part) => reads(part.textContent, key, true)),
-              ),
-          },
-        ]),
-    );
+    /** @param {Call[2]} filter @param {(el: Element) => boolean} passes @returns {Way[]} */
+    const narrowed = (filter, passes) =>
+      passes(holder)
+        ? [{ calls: [...kind.calls, ["filter", null, filter]], finds: (scope) => (like ??= kind.finds(scope).toArray()).values().filter(passes) }]
+        : [];
+    return keysOf(holder).flatMap((key) => {
+      const holds = (/** @type {Element} */ el) => reads(textContentOf(el), key, false);
+      const hasPart = (/** @type {Element} */ el) =>
+        holds(el) && all(el, "*").some((part) => reads(textContentOf(part), key, true));
+      return [...narrowed({ has_text: key }, holds), ...narrowed({ has: key }, hasPart)];
+    });
   });
   return [...named, ...testId, ...(ROWS.test(role) ? [] : kinds), ...keyed];
 }
@@ -231,9 +226,14 @@ function path(el) {
   if (byId) return byId;
   const steps = [];
   for (let /** @type {Element | null} */ at = el; at && at !== document.documentElement;) {
-    const parent = /** @type {ParentNode} */ (at.parentNode);
-    steps.unshift(`${CSS.escape(at.localName)}:nth-child(${[...parent.children].indexOf(at) + 1})`);
-    at = parent instanceof ShadowRoot ? parent.host : at.parentElement;
+    /** @type {Element | ShadowRoot} */
+    const parent = parentNodeOf(at);
+    let place = 1;
+    for (let before = firstChildOf(parent); before !== at; before = nextSiblingOf(before)) {
+      if (before instanceof Element) place++;
+    }
+    steps.unshift(`${CSS.escape(at.localName)}:nth-child(${place})`);
+    at = parent instanceof ShadowRoot ? parent.host : parent;
   }
   return [["locator", ["html", ...steps].join(" > "), {}]];
 }

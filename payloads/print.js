@@ -1,5 +1,5 @@
 // Turns lines into text.
-import { closest, focusedElement, isBlankFrame } from "./dom.js";
+import { closest, focusedElement, isBlankFrame, matches } from "./dom.js";
 import { byteLength, count, escapeLead, escapeText, formatElement, head, tidy } from "./grammar.js";
 import { numberFor } from "./numbers.js";
 import { store } from "./store.js";
@@ -27,7 +27,7 @@ export class Printer {
     this.options = options;
     this.isNew = isNew;
     const focus = focusedElement();
-    this.focus = closest(focus, (el) => el.matches?.(".CodeMirror, .monaco-editor, .ace_editor")) ?? focus;
+    this.focus = closest(focus, (el) => matches(el, ".CodeMirror, .monaco-editor, .ace_editor")) ?? focus;
     /** While measuring, stands in for the numbers that printing would give. */
     this.nextNumber = store.next;
     /** How many characters the last line lost. */

@@ -208,3 +208,32 @@ def test_a_trace_cannot_carry_code(fresh):
         )
         assert cause in fresh("distill", "t.jsonl", "-o", "flow.py", code=2)
     assert not (fresh.folder / "flow.py").exists()
+
+
+def test_fields_named_like_a_forms_own_properties_spoil_no_step(cli):
+    names = [
+        "children",
+        "matches",
+        "textContent",
+        "parentNode",
+        "closest",
+        "shadowRoot",
+        "ariaHidden",
+    ]
+    fields = "".join(f"<input name={name}>" for name in names)
+    cli.visit(
+        f"<form>{fields}<span onclick='this.append(` has been pressed`)'>Go</span><span onclick=0>Go</span></form>"
+    )
+    cli.act(
+        "hover",
+        "css=form",
+        ",",
+        "fill",
+        "css=[name=matches]",
+        "a",
+        ",",
+        "click",
+        "css=span:first-of-type",
+    )
+    assert [one["ok"] for one in steps_of(cli)] == [True] * 4
+    assert all(one["elements"][0].get("locator") for one in steps_of(cli)[2:])

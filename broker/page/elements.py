@@ -12,6 +12,7 @@ from .locate import Place, locate
 from .tab import Tab
 
 UNREACHABLE = "Playwright cannot reach into a closed shadow root"
+_NONE = "no locator could be worked out"
 FRAGILE = "it rests on a generated id or a position, so it may not last"
 
 
@@ -81,6 +82,8 @@ async def locator_of(place: Place, number: int) -> Locator:
 
 def _joined(found: list[Json]) -> Locator:
     if not all(one["calls"] for one in found):
-        return Locator("", UNREACHABLE)
+        return Locator(
+            "", _NONE if any(one["fragile"] and not one["calls"] for one in found) else UNREACHABLE
+        )
     code = "page" + ".content_frame".join(_code(one["calls"]) for one in found)
     return Locator(code, FRAGILE if any(one["fragile"] for one in found) else "")
