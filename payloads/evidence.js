@@ -65,7 +65,14 @@ function gather(root, wanted, found) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   while (found.size < MOST_CANDIDATES && walker.nextNode()) {
     const { data, parentElement: holder } = /** @type {Text} */ (walker.currentNode);
-    if (data.length > 2000 || !wanted(data) || !holder || holder instanceof HTMLFormElement || holder.closest("select, textarea, time")) continue;
+    if (
+      data.length > 2000 ||
+      !wanted(data) ||
+      !holder ||
+      holder instanceof HTMLFormElement ||
+      holder.closest("select, textarea, time")
+    )
+      continue;
     const { width, height } = holder.getBoundingClientRect();
     if (width > 1 && height > 1 && holder.checkVisibility({ visibilityProperty: true }))
       found.add(brief(data));

@@ -45,8 +45,10 @@ function rootsIn(scope) {
 
 /** Lazily, since the first that is not the one wanted settles the question.
  * @param {ParentNode} scope @param {string} selector */
-const all = (scope, selector) => rootsIn(scope).values().flatMap((root) => root.querySelectorAll(selector).values());
-
+const all = (scope, selector) =>
+  rootsIn(scope)
+    .values()
+    .flatMap((root) => root.querySelectorAll(selector).values());
 
 /** Without a count at its end, which would soon be out of date. @param {string} text */
 function lasting(text) {
@@ -87,7 +89,9 @@ function byText(method, text, selector, textsOf) {
     if (!wanted || wanted.length > LONGEST_TEXT) return [];
     /** @param {Element} el */
     const has = (el) => textsOf(el).some((found) => reads(found, wanted, !!exact));
-    const innermost = (/** @type {Element} */ el) => method !== "get_by_text" || !Element.prototype.querySelectorAll.call(el, ":scope > *").values().some(has);
+    const innermost = (/** @type {Element} */ el) =>
+      method !== "get_by_text" ||
+      !Element.prototype.querySelectorAll.call(el, ":scope > *").values().some(has);
     return {
       calls: [[method, wanted, exact ? { exact: true } : {}]],
       finds: (scope) => all(scope, selector).filter((el) => has(el) && innermost(el)),
@@ -196,7 +200,12 @@ function scopes(holder) {
     /** @param {Call[2]} filter @param {(el: Element) => boolean} passes @returns {Way[]} */
     const narrowed = (filter, passes) =>
       passes(holder)
-        ? [{ calls: [...kind.calls, ["filter", null, filter]], finds: (scope) => (like ??= kind.finds(scope).toArray()).values().filter(passes) }]
+        ? [
+            {
+              calls: [...kind.calls, ["filter", null, filter]],
+              finds: (scope) => (like ??= kind.finds(scope).toArray()).values().filter(passes),
+            },
+          ]
         : [];
     return keysOf(holder).flatMap((key) => {
       const holds = (/** @type {Element} */ el) => reads(textContentOf(el), key, false);
