@@ -13,7 +13,7 @@ from ..sessions.registry import Registry
 from ..sessions.session import Session
 
 _MEGABYTE = 1 << 20
-# A browser's own housekeeping stays under this between two measurements.
+# A browser's own housekeeping stays under this.
 _NOTABLE_GROWTH = 5 * _MEGABYTE
 
 
@@ -61,7 +61,8 @@ class Usage:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._limits = registry.tenant.limits
-        self._disk: collections.Counter[Path] = collections.Counter()
+        # What growth is counted from, so that slow writing adds up. None until it is measured.
+        self._disk: collections.Counter[Path] | None = None
 
     async def enforce(self) -> None:
         live = {
@@ -75,16 +76,20 @@ class Usage:
             )
             if sizes:
                 await [*live][sizes.index(max(sizes))].stop_for(f"{megabytes} MB of memory")
-        if self._limits.disk_mb and (live or not self._disk or not self._registry.disk_room):
+        if self._limits.disk_mb and (live or self._disk is None or not self._registry.disk_room):
             await self._enforce_disk([*live])
 
     async def _enforce_disk(self, live: list[Session]) -> None:
         registry, megabytes = self._registry, self._limits.disk_mb
-        before, self._disk = self._disk, await asyncio.to_thread(_disk_by_part, registry.home)
-        registry.disk_room = max(0, megabytes * _MEGABYTE - self._disk.total())
+        now = await asyncio.to_thread(_disk_by_part, registry.home)
+        registry.disk_room = max(0, megabytes * _MEGABYTE - now.total())
         for session in registry.sessions():
             session.shared.downloads.room = registry.disk_room
-        for session in live if before and not registry.disk_room else ():
+        if registry.disk_room or self._disk is None:
+            self._disk = now
+        for session in live:
             # Pages can write without downloading, to IndexedDB say.
-            if sum(self._disk[part] - before[part] for part in session.folders()) > _NOTABLE_GROWTH:
+            if sum(now[part] - self._disk[part] for part in session.folders()) > _NOTABLE_GROWTH:
                 await session.stop_for(f"{megabytes} MB of disk")
+                for part in session.folders():
+                    self._disk[part] = now[part]
