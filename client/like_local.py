@@ -1,6 +1,5 @@
 """Makes a shared broker's replies as usable here as a local one's: its paths and ports are not."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -42,12 +41,10 @@ def _bring(invocation: Invocation, session: str, event: Event, fetch: Fetch) -> 
         return
     home, file = Home.of(invocation), Path(name)
     folder = home.path / "downloads" / session
-    tags = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    paths = (folder / f"{file.stem}{tag}{file.suffix}" for tag in tags)
     try:
         home.make()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path = next(path for path in paths if not path.exists())
+        path = saving.unused_path(folder, file.stem, file.suffix)
         saving.save(invocation, path, fetch(name), private=True)
     except (Failure, OSError):
         event.text += "; it could not be fetched: try `session inspect downloads NAME`"

@@ -32,7 +32,11 @@ def save(
         raise FileFailed("write", path, error, "Nothing was saved. Name another file.") from error
 
 
+def unused_path(folder: Path, stem: str, suffix: str) -> Path:
+    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
+    return next(path for name in names if not (path := folder / name).exists())
+
+
 def unused_name(invocation: Invocation, suffix: str) -> Path:
     stem = f"{invocation.session}-{time.strftime('%Y%m%d-%H%M%S')}"
-    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
-    return next(path for name in names if not (path := invocation.folder / name).exists())
+    return unused_path(invocation.folder, stem, suffix)

@@ -10,6 +10,7 @@ from browserd.v1.session_pb2 import Viewport
 from .errors import FileFailed, Usage
 from .invocation import Invocation
 
+MOST_STATE_BYTES = 15 << 20
 _MOST_SECRET_BYTES = 1 << 20
 _AMOUNT = re.compile(r" *([0-9]{1,9}(?:\.[0-9]+)?) *([smhd]) *", re.I)
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -14,8 +14,6 @@ from ..program import as_dict, require_name, show
 from ..remote import Remote
 from .common import broker_of_session, command, group, warn_of
 
-_MOST_STATE_BYTES = 15 << 20
-
 
 @command("hibernate", "session hibernate")
 def hibernate(invocation: Invocation) -> None:
@@ -65,7 +63,7 @@ def save(invocation: Invocation, file: str) -> None:
 @click.argument("file")
 def load(invocation: Invocation, file: str) -> None:
     """Add the cookies and local storage in FILE. Open pages are not reloaded."""
-    data = values.file_content(invocation, file, _MOST_STATE_BYTES)
+    data = values.file_content(invocation, file, values.MOST_STATE_BYTES)
     broker = broker_of_session(invocation)
     request = state_pb2.LoadStateRequest(
         session=invocation.session, json=data, timeout_ms=invocation.timeout_ms

@@ -15,8 +15,6 @@ from ..invocation import Invocation
 from ..program import require_name
 from .common import command
 
-_MOST_STATE_BYTES = 15 << 20
-
 
 def _fetch(invocation: Invocation, session: str, start_state: bool = False) -> bytes:
     broker = connect(invocation, start=True)
@@ -111,7 +109,9 @@ def distill(
         )
     if verify:
         logins = (
-            None if state is None else values.file_content(invocation, state, _MOST_STATE_BYTES)
+            None
+            if state is None
+            else values.file_content(invocation, state, values.MOST_STATE_BYTES)
         )
         if logins is None and made.needs_state:
             logins = _start_state(invocation, file)
