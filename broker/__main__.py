@@ -53,9 +53,10 @@ def main() -> None:
     parser.add_argument("--on-demand", type=int, metavar="FD", help="closed once it is serving")
     parser.add_argument("--config", type=Path)
     parser.add_argument("--listen", default="")
+    parser.add_argument("--etcd", default="")
     options = parser.parse_args()
     try:
-        _serve(options, config.load(options.config, options.listen))
+        _serve(options, config.load(options.config, options.listen, options.etcd))
     except config.BadConfig as error:
         where = f"{options.config}: " if options.config else ""
         print(f"error BAD_CONFIG: {where}{error}. The broker was not started.", file=sys.stderr)

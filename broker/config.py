@@ -66,11 +66,34 @@ class Tls(_Table, frozen=True):
     client_ca: str = ""
 
 
+class Fleet(_Table, frozen=True):
+    etcd: tuple[str, ...] | str = ()
+    etcd_ca: str = ""
+    etcd_certificate: str = ""
+    etcd_key: str = ""
+    etcd_user: str = ""
+    etcd_password_file: str = ""
+    # Fleets of different names can share an etcd.
+    name: str = "browserd"
+    lease_seconds: Annotated[int, msgspec.Meta(ge=4, le=3600)] = 20
+    # The host at which other brokers reach this one, and its port for them; 0 for any.
+    advertise: str = ""
+    peer_port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 0
+    # A folder, or s3://BUCKET/PREFIX.
+    store: str = ""
+    store_endpoint: str = ""
+    store_key_file: str = ""
+
+
+_FLEET_FILES = ("etcd_ca", "etcd_certificate", "etcd_key", "etcd_password_file", "store_key_file")
+
+
 class Config(_Table, frozen=True):
     format: int = FORMAT
     listen: str = ""
     metrics: str = ""
     tls: Tls | None = None
+    fleet: Fleet | None = None
     host: Host = Host()
     defaults: Limits = Limits()
     tenants: dict[str, Limits] = {}
@@ -131,11 +154,64 @@ def _read(path: Path) -> dict[str, Any]:
         raise BadConfig(f"it is not TOML: {error}") from None
 
 
-def load(path: Path | None, listen: str = "") -> Config:
-    """`listen` takes the place of the file's."""
+def content(path: str, key: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise BadConfig(f"{key}: cannot read {path}: {error.strerror}") from None
+
+
+def etcd_endpoint(url: str) -> tuple[str, str, int]:
+    """The scheme, the host and the port."""
+    found = re.fullmatch(
+        r"(https?)://(?:\[([\da-fA-F:.]+)\]|([\w.-]+))(?::(\d{1,5}))?/?", url, re.A
+    )
+    if not found or int(found[4] or 0) > 65_535:
+        raise BadConfig("fleet.etcd: give URLs such as http://127.0.0.1:2379")
+    if found[1] == "http" and not _is_loopback(found[2] or found[3]):
+        raise BadConfig("fleet.etcd: off loopback, a URL must be https")
+    return found[1], found[2] or found[3], int(found[4] or 2379)
+
+
+def _beside(folder: Path, name: str) -> str:
+    return name and str(folder / Path(name).expanduser())
+
+
+def _fleet(fleet: Fleet, folder: Path) -> Fleet:
+    urls = fleet.etcd.split(",") if isinstance(fleet.etcd, str) else fleet.etcd
+    urls = tuple(url.strip() for url in urls)
+    for url in urls or [""]:
+        etcd_endpoint(url)
+    if not is_name(fleet.name):
+        raise BadConfig("fleet.name: a name is 1 to 63 letters, digits, - and _")
+    if fleet.advertise and not re.fullmatch(
+        r"[\w.-]+|[\da-fA-F]*(:[\da-fA-F.]*){2,}", fleet.advertise
+    ):
+        raise BadConfig("fleet.advertise: give a host's name or address, with no port")
+    pairs = (
+        ("etcd_certificate", "etcd_key"),
+        ("etcd_user", "etcd_password_file"),
+        ("store", "store_key_file"),
+    )
+    for one, other in pairs:
+        if bool(getattr(fleet, one)) != bool(getattr(fleet, other)):
+            raise BadConfig(f"fleet.{one} and fleet.{other} go together")
+    if "://" in fleet.store and not fleet.store.startswith("s3://"):
+        raise BadConfig("fleet.store: give a folder, or s3://BUCKET/PREFIX")
+    paths = [*_FLEET_FILES, *["store"] * ("://" not in fleet.store)]
+    beside = {key: _beside(folder, getattr(fleet, key)) for key in paths}
+    return msgspec.structs.replace(fleet, etcd=urls, **beside)
+
+
+def load(path: Path | None, listen: str = "", etcd: str = "") -> Config:
+    """`listen` and `etcd` take the places of the file's."""
     table = _read(path) if path else {}
     if table.get("format", FORMAT) != FORMAT:
         raise BadConfig(f"format: this browserd reads only {FORMAT}")
+    if etcd:
+        table["fleet"] = _converted(table.get("fleet", {}), dict[str, Any], "fleet") | {
+            "etcd": etcd
+        }
     defaults = table.pop("defaults", {})
     tenants = _converted(table.pop("tenants", {}), dict[str, Any], "tenants")
     for name in tenants:
@@ -150,8 +226,12 @@ def load(path: Path | None, listen: str = "") -> Config:
         endpoint(config.metrics, "metrics")
     if config.listen and not _is_loopback(endpoint(config.listen, "listen")[0]) and not config.tls:
         raise BadConfig("listen: off loopback, a config must give tls.certificate and tls.key")
-    if path and config.tls:
-        files = msgspec.structs.astuple(config.tls)
-        beside = (name and str(path.parent / Path(name).expanduser()) for name in files)
+    folder = path.parent if path else Path()
+    if config.tls:
+        beside = (_beside(folder, name) for name in msgspec.structs.astuple(config.tls))
         config = msgspec.structs.replace(config, tls=Tls(*beside))
+    if config.fleet:
+        if not config.listen:
+            raise BadConfig("a broker in a fleet needs --listen, or listen in its config")
+        config = msgspec.structs.replace(config, fleet=_fleet(config.fleet, folder))
     return config

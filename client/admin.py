@@ -11,10 +11,11 @@ from browserd.v1 import admin_pb2 as api
 
 from . import sockets
 from .connection import connect_locally
-from .errors import NoBroker
+from .errors import Exit, NoBroker
+from .extras import require_extra
 from .home import Home
 from .invocation import Invocation
-from .program import Group, json_option, run, show, version_option
+from .program import Group, json_option, run, show, timeout_option, version_option
 from .spawning import wait_for_exit
 from .tokens import token
 
@@ -34,13 +35,17 @@ def browserd() -> None:
 )
 @click.option("--config", metavar="FILE", help="TLS, quotas and policy, in TOML.")
 @click.option("--listen", metavar="HOST:PORT", help="Also serve tenants, who need tokens.")
+@click.option("--etcd", metavar="URL", help="Join the fleet there. Commas separate several URLs.")
 @click.pass_obj
-def serve(invocation: Invocation, config: str | None, listen: str | None) -> None:
+def serve(invocation: Invocation, config: str | None, listen: str | None, etcd: str | None) -> None:
     """Run the broker in the foreground, until it is stopped."""
     home = Home.of(invocation)
     home.make()
     flags = [] if config is None else [f"--config={invocation.folder / config}"]
     flags += [f"--listen={listen}"] if listen else []
+    if etcd is not None:
+        require_extra("cluster", "etcd3gw", "obstore")
+        flags.append(f"--etcd={etcd or ','}")
     os.execv(sys.executable, home.broker_command() + flags)
 
 
@@ -51,7 +56,8 @@ def status(invocation: Invocation) -> None:
     """Describe the running broker. Starts nothing, and exits 3 if there is none."""
     broker = connect_locally(invocation, start=False)
     reply = broker.call(broker.admin.GetStatus, api.GetStatusRequest())
-    facts = ("version", "pid", "address", *["listen"] * bool(reply.listen), "sessions")
+    where_set = [name for name in ("listen", "broker", "draining") if getattr(reply, name)]
+    facts = ("version", "pid", "address", *where_set, "sessions")
     show(invocation, reply, "\n".join(f"{name}: {getattr(reply, name)}" for name in facts))
 
 
@@ -76,6 +82,25 @@ def stop(invocation: Invocation, end_sessions: bool) -> None:
     lines = [f"ended {name}" for name in reply.ended_sessions]
     lines += [f"kept {name}" for name in reply.kept_sessions]
     show(invocation, reply, "\n".join([*lines, "stopped the broker"]))
+
+
+@browserd.command(epilog="browserd drain && browserd stop")
+@json_option
+@timeout_option
+@click.pass_obj
+def drain(invocation: Invocation) -> int:
+    """In a fleet: take no more sessions, and leave these for other brokers to wake.
+
+    Calls that are running get --timeout to finish, 30,000 by default. It exits 1 if a session had
+    to be kept. Only a restart makes the broker take sessions again.
+    """
+    broker = connect_locally(invocation, start=False)
+    request = api.DrainRequest(timeout_ms=invocation.timeout_ms)
+    reply = broker.call(broker.admin.Drain, request, pauses=None)
+    lines = [f"moved {name}" for name in reply.moved_sessions]
+    lines += [f"kept {name}: {why}" for name, why in sorted(reply.kept_sessions.items())]
+    show(invocation, reply, "\n".join([*lines, "the broker takes no more sessions"]))
+    return Exit.FAILED if reply.kept_sessions else Exit.OK
 
 
 browserd.add_command(token)

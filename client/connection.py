@@ -148,9 +148,9 @@ class Broker:
         self,
         method: "UnaryUnaryMultiCallable[Any, Reply] | StreamUnaryMultiCallable[Any, Reply]",
         request: Any,
-        pauses: float = 0,
+        pauses: float | None = 0,
     ) -> Reply:
-        """`pauses` is how many seconds longer than usual the call may take."""
+        """`pauses` is how many seconds longer than usual the call may take; None for any time."""
         future = method.future(request, **self._options(request, pauses))
         with self._invocation.cancelling(future.cancel):
             try:

@@ -4,6 +4,9 @@ import enum
 
 from browserd.v1.act_pb2 import ActResponse
 
+# The reasons with which a fleet says that it did nothing, and may soon be able to.
+FLEET_IS_BUSY = ("ETCD_UNAVAILABLE", "OWNER_UNREACHABLE", "SESSION_MOVING", "NO_BROKER_OPEN")
+
 
 class Exit(enum.IntEnum):
     OK = 0

@@ -6,11 +6,15 @@ has() { command -v "$1" >/dev/null 2>&1; }
 # Ubuntu's chromium package is only a pointer to a snap.
 is_debian() { grep -qx 'ID=debian' /etc/os-release 2>/dev/null; }
 
-apt_install() {
-  say "installing $* with apt"
+apt_update() {
   as_root=
   [ "$(id -u)" = 0 ] || as_root=sudo
-  $as_root apt-get update -qq >&2 &&
+  $as_root apt-get update -qq >&2
+}
+
+apt_install() {
+  say "installing $* with apt"
+  apt_update &&
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" >/dev/null
 }
 
@@ -64,16 +68,25 @@ need_node_modules() {
   fi
 }
 
-# need_programs NAME... installs from conda-forge, where there is micromamba. Otherwise the tests
-# that need those programs are skipped.
-need_programs() {
+# Installs from conda-forge, where there is micromamba. Otherwise the tests that need these programs
+# are skipped.
+need_test_programs() {
   PATH=$PATH:$PWD/.cache/tools/bin
-  for program; do
-    has "$program" && continue
-    has micromamba || return 0
-    say "installing $* into .cache/tools"
-    rm -rf .cache/tools
-    micromamba create -q -y -p "$PWD/.cache/tools" -c conda-forge "$@" >&2
-    return
-  done
+  has grpcurl && has weed && return
+  has micromamba || return 0
+  say "installing grpcurl and seaweedfs into .cache/tools"
+  rm -rf .cache/tools
+  micromamba create -q -y -p "$PWD/.cache/tools" -c conda-forge grpcurl seaweedfs >&2
+}
+
+# Debian's packages would also start these as services, so they are only unpacked.
+need_fleet_programs() {
+  PATH=$PATH:/usr/sbin:$PWD/.cache/debian/usr/bin:$PWD/.cache/debian/usr/sbin
+  has etcd && has haproxy && return
+  is_debian || return 0
+  apt_update
+  apt_install $(apt-cache depends -i haproxy | sed -n 's/^ *Depends: \(lib.*\)/\1/p')
+  mkdir -p .cache/debian
+  (cd .cache/debian && apt-get download -qq etcd-server haproxy &&
+    for package in *.deb; do dpkg-deb -x "$package" . && rm "$package"; done) >&2
 }

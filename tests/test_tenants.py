@@ -1,9 +1,7 @@
 """Identity and isolation on a shared broker."""
 
-import importlib
 import json
 import os
-import pkgutil
 import re
 import shutil
 import socket
@@ -15,40 +13,18 @@ import grpc
 import psutil
 import pytest
 import trustme
-from google.protobuf import message_factory
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import browserd.v1
 from browserd.v1 import act_pb2, tunnel_pb2
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
 from support.cli import Cli
+from support.rpcs import call, methods
 from support.shared import SharedBroker, metrics
 from support.site import free_port
 from support.waiting import until
 
 FORM = "<label>City <input></label><button onclick='this.append(`d`)'>Save</button>"
-
-
-def methods():
-    for module in pkgutil.iter_modules(browserd.v1.__path__):
-        if module.name.endswith("_pb2"):
-            file = importlib.import_module(f"browserd.v1.{module.name}").DESCRIPTOR
-            for service in file.services_by_name.values():
-                yield from service.methods
-
-
-def call(channel, method, token, **fields):
-    """Its status and message, or its replies. Fields that the request lacks are left out."""
-    kind = message_factory.GetMessageClass(method.input_type)
-    request = kind(**{k: v for k, v in fields.items() if k in method.input_type.fields_by_name})
-    stub = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")
-    metadata = [("authorization", f"Bearer {token}")] if token else []
-    try:
-        return grpc.StatusCode.OK, list(
-            stub(iter([request.SerializeToString()]), metadata=metadata, timeout=60)
-        )
-    except grpc.RpcError as error:
-        return error.code(), error.details()
 
 
 def token_of(cli):

@@ -102,7 +102,8 @@ def sandboxed() -> bool:
 
 def build(variables: Mapping[str, str], headed: bool, size: tuple[int, int]) -> Command:
     """`variables` are the caller's; those that it may decide replace the broker's own."""
-    environment = dict(os.environ)
+    # Those open a fleet's store.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
     environment.update((key, variables[key]) for key in CALLER_VARIABLES & variables.keys())
     browser = locate(environment, headed)
     if headed:

@@ -39,12 +39,12 @@ class Process:
 
     @classmethod
     def of(cls, pid: int) -> "Process":
-        return cls(pid, _start_of(psutil.Process(pid)), _boot_id())
+        return cls(pid, _start_of(psutil.Process(pid)), boot_id())
 
     def find(self) -> psutil.Process | None:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self.pid)
-            same = self.boot == _boot_id() and abs(_start_of(process) - self.started) < 0.015
+            same = self.boot == boot_id() and abs(_start_of(process) - self.started) < 0.015
             if same and process.status() != psutil.STATUS_ZOMBIE:
                 return process
         return None
@@ -59,7 +59,7 @@ def is_gone(pid: int) -> bool:
 
 
 @functools.cache
-def _boot_id() -> str:
+def boot_id() -> str:
     return (
         Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         if sys.platform == "linux"

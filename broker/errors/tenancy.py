@@ -16,6 +16,11 @@ class BadToken(BrokerError):
     template = "the token {problem}. Nothing was done. Ask the broker's operator for a new one."
 
 
+class NotAPeer(BrokerError):
+    category = Category.UNAUTHENTICATED
+    template = "this port is only for the fleet's brokers. Nothing was done. Use `listen`."
+
+
 class NoSuchToken(BrokerError):
     category = Category.MISSING
     template = "no token has the id {id}. Nothing was done. See `browserd token list`."

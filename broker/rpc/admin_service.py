@@ -1,10 +1,13 @@
 """AdminService."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from browserd.v1 import admin_pb2 as api
 from browserd.v1.admin_pb2_grpc import AdminServiceServicer
 
+from ..errors.fleet import NotInFleet
+from ..page.deadline import DEFAULT_MS
 from ..sessions import doctor
 from ..sessions.registry import valid_name
 from ..tenancy.audit import Audit
@@ -12,6 +15,9 @@ from ..tenancy.tenants import Tenants
 from ..tenancy.tokens import Token, Tokens
 from .paging import page_of
 from .status import Context, translating
+
+# Given seconds for running calls. Gives the sessions that moved, and why each other one did not.
+Drain = Callable[[float], Awaitable[tuple[list[str], dict[str, str]]]]
 
 
 def _described(token: Token) -> api.Token:
@@ -32,7 +38,9 @@ class AdminService(AdminServiceServicer):
         audit: Audit,
         status: api.GetStatusResponse,
         stop: asyncio.Event,
+        drain: Drain | None,
     ) -> None:
+        self._drain = drain
         self._tenants = tenants
         self._tokens = tokens
         self._audit = audit
@@ -54,6 +62,14 @@ class AdminService(AdminServiceServicer):
             finally:
                 self._stop.set()
             return api.StopResponse(ended_sessions=ended, kept_sessions=self._tenants.names())
+
+    async def Drain(self, request: api.DrainRequest, context: Context) -> api.DrainResponse:
+        async with translating(context):
+            if not self._drain:
+                raise NotInFleet
+            self._status.draining = True
+            moved, kept = await self._drain((request.timeout_ms or DEFAULT_MS) / 1000)
+            return api.DrainResponse(moved_sessions=moved, kept_sessions=kept)
 
     async def Diagnose(
         self, request: api.DiagnoseRequest, context: Context
@@ -83,6 +99,7 @@ class AdminService(AdminServiceServicer):
         self, request: api.ListTokensRequest, context: Context
     ) -> api.ListTokensResponse:
         async with translating(context):
+            await self._tokens.refresh()
             held = {token.id: token for token in self._tokens.all()}
             ids, following = page_of(list(held), request.page_size, request.page_token)
             return api.ListTokensResponse(

@@ -13,6 +13,8 @@ class Caller:
     approver: bool
     # The reason of the error that the call ended with.
     failure: str = ""
+    # Whether another broker has the call, and keeps the record of it.
+    forwarded: bool = False
 
 
 CALLER: ContextVar[Caller] = ContextVar("caller")

@@ -1,7 +1,7 @@
 """A gRPC server with all the services, on the local socket or on TCP."""
 
 import ssl
-from pathlib import Path
+from collections.abc import Sequence
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -11,7 +11,8 @@ from browserd.v1 import browser_pb2
 from browserd.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
 from browserd.v1.browser_pb2_grpc import add_BrowserServiceServicer_to_server
 
-from ..config import BadConfig, Tls
+from ..config import BadConfig, Tls, content
+from ..vault.store import Vaults
 from . import approval_service, vault_service, view_service
 from .admin_service import AdminService
 from .browser_service import BrowserService
@@ -27,22 +28,32 @@ _OPTIONS = [
 
 
 class Door:
-    def __init__(self, gate: grpc.aio.ServerInterceptor, admin: AdminService | None = None) -> None:
-        server = self._server = grpc.aio.server(interceptors=[gate], options=_OPTIONS)
-        add_BrowserServiceServicer_to_server(BrowserService(), server)
+    def __init__(
+        self,
+        gate: grpc.aio.ServerInterceptor,
+        vaults: Vaults,
+        browser: BrowserService | None = None,
+        admin: AdminService | None = None,
+        options: Sequence[tuple[str, int]] = (),
+    ) -> None:
+        server = self._server = grpc.aio.server(interceptors=[gate], options=[*_OPTIONS, *options])
+        add_BrowserServiceServicer_to_server(browser or BrowserService(), server)
         # Reflection knows only the files that have been imported, and the stubs leave this one out.
         self._services = [browser_pb2.DESCRIPTOR.services_by_name["BrowserService"].full_name]
-        for module in (approval_service, vault_service, view_service):
-            self._services += module.add_to(server)
+        self._services += approval_service.add_to(server)
+        self._services += vault_service.add_to(server, vaults)
+        self._services += view_service.add_to(server)
         if admin:
             add_AdminServiceServicer_to_server(admin, server)
             self._services.append("browserd.v1.AdminService")
-        self._health = health.aio.HealthServicer()
+        self._health, self._healthy = health.aio.HealthServicer(), False
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
         standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(self._services + standard, server)
 
-    def listen(self, address: str, credentials: grpc.ServerCredentials | None) -> str:
+    def listen(
+        self, address: str, credentials: grpc.ServerCredentials | None, key: str = "listen"
+    ) -> str:
         """Gives the address with the port that it got."""
         try:
             if credentials:
@@ -50,29 +61,28 @@ class Door:
             else:
                 port = self._server.add_insecure_port(address)
         except RuntimeError:
-            raise BadConfig(f"listen: {address} is in use, or is not this machine's") from None
+            raise BadConfig(f"{key}: {address} is in use, or is not this machine's") from None
         return f"{address.rpartition(':')[0]}:{port}"
 
     async def open(self) -> None:
-        for service in self._services:
-            await self._health.set(service, health_pb2.HealthCheckResponse.SERVING)
+        await self.report(healthy=True)
         await self._server.start()
+
+    async def report(self, healthy: bool) -> None:
+        """For a load balancer. Calls that come are served either way."""
+        if healthy != self._healthy:
+            self._healthy, answer = healthy, health_pb2.HealthCheckResponse
+            for service in ["", *self._services]:
+                await self._health.set(service, answer.SERVING if healthy else answer.NOT_SERVING)
 
     async def close(self) -> None:
         await self._health.enter_graceful_shutdown()
         await self._server.stop(_GRACE_SECONDS)
 
 
-def _content(path: str, key: str) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise BadConfig(f"tls.{key}: cannot read {path}: {error.strerror}") from None
-
-
 def credentials_of(tls: Tls) -> grpc.ServerCredentials:
-    pair = _content(tls.key, "key"), _content(tls.certificate, "certificate")
-    clients = _content(tls.client_ca, "client_ca") if tls.client_ca else None
+    pair = content(tls.key, "tls.key"), content(tls.certificate, "tls.certificate")
+    clients = content(tls.client_ca, "tls.client_ca") if tls.client_ca else None
     # gRPC would say only that it cannot bind.
     trial = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     problem = "tls.certificate and tls.key must be a matching pair in PEM, with no passphrase"

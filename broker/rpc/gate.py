@@ -12,7 +12,8 @@ import grpc
 from browserd.v1.act_pb2 import ActRequest
 
 from ..config import is_name
-from ..errors import BrokerError
+from ..errors import BrokerError, SessionDamaged
+from ..errors.fleet import SessionMoving
 from ..errors.tenancy import BadToken, LocalOnly, NoToken
 from ..page.storage import origin_of
 from ..sessions.registry import Registry
@@ -40,9 +41,12 @@ Work = Callable[[Any, Context], Awaitable[Any]]
 Continuation = Callable[[grpc.HandlerCallDetails], Awaitable[Any]]
 
 
-def _wrapped(handler: Any, around: Callable[[Work, Any, Context], Awaitable[Any]]) -> Any:
-    kind = next(kind for kind in _MAKERS if getattr(handler, kind))
-    method = getattr(handler, kind)
+def _kind_of(handler: Any) -> str:
+    return next(kind for kind in _MAKERS if getattr(handler, kind))
+
+
+def work_of(handler: Any) -> Work:
+    method = getattr(handler, _kind_of(handler))
 
     async def work(request: Any, context: Context) -> Any:
         if not inspect.isasyncgenfunction(method):
@@ -53,10 +57,19 @@ def _wrapped(handler: Any, around: Callable[[Work, Any, Context], Awaitable[Any]
                 await context.write(reply)
         return None
 
-    async def call(request: Any, context: Context) -> Any:
-        return await around(work, request, context)
+    return work
 
-    return _MAKERS[kind](call, handler.request_deserializer, handler.response_serializer)
+
+def wrapped(handler: Any, around: Callable[[Work, Any, Context], Awaitable[Any]]) -> Any:
+    """`around` may give replies that are already serialized."""
+
+    async def call(request: Any, context: Context) -> Any:
+        return await around(work_of(handler), request, context)
+
+    def serialize(reply: Any) -> Any:
+        return reply if isinstance(reply, bytes) else handler.response_serializer(reply)
+
+    return _MAKERS[_kind_of(handler)](call, handler.request_deserializer, serialize)
 
 
 class LocalGate(grpc.aio.ServerInterceptor):
@@ -71,7 +84,7 @@ class LocalGate(grpc.aio.ServerInterceptor):
             return await work(request, context)
 
         handler = await continuation(details)
-        return handler and _wrapped(handler, around)
+        return handler and wrapped(handler, around)
 
 
 class TokenGate(grpc.aio.ServerInterceptor):
@@ -90,27 +103,30 @@ class TokenGate(grpc.aio.ServerInterceptor):
         rpc = details.method.rpartition("/")[2] if handler else "other"
         token = None
         try:
-            token = self._token_of(dict(details.invocation_metadata or ()))
-            self._rate_of(token).charge()
+            token = await self._token_of(dict(details.invocation_metadata or ()))
+            self._charge(token)
             if details.method.startswith(_ADMIN):
                 raise LocalOnly
         except BrokerError as error:
             return self._refusing(error, rpc, token)
+        return handler and self._admitted(handler, details, token, rpc)
 
+    def _charge(self, token: Token) -> None:
+        self._rate_of(token).charge()
+
+    def _admitted(self, handler: Any, details: Any, token: Token, rpc: str) -> Any:
         async def around(work: Work, request: Any, context: Context) -> Any:
             return await self._serve(token, rpc, work, request, context)
 
-        return handler and _wrapped(handler, around)
+        return wrapped(handler, around)
 
-    def _token_of(self, metadata: dict[str, str]) -> Token:
+    async def _token_of(self, metadata: dict[str, str]) -> Token:
         scheme, _, secret = metadata.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise NoToken
         try:
-            return self._tokens.check(secret.strip())
-        except BadToken:
-            raise
-        except BrokerError:
+            return await self._tokens.check(secret.strip())
+        except SessionDamaged:
             raise BadToken(
                 problem="cannot be checked, since the broker's list is damaged"
             ) from None
@@ -133,11 +149,11 @@ class TokenGate(grpc.aio.ServerInterceptor):
         return grpc.stream_stream_rpc_method_handler(refuse)
 
     async def _serve(
-        self, token: Token, rpc: str, work: Work, request: Any, context: Context
+        self, token: Token, rpc: str, work: Work, request: Any, context: Context, peer: str = ""
     ) -> Any:
         caller = Caller(self._tenants.of(token.tenant), token.approver)
         CALLER.set(caller)
-        first, began, peer = [request], time.monotonic(), context.peer()
+        first, began, peer = [request], time.monotonic(), peer or context.peer()
         if isinstance(request, AsyncIterator) or not hasattr(request, "DESCRIPTOR"):
             request = _noting_first(request, first)
         before = _origin(caller.registry, first[0])
@@ -150,20 +166,26 @@ class TokenGate(grpc.aio.ServerInterceptor):
         except asyncio.CancelledError:
             caller.failure = caller.failure or "CANCELLED"
             raise
+        except SessionMoving as error:
+            caller.failure = error.reason
+            raise
         finally:
-            outcome, after = caller.failure or "OK", _origin(caller.registry, first[0])
-            self._metrics.count(token.tenant, rpc, outcome, time.monotonic() - began)
-            steps = first[0].steps if isinstance(first[0], ActRequest) else []
-            self._audit.write(
-                tenant=token.tenant,
-                token=token.id,
-                peer=peer,
-                rpc=rpc,
-                session=_session_of(first[0]),
-                verbs=[step.WhichOneof("verb") for step in steps[:200]],
-                origins=[origin for origin in dict.fromkeys([before, after]) if origin],
-                outcome=outcome,
-            )
+            if caller.forwarded:
+                self._metrics.count(token.tenant, rpc, "FORWARDED")
+            else:
+                outcome, after = caller.failure or "OK", _origin(caller.registry, first[0])
+                self._metrics.count(token.tenant, rpc, outcome, time.monotonic() - began)
+                steps = first[0].steps if isinstance(first[0], ActRequest) else []
+                self._audit.write(
+                    tenant=token.tenant,
+                    token=token.id,
+                    peer=peer,
+                    rpc=rpc,
+                    session=_session_of(first[0]),
+                    verbs=[step.WhichOneof("verb") for step in steps[:200]],
+                    origins=[origin for origin in dict.fromkeys([before, after]) if origin],
+                    outcome=outcome,
+                )
 
 
 async def _noting_first(requests: Any, first: list[Any]) -> AsyncIterator[Any]:

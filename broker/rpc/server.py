@@ -8,18 +8,25 @@ import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from browserd import __version__
 from browserd.v1.admin_pb2 import GetStatusResponse
 
 from ..config import BadConfig, Config, endpoint
+from ..sessions.custody import Custody
 from ..tenancy.audit import Audit
 from ..tenancy.tenants import Tenants
 from ..tenancy.tokens import Tokens
+from ..vault.store import Shelf, Vaults
 from .admin_service import AdminService
 from .doors import Door, credentials_of
 from .gate import LocalGate, TokenGate
+
+if TYPE_CHECKING:
+    from ..tenancy.metrics import Metrics
+    from .fleet_doors import FleetDoors
 
 # How long an on-demand broker stays with no session: one that has had any expects more.
 _IDLE_SECONDS = 60
@@ -36,27 +43,32 @@ async def serve(
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    tenants, tokens, audit = Tenants(home, config), Tokens(home), Audit(home)
     address = f"unix://{quote(os.fsencode(socket))}"
     status = GetStatusResponse(
         pid=os.getpid(), address=address, version=__version__, on_demand=on_demand
     )
-    admin = AdminService(tenants, tokens, audit, status, stop)
-    doors, metrics = [], None
-    if config.listen or config.metrics:
-        # A broker that serves one user need not wait for this import.
-        from ..tenancy.metrics import Metrics
-
-        metrics = Metrics()
-        if config.metrics:
-            _serve_metrics(metrics.serve, config.metrics)
-        if config.listen:
-            doors.append(Door(TokenGate(tenants, tokens, audit, metrics)))
-            status.listen = doors[0].listen(
-                config.listen, credentials_of(config.tls) if config.tls else None
-            )
-    await tenants.adopt_all()
-    doors.append(Door(LocalGate(tenants.local), admin))
+    audit, doors = Audit(home), []
+    metrics = _metrics(config.metrics) if config.listen or config.metrics else None
+    fleet = _fleet(home, config, audit, metrics) if config.fleet and metrics else None
+    if fleet:
+        tenants, vaults, doors = (
+            fleet.membership.tenants,
+            fleet.vaults,
+            [fleet.public, fleet.private],
+        )
+        tokens: Tokens = fleet.membership.tokens
+        status.broker = fleet.membership.directory.me
+    else:
+        tenants, tokens, vaults = Tenants(home, config, Custody()), Tokens(home), Vaults(Shelf())
+        if config.listen and metrics:
+            doors = [Door(TokenGate(tenants, tokens, audit, metrics), vaults)]
+    if config.listen:
+        credentials = credentials_of(config.tls) if config.tls else None
+        status.listen = doors[0].listen(config.listen, credentials)
+    await (fleet.join() if fleet else tenants.adopt_all())
+    drain = fleet.membership.drain if fleet else None
+    admin = AdminService(tenants, tokens, audit, status, stop, drain)
+    doors.append(Door(LocalGate(tenants.local), vaults, admin=admin))
     doors[-1].listen(address, None)
     for door in doors:
         await door.open()
@@ -66,6 +78,8 @@ async def serve(
     last_busy = time.monotonic()
     while not stop.is_set() and home.is_dir() and socket.exists():
         await tenants.end_expired()
+        if fleet:
+            await fleet.report_health()
         if metrics:
             metrics.measure(tenants.all(), tenants.capacity.waiting)
         if admin.diagnoses or any(registry.busy for registry in tenants.all()):
@@ -79,11 +93,30 @@ async def serve(
     tenants.stop_starting()
     await asyncio.gather(*(door.close() for door in doors))
     await tenants.release()
+    if fleet:
+        await fleet.leave()
     log.info("stopped")
 
 
-def _serve_metrics(serve: Callable[[str, int], None], address: str) -> None:
+def _metrics(address: str) -> "Metrics":
+    # A broker that serves one user need not wait for this import.
+    from ..tenancy.metrics import Metrics
+
+    metrics = Metrics()
     try:
-        serve(*endpoint(address, "metrics"))
+        if address:
+            metrics.serve(*endpoint(address, "metrics"))
     except OSError as error:
         raise BadConfig(f"metrics: cannot listen on {address}: {error.strerror}") from None
+    return metrics
+
+
+def _fleet(home: Path, config: Config, audit: Audit, metrics: "Metrics") -> "FleetDoors":
+    try:
+        from .fleet_doors import FleetDoors
+    except ModuleNotFoundError as error:
+        raise BadConfig(
+            f"fleet: this needs the extra `cluster` ({error.name} cannot be imported). "
+            "In a clone of browserd, run `pip install '.[cluster]'`"
+        ) from None
+    return FleetDoors(home, config, audit, metrics)

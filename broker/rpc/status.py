@@ -12,6 +12,7 @@ from google.rpc.status_pb2 import Status
 from browserd.v1.act_pb2 import ActResponse
 
 from ..errors import BrokerError, Category, Internal
+from ..errors.fleet import SessionMoving
 from ..page.grammar import head
 from .caller import CALLER
 
@@ -40,6 +41,8 @@ log = logging.getLogger(__name__)
 async def translating(context: Context) -> AsyncIterator[None]:
     try:
         yield
+    except SessionMoving:
+        raise  # The gate sends the call on to where the session is.
     except BrokerError as error:
         if isinstance(error, Internal):
             log.exception("a call failed")

@@ -6,33 +6,31 @@ from browserd.v1 import vault_pb2
 from browserd.v1.vault_pb2_grpc import VaultServiceServicer, add_VaultServiceServicer_to_server
 
 from ..vault.login import log_in
-from ..vault.store import Vault
+from ..vault.store import Vault, Vaults
 from . import caller
 from .paging import page_of
 from .status import Context, translating
 
-# By tenant. Every server shares them, since each holds the lock on its file.
-_vaults: dict[str, Vault] = {}
-
-
-def _vault() -> Vault:
-    tenant = caller.registry().tenant
-    return _vaults.setdefault(tenant.name, Vault(tenant))
-
 
 class VaultService(VaultServiceServicer):
+    def __init__(self, vaults: Vaults) -> None:
+        self._vaults = vaults
+
+    def _vault(self) -> Vault:
+        return self._vaults.of(caller.registry().tenant)
+
     async def AddVaultEntry(
         self, request: vault_pb2.AddVaultEntryRequest, context: Context
     ) -> vault_pb2.AddVaultEntryResponse:
         async with translating(context):
-            entry = await _vault().add(request)
+            entry = await self._vault().add(request)
             return vault_pb2.AddVaultEntryResponse(entry=entry.described())
 
     async def ListVaultEntries(
         self, request: vault_pb2.ListVaultEntriesRequest, context: Context
     ) -> vault_pb2.ListVaultEntriesResponse:
         async with translating(context):
-            entries = {entry.key: entry for entry in await _vault().entries()}
+            entries = {entry.key: entry for entry in await self._vault().entries()}
             keys, token = page_of(list(entries), request.page_size, request.page_token)
             listed = [entries[key].described() for key in keys]
             return vault_pb2.ListVaultEntriesResponse(entries=listed, next_page_token=token)
@@ -41,14 +39,14 @@ class VaultService(VaultServiceServicer):
         self, request: vault_pb2.RemoveVaultEntryRequest, context: Context
     ) -> vault_pb2.RemoveVaultEntryResponse:
         async with translating(context):
-            entry = await _vault().remove(request.origin, request.user, request.pending)
+            entry = await self._vault().remove(request.origin, request.user, request.pending)
             return vault_pb2.RemoveVaultEntryResponse(entry=entry.described())
 
     async def ConfirmVaultEntry(
         self, request: vault_pb2.ConfirmVaultEntryRequest, context: Context
     ) -> vault_pb2.ConfirmVaultEntryResponse:
         async with translating(context):
-            entry = await _vault().confirm(request.origin, request.user)
+            entry = await self._vault().confirm(request.origin, request.user)
             return vault_pb2.ConfirmVaultEntryResponse(entry=entry.described())
 
     async def Login(
@@ -56,10 +54,10 @@ class VaultService(VaultServiceServicer):
     ) -> vault_pb2.LoginResponse:
         async with translating(context):
             session = await caller.registry().ready(request.session)
-            return vault_pb2.LoginResponse(result=await log_in(session, _vault(), request))
+            return vault_pb2.LoginResponse(result=await log_in(session, self._vault(), request))
 
 
-def add_to(server: grpc.aio.Server) -> list[str]:
+def add_to(server: grpc.aio.Server, vaults: Vaults) -> list[str]:
     """Gives the names of the services that it added."""
-    add_VaultServiceServicer_to_server(VaultService(), server)
+    add_VaultServiceServicer_to_server(VaultService(vaults), server)
     return [vault_pb2.DESCRIPTOR.services_by_name["VaultService"].full_name]

@@ -17,6 +17,7 @@ from ..page.deadline import Deadline
 from .host import Host
 
 _BROWSER_BYTES = 512 << 20
+_NO_CAP = 1_000_000
 _LOOK_SECONDS = 0.05
 # So that one tenant cannot fill the queue.
 _TENANTS_SHARE = 0.25
@@ -60,6 +61,11 @@ class Capacity:
     @property
     def waiting(self) -> int:
         return len(self._queue)
+
+    @property
+    def free(self) -> int:
+        """Below 0 while calls wait."""
+        return (self._most or _NO_CAP) - len(self._live()) - self.waiting
 
     def _live(self) -> list[Member]:
         return [one for one in self.members if one.host.record.keeper or one in self._launching]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from browserd.v1 import event_pb2
@@ -30,7 +31,14 @@ def _identity(cookie: Json) -> tuple[str, ...]:
 
 
 class Checkpointer:
-    def __init__(self, browser: Browser, folder: Path, last: Checkpoint | None) -> None:
+    def __init__(
+        self,
+        browser: Browser,
+        folder: Path,
+        last: Checkpoint | None,
+        publish: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._publish = publish
         self._browser = browser
         self._folder = folder
         self._saving = asyncio.Lock()
@@ -147,6 +155,7 @@ class Checkpointer:
             checkpoint = Checkpoint(cookies, shared.storage.local, tabs, shared.current_tab, title)
             encoded = checkpoints.encode(checkpoint)
             await files.in_thread(checkpoints.save, self._folder, encoded, self._latest_is_good)
+            await self._publish()
             self._saved_logins, self._saved_tabs, self._latest_is_good = logins, places, True
             shared.journal.withdraw(NOT_SAVED)
 
@@ -154,5 +163,8 @@ class Checkpointer:
         try:
             await self.save(logins_only)
         except StorageFailed as error:
-            text = f"no checkpoint was saved ({error.facts['cause']}); a crash would lose changes"
-            self._browser.shared.journal.add(event_pb2.EVENT_KIND_NOT_SAVED, text, NOT_SAVED)
+            self.warn(error.facts["cause"])
+
+    def warn(self, cause: str) -> None:
+        text = f"no checkpoint was saved ({cause}); a crash would lose changes"
+        self._browser.shared.journal.add(event_pb2.EVENT_KIND_NOT_SAVED, text, NOT_SAVED)

@@ -49,8 +49,11 @@ def save(folder: Path, encoded: bytes, keep_previous: bool) -> None:
     files.write(folder / _FILE, encoded, folder / _PREVIOUS if keep_previous else None)
 
 
-def _read(path: Path) -> Checkpoint:
-    fields = files.read(path, FORMAT)
+def decode(data: bytes) -> Checkpoint:
+    return _of(files.decode(data, FORMAT))
+
+
+def _of(fields: Json) -> Checkpoint:
     try:
         return Checkpoint(
             cookies=[dict(cookie) for cookie in fields["cookies"]],
@@ -72,7 +75,7 @@ def load(folder: Path, fix: str) -> Checkpoint | None:
     for path in (folder / _FILE, folder / _PREVIOUS):
         try:
             if path.exists():
-                checkpoint = _read(path)
+                checkpoint = _of(files.read(path, FORMAT))
                 checkpoint.is_fallback = problem is not None
                 return checkpoint
         except files.FromTheFuture as error:

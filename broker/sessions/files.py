@@ -52,9 +52,14 @@ def write(path: Path, data: bytes, previous: Path | None = None) -> None:
 
 def read(path: Path, version: int) -> Json:
     try:
-        fields = orjson.loads(path.read_bytes())
+        return decode(path.read_bytes(), version)
     except OSError as error:
         raise Unreadable(error.strerror) from error
+
+
+def decode(data: bytes, version: int) -> Json:
+    try:
+        fields = orjson.loads(data)
     except ValueError as error:
         raise Unreadable("it is damaged") from error
     found = fields.pop("format", None) if isinstance(fields, dict) else None

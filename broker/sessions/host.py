@@ -35,6 +35,7 @@ _NUMBER_BLOCK = 200
 _ADOPT_SECONDS = 5
 _CLOSE_SECONDS = 10
 DEFAULT_VIEWPORT = (1280, 720)
+BROWSER_DATA = "chromium"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,15 +53,16 @@ class Host:
         self.folder = folder
         self.record = record
         settings = record.settings
-        # Holds the checkpoint and Chromium's own data.
-        self._store = profiles.folder_of(home, settings.profile) if settings.profile else folder
-        self._data = self._store / "chromium"
+        self.places = tenant.places_of(record, folder)
+        self._data = self.places.logins / BROWSER_DATA
+        # Why it has no browser, if there is more to tell than that it died or hibernated.
+        self.cause = ""
         policy = policies.effective(settings.policy, tenant)
         places = (
             home / "downloads" / record.name,
             folder / "held",
             folder / "uploads",
-            tenant.trace_of(record.name),
+            self.places.trace,
         )
         self.shared = Shared(
             record.hook_name, settings.viewport, policy, *places, record.free_number
@@ -96,7 +98,21 @@ class Host:
         record = dataclasses.replace(self.record, **changes)
         if record != self.record:
             await files.in_thread(files.write, self.folder / records.FILE, records.encode(record))
+            if record.claim and record.portable() != self.record.portable():
+                await self.publish()
             self.record = record
+
+    async def claim(self) -> None:
+        claim = await self.tenant.custody.claim(self.places, self.record)
+        self.record = dataclasses.replace(self.record, claim=claim)
+
+    async def save_claim(self, claim: str) -> None:
+        """For a session that is older than its fleet."""
+        self.record = dataclasses.replace(self.record, claim=claim)
+        await files.in_thread(files.write, self.folder / records.FILE, records.encode(self.record))
+
+    async def publish(self) -> None:
+        await self.tenant.custody.publish(self.places)
 
     async def save_record(self, spare_numbers: int = _NUMBER_BLOCK, **changes: Any) -> None:
         used = self.shared.next_number
@@ -111,7 +127,7 @@ class Host:
     def checkpoint(self) -> Checkpoint | None:
         name, profile = self.record.name, self.record.settings.profile
         fix = profiles.removal(profile) if profile else f"`session end {name}` removes the session."
-        return checkpoints.load(self._store, fix)
+        return checkpoints.load(self.places.logins, fix)
 
     async def _attach(self, keeper: launch.Keeper, tabs: dict[str, int], next_tab: int) -> Browser:
         self._connection = Connection(keeper.broker_secret)
@@ -119,6 +135,9 @@ class Host:
         browser = Browser(self._connection, self.shared, tabs, next_tab)
         await browser.attach(keeper.port)
         return browser
+
+    def _running_of(self, browser: Browser, last: Checkpoint | None) -> Running:
+        return Running(browser, Checkpointer(browser, self.places.logins, last, self.publish))
 
     async def adopt(self) -> None:
         record = self.record
@@ -142,7 +161,7 @@ class Host:
             await asyncio.gather(
                 *(bystander(tab.main.call("frames"), 2) for tab in browser.tabs.values())
             )
-            self._running = Running(browser, Checkpointer(browser, self._store, last))
+            self._running = self._running_of(browser, last)
         if record.keeper.rules != self.shared.policy.network.fingerprint():
             await self._close_if_possible()
             await self.clear_away()
@@ -158,6 +177,7 @@ class Host:
         )
         resuming = last if self.record.started and last and last.tabs else None
         try:
+            self.tenant.custody.before_launch(self.places)
             keeper = launch.launch(program, self.folder, self._data, self.shared.policy.network)
         except OSError as error:
             raise StorageFailed(path=self.folder, cause=error.strerror) from error
@@ -177,8 +197,9 @@ class Host:
                 raise launch.failure(program, self.folder, cause) from None
             if last:
                 await self._restore(browser, last, bool(resuming), deadline)
-            self._running = Running(browser, Checkpointer(browser, self._store, last))
+            self._running = self._running_of(browser, last)
             await self.save_record(browser=process, hibernated=False, down_since=0)
+            self.cause = ""
             return self._running
         except BaseException:
             self.record = dataclasses.replace(self.record, keeper=keeper)
@@ -205,7 +226,7 @@ class Host:
             notes.append("the latest checkpoint was damaged, so the one before it was used")
         if with_tabs:
             how = "woke from hibernation" if self.record.hibernated else "the browser had died"
-            notes.insert(0, f"{how}: restored {restoring.summary(last)}; {LOST}")
+            notes.insert(0, f"{self.cause or how}: restored {restoring.summary(last)}; {LOST}")
         if notes:
             self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, "; ".join(notes), "recovered")
 
@@ -240,6 +261,10 @@ class Host:
 
     async def close(self) -> None:
         """Saves a checkpoint, and has the browser write its own data out. Fails with it running."""
+        await self._close()
+        await self.tenant.custody.publish_closed(self.places)
+
+    async def _close(self) -> None:
         if (running := self.running) and self.record.keeper:
             await running.checkpointer.read_storage(everything=True)
             await running.checkpointer.save()
@@ -253,7 +278,7 @@ class Host:
     async def _close_if_possible(self) -> None:
         with contextlib.suppress(BrokerError, CdpError, TimeoutError):
             async with asyncio.timeout(_CLOSE_SECONDS):
-                await self.close()
+                await self._close()
 
     async def remove(self) -> None:
         if self.record.settings.profile:
@@ -263,6 +288,7 @@ class Host:
             # The tenant has no other way to delete them.
             await asyncio.to_thread(shutil.rmtree, self.shared.downloads.kept, True)
         await asyncio.to_thread(remove_folder, self.folder)
+        await self.tenant.custody.release(self.places, self.record)
 
 
 async def _catch_up(tab: Tab, url: str, posted: bool) -> None:
@@ -277,5 +303,5 @@ async def _catch_up(tab: Tab, url: str, posted: bool) -> None:
 def remove_folder(folder: Path) -> None:
     # The record first, so that a crash here leaves no session with half of its files.
     (folder / records.FILE).unlink(missing_ok=True)
-    launch.unlock(folder / "chromium")
+    launch.unlock(folder / BROWSER_DATA)
     shutil.rmtree(folder, ignore_errors=True)

@@ -18,6 +18,7 @@ from . import files
 Reply = TypeVar("Reply", ActResponse, RunResponse)
 
 FORMAT = 1
+FILE = "requests.json"
 _MOST_IDS = 1000
 _MOST_ANSWERS = 20
 _MOST_ANSWER_BYTES = 64 << 10
@@ -46,8 +47,9 @@ def _packed(reply: ActResponse | RunResponse) -> str | None:
 class Ledger:
     """An entry has `request`; then `ended`; and, while it is recent, `reply` or `error`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "requests.json"
+    def __init__(self, folder: Path, publish: Callable[[], Awaitable[None]]) -> None:
+        self._path = folder / FILE
+        self._publish = publish
         self._entries: dict[str, Json] | None = None
 
     def _load(self) -> dict[str, Json]:
@@ -69,6 +71,7 @@ class Ledger:
             entry.pop("reply", None)
             entry.pop("error", None)
         await files.in_thread(files.write, self._path, files.encode(FORMAT, {"entries": entries}))
+        await self._publish()
 
     async def once(
         self,

@@ -62,6 +62,12 @@ class Record:
     # The API's Emulation and Routes, in their JSON form.
     emulation: Json = field(default_factory=dict)
     routes: list[Json] = field(default_factory=list)
+    # In a fleet, what makes this copy the session's true one, for as long as etcd names it.
+    claim: str = ""
+
+    def portable(self) -> "Record":
+        """Without what means something only on this machine."""
+        return dataclasses.replace(self, keeper=None, browser=None, tabs={}, current_tab=0)
 
     def overrides(self) -> tuple[Emulation, list[Route]]:
         routes = [ParseDict(route, Route()) for route in self.routes]
@@ -82,7 +88,14 @@ def _policy(fields: Json) -> OwnPolicy:
 
 
 def load(folder: Path) -> Record:
-    fields = files.read(folder / FILE, FORMAT)
+    return _of(files.read(folder / FILE, FORMAT))
+
+
+def decode(data: bytes) -> Record:
+    return _of(files.decode(data, FORMAT))
+
+
+def _of(fields: Json) -> Record:
     try:
         settings, keeper, browser = fields["settings"], fields["keeper"], fields["browser"]
         viewport = settings["viewport"] and tuple(settings["viewport"])

@@ -77,6 +77,9 @@ class Registry:
             raise NoSuchSession(name=name)
         return session
 
+    def is_damaged(self, name: str) -> bool:
+        return name in self._damaged
+
     def _refuse_if_damaged(self, name: str) -> None:
         if name in self._damaged:
             folder, cause = self._damaged[name]
@@ -97,10 +100,10 @@ class Registry:
             await transition.wait()
 
     async def adopt_all(self) -> None:
-        await asyncio.gather(*map(self._adopt, (self.home / "sessions").glob("*.*/")))
+        await asyncio.gather(*map(self.adopt, (self.home / "sessions").glob("*.*/")))
         await self.end_expired()
 
-    async def _adopt(self, folder: Path) -> None:
+    async def adopt(self, folder: Path) -> None:
         if not (folder / records.FILE).exists():
             remove_folder(folder)  # A keeper that is still there leaves with its folder.
             return
@@ -175,6 +178,7 @@ class Registry:
         session.shared.downloads.room = self.disk_room
         started = self._transitions[name] = asyncio.Event()
         try:
+            await host.claim()
             await starting.bring_up(session, url, deadline)
             reply = await self._first_view(session, request, deadline, "")
         except BaseException:

@@ -34,7 +34,7 @@ class Session:
         capacity.members.add(self)
         self.name = host.record.name
         self.shared = host.shared
-        self.ledger = Ledger(host.folder)
+        self.ledger = Ledger(host.folder, host.publish)
         self.nudges = Nudges()
         self.ended = False
         self._turns = asyncio.Lock()

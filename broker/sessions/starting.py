@@ -46,17 +46,21 @@ def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
 
 def new_host(tenant: Tenant, name: str, settings: Settings) -> Host:
     """The caller must remove it."""
+    folder = new_folder(tenant, name, settings.profile)
+    return Host(tenant, folder, Record(name, settings, secrets.token_hex(12)))
+
+
+def new_folder(tenant: Tenant, name: str, profile: str) -> Path:
     home = tenant.folder
     try:
         for part in ("sessions", "downloads", "profiles"):
             (home / part).mkdir(mode=0o700, parents=True, exist_ok=True)
-        if settings.profile:
-            profiles.ensure(home, settings.profile)
+        if profile:
+            profiles.ensure(home, profile)
         # The name alone would not do where a file system ignores case.
-        folder = Path(tempfile.mkdtemp(prefix=f"{name}.", dir=home / "sessions"))
+        return Path(tempfile.mkdtemp(prefix=f"{name}.", dir=home / "sessions"))
     except OSError as error:
         raise StorageFailed(path=home / "sessions", cause=error.strerror) from error
-    return Host(tenant, folder, Record(name, settings, secrets.token_hex(12)))
 
 
 async def bring_up(session: Session, url: str, deadline: Deadline) -> None:

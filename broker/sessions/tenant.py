@@ -1,10 +1,13 @@
 """Whose a session is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..config import Limits
+from . import profiles
+from .custody import Custody, Places
 from .files import case_safe
+from .records import Record
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class Tenant:
     # Holds all that is the tenant's: the home itself, for that user.
     folder: Path
     limits: Limits
+    custody: Custody = field(default_factory=Custody)
 
     @property
     def home(self) -> Path:
@@ -26,6 +30,11 @@ class Tenant:
 
     def trace_of(self, session: str) -> Path:
         return self.folder / "traces" / f"{case_safe(session)}.jsonl"
+
+    def places_of(self, record: Record, folder: Path) -> Places:
+        profile = record.settings.profile
+        logins = profiles.folder_of(self.folder, profile) if profile else folder
+        return Places(self.name, record.name, folder, logins, self.trace_of(record.name))
 
     def qualified(self, session: str) -> str:
         return f"{self.name}/{session}" if self.name else session

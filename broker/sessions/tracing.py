@@ -13,7 +13,7 @@ from .session import Session
 from .tenant import Tenant
 
 # It holds logins, so it is in the session's own folder, and goes with it.
-_START_STATE = "start-state.json"
+START_STATE = "start-state.json"
 _BARE = {"expires": -1, "httpOnly": False, "secure": False}
 
 
@@ -22,7 +22,7 @@ async def read(tenant: Tenant, name: str) -> bytes:
 
 
 async def start_state(session: Session) -> bytes:
-    return await _content(session.host.folder / _START_STATE, "starting state", session.name)
+    return await _content(session.host.folder / START_STATE, "starting state", session.name)
 
 
 async def _content(path: Path, thing: str, name: str) -> bytes:
@@ -44,7 +44,7 @@ async def note_logins(session: Session, cookies: list[Json], origins: Origins) -
     """Those that the session was given, and did not earn by its steps."""
     if not (cookies or any(origins.values())):
         return
-    path = session.host.folder / _START_STATE
+    path = session.host.folder / START_STATE
     with contextlib.suppress(StorageFailed, OSError):
         held, stored, _ = (
             storage_state.read(path.read_bytes()) if path.exists() else ([], {}, False)

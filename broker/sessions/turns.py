@@ -49,9 +49,13 @@ async def using(session: Session, deadline: Deadline) -> AsyncIterator[Running]:
 
 
 async def _save_logins(running: Running) -> None:
-    with contextlib.suppress(CdpError, TimeoutError):
+    try:
         async with asyncio.timeout(_SAVE_SECONDS):
             await running.checkpointer.save_after_call()
+    except TimeoutError:
+        running.checkpointer.warn(f"it took over {_SAVE_SECONDS} s")
+    except CdpError:
+        pass  # The next round of tending tries again.
 
 
 def add_late_warning(session: Session, reply: ActResponse) -> None:

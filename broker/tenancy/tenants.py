@@ -8,6 +8,7 @@ from pathlib import Path
 from ..config import UNLIMITED, Config
 from ..sessions import files
 from ..sessions.capacity import Capacity
+from ..sessions.custody import Custody
 from ..sessions.registry import Registry
 from ..sessions.tenant import Tenant
 from .usage import Usage
@@ -29,7 +30,8 @@ async def _watch(usage: Usage) -> None:
 
 
 class Tenants:
-    def __init__(self, home: Path, config: Config) -> None:
+    def __init__(self, home: Path, config: Config, custody: Custody) -> None:
+        self._custody = custody
         self._folder = home / "tenants"
         self._config = config
         self.capacity = Capacity(config)
@@ -41,7 +43,7 @@ class Tenants:
     def of(self, name: str) -> Registry:
         if name not in self._registries:
             folder = self._folder / files.case_safe(name)
-            tenant = Tenant(name, folder, self._config.limits_of(name))
+            tenant = Tenant(name, folder, self._config.limits_of(name), self._custody)
             self._registries[name] = Registry(tenant, self.capacity)
             self._registries[name].stopping = self.local.stopping
             self._watches.append(asyncio.create_task(_watch(Usage(self._registries[name]))))

@@ -58,10 +58,25 @@ class Tokens:
     def all(self) -> list[Token]:
         return sorted(self._held().values(), key=lambda token: token.id)
 
+    async def refresh(self) -> None:
+        """Takes in what others have changed. Here there are no others."""
+
+    async def _add(self, token: Token) -> None:
+        await self._store([*self.all(), token])
+
+    async def _remove(self, token: Token) -> None:
+        await self._store([one for one in self.all() if one != token])
+
     async def _store(self, tokens: list[Token]) -> None:
         encoded = files.encode(FORMAT, {"tokens": tokens})
         await files.in_thread(files.write, self._path, encoded)
+        self._hold(tokens)
+
+    def _hold(self, tokens: list[Token]) -> None:
         self._by_hash = {token.sha256: token for token in tokens}
+        for call, holder in self._open_calls.items():
+            if holder.sha256 not in self._by_hash and not call.expired():
+                call.reschedule(0)
 
     async def create(self, tenant: str, seconds: int, approver: bool) -> tuple[Token, str]:
         """Gives the secret too, which cannot be had again."""
@@ -69,24 +84,24 @@ class Tokens:
         secret = f"browserd_{token_id}_{secrets.token_hex(32)}"
         token = Token(token_id, tenant, _hash(secret), now, seconds and now + seconds, approver)
         async with self._writing:
-            await self._store([*self.all(), token])
+            await self._add(token)
         return token, secret
 
     async def revoke(self, token_id: str) -> Token:
         """Also takes the token itself, so that one which has leaked can be pasted in."""
+        await self.refresh()
         async with self._writing:
             named = (
                 one for one in self.all() if token_id == one.id or _hash(token_id) == one.sha256
             )
             if not (token := next(named, None)):
                 raise NoSuchToken(id=quoted(token_id, 24))
-            await self._store([one for one in self.all() if one is not token])
-        for call, holder in self._open_calls.items():
-            if holder == token and not call.expired():
-                call.reschedule(0)
+            await self._remove(token)
         return token
 
-    def check(self, secret: str) -> Token:
+    async def check(self, secret: str) -> Token:
+        if _hash(secret) not in self._held():
+            await self.refresh()
         token = self._held().get(_hash(secret))
         if not token or token.expired:
             raise BadToken(problem="has expired" if token else "is not known, or was revoked")

@@ -1,9 +1,8 @@
 """A tenant's logins, changed by one call at a time."""
 
 import asyncio
-import contextlib
 import dataclasses
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 
 from browserd.v1.vault_pb2 import AddVaultEntryRequest
 
@@ -16,30 +15,44 @@ from .sealed import SealedFile
 
 _MOST_ENTRIES = 1000
 
+# Changes the list in place, and gives the entry that it was about. It may be run more than once.
+Change = Callable[[list[Entry]], Entry]
+
+
+class Shelf:
+    """Where a tenant's entries are kept: for a lone broker, in the tenant's own file."""
+
+    async def read(self, tenant: Tenant) -> list[Entry]:
+        return (await asyncio.to_thread(SealedFile, tenant)).entries
+
+    async def edit(self, tenant: Tenant, change: Change) -> Entry:
+        """Saves nothing if `change` fails."""
+        file = await asyncio.to_thread(SealedFile, tenant)
+        entry = change(file.entries)
+        await files.in_thread(file.save)
+        return entry
+
 
 class Vault:
-    def __init__(self, tenant: Tenant) -> None:
+    def __init__(self, tenant: Tenant, shelf: Shelf) -> None:
         self._tenant = tenant
+        self._shelf = shelf
         self._lock = asyncio.Lock()
 
     async def entries(self) -> list[Entry]:
         async with self._lock:
-            file = await asyncio.to_thread(SealedFile, self._tenant)
-        return sorted(file.entries, key=lambda one: one.key)
+            return sorted(await self._shelf.read(self._tenant), key=lambda one: one.key)
 
-    @contextlib.asynccontextmanager
-    async def _editing(self) -> AsyncIterator[list[Entry]]:
-        """Saves nothing if the block fails."""
+    async def _edit(self, change: Change) -> Entry:
         async with self._lock:
-            file = await asyncio.to_thread(SealedFile, self._tenant)
-            yield file.entries
-            await files.in_thread(file.save)
+            return await self._shelf.edit(self._tenant, change)
 
     async def add(self, request: AddVaultEntryRequest) -> Entry:
         origin = checked_origin(request.origin)
         check_user(request.user)
         check_secrets(request.password, request.totp)
-        async with self._editing() as entries:
+
+        def change(entries: list[Entry]) -> Entry:
             entry = _found_or_made(entries, origin, request.user)
             if not (request.password or (request.totp and (entry.password or entry.pending))):
                 raise BadRequest(problem="the entry needs a password")
@@ -49,34 +62,57 @@ class Vault:
                 raise EntryExists(entry=entry, secret="TOTP seed")
             entry.password = request.password or entry.password
             entry.totp = request.totp or entry.totp
-        return entry
+            return entry
+
+        return await self._edit(change)
 
     async def remove(self, url: str, user: str, only_pending: bool) -> Entry:
         """Gives the entry as it was."""
         origin = checked_origin(url)
-        async with self._editing() as entries:
+
+        def change(entries: list[Entry]) -> Entry:
             entry = choose(entries, origin, user)
             if only_pending:
                 _require_pending(entry)
             entries.remove(entry)
             if only_pending and entry.password:
                 entries.append(dataclasses.replace(entry, pending=""))
-        return entry
+            return entry
+
+        return await self._edit(change)
 
     async def confirm(self, url: str, user: str) -> Entry:
         origin = checked_origin(url)
-        async with self._editing() as entries:
+
+        def change(entries: list[Entry]) -> Entry:
             entry = choose(entries, origin, user)
             _require_pending(entry)
             entry.password, entry.pending = entry.pending, ""
-        return entry
+            return entry
+
+        return await self._edit(change)
 
     async def with_pending(self, origin: str, user: str, room: int) -> Entry:
         """One that is already pending is kept, since the site may have accepted it."""
-        async with self._editing() as entries:
+
+        def change(entries: list[Entry]) -> Entry:
             entry = _found_or_made(entries, origin, user)
             entry.pending = entry.pending or new_password(room)
-        return entry
+            return entry
+
+        return await self._edit(change)
+
+
+class Vaults:
+    """One for each tenant, since each holds the lock on its entries."""
+
+    def __init__(self, tenants_shelf: Shelf) -> None:
+        self._tenants_shelf = tenants_shelf
+        self._by_tenant: dict[str, Vault] = {}
+
+    def of(self, tenant: Tenant) -> Vault:
+        shelf = self._tenants_shelf if tenant.is_remote else Shelf()
+        return self._by_tenant.setdefault(tenant.name, Vault(tenant, shelf))
 
 
 def _require_pending(entry: Entry) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from ..errors import Exit, Failure
+from ..extras import require_extra
 from ..invocation import Invocation
 from ..program import Command, require_name, session_option, timeout_option
 
@@ -17,14 +17,9 @@ def mcp(invocation: Invocation) -> None:
     -s and --timeout are the defaults for each call. Sessions outlive the server.
     """
     require_name(invocation.session)
-    try:
-        from ..mcp.server import serve
-    except ImportError as error:
-        message = (
-            f"this needs the extra `mcp` ({error.name} cannot be imported). Nothing was started. "
-            "In a clone of browserd, run: pip install '.[mcp]'"
-        )
-        raise Failure("EXTRA_MISSING", message, Exit.UNAVAILABLE) from None
+    require_extra("mcp", "mcp", "jsonschema")
+    from ..mcp.server import serve
+
     program = click.get_current_context().find_root().command
     assert isinstance(program, click.Group)
     serve(program, invocation)

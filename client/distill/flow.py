@@ -72,6 +72,8 @@ class _Body:
             return self.warn(step, f"is left out: the script does not repeat {_SET_UP[step.verb]}")
         if step.verb == "state":
             return [comment("This needs the logins that the session was given: see STORAGE_STATE.")]
+        if step.verb == "move":
+            raise Unreplayable("the trace has a gap here")
         if step.args.get("cut"):
             raise Unreplayable("part of it was a secret, or too long to record")
         if step.verb != "tab" and step.verb not in VERBS:

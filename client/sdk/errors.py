@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.snapshot_pb2 import Element
 
-from ..errors import Exit, Failure
+from ..errors import FLEET_IS_BUSY, Exit, Failure
 
 
 class BrowserdError(Exception):
@@ -70,7 +70,7 @@ class AmbiguousElement(BrowserdError):
 
 _REASONS: dict[type[BrowserdError], tuple[str, ...]] = {
     NoSuchSession: ("NO_SUCH_SESSION", "SESSION_ENDED"),
-    BrokerUnavailable: ("NO_BROKER", "BROKER_LOST", "BROKER_STOPPING"),
+    BrokerUnavailable: ("NO_BROKER", "BROKER_LOST", "BROKER_STOPPING", *FLEET_IS_BUSY),
     TimedOut: ("TIMEOUT", "WAIT_TIMEOUT"),
     DialogOpen: ("DIALOG_OPEN",),
     StaleElement: ("STALE_NUMBER", "ELEMENT_CHANGED"),

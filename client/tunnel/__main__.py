@@ -15,14 +15,14 @@ from websockets.sync.server import ServerConnection, serve
 from browserd.v1.tunnel_pb2 import TunnelCdpRequest
 
 from ..connection import connect
-from ..errors import Abandoned, Failure
+from ..errors import FLEET_IS_BUSY, Abandoned, Failure
 from ..resident import Job
 
 _CHUNK = 1 << 19
 _MOST_MESSAGE_BYTES = 256 << 20
 # How long it waits for a broker that has gone, and may be restarting.
 _PATIENCE_SECONDS = 60
-_PASSING = frozenset({"BROKER_LOST", "NO_BROKER", "TOO_MANY_CALLS"})
+_PASSING = frozenset({"BROKER_LOST", "NO_BROKER", "TOO_MANY_CALLS", *FLEET_IS_BUSY})
 
 
 class Tunnel:

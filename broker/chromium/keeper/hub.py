@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...cdp.framing import messages_to
 from .child import Child
+from .deadline import Deadline
 from .streams import Stream
 
 if TYPE_CHECKING:
@@ -68,16 +69,20 @@ class Hub:
         self._standing: dict[tuple[str, str], Json] = {}
 
     def run(self, folder: str) -> None:
-        """Serves until the browser exits, or the session's folder is deleted."""
-        next_check = 0.0
+        """Serves until the browser exits, its folder is deleted or its deadline passes."""
+        next_check, deadline = 0.0, Deadline(folder)
         while not self._replies.closed:
-            for key, events in self.selector.select(_CHECK_SECONDS):
+            ready = self.selector.select(min(_CHECK_SECONDS, deadline.seconds_left()))
+            if not deadline.seconds_left():
+                return
+            for key, events in ready:
                 key.data(events)
             if (now := time.monotonic()) < next_check:
                 continue
             next_check = now + _CHECK_SECONDS / 2
             if not os.path.isdir(folder):
                 return
+            deadline.read()
             for stream, since in list(self._strangers.items()):
                 if now - since > _GREETING_SECONDS:
                     stream.close()

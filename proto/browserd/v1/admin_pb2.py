@@ -25,41 +25,49 @@ _sym_db = _symbol_database.Default()
 from browserd.v1 import session_pb2 as browserd_dot_v1_dot_session__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/admin.proto\x12\x0b\x62rowserd.v1\x1a\x19\x62rowserd/v1/session.proto\"\x12\n\x10GetStatusRequest\"w\n\x11GetStatusResponse\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x10\n\x08sessions\x18\x04 \x01(\x05\x12\x11\n\ton_demand\x18\x05 \x01(\x08\x12\x0e\n\x06listen\x18\x06 \x01(\t\"#\n\x0bStopRequest\x12\x14\n\x0c\x65nd_sessions\x18\x01 \x01(\x08\"=\n\x0cStopResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\x12\x15\n\rkept_sessions\x18\x02 \x03(\t\"E\n\x0f\x44iagnoseRequest\x12\x32\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\":\n\x10\x44iagnoseResponse\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Finding\"C\n\x07\x46inding\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\n\n\x02ok\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x0b\n\x03\x66ix\x18\x04 \x01(\t\"W\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x01\x12\x0f\n\x07\x65xpires\x18\x04 \x01(\x01\x12\x10\n\x08\x61pprover\x18\x05 \x01(\x08\"N\n\x12\x43reateTokenRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\x16\n\x0e\x65xpire_seconds\x18\x02 \x01(\r\x12\x10\n\x08\x61pprover\x18\x03 \x01(\x08\"H\n\x13\x43reateTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.browserd.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"8\n\x13RevokeTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.browserd.v1.Token2\xd3\x03\n\x0c\x41\x64minService\x12J\n\tGetStatus\x12\x1d.browserd.v1.GetStatusRequest\x1a\x1e.browserd.v1.GetStatusResponse\x12;\n\x04Stop\x12\x18.browserd.v1.StopRequest\x1a\x19.browserd.v1.StopResponse\x12G\n\x08\x44iagnose\x12\x1c.browserd.v1.DiagnoseRequest\x1a\x1d.browserd.v1.DiagnoseResponse\x12P\n\x0b\x43reateToken\x12\x1f.browserd.v1.CreateTokenRequest\x1a .browserd.v1.CreateTokenResponse\x12M\n\nListTokens\x12\x1e.browserd.v1.ListTokensRequest\x1a\x1f.browserd.v1.ListTokensResponse\x12P\n\x0bRevokeToken\x12\x1f.browserd.v1.RevokeTokenRequest\x1a .browserd.v1.RevokeTokenResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/admin.proto\x12\x0b\x62rowserd.v1\x1a\x19\x62rowserd/v1/session.proto\"\x12\n\x10GetStatusRequest\"\x99\x01\n\x11GetStatusResponse\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x10\n\x08sessions\x18\x04 \x01(\x05\x12\x11\n\ton_demand\x18\x05 \x01(\x08\x12\x0e\n\x06listen\x18\x06 \x01(\t\x12\x0e\n\x06\x62roker\x18\x07 \x01(\t\x12\x10\n\x08\x64raining\x18\x08 \x01(\x08\"#\n\x0bStopRequest\x12\x14\n\x0c\x65nd_sessions\x18\x01 \x01(\x08\"=\n\x0cStopResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\x12\x15\n\rkept_sessions\x18\x02 \x03(\t\"\"\n\x0c\x44rainRequest\x12\x12\n\ntimeout_ms\x18\x01 \x01(\r\"\xa1\x01\n\rDrainResponse\x12\x16\n\x0emoved_sessions\x18\x01 \x03(\t\x12\x43\n\rkept_sessions\x18\x02 \x03(\x0b\x32,.browserd.v1.DrainResponse.KeptSessionsEntry\x1a\x33\n\x11KeptSessionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"E\n\x0f\x44iagnoseRequest\x12\x32\n\x0b\x65nvironment\x18\x01 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\":\n\x10\x44iagnoseResponse\x12&\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Finding\"C\n\x07\x46inding\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\n\n\x02ok\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x0b\n\x03\x66ix\x18\x04 \x01(\t\"W\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x01\x12\x0f\n\x07\x65xpires\x18\x04 \x01(\x01\x12\x10\n\x08\x61pprover\x18\x05 \x01(\x08\"N\n\x12\x43reateTokenRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\x16\n\x0e\x65xpire_seconds\x18\x02 \x01(\r\x12\x10\n\x08\x61pprover\x18\x03 \x01(\x08\"H\n\x13\x43reateTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.browserd.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"8\n\x13RevokeTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.browserd.v1.Token2\x93\x04\n\x0c\x41\x64minService\x12J\n\tGetStatus\x12\x1d.browserd.v1.GetStatusRequest\x1a\x1e.browserd.v1.GetStatusResponse\x12;\n\x04Stop\x12\x18.browserd.v1.StopRequest\x1a\x19.browserd.v1.StopResponse\x12>\n\x05\x44rain\x12\x19.browserd.v1.DrainRequest\x1a\x1a.browserd.v1.DrainResponse\x12G\n\x08\x44iagnose\x12\x1c.browserd.v1.DiagnoseRequest\x1a\x1d.browserd.v1.DiagnoseResponse\x12P\n\x0b\x43reateToken\x12\x1f.browserd.v1.CreateTokenRequest\x1a .browserd.v1.CreateTokenResponse\x12M\n\nListTokens\x12\x1e.browserd.v1.ListTokensRequest\x1a\x1f.browserd.v1.ListTokensResponse\x12P\n\x0bRevokeToken\x12\x1f.browserd.v1.RevokeTokenRequest\x1a .browserd.v1.RevokeTokenResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.admin_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_DRAINRESPONSE_KEPTSESSIONSENTRY']._loaded_options = None
+  _globals['_DRAINRESPONSE_KEPTSESSIONSENTRY']._serialized_options = b'8\001'
   _globals['_GETSTATUSREQUEST']._serialized_start=67
   _globals['_GETSTATUSREQUEST']._serialized_end=85
-  _globals['_GETSTATUSRESPONSE']._serialized_start=87
-  _globals['_GETSTATUSRESPONSE']._serialized_end=206
-  _globals['_STOPREQUEST']._serialized_start=208
-  _globals['_STOPREQUEST']._serialized_end=243
-  _globals['_STOPRESPONSE']._serialized_start=245
-  _globals['_STOPRESPONSE']._serialized_end=306
-  _globals['_DIAGNOSEREQUEST']._serialized_start=308
-  _globals['_DIAGNOSEREQUEST']._serialized_end=377
-  _globals['_DIAGNOSERESPONSE']._serialized_start=379
-  _globals['_DIAGNOSERESPONSE']._serialized_end=437
-  _globals['_FINDING']._serialized_start=439
-  _globals['_FINDING']._serialized_end=506
-  _globals['_TOKEN']._serialized_start=508
-  _globals['_TOKEN']._serialized_end=595
-  _globals['_CREATETOKENREQUEST']._serialized_start=597
-  _globals['_CREATETOKENREQUEST']._serialized_end=675
-  _globals['_CREATETOKENRESPONSE']._serialized_start=677
-  _globals['_CREATETOKENRESPONSE']._serialized_end=749
-  _globals['_LISTTOKENSREQUEST']._serialized_start=751
-  _globals['_LISTTOKENSREQUEST']._serialized_end=809
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=811
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=892
-  _globals['_REVOKETOKENREQUEST']._serialized_start=894
-  _globals['_REVOKETOKENREQUEST']._serialized_end=926
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=928
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=984
-  _globals['_ADMINSERVICE']._serialized_start=987
-  _globals['_ADMINSERVICE']._serialized_end=1454
+  _globals['_GETSTATUSRESPONSE']._serialized_start=88
+  _globals['_GETSTATUSRESPONSE']._serialized_end=241
+  _globals['_STOPREQUEST']._serialized_start=243
+  _globals['_STOPREQUEST']._serialized_end=278
+  _globals['_STOPRESPONSE']._serialized_start=280
+  _globals['_STOPRESPONSE']._serialized_end=341
+  _globals['_DRAINREQUEST']._serialized_start=343
+  _globals['_DRAINREQUEST']._serialized_end=377
+  _globals['_DRAINRESPONSE']._serialized_start=380
+  _globals['_DRAINRESPONSE']._serialized_end=541
+  _globals['_DRAINRESPONSE_KEPTSESSIONSENTRY']._serialized_start=490
+  _globals['_DRAINRESPONSE_KEPTSESSIONSENTRY']._serialized_end=541
+  _globals['_DIAGNOSEREQUEST']._serialized_start=543
+  _globals['_DIAGNOSEREQUEST']._serialized_end=612
+  _globals['_DIAGNOSERESPONSE']._serialized_start=614
+  _globals['_DIAGNOSERESPONSE']._serialized_end=672
+  _globals['_FINDING']._serialized_start=674
+  _globals['_FINDING']._serialized_end=741
+  _globals['_TOKEN']._serialized_start=743
+  _globals['_TOKEN']._serialized_end=830
+  _globals['_CREATETOKENREQUEST']._serialized_start=832
+  _globals['_CREATETOKENREQUEST']._serialized_end=910
+  _globals['_CREATETOKENRESPONSE']._serialized_start=912
+  _globals['_CREATETOKENRESPONSE']._serialized_end=984
+  _globals['_LISTTOKENSREQUEST']._serialized_start=986
+  _globals['_LISTTOKENSREQUEST']._serialized_end=1044
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=1046
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=1127
+  _globals['_REVOKETOKENREQUEST']._serialized_start=1129
+  _globals['_REVOKETOKENREQUEST']._serialized_end=1161
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=1163
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=1219
+  _globals['_ADMINSERVICE']._serialized_start=1222
+  _globals['_ADMINSERVICE']._serialized_end=1753
 # @@protoc_insertion_point(module_scope)

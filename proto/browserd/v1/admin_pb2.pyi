@@ -48,6 +48,8 @@ class GetStatusResponse(_message.Message):
     SESSIONS_FIELD_NUMBER: _builtins.int
     ON_DEMAND_FIELD_NUMBER: _builtins.int
     LISTEN_FIELD_NUMBER: _builtins.int
+    BROKER_FIELD_NUMBER: _builtins.int
+    DRAINING_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     """Its process id."""
     address: _builtins.str
@@ -60,6 +62,10 @@ class GetStatusResponse(_message.Message):
     """Whether a client launched it. Such a broker exits when it has nothing to do."""
     listen: _builtins.str
     """The HOST:PORT at which it serves tenants; empty if it does not."""
+    broker: _builtins.str
+    """Its id in its fleet; empty if it is in none."""
+    draining: _builtins.bool
+    """Whether it has been told to drain."""
     def __init__(
         self,
         *,
@@ -69,10 +75,12 @@ class GetStatusResponse(_message.Message):
         sessions: _builtins.int | None = ...,
         on_demand: _builtins.bool | None = ...,
         listen: _builtins.str | None = ...,
+        broker: _builtins.str | None = ...,
+        draining: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "listen", b"listen", "on_demand", b"on_demand", "pid", b"pid", "sessions", b"sessions", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "broker", b"broker", "draining", b"draining", "listen", b"listen", "on_demand", b"on_demand", "pid", b"pid", "sessions", b"sessions", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -129,6 +137,78 @@ class StopResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StopResponse: _TypeAlias = StopResponse  # noqa: Y015
+
+@_typing.final
+class DrainRequest(_message.Message):
+    """Asks the broker to give its sessions up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    timeout_ms: _builtins.int
+    """How long calls that are running may go on, in milliseconds; 30,000 if 0."""
+    def __init__(
+        self,
+        *,
+        timeout_ms: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["timeout_ms", b"timeout_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrainRequest: _TypeAlias = DrainRequest  # noqa: Y015
+
+@_typing.final
+class DrainResponse(_message.Message):
+    """What a drain did. A session is named `TENANT/NAME`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class KeptSessionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MOVED_SESSIONS_FIELD_NUMBER: _builtins.int
+    KEPT_SESSIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def moved_sessions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sessions that any other broker can now wake."""
+
+    @_builtins.property
+    def kept_sessions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Those that could not be given up, each with why."""
+
+    def __init__(
+        self,
+        *,
+        moved_sessions: _abc.Iterable[_builtins.str] | None = ...,
+        kept_sessions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept_sessions", b"kept_sessions", "moved_sessions", b"moved_sessions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrainResponse: _TypeAlias = DrainResponse  # noqa: Y015
 
 @_typing.final
 class DiagnoseRequest(_message.Message):

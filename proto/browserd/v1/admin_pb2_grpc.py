@@ -45,6 +45,11 @@ class AdminServiceStub:
                 request_serializer=browserd_dot_v1_dot_admin__pb2.StopRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_admin__pb2.StopResponse.FromString,
                 _registered_method=True)
+        self.Drain = channel.unary_unary(
+                '/browserd.v1.AdminService/Drain',
+                request_serializer=browserd_dot_v1_dot_admin__pb2.DrainRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_admin__pb2.DrainResponse.FromString,
+                _registered_method=True)
         self.Diagnose = channel.unary_unary(
                 '/browserd.v1.AdminService/Diagnose',
                 request_serializer=browserd_dot_v1_dot_admin__pb2.DiagnoseRequest.SerializeToString,
@@ -80,6 +85,14 @@ class AdminServiceServicer:
 
     def Stop(self, request, context):
         """Makes the broker exit, after this reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Drain(self, request, context):
+        """In a fleet: takes no more sessions, and hibernates the tenants' for other brokers to wake. The
+        broker goes on forwarding calls, and its health check says NOT_SERVING until it is restarted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,6 +138,11 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.Stop,
                     request_deserializer=browserd_dot_v1_dot_admin__pb2.StopRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_admin__pb2.StopResponse.SerializeToString,
+            ),
+            'Drain': grpc.unary_unary_rpc_method_handler(
+                    servicer.Drain,
+                    request_deserializer=browserd_dot_v1_dot_admin__pb2.DrainRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_admin__pb2.DrainResponse.SerializeToString,
             ),
             'Diagnose': grpc.unary_unary_rpc_method_handler(
                     servicer.Diagnose,
@@ -202,6 +220,33 @@ class AdminService:
             '/browserd.v1.AdminService/Stop',
             browserd_dot_v1_dot_admin__pb2.StopRequest.SerializeToString,
             browserd_dot_v1_dot_admin__pb2.StopResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Drain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.AdminService/Drain',
+            browserd_dot_v1_dot_admin__pb2.DrainRequest.SerializeToString,
+            browserd_dot_v1_dot_admin__pb2.DrainResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,10 @@ class AdminServiceStub:
     """Describes the running broker."""
     Stop: _grpc.UnaryUnaryMultiCallable[_admin_pb2.StopRequest, _admin_pb2.StopResponse]
     """Makes the broker exit, after this reply."""
+    Drain: _grpc.UnaryUnaryMultiCallable[_admin_pb2.DrainRequest, _admin_pb2.DrainResponse]
+    """In a fleet: takes no more sessions, and hibernates the tenants' for other brokers to wake. The
+    broker goes on forwarding calls, and its health check says NOT_SERVING until it is restarted.
+    """
     Diagnose: _grpc.UnaryUnaryMultiCallable[_admin_pb2.DiagnoseRequest, _admin_pb2.DiagnoseResponse]
     """Checks that a browser can be found and launched, and that the broker's folders are usable."""
     CreateToken: _grpc.UnaryUnaryMultiCallable[_admin_pb2.CreateTokenRequest, _admin_pb2.CreateTokenResponse]
@@ -55,6 +59,10 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Describes the running broker."""
     Stop: _aio.UnaryUnaryMultiCallable[_admin_pb2.StopRequest, _admin_pb2.StopResponse]  # type: ignore[assignment]
     """Makes the broker exit, after this reply."""
+    Drain: _aio.UnaryUnaryMultiCallable[_admin_pb2.DrainRequest, _admin_pb2.DrainResponse]  # type: ignore[assignment]
+    """In a fleet: takes no more sessions, and hibernates the tenants' for other brokers to wake. The
+    broker goes on forwarding calls, and its health check says NOT_SERVING until it is restarted.
+    """
     Diagnose: _aio.UnaryUnaryMultiCallable[_admin_pb2.DiagnoseRequest, _admin_pb2.DiagnoseResponse]  # type: ignore[assignment]
     """Checks that a browser can be found and launched, and that the broker's folders are usable."""
     CreateToken: _aio.UnaryUnaryMultiCallable[_admin_pb2.CreateTokenRequest, _admin_pb2.CreateTokenResponse]  # type: ignore[assignment]
@@ -82,6 +90,16 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.StopResponse, _abc.Awaitable[_admin_pb2.StopResponse]]:
         """Makes the broker exit, after this reply."""
+
+    @_abc_1.abstractmethod
+    def Drain(
+        self,
+        request: _admin_pb2.DrainRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_admin_pb2.DrainResponse, _abc.Awaitable[_admin_pb2.DrainResponse]]:
+        """In a fleet: takes no more sessions, and hibernates the tenants' for other brokers to wake. The
+        broker goes on forwarding calls, and its health check says NOT_SERVING until it is restarted.
+        """
 
     @_abc_1.abstractmethod
     def Diagnose(

@@ -39,6 +39,8 @@ class _SessionStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SessionS
     """Its browser was closed to save memory. The next call that needs one wakes it."""
     SESSION_STATE_DAMAGED: _SessionState.ValueType  # 5
     """Its record cannot be read. It can only be ended."""
+    SESSION_STATE_UNREACHABLE: _SessionState.ValueType  # 6
+    """In a fleet: its broker does not answer, and no other can take it over yet."""
 
 class SessionState(_SessionState, metaclass=_SessionStateEnumTypeWrapper):
     """The states of a session. More may be added."""
@@ -55,6 +57,8 @@ SESSION_STATE_HIBERNATED: SessionState.ValueType  # 4
 """Its browser was closed to save memory. The next call that needs one wakes it."""
 SESSION_STATE_DAMAGED: SessionState.ValueType  # 5
 """Its record cannot be read. It can only be ended."""
+SESSION_STATE_UNREACHABLE: SessionState.ValueType  # 6
+"""In a fleet: its broker does not answer, and no other can take it over yet."""
 Global___SessionState: _TypeAlias = SessionState  # noqa: Y015
 
 class _ScriptPolicy:
@@ -126,6 +130,7 @@ class Session(_message.Message):
     BROWSER_PID_FIELD_NUMBER: _builtins.int
     TABS_FIELD_NUMBER: _builtins.int
     PROFILE_FIELD_NUMBER: _builtins.int
+    BROKER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 63 letters, digits, `-` and `_`."""
     state: Global___SessionState.ValueType
@@ -140,6 +145,8 @@ class Session(_message.Message):
     """How many tabs are open."""
     profile: _builtins.str
     """The profile that it holds, if any."""
+    broker: _builtins.str
+    """In a fleet, the id of the broker that owns it; empty while it waits in the store for one."""
     def __init__(
         self,
         *,
@@ -150,10 +157,11 @@ class Session(_message.Message):
         browser_pid: _builtins.int | None = ...,
         tabs: _builtins.int | None = ...,
         profile: _builtins.str | None = ...,
+        broker: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["browser_pid", b"browser_pid", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["broker", b"broker", "browser_pid", b"browser_pid", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

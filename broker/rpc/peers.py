@@ -1,0 +1,183 @@
+"""Calls from one broker of a fleet to another.
+
+Each broker puts a new certificate and a new secret in etcd when it joins. A caller trusts only that
+certificate, and shows that secret, so only those who can read and write etcd take part.
+"""
+
+import asyncio
+import contextlib
+import datetime
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import grpc
+import orjson
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from ..cdp.connection import Json
+from ..errors import BrokerError
+from ..errors.fleet import BrokerLost, EtcdUnavailable, OwnerUnreachable, SessionMoving
+from ..fleet.directory import Directory, Member
+from .status import Context
+
+SECRET = "browserd-peer-secret"
+# The owner's first metadata. Until it has come, the request is not sent.
+ACCEPTED = "browserd-accepted"
+ASK = "/browserd.fleet.Peer/Ask"
+# The status with which a broker says that it did nothing, and that the caller should look again.
+LOOK_AGAIN = grpc.StatusCode.ABORTED
+
+_NAME = "browserd-peer"
+_CONNECT_SECONDS = 2
+_PING_MS = 1000
+_OPTIONS = [
+    ("grpc.ssl_target_name_override", _NAME),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # A broker that is frozen or cut off keeps its connections open.
+    ("grpc.keepalive_time_ms", _PING_MS),
+    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 5000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+DOOR_OPTIONS = [("grpc.http2.max_ping_strikes", 0)]
+
+
+class Identity:
+    def __init__(self) -> None:
+        key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, _NAME)])
+        years = datetime.timedelta(days=3650)
+        draft = x509.CertificateBuilder(
+            name, name, key.public_key(), x509.random_serial_number(), now - years, now + years
+        ).add_extension(x509.SubjectAlternativeName([x509.DNSName(_NAME)]), critical=False)
+        pem = serialization.Encoding.PEM
+        self._certificate = draft.sign(key, hashes.SHA256()).public_bytes(pem)
+        private = key.private_bytes(
+            pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        self.credentials = grpc.ssl_server_credentials([(private, self._certificate)])
+        self.secret = secrets.token_hex(32)
+
+    def member(self, address: str) -> Member:
+        return Member(address, self._certificate.decode(), self.secret)
+
+
+class _Link:
+    def __init__(self, member: Member) -> None:
+        self.member = member
+        trusted = grpc.ssl_channel_credentials(member.certificate.encode())
+        self.channel = grpc.aio.secure_channel(f"dns:///{member.address}", trusted, _OPTIONS)
+
+    async def is_open(self) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                while (state := self.channel.get_state(True)) != grpc.ChannelConnectivity.READY:
+                    if state == grpc.ChannelConnectivity.TRANSIENT_FAILURE:
+                        return False
+                    await self.channel.wait_for_state_change(state)
+                return True
+        return False
+
+
+class Peers:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._links: dict[str, _Link] = {}
+
+    async def _link(self, broker: str) -> _Link:
+        if (link := self._links.get(broker)) and await link.is_open():
+            return link
+        member, known = await self._directory.member(broker), self._links.get(broker)
+        if not known or known.member != member:
+            # It has left, or has been restarted.
+            self._links.pop(broker, None)
+            if member:
+                self._links[broker] = _Link(member)
+            if known:
+                await known.channel.close()
+        if (new := self._links.get(broker)) and new is not link and await new.is_open():
+            return new
+        raise OwnerUnreachable
+
+    async def close(self) -> None:
+        await asyncio.gather(*(link.channel.close() for link in self._links.values()))
+
+    async def ask(self, broker: str, seconds: float, **question: object) -> Json:
+        """Raises the other broker's errors as its own, and BrokerLost if no answer came."""
+        link = await self._link(broker)
+        try:
+            answer: Json = await link.channel.unary_unary(ASK, orjson.dumps, orjson.loads)(
+                question, metadata=[(SECRET, link.member.secret)], timeout=seconds
+            )
+        except grpc.aio.AioRpcError:
+            raise BrokerLost(how="went away") from None
+        if "error" in answer:
+            raise BrokerError.by_reason[answer["error"]](**answer["facts"])
+        return answer
+
+    async def ask_all(self, seconds: float, **question: object) -> dict[str, Json]:
+        """Of the others that answer."""
+        answers = {}
+
+        async def ask(broker: str) -> None:
+            with contextlib.suppress(BrokerError):
+                answers[broker] = await self.ask(broker, seconds, **question)
+
+        with contextlib.suppress(EtcdUnavailable):
+            others = (await self._directory.members()).keys() - {self._directory.me}
+            await asyncio.gather(*map(ask, others))
+        return answers
+
+    async def forward(
+        self,
+        broker: str,
+        method: str,
+        metadata: list[tuple[str, str]],
+        requests: tuple[Any, AsyncIterator[Any] | None],
+        context: Context,
+        deliver: Callable[[bytes], Awaitable[None]],
+    ) -> None:
+        """`requests` are the first, and a stream's others. Ends the caller's call if the owner did.
+
+        A Passing error means that the call can be made again, with the same arguments.
+        """
+        link = await self._link(broker)
+        first, others = requests
+        call: Any = link.channel.stream_stream(method, type(first).SerializeToString)(
+            metadata=[*metadata, (SECRET, link.member.secret)], timeout=context.time_remaining()
+        )
+        sending = None
+        try:
+            if ACCEPTED in await call.initial_metadata():
+                sending = asyncio.create_task(_send(call, first, others))
+            while (reply := await call.read()) is not grpc.aio.EOF:
+                await deliver(reply)
+        except grpc.aio.AioRpcError as error:
+            trailers = tuple(error.trailing_metadata() or ())
+            if "grpc-status-details-bin" in dict(trailers):
+                await context.abort(error.code(), error.details() or "", trailers)
+            if error.code() == LOOK_AGAIN:
+                raise SessionMoving from None
+            if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+                await context.abort(error.code(), "the session's broker is too old for this call")
+            raise (BrokerLost(how="went away") if sending else OwnerUnreachable()) from None
+        finally:
+            call.cancel()
+            if sending:
+                sending.cancel()
+
+
+async def _send(call: Any, first: Any, others: AsyncIterator[Any] | None) -> None:
+    # If the call has ended, its reader is told why.
+    with contextlib.suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
+        await call.write(first)
+        if others:
+            async for request in others:
+                await call.write(request)
+            await call.done_writing()

@@ -1,0 +1,38 @@
+"""What a fleet adds to the life of a session. A lone broker adds nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..chromium.keeper import deadline
+from .records import Record
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where one session's things are."""
+
+    tenant: str
+    name: str
+    folder: Path
+    # Holds the checkpoint and Chromium's own data: the profile's folder, or else `folder`.
+    logins: Path
+    trace: Path
+
+
+class Custody:
+    async def claim(self, places: Places, record: Record) -> str:
+        """Before a new session's first launch. Gives the record's `claim`."""
+        return ""
+
+    def before_launch(self, places: Places) -> None:
+        # The home may once have been a fleet's.
+        (places.folder / deadline.LINK).unlink(missing_ok=True)
+
+    async def publish(self, places: Places) -> None:
+        """After the record, the checkpoint or the ledger was written. Raises StorageFailed."""
+
+    async def publish_closed(self, places: Places) -> None:
+        """The same, after the browser has written its own data out."""
+
+    async def release(self, places: Places, record: Record) -> None:
+        """After the session's folder has gone, and before its name is free."""
