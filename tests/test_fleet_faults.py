@@ -16,7 +16,7 @@ pytestmark = [needs_fleet, pytest.mark.slow, pytest.mark.timeout(400)]
 SHORT_LEASE = "lease_seconds = 8"
 # Each load of the page keeps telling the server that it is running.
 BEACON = """<script>const load = Math.random();
-setInterval(() => fetch('/echo/{}', {{method: 'POST', body: load}}), 250)</script>"""
+setInterval(() => fetch('/echo', {{method: 'POST', body: `{} ${{load}}`}}), 250)</script>"""
 INDEXED_DB = """(value) => new Promise((done) => {
   const opening = indexedDB.open('auth');
   opening.onupgradeneeded = () => opening.result.createObjectStore('keys');
@@ -44,7 +44,7 @@ def pair():
 
 def loads_of(site, name):
     """In the order in which they were heard, with one entry for each unbroken run."""
-    heard = [body for path, body in site.posts if path == f"/echo/{name}"]
+    heard = [body for _, body in site.posts if body.startswith(f"{name} ".encode())]
     return [load for load, _ in itertools.groupby(heard)]
 
 
@@ -75,12 +75,17 @@ def test_no_login_is_lost_and_no_session_has_two_owners(fleet, site):
 
     moved, others = held_by(frozen, ada), ada.via(killed)
     with fleet.frozen(frozen):
+        stored = {path: path.read_bytes() for path in fleet.folder.glob("store/sessions/*/*")}
         assert listed(others)[moved[0]]["state"] == "SESSION_STATE_UNREACHABLE"
         require_logins(others, moved, "its broker was lost")
         assert not fleet.browsers(frozen)
         for name in moved:
             others("-s", name, "eval", "void (localStorage.after = 'the freeze')")
-    require_logins(ada.via(frozen), [], "<sys>")
+        # As if the frozen broker's writes arrived only now.
+        for path in [path for path in stored if not path.exists()]:
+            path.write_bytes(stored[path])
+    require_logins(ada.via(frozen), [], "restored")
+    thawed = moved
     until(lambda: not list(frozen.home.glob("tenants/*/sessions/*")))
 
     moved = held_by(drained, ada)
@@ -96,6 +101,7 @@ def test_no_login_is_lost_and_no_session_has_two_owners(fleet, site):
     fleet.etcd.start()
     for name in names:
         require_login(ada.via(drained), name)
+    assert {ada("-s", name, "eval", "localStorage.after").json for name in thawed} == {"the freeze"}
     for name in names:
         loads = loads_of(site, name)
         assert len(loads) == len(set(loads)), f"two browsers of {name} ran at once"

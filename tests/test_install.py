@@ -53,4 +53,8 @@ def test_the_loop_runs_from_an_install(fresh, tmp_path, site, source):
     assert "session act" in cli("guide") and "[mcp]" in cli("mcp", code=None)
     [packages] = home.glob("lib/*/site-packages")
     assert (packages / "browserd/v1/browser.proto").exists()
-    assert not {"mcp", "pydantic", "starlette"} & {path.name for path in packages.iterdir()}
+    joining = "serve", "--listen", "127.0.0.1:0", "--etcd", "http://127.0.0.1:1"
+    assert "[cluster]" in Cli(fresh.home, tmp_path, home / "bin").admin(*joining, code=3)
+    assert not {"mcp", "pydantic", "starlette", "etcd3gw", "obstore"} & {
+        path.name for path in packages.iterdir()
+    }
