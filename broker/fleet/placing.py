@@ -31,10 +31,11 @@ class Placing:
         if len(self._owners) > _MOST_REMEMBERED:
             self._owners.popitem(last=False)
 
-    def known_owner(self, path: str) -> str | None:
+    def known_owner(self, path: str, use_hint: bool) -> str | None:
+        """A start must not use a hint: if the session has ended, it would go there, room or not."""
         if path in self._fleet.holdings.held:
             return self._directory.me
-        return self._owners.get(path)
+        return self._owners.get(path) if use_hint else None
 
     async def look_up(self, path: str, profile: str | None) -> str | None:
         """Empty if any broker may have it, and None if there is no such session.

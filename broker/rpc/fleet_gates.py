@@ -111,7 +111,9 @@ class RoutingGate(_FleetGate):
             return replies[0] if replies else None
 
         async def attempt() -> Any:
-            broker = placing.known_owner(path) or await placing.look_up(path, profile)
+            broker = placing.known_owner(path, profile is None) or await placing.look_up(
+                path, profile
+            )
             if broker is None:
                 is_trace = rpc == "GetTrace"
                 return await run_at(
