@@ -5,6 +5,7 @@ import click
 from . import completing
 from .commands import (
     act,
+    agent,
     approval,
     capture,
     completion,
@@ -63,6 +64,8 @@ from .terminal import spinner
         guide.guide,
         guide.skill,
         mcp.mcp,
+        agent.execute,
+        agent.models,
         completion.completion,
         doctor.doctor,
     ],

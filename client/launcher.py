@@ -14,8 +14,8 @@ from . import sockets
 # The warm client sends this before it does anything, and then the exit code.
 ACCEPTED = b"+"
 _INTERRUPTED = 130
-# These keep their own process, with its streams and its signals.
-_LONG_LIVED = {"mcp"}
+# These keep their own process, with its streams, its signals and its proxy variables.
+_LONG_LIVED = {"mcp", "exec", "models", "doctor"}
 _OPTIONS_WITH_VALUES = {"-s", "--session", "--timeout"}
 _LOST = (
     b"error CLIENT_LOST: the warm client died, and the outcome is unknown. "

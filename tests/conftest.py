@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from support.agent import Agent
 from support.cli import BROWSERS, Cli
+from support.models import ModelServer
 from support.shared import SharedBroker
 from support.site import Site
 
@@ -80,3 +82,16 @@ def shared(fresh):
     broker = SharedBroker(fresh)
     yield broker
     broker.stop("--end-sessions")
+
+
+@pytest.fixture
+def model(request):
+    """Its wire format is the test's parameter `model`, if it has one."""
+    server = ModelServer(getattr(request, "param", "chat"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def agent(shared_home, tmp_path, site, model):
+    return Agent(shared_home.home, tmp_path, site, model)

@@ -55,6 +55,7 @@ def test_the_loop_runs_from_an_install(fresh, tmp_path, site, source):
     assert (packages / "browserd/v1/browser.proto").exists()
     joining = "serve", "--listen", "127.0.0.1:0", "--etcd", "http://127.0.0.1:1"
     assert "[cluster]" in Cli(fresh.home, tmp_path, home / "bin").admin(*joining, code=3)
-    assert not {"mcp", "pydantic", "starlette", "etcd3gw", "obstore"} & {
+    assert "[agent]" in cli("exec", "Greet", "--model", "ollama/any", code=3)
+    assert not {"mcp", "openai", "pydantic", "starlette", "etcd3gw", "obstore"} & {
         path.name for path in packages.iterdir()
     }

@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import pty
 import re
-import select
 import shutil
 import subprocess
 
 import pytest
 
+from support.terminal import Terminal
 from support.waiting import until
 
 SHELLS = {
@@ -31,24 +30,6 @@ COMPLETIONS = [
     ("act --session defa", "default"),
     ("end defa", "default"),
 ]
-
-
-class Terminal:
-    def __init__(self):
-        self.keyboard, self.device = pty.openpty()
-        self._shown = b""
-
-    def shown(self):
-        while select.select([self.keyboard], [], [], 0)[0]:
-            self._shown += os.read(self.keyboard, 1 << 16)
-        return self._shown.decode(errors="replace").replace("\r\n", "\n")
-
-    def type(self, keys):
-        os.write(self.keyboard, keys.encode())
-
-    def close(self):
-        os.close(self.keyboard)
-        os.close(self.device)
 
 
 @pytest.fixture

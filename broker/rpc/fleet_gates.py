@@ -24,7 +24,7 @@ from . import peers
 from .caller import CALLER
 from .fleet_service import FleetService
 from .gate import Continuation, TokenGate, Work, work_of, wrapped
-from .status import Context, abort
+from .status import Context, abort, caller_may_leave
 
 _SESSION = "browserd-session"
 # The address of the client, for the owner's audit log.
@@ -159,6 +159,10 @@ class PeerGate(_FleetGate):
         told, work = dict(details.invocation_metadata), work_of(handler)
 
         async def call(requests: Any, context: Context) -> None:
+            with caller_may_leave():
+                await receive(requests, context)
+
+        async def receive(requests: Any, context: Context) -> None:
             registry = self._tenants.of(token.tenant)
             try:
                 async with self._placing.admitting(registry, told[_SESSION], rpc in _ENDLESS):

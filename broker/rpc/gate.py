@@ -22,7 +22,7 @@ from ..tenancy.rates import Rate
 from ..tenancy.tenants import Tenants
 from ..tenancy.tokens import Token, Tokens
 from .caller import CALLER, Caller
-from .status import Context, abort
+from .status import Context, abort, caller_may_leave
 
 if TYPE_CHECKING:
     from ..tenancy.metrics import Metrics
@@ -64,7 +64,8 @@ def wrapped(handler: Any, around: Callable[[Work, Any, Context], Awaitable[Any]]
     """`around` may give replies that are already serialized."""
 
     async def call(request: Any, context: Context) -> Any:
-        return await around(work_of(handler), request, context)
+        with caller_may_leave():
+            return await around(work_of(handler), request, context)
 
     def serialize(reply: Any) -> Any:
         return reply if isinstance(reply, bytes) else handler.response_serializer(reply)
@@ -143,7 +144,8 @@ class TokenGate(grpc.aio.ServerInterceptor):
             self._metrics.count(tenant, rpc, error.reason)
             facts = {"token": token and token.id, "peer": context.peer(), "rpc": rpc}
             self._audit.refused(tenant, error.reason, **facts)
-            await abort(context, error)
+            with caller_may_leave():
+                await abort(context, error)
 
         # As a stream, so that the request is never read.
         return grpc.stream_stream_rpc_method_handler(refuse)

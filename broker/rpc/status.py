@@ -1,8 +1,9 @@
 """Turns errors into gRPC statuses."""
 
+import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import grpc
@@ -41,8 +42,8 @@ log = logging.getLogger(__name__)
 async def translating(context: Context) -> AsyncIterator[None]:
     try:
         yield
-    except SessionMoving:
-        raise  # The gate sends the call on to where the session is.
+    except (SessionMoving, grpc.aio.InternalError):
+        raise  # The gate sends the call on to where the session is, or drops it.
     except BrokerError as error:
         if isinstance(error, Internal):
             log.exception("a call failed")
@@ -50,6 +51,15 @@ async def translating(context: Context) -> AsyncIterator[None]:
     except Exception as error:
         log.exception("a call failed")
         await abort(context, Internal(cause=type(error).__name__))
+
+
+@contextlib.contextmanager
+def caller_may_leave() -> Iterator[None]:
+    """gRPC would log it as a fault if a reply or a status finds the connection gone."""
+    try:
+        yield
+    except grpc.aio.InternalError:
+        raise asyncio.CancelledError from None
 
 
 async def abort(context: Context, error: BrokerError) -> None:

@@ -38,6 +38,17 @@ def command(
     return declare
 
 
+def options(*declared: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several as one decorator, for the commands that share them."""
+
+    def apply(function: Any) -> Any:
+        for option in reversed(declared):
+            function = option(function)
+        return function
+
+    return apply
+
+
 def group(name: str, description: str, commands: list[click.Command]) -> click.Command:
     """Its examples are the first of each of its commands."""
     examples = "\n".join((one.epilog or "").partition("\n")[0] for one in commands)

@@ -1,5 +1,7 @@
 """doctor."""
 
+from typing import Any
+
 from browserd import __version__
 from browserd.v1.admin_pb2 import DiagnoseRequest, DiagnoseResponse, Finding, GetStatusRequest
 from browserd.v1.session_pb2 import ListSessionsRequest
@@ -9,17 +11,25 @@ from ..errors import Exit, Failure
 from ..invocation import Invocation
 from ..program import show
 from ..remote import Remote
+from .agent import check_models, model_options
 from .common import command
 
 
 @command("doctor", "session doctor")
-def doctor(invocation: Invocation) -> Exit:
-    """Check the browser, sandbox, folders and broker.
+@model_options
+def doctor(invocation: Invocation, **choice: Any) -> Exit:
+    """Check the browser, sandbox, folders and broker, and any model that is set for `exec`.
 
-    Each problem comes with its fix. Exits 1 if sessions cannot work as things are.
+    Each problem comes with its fix, and makes it exit 1. A model is asked once to call a tool.
     """
+    reply = _check_broker(invocation)
+    reply.findings.extend(check_models(invocation, choice))
+    return _show(invocation, reply)
+
+
+def _check_broker(invocation: Invocation) -> DiagnoseResponse:
     if remote := Remote.of(invocation):
-        return _show(invocation, DiagnoseResponse(findings=[_shared_broker(invocation, remote)]))
+        return DiagnoseResponse(findings=[_shared_broker(invocation, remote)])
     try:
         broker = connect(invocation, start=True)
         status = broker.call(broker.admin.GetStatus, GetStatusRequest())
@@ -38,7 +48,7 @@ def doctor(invocation: Invocation) -> Exit:
             detail=f"version {status.version}, pid {status.pid}",
             fix=f"This client is {__version__}: run `browserd stop`. Sessions are kept." * stale,
         )
-    return _show(invocation, reply)
+    return reply
 
 
 def _shared_broker(invocation: Invocation, remote: Remote) -> Finding:

@@ -1,19 +1,19 @@
 """start, end, list and cdp-url."""
 
 import re
+from typing import Any
 
 import click
 
 from browserd.v1 import session_pb2 as api
 
-from .. import values
-from ..connection import connect, local_environment
-from ..errors import Failure, NoBroker, Usage
+from ..connection import connect
+from ..errors import NoBroker, Usage
 from ..invocation import Invocation
 from ..program import require_name, show
+from ..starting import start_session
 from .common import broker_of_session, command
-
-_START_ATTEMPTS = 3
+from .start_flags import start_options, start_request
 
 
 def _choose(invocation: Invocation, name: str | None) -> None:
@@ -28,51 +28,8 @@ def _choose(invocation: Invocation, name: str | None) -> None:
     session start shop --url localhost:8000/admin --viewport 1440x900""",
 )
 @click.argument("name", required=False)
-@click.option("--url", default="", metavar="URL", help="The page to open.")
-@click.option("--headed", is_flag=True, help="Show the browser's window.")
-@click.option("--viewport", metavar="WxH", help="The size of the page. Default: 1280x720.")
-@click.option(
-    "--profile", metavar="P", help="Keep logins and site data under this name, beyond the session."
-)
-@click.option(
-    "--idle",
-    metavar="TIME",
-    help="Hibernate after this long without a command, such as 90s, 2h or never. Default: 30m.",
-)
-@click.option("--expire", metavar="TIME", help="End after this long in hibernation. Default: 30d.")
-@click.option(
-    "--allow-host",
-    multiple=True,
-    metavar="H",
-    help="Let pages reach only these, such as '*.example.com' or localhost:8000. Repeatable.",
-)
-@click.option(
-    "--block-private-network", is_flag=True, help="Keep pages from loopback and private addresses."
-)
-@click.option(
-    "--scripts",
-    type=click.Choice([*values.SCRIPTS]),
-    help="What your own scripts may do. Default: any.",
-)
-@click.option(
-    "--downloads",
-    type=click.Choice([*values.DOWNLOADS]),
-    help="With ask, files are held for `session downloads approve`. Default: allow.",
-)
-def start(
-    invocation: Invocation,
-    name: str | None,
-    url: str,
-    headed: bool,
-    viewport: str | None,
-    profile: str | None,
-    idle: str | None,
-    expire: str | None,
-    allow_host: tuple[str, ...],
-    block_private_network: bool,
-    scripts: str | None,
-    downloads: str | None,
-) -> None:
+@start_options
+def start(invocation: Invocation, name: str | None, **flags: Any) -> None:
     """Launch a browser, and print its first snapshot.
 
     If NAME is already there, attach to it and leave its page as it is.
@@ -82,34 +39,11 @@ def start(
             "the argument is the session's name. Nothing was started. Give a page by --url."
         )
     _choose(invocation, name)
-    if not all(host.isprintable() for host in allow_host):
-        raise Usage("--allow-host takes a host such as example.com. Nothing was started.")
-    request = api.StartSessionRequest(
-        session=invocation.session,
-        url=url,
-        headed=headed,
-        viewport=values.viewport(viewport),
-        profile="" if profile is None else require_name(profile, "profile"),
-        idle_seconds=values.seconds("--idle", idle),
-        expire_seconds=values.seconds("--expire", expire),
-        policy=values.policy(allow_host, block_private_network, scripts, downloads),
-        environment=local_environment(invocation),
-        timeout_ms=invocation.timeout_ms,
-        text_only=not invocation.json,
-    )
-    for attempts_left in reversed(range(_START_ATTEMPTS)):
-        try:
-            broker = connect(invocation, start=True)
-            reply = broker.call(broker.browser.StartSession, request)
-            return show(invocation, reply, reply.text)
-        except Failure as failure:
-            # An idle broker may have been on its way out. A second start at worst attaches.
-            leaving = isinstance(failure, NoBroker) or failure.reason in (
-                "BROKER_STOPPING",
-                "BROKER_LOST",
-            )
-            if not (leaving and attempts_left):
-                raise
+    request = start_request(**flags)
+    request.session, request.timeout_ms = invocation.session, invocation.timeout_ms
+    request.text_only = not invocation.json
+    reply = start_session(invocation, request)
+    show(invocation, reply, reply.text)
 
 
 @command("end", "session end\nsession end --all")

@@ -1,143 +1,48 @@
-"""Which commands are tools, and their schemas, read from the commands' own declarations."""
-
-import inspect
-from dataclasses import dataclass, field
-from typing import Any
+"""Which commands are tools. None is offered a parameter that names a file to write."""
 
 import click
 from mcp.types import Tool, ToolAnnotations
 
-from ..commands.common import ElementNumber, ElementTarget
-from ..verbs import VERBS
-
-Schema = dict[str, Any]
+from ..tools import offers
+from ..tools.offers import Offer
 
 _READS = ToolAnnotations(read_only_hint=True)
-_WORD: Schema = {"type": ["string", "number"]}
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A command as a tool. Only `parameters` are offered, so none that names a file is."""
-
-    name: str
-    parameters: tuple[str, ...]
-    annotations: ToolAnnotations
-    # In place of help that speaks of the command line.
-    description: str = ""
-    helps: dict[str, str] = field(default_factory=dict)
-
+_CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
 OFFERS = (
-    Offer(
-        "start",
-        ("url", "viewport", "profile", "headed", "timeout"),
+    (
+        Offer(
+            "start",
+            ("url", "viewport", "profile", "headed", "timeout"),
+            "Launch a browser, and return its first snapshot. If the session is already there, "
+            "attach to it and leave its page as it is.",
+        ),
         ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True),
-        "Launch a browser, and return its first snapshot. If the session is already there, "
-        "attach to it and leave its page as it is.",
     ),
-    Offer("snapshot", ("all", "in", "find", "text", "urls", "max_bytes"), _READS),
-    Offer(
-        "act",
-        ("until", "quiet", "timeout"),
-        ToolAnnotations(read_only_hint=False, destructive_hint=True),
-        "Perform steps, and return what they changed. They stop at the first failure. N is an "
-        'element\'s number, or css=SELECTOR. Steps look like {"verb":"fill","args":[3,"Ada"]} and '
-        '{"verb":"click","options":{"at":[40,90],"right":[]}}. --env fills in a secret from the '
-        "server's environment. The verbs:\n"
-        + "\n".join(verb.usage.replace("|--stdin", "") for verb in VERBS),
-    ),
-    Offer(
-        "eval",
-        ("script", "elements", "read_only", "timeout"),
-        ToolAnnotations(read_only_hint=False, destructive_hint=True),
-    ),
-    Offer(
-        "inspect",
-        ("level", "number", "type", "status", "url", "target", "max_bytes"),
-        _READS,
-        helps={"number": "One request, with headers and bodies.", "target": "Its number."},
-    ),
-    Offer("screenshot", ("full", "in", "marks"), _READS, "Return a PNG of the viewport."),
-    Offer(
-        "end",
-        (),
+    (offers.SNAPSHOT, _READS),
+    (offers.act_offer("--env fills in a secret from the server's environment."), _CHANGES),
+    (offers.EVAL, _CHANGES),
+    (offers.INSPECT, _READS),
+    (offers.SCREENSHOT, _READS),
+    (
+        Offer(
+            "end",
+            (),
+            "Close the browser, and delete its data. Downloads and a named profile are kept.",
+        ),
         ToolAnnotations(
             read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
         ),
-        "Close the browser, and delete its data. Downloads and a named profile are kept.",
     ),
-    Offer("list", (), ToolAnnotations(read_only_hint=True, open_world_hint=False)),
+    (Offer("list", ()), ToolAnnotations(read_only_hint=True, open_world_hint=False)),
 )
 
-_STEPS: Schema = {
-    "type": "array",
-    "minItems": 1,
-    "items": {
-        "type": "object",
-        "properties": {
-            "verb": {"type": "string", "enum": [verb.name for verb in VERBS]},
-            "args": {"type": "array", "items": _WORD},
-            "options": {
-                "type": "object",
-                "additionalProperties": {"type": "array", "items": _WORD},
-            },
-        },
-        "required": ["verb"],
-        "additionalProperties": False,
-    },
-}
 
-
-def flag_of(option: click.Parameter) -> str:
-    return next(flag for flag in option.opts if flag.startswith("--"))
-
-
-def offered(offer: Offer, command: click.Command) -> dict[str, click.Parameter]:
-    """By the names that the tool gives them: an option's is its flag's."""
-    named = {
-        flag_of(parameter)[2:].replace("-", "_")
-        if isinstance(parameter, click.Option)
-        else str(parameter.name): parameter
-        for parameter in command.params
-    }
-    return {name: parameter for name, parameter in named.items() if name in offer.parameters}
-
-
-def _property(parameter: click.Parameter, text: str | None) -> Schema:
-    schema: Schema = {"type": "string"}
-    if isinstance(parameter.type, click.types.BoolParamType):
-        schema = {"type": "boolean"}
-    elif isinstance(parameter.type, click.types.IntParamType | ElementNumber):
-        schema = {"type": "integer"}
-    elif isinstance(parameter.type, ElementTarget):
-        schema = {"type": ["integer", "string"]}
-    if parameter.nargs == -1:
-        schema = {"type": "array", "items": schema}
-    return schema | ({"description": text} if text else {})
-
-
-def describe(offer: Offer, command: click.Command) -> Tool:
-    properties: dict[str, Schema] = {}
-    required = [name for name, one in offered(offer, command).items() if one.required]
-    if offer.name == "act":
-        properties["steps"], required = _STEPS, ["steps"]
-    parts = command.commands if isinstance(command, click.Group) else {}
-    if parts:
-        properties["what"], required = {"type": "string", "enum": list(parts)}, ["what"]
-    for part in parts.values() or [command]:
-        for name, parameter in offered(offer, part).items():
-            text = offer.helps.get(name) or getattr(parameter, "help", None)
-            owners = [one for one in parts if name in offered(offer, parts[one])]
-            properties[name] = _property(
-                parameter, f"{part.name}: {text}" if len(owners) == 1 else text
-            )
-    if offer.name != "list":
-        properties["session"] = {"type": "string"}
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+def describe(offer: Offer, annotations: ToolAnnotations, command: click.Command) -> Tool:
+    session = {} if offer.name == "list" else {"session": {"type": "string"}}
     return Tool(
         name=offer.name,
-        description=offer.description or " ".join(inspect.cleandoc(command.help or "").split()),
-        input_schema=schema | ({"required": required} if required else {}),
-        annotations=offer.annotations,
+        description=offers.description_of(offer, command),
+        input_schema=offers.schema_of(offer, command, **session),
+        annotations=annotations,
     )

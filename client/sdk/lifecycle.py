@@ -1,30 +1,16 @@
 """Starts and ends a session, and keeps track of which `with` block must end it."""
 
-from browserd.v1.session_pb2 import EndSessionRequest, StartSessionRequest, StartSessionResponse
+from browserd.v1.session_pb2 import EndSessionRequest, StartSessionResponse
 
-from ..connection import connect, local_environment
 from ..errors import Failure
+from ..starting import start_session
 from .calling import Call
 from .errors import NoSuchSession, error_of
-
-_START_ATTEMPTS = 3
-_BROKER_LEAVING = ("NO_BROKER", "BROKER_STOPPING", "BROKER_LOST")
 
 
 def start(call: Call) -> StartSessionResponse:
     """Launch the browser, or attach to the one that has the name and leave its page as it is."""
-    request = StartSessionRequest(environment=local_environment(call.invocation))
-    request.MergeFrom(call.handle._start)
-    attempts_left = _START_ATTEMPTS
-    while True:
-        attempts_left -= 1
-        try:
-            broker = connect(call.invocation, start=True)
-            return broker.call(broker.browser.StartSession, request)
-        except Failure as failure:
-            # An idle broker may have been on its way out. A second start at worst attaches.
-            if not (failure.reason in _BROKER_LEAVING and attempts_left):
-                raise
+    return start_session(call.invocation, call.handle._start)
 
 
 def end(call: Call) -> None:

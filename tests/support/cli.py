@@ -78,7 +78,8 @@ class Cli:
         self.home = Path(home)
         self.folder = Path(folder)
         self.bin = Path(bin)
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("BROWSERD_")}
+        # No test may call a developer's real model.
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("BROWSERD_", "LLM_"))}
         chosen = {k: v for k, v in os.environ.items() if k == "BROWSERD_CHROMIUM"}
         own = {"BROWSERD_HOME": str(home), "BROWSERD_CHROMIUM_ARGS": BROWSER_ARGS}
         # No test may write to a developer's real keyring.

@@ -6,16 +6,15 @@ from typing import Any
 
 import click
 from jsonschema import Draft202012Validator  # type: ignore[import-untyped,unused-ignore]
-from mcp.types import Tool
 
 from .. import verbs
 from ..errors import Usage
-from .tools import Offer, flag_of, offered
+from .offers import Offer, Schema, flag_of, offered
 
 
-def check(tool: Tool, given: dict[str, Any]) -> None:
-    for error in Draft202012Validator(tool.input_schema).iter_errors(given):
-        place = error.json_path.removeprefix("$").removeprefix(".") or tool.name
+def check(name: str, schema: Schema, given: object) -> None:
+    for error in Draft202012Validator(schema).iter_errors(given):
+        place = error.json_path.removeprefix("$").removeprefix(".") or name
         raise Usage(f"{place}: {error.message[-300:]}. Nothing was done.")
 
 
@@ -64,10 +63,13 @@ def _step(step: dict[str, Any], folder: Path) -> list[str]:
         words += [flag, *_plain(values)]
     if verb.name == "upload":
         for name in arguments[1:]:
-            _require_inside(folder, str(name))
+            inside(folder, str(name), "uploaded")
     return words
 
 
-def _require_inside(folder: Path, name: str) -> None:
-    if "\0" in name or not Path(os.path.realpath(folder / name)).is_relative_to(folder.resolve()):
-        raise Usage(f"only files under {folder} can be uploaded. Nothing was done.")
+def inside(folder: Path, name: str, used: str) -> Path:
+    """With its links resolved."""
+    path = None if "\0" in name else Path(os.path.realpath(folder / name))
+    if not (path and path.is_relative_to(folder.resolve())):
+        raise Usage(f"only files under {folder} can be {used}. Nothing was done.")
+    return path

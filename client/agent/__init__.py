@@ -1,0 +1,18 @@
+"""An agent that takes a task in words. It is a client of the API like any other."""
+
+from .api import run_task
+from .conversation import Message, Model, ModelError, Reply, Tool, ToolCall, Usage
+from .results import Result, Turn
+
+__all__ = [
+    "Message",
+    "Model",
+    "ModelError",
+    "Reply",
+    "Result",
+    "Tool",
+    "ToolCall",
+    "Turn",
+    "Usage",
+    "run_task",
+]

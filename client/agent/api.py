@@ -1,0 +1,105 @@
+"""`run_task`."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from browserd.v1.session_pb2 import StartSessionRequest
+
+from ..sdk import sessions
+from ..sdk.calling import translating
+from ..sdk.errors import misuse
+from .conversation import Model, Tool
+from .errand import Errand
+from .results import Result, Turn
+from .settings import Settings
+
+File = str | os.PathLike[str]
+
+
+def _path(given: File | None) -> Path | None:
+    return None if given is None else Path(given).absolute()
+
+
+def run_task(
+    task: str,
+    session: str | None = None,
+    *,
+    model: str | Model | None = None,
+    base_url: str = "",
+    api: str = "",
+    api_key_env: str = "",
+    allow_http: bool = False,
+    effort: str = "",
+    max_tokens: int = 0,
+    max_steps: int = 0,
+    model_timeout_ms: int = Settings.model_timeout_ms,
+    max_transcript: int = Settings.max_transcript,
+    workspace: File | None = None,
+    secrets: Sequence[str] = (),
+    vision: bool = False,
+    flash: bool = False,
+    human: bool = True,
+    confirm_purchases: bool = False,
+    script: bool = False,
+    save: File | None = None,
+    resume: File | None = None,
+    tools: Sequence[Tool] = (),
+    ask: Callable[[str], str] | None = None,
+    on_step: Callable[[Turn], object] | None = None,
+    on_done: Callable[[Result], object] | None = None,
+    **options: Unpack[sessions.Options],
+) -> Result:
+    """As `session exec`. `options` are those of `browserd.session`; `timeout_ms` is the run's.
+
+    It raises a BrowserdError if it cannot begin. The hooks, `ask` and the functions of `tools` run
+    in the calling thread, and `on_done` before a session of the run's own is ended.
+    """
+    if not (task.strip() or resume):
+        raise misuse("the task is empty")
+    if isinstance(secrets, str) or not all(callable(tool.function) for tool in tools):
+        raise misuse("secrets takes a list of names, and each of tools needs a function")
+    handle = sessions.session(session, **options)
+    invocation, request = handle._new_call().invocation, StartSessionRequest()
+    request.CopyFrom(handle._start)
+    is_named = session or invocation.environment.get("BROWSERD_SESSION")
+    request.session, request.timeout_ms = handle.name if is_named else "", 0
+    # To `subprocess` the SDK's stands for "unchanged", but as a mask it would allow nothing.
+    invocation.umask = 0o077
+    settings = Settings(
+        max_steps=max_steps,
+        timeout_ms=options.get("timeout_ms") or Settings.timeout_ms,
+        model_timeout_ms=model_timeout_ms,
+        max_transcript=max_transcript,
+        workspace=_path(workspace),
+        secrets=secrets,
+        vision=vision,
+        flash=flash,
+        human=human,
+        confirm_purchases=confirm_purchases,
+        script=script,
+        save=_path(save),
+        resume=_path(resume),
+        tools=tools,
+        ask=ask,
+        on_step=on_step,
+        # Only the live view's URL cannot wait for a hook.
+        tell=lambda line: invocation.warn(line * ("<sys>waiting for a person" in line)),
+    )
+    with translating():
+        if model is None or isinstance(model, str):
+            from .models.choosing import Choice, models_of
+
+            choice = Choice(model or "", base_url, api, api_key_env, allow_http, effort, max_tokens)
+            models: Sequence[Model] = models_of(choice, invocation.environment, model_timeout_ms)
+        else:
+            models = [model]
+        errand = Errand(invocation, request, models, settings)
+        try:
+            result = errand.run(task.strip())
+            if on_done:
+                on_done(result)
+            return result
+        finally:
+            errand.close()

@@ -1,0 +1,39 @@
+"""The check of an answer about a purchase: one call, with no tools, on what is read just now."""
+
+import contextlib
+import re
+
+import msgspec
+
+from . import prompts
+from .browser import Browser
+from .clock import Clock
+from .consulting import Consulting
+from .conversation import Message
+from .transcript import untrusted
+
+_READINGS = {
+    "The page, now": ("snapshot", "--max-bytes=20000"),
+    "Its latest requests": ("inspect", "network", "--type=document,xhr,fetch", "--max-bytes=3000"),
+    "The browser's own record of the latest steps": ("trace", "--brief"),
+}
+_MOST_CHARACTERS = 24_000
+
+
+class _Verdict(msgspec.Struct):
+    verified: bool
+    why: str = ""
+
+
+def doubt_of(task: str, answer: str, browser: Browser, models: Consulting, clock: Clock) -> str:
+    """Empty only if the check says plainly that the evidence bears the answer out."""
+    parts = [f"The task:\n{task}", f"The answer to check:\n{untrusted(answer)}"]
+    for title, line in _READINGS.items():
+        parts.append(f"{title}:\n{untrusted(browser.run(clock, *line).text[-_MOST_CHARACTERS:])}")
+    reply = models.complete([Message("system", prompts.CHECK), Message("user", "\n\n".join(parts))])
+    found = re.search(r"\{.*\}", reply.text[:_MOST_CHARACTERS], re.S)
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
+        if found and reply.stop == "end" and not reply.calls:
+            verdict = msgspec.json.decode(found[0], type=_Verdict)
+            return "" if verdict.verified else verdict.why or "the evidence does not show it"
+    return "the check gave no verdict"

@@ -1,0 +1,1 @@
+"""Models behind the three common wire formats, by their official SDKs."""

@@ -1,0 +1,139 @@
+"""A conversation: whole in its file, and with its older results cut short in the prompt."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import msgspec
+
+from .. import saving, values
+from ..errors import Exit, Failure
+from ..invocation import Invocation
+from .conversation import Message
+
+FORMAT = 1
+_MOST_FILE_BYTES = 64 << 20
+_TAG = "untrusted_page_data"
+# Results are cut short in batches, since each batch costs the cache what follows it.
+_BATCH_CHARACTERS = 60_000
+_WHOLE_TURNS = 3
+_SHORT_CHARACTERS = 400
+_CHARACTERS_OF_A_PICTURE = 5000
+_TELLING_LINE = re.compile(r"ok |error |<sys>")
+_UNKNOWN = (
+    "The run was cut off. This call may or may not have taken effect: look before you repeat it."
+)
+
+
+def untrusted(text: str) -> str:
+    text = re.sub(r"<(?=[\s/]{0,20}untrusted)", "&lt;", text, flags=re.I)
+    return f"<{_TAG}>\n{text}\n</{_TAG}>"
+
+
+def unwrapped(text: str) -> str:
+    return text.removeprefix(f"<{_TAG}>\n").replace(f"\n</{_TAG}>", "")
+
+
+def size_of(messages: list[Message]) -> int:
+    return sum(len(one.text) + sum(len(call.arguments) for call in one.calls) for one in messages)
+
+
+def _shortened(message: Message) -> Message:
+    """The same for ever, so that the prompt up to it stays cached."""
+    text = message.text
+    if message.role == "tool" and text.startswith(f"<{_TAG}>") and len(text) > _SHORT_CHARACTERS:
+        first, *rest = unwrapped(text).split("\n")
+        kept = "\n".join([first, *filter(_TELLING_LINE.match, rest)])[:_SHORT_CHARACTERS]
+        text = f"{untrusted(kept)}\n(The rest of this older result was removed.)"
+    return dataclasses.replace(message, text=text, png=b"", private={})
+
+
+class Purchase(msgspec.Struct):
+    """What is known of the current task."""
+
+    suspected: bool = False
+    # Whether a step that may have placed the order was sent.
+    submitted: bool = False
+    # Whether the last answer failed its check.
+    doubted: bool = False
+    # The last step that could have changed something.
+    last_step: str = ""
+
+    def begin(self, suspected: bool) -> None:
+        """For a new task. An order that is still in doubt stays so."""
+        if not (self.doubted and self.submitted):
+            self.suspected, self.submitted, self.doubted, self.last_step = (
+                suspected,
+                False,
+                False,
+                "",
+            )
+
+
+class Transcript(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    # With whatever the user has added to it.
+    task: str = ""
+    plan: str = ""
+    # Where the session was when the last run ended, and its name if it was left running.
+    url: str = ""
+    session: str = ""
+    purchase: Purchase = msgspec.field(default_factory=Purchase)
+    # How many messages are cut short in the prompt.
+    compacted: int = 0
+    messages: list[Message]
+
+    def say(self, text: str) -> None:
+        """Some servers refuse two of the user's messages in a row."""
+        if self.messages and self.messages[-1].role == "user":
+            text = f"{self.messages.pop().text}\n\n{text}"
+        self.messages.append(Message("user", text))
+
+    def answer_open_calls(self) -> None:
+        answered = set()
+        for message in reversed(self.messages):
+            if message.role != "tool":
+                open_calls = [call for call in message.calls if call.id not in answered]
+                self.messages += [Message("tool", _UNKNOWN, call_id=one.id) for one in open_calls]
+                return
+            answered.add(message.call_id)
+
+    def prompt(self) -> list[Message]:
+        older, newer = self.messages[: self.compacted], self.messages[self.compacted :]
+        return [*map(_shortened, older), *newer]
+
+    def compact(self, urgently: bool = False) -> bool:
+        """Gives whether that made the prompt shorter."""
+        turns = [at for at, one in enumerate(self.messages) if one.role == "assistant"]
+        whole = 1 if urgently else _WHOLE_TURNS
+        batch = self.messages[self.compacted : turns[-whole]] if len(turns) >= whole else []
+        saved = size_of(batch) - size_of([*map(_shortened, batch)])
+        saved += _CHARACTERS_OF_A_PICTURE * sum(bool(one.png) for one in batch)
+        if saved < (1 if urgently else _BATCH_CHARACTERS):
+            return False
+        self.compacted += len(batch)
+        return True
+
+    def save(self, invocation: Invocation, path: Path) -> None:
+        plain = [dataclasses.replace(one, png=b"") for one in self.messages]
+        encoded = msgspec.json.encode(msgspec.structs.replace(self, messages=plain))
+        saving.save(invocation, path, [encoded], private=True)
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def load(invocation: Invocation, path: Path) -> Transcript:
+    try:
+        text = values.file_content(invocation, str(path), _MOST_FILE_BYTES).decode("utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
+            raise ValueError(f"it is in format {version}, and this browserd reads {FORMAT}")
+        transcript = msgspec.json.decode(text, type=Transcript)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        message = f"{path} is not a saved run: {cause}. Nothing was started."
+        raise Failure("BAD_TRANSCRIPT", message, Exit.USAGE) from None
+    transcript.compacted = max(0, min(transcript.compacted, len(transcript.messages)))
+    transcript.answer_open_calls()
+    return transcript

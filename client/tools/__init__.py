@@ -1,0 +1,1 @@
+"""Commands as a model's tools, for the MCP server and the agent alike."""
