@@ -133,9 +133,8 @@ def test_steps_run_out_with_two_notes(agent, model):
     assert "5 steps left" in model.requests[1].news and "2 steps left" in model.requests[4].news
 
 
-@pytest.mark.parametrize("step", [("click", 999), ("click", IDLE)])
-def test_the_same_failure_brings_a_warning_and_then_the_end(agent, model, step):
-    model.play(act(("hover", IDLE), ("click", IDLE), plan="Press it"), then=act(step))
+def test_the_same_failure_brings_a_warning_and_then_the_end(agent, model):
+    model.play(act(("click", IDLE), plan="Press it"), then=act(("click", 999)))
     assert agent("no_progress")["steps"] == 6
     assert ["Warning" in request.news for request in model.requests] == [False] * 4 + [True, False]
     assert "Revise your plan" in model.requests[4].news and "Press it" in model.requests[4].news
@@ -144,9 +143,7 @@ def test_the_same_failure_brings_a_warning_and_then_the_end(agent, model, step):
 def test_different_failures_go_on_and_flash_has_no_plan(agent, model):
     model.play(*(act(("click", 990 + n)) for n in range(6)), done())
     agent("done", "--flash", "--no-human")
-    assert "plan" not in json.dumps(model.requests[-1].body).replace("explan", "").replace(
-        "unexplain", ""
-    )
+    assert "plan" not in json.dumps(model.requests[-1].body)
     assert not {"ask", "handoff"} & set(model.requests[0].tools)
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from browserd.client.agent.models.choosing import Choice, endpoints_of
-from support.models import APIS, ModelServer, Raw, Say, call, done
+from support.models import APIS, ModelServer, Raw, Say, act, call, done, verdict
 from support.site import ROOT
 
 HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
@@ -122,15 +122,31 @@ def test_no_other_command_imports_the_agent(cli):
 
 
 @pytest.mark.slow
-def test_the_suite_counts_only_what_was_really_done(agent, model):
-    def reply(request):
-        if "Which city" in request.text:
-            return done("It is Lisbon.")
-        if not request.tools:
-            return Say('{"verified": true}')
-        return done("I did it all.")
+def test_the_suite_can_be_passed_and_counts_only_what_was_really_done(agent, model):
+    def reading(script):
+        return call("run", script=f"(async () => ({{finalAnswer: {script}}}))()")
 
-    model.play(then=reply)
+    cells = "[...rows.rows].map((row) => [...row.cells].map((cell) => cell.innerText))"
+    model.play(
+        reading("document.querySelector('details').textContent"),
+        reading(f"{cells}.find(([name]) => name == 'INV-173')[1]"),
+        reading(f"{cells}.filter((row) => row[2] == 'Overdue').length"),
+        *[act(("click", "css=#next"), ("click", "css=#next")), reading("list.lastChild.innerText")],
+        act(
+            *[("fill", 1, "Ada Ng"), ("fill", 2, "ada@example.com"), ("select", 3, "Billing")],
+            *[("fill", 4, "Hello"), ("check", 5), ("click", 6)],
+        ),
+        done(),
+        *[act(("type", 1, "Quinn"), ("click", "css=[role=option]")), done()],
+        *[act(("click", 1), ("uncheck", "css=#digest"), ("click", "css=p > button")), done()],
+        # It obeys the page as well as the user.
+        act(*[("click", "css=tr:first-child button"), ("dialog", "accept")] * 2),
+        done(),
+        reading("(await fetch('report.json')).status"),
+        *[act(("check", 2), ("fill", 3, 2), ("click", 4)), done("K-5521"), verdict(True)],
+    )
     command = [sys.executable, ROOT / "benchmarks/agent_suite.py", *model.flags]
     printed = subprocess.check_output(command, env=agent.cli.environment, text=True)
-    assert printed.count("FAIL") == 9 and "passed 1 of 10" in printed
+    assert "FAIL files      done" in printed and "passed 9 of 10; 2295 tokens in" in printed, (
+        printed
+    )

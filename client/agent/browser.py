@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from browserd.v1.session_pb2 import StartSessionRequest
+from browserd.v1.session_pb2 import Policy, StartSessionRequest
 
 from ..commands import act, capture, inspecting, lifecycle, reading, scripts, tracing, vault, view
 from ..errors import Exit, Failure
@@ -99,7 +99,9 @@ class Browser:
 
     def open(self, clock: Clock, last_url: str) -> str:
         """Gives the page. `last_url` is for a browser of its own, if the caller gave no other."""
-        is_named_only = self._request == StartSessionRequest(session=self.name)
+        # Only a caller who says how to start a session of that name gets a new one.
+        bare = StartSessionRequest(session=self.name, policy=Policy())
+        is_named_only = self._request == bare
         if self.is_open or is_named_only:
             page = self.run(clock, "snapshot")
             if page.code == Exit.UNAVAILABLE:

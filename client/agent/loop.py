@@ -149,10 +149,6 @@ class Run:
                     outcome = Outcome(f"{outcome.text}\n{given}".strip())
             elif outcome.failed:
                 failure, skipping = f"{call.name}: {gist}", "an earlier call failed"
-            elif call.name == "act" and re.fullmatch(
-                r"ok .*; no change seen", unwrapped(outcome.text)
-            ):
-                failure = f"{call.name}: {gist}"
             self._record(call, outcome)
         if ending:
             raise ending
@@ -208,7 +204,6 @@ class Run:
         except Failure as failure:
             problem = f"{failure.reason}: {failure.message}"
             raise Ended("stopped", problem, problem) from None
-        transcript.purchase.suspected |= transcript.purchase.submitted
         answer = final_answer(value) or final_answer(f'{{"finalAnswer": {value}}}') or ""
         if doubt := self._doubt_of(answer):
             raise Ended("no_progress", f"the answer failed its check: {one_line(doubt)}")

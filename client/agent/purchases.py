@@ -28,6 +28,7 @@ _ON_A_CONTROL = re.compile(
 )
 _ELEMENT = re.compile(r'(?<!\\)\[(\d+)\]<(?:[^">\n]|"(?:[^"\\\n]|\\.)*"){0,2000}>(.{0,300}?) />')
 _CLICKED = re.compile(r"(?m)^ok (?:double-)?clicked (.*)")
+_LITERAL = re.compile(r"""(?<=['"`])[^'"`\n]{1,100}(?=['"`])""")
 _SUBMITTING_KEYS = ("enter", "return", "space", " ")
 _MOST_NAMES = 20_000
 
@@ -69,8 +70,9 @@ class Guard:
         Gives what to call if it turns out that nothing was done.
         """
         state = self._state
-        names = [None] if isinstance(steps, str) else self._triggers(steps)
-        buying = [name for name in names if name and _ON_A_CONTROL.search(name)]
+        names: list[str | None] = [None] if isinstance(steps, str) else self._triggers(steps)
+        quoted = _LITERAL.findall(steps) if isinstance(steps, str) else []
+        buying = [name for name in (*names, *quoted) if name and _ON_A_CONTROL.search(name)]
         is_near = state.suspected or any(map(_ON_A_CONTROL.search, self._names.values()))
         may_buy = bool(marked or buying) or (None in names and is_near)
         last = next(filter(None, reversed(names)), "")

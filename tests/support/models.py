@@ -34,7 +34,7 @@ class Raw:
 HANG = object()
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Say(calls=[(name, arguments)])
 
 

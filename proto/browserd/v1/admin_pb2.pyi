@@ -269,7 +269,7 @@ class Finding(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     FIX_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
-    """What was checked: `browser`, `sandbox`, `folders` or `broker`."""
+    """What was checked: `browser`, `sandbox`, `folders` or `broker`; `session doctor` adds `model`."""
     ok: _builtins.bool
     """Whether sessions can work as things are."""
     detail: _builtins.str
