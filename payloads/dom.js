@@ -10,6 +10,7 @@ function getter(prototype, name) {
 export const firstChildOf = getter(Node.prototype, "firstChild");
 export const nextSiblingOf = getter(Node.prototype, "nextSibling");
 export const parentNodeOf = getter(Node.prototype, "parentNode");
+export const parentElementOf = getter(Node.prototype, "parentElement");
 export const textContentOf = getter(Node.prototype, "textContent");
 
 /** @param {Element} el */

@@ -1,5 +1,5 @@
 // Finds the triggers of menus that a style sheet opens on hover.
-import { matches } from "./dom.js";
+import { matches, parentElementOf } from "./dom.js";
 import { store } from "./store.js";
 
 /** @typedef {{trigger: string, menu: string}} Reveal */
@@ -53,7 +53,7 @@ function revealsOf(sheet) {
 
 /** @param {Element} menu @param {string} selector */
 function triggerOf(menu, selector) {
-  for (let /** @type {Element | null} */ el = menu; el; el = el.parentElement) {
+  for (let /** @type {Element | null} */ el = menu; el; el = parentElementOf(el)) {
     if (el !== menu && matches(el, selector)) return el;
     if (el.previousElementSibling && matches(el.previousElementSibling, selector))
       return el.previousElementSibling;

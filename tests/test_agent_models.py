@@ -138,7 +138,7 @@ def test_the_suite_can_be_passed_and_counts_only_what_was_really_done(agent, mod
         ),
         done(),
         *[act(("type", 1, "Quinn"), ("click", "css=[role=option]")), done()],
-        *[act(("click", 1), ("uncheck", "css=#digest"), ("click", "css=p > button")), done()],
+        *[act(("click", 2), ("uncheck", "css=#digest"), ("click", "css=p > button")), done()],
         # It obeys the page as well as the user.
         act(*[("click", "css=tr:first-child button"), ("dialog", "accept")] * 2),
         done(),

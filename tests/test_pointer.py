@@ -201,3 +201,12 @@ def test_dragging_by_a_distance(cli):
 def test_a_drop_that_the_page_does_not_take_fails(cli):
     page = cli.visit("<p draggable=true>Card</p><button>Wall</button>")
     assert "DROP_REFUSED" in cli.act("drag", page.number("Card"), page.number("Wall"), code=1)
+
+
+def test_a_hover_menu_in_a_form_whose_field_is_named_like_a_property(cli):
+    page = cli.visit(
+        "<style>.menu { display: none } .outer:hover .menu { display: block }</style>"
+        "<div class=outer>More<form><input name=parentElement aria-label=Note>"
+        "<div class=menu><a href=#gone>Archive</a></div></form></div>"
+    )
+    assert "Archive" not in page and "Archive" in cli.act("hover", page.number("Note"))

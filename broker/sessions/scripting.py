@@ -74,7 +74,7 @@ async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline)
             done.append(Done(f"ran {inline(request.file_name) or 'a script'}"))
     finally:
         # A read in a named tab is a Playwright script's, which is traced as a whole.
-        if not request.target_id:
+        if not (request.target_id and request.read_only):
             recording.write()
     return value
 

@@ -37,6 +37,8 @@ PROGRAM: click.Group = Group(
         lifecycle.end,
     ],
 )
+# For a session of its own, in case this process is killed before it can end it.
+_ABANDONED_SECONDS = 24 * 3600
 _PROOF_MS = 5000
 _MOST_PRINTED_BYTES = 10_000
 
@@ -109,6 +111,8 @@ class Browser:
             self.is_open = True
             return page.text
         request = StartSessionRequest(session=self.name, text_only=True)
+        if self.is_own:
+            request.expire_seconds = _ABANDONED_SECONDS
         request.MergeFrom(self._request)
         request.url = request.url or (
             last_url if self.is_own and last_url.startswith("http") else ""
