@@ -12,7 +12,7 @@ from browserd.v1 import admin_pb2 as api
 from . import sockets
 from .connection import connect_locally
 from .errors import Exit, NoBroker
-from .extras import require_extra
+from .extras import importing_extra
 from .home import Home
 from .invocation import Invocation
 from .program import Group, json_option, run, show, timeout_option, version_option
@@ -44,7 +44,9 @@ def serve(invocation: Invocation, config: str | None, listen: str | None, etcd: 
     flags = [] if config is None else [f"--config={invocation.folder / config}"]
     flags += [f"--listen={listen}"] if listen else []
     if etcd is not None:
-        require_extra("cluster", "etcd3gw", "obstore")
+        with importing_extra("cluster"):
+            import etcd3gw  # noqa: F401
+            import obstore  # noqa: F401
         flags.append(f"--etcd={etcd or ','}")
     os.execv(sys.executable, home.broker_command() + flags)
 

@@ -125,6 +125,8 @@ def test_a_broker_that_restarts_in_time_keeps_its_browsers(pair, site):
     pair.etcd.stop()
     assert 'value="Oslo"' in other.snapshot() and other.act("press", "x")
     assert "ETCD_UNAVAILABLE" in other("start", "new", "--timeout", 1000, code=3)
+    assert "Nothing was done" in pair.operator(owner).admin("drain", code=3)
+    assert not pair.operator(owner).admin("status", "--json").json["draining"]
 
 
 def test_an_outage_of_etcd_stops_browsers_and_loses_no_session(fleet, site):
@@ -218,3 +220,41 @@ def test_a_session_with_no_broker_expires(pair, site):
     pair.operator(pair.owner(ada)).admin("drain")
     until(lambda: not listed(ada), 60)
     until(lambda: not list((pair.folder / "store/sessions").iterdir()))
+
+
+def test_a_profile_that_is_too_large_to_move_is_kept_whole(pair, site):
+    pair.configure()
+    pair.start_brokers(*pair.brokers)
+    ada = pair.tenant("ada")
+    log_in(ada, site, "default", "--profile", "work")
+    ada.eval(f"({INDEXED_DB})('ada')")
+    owner, other = pair.owner(ada), ada.via(pair.stranger(ada))
+    with (owner.home / "tenants/ada/profiles/work/chromium/Default/large").open("wb") as file:
+        file.truncate(300 << 20)
+    other("end")
+    other("start", "--profile", "work", "--url", site.page("Hello"))
+    assert other.eval(f"({INDEXED_DB})()") == "ada"
+    other("end")
+    assert "kept ada/work (a profile)" in pair.operator(owner).admin("drain", code=1)
+    pair.operator(owner).admin("stop")
+    assert "may be missing" in other("start", "--profile", "work", "--url", site.page("Hello"))
+    require_login(other)
+
+
+def test_a_profile_that_missed_the_store_is_stored_later(pair, site):
+    pair.configure(SHORT_LEASE)
+    pair.start_brokers(*pair.brokers)
+    ada, store = pair.tenant("ada"), pair.folder / "store/sessions"
+    ada("start", "--profile", "work", "--url", site.page("Hello"))
+    owner, other = pair.owner(ada), ada.via(pair.stranger(ada))
+    store.rename(aside := store.with_name("aside"))
+    store.touch()
+    assert "no checkpoint was saved" in ada("eval", "void (localStorage.late = 'kept')").err
+    ada.act("tab", "new", ",", "tab", 1)
+    ada("end")
+    store.unlink()
+    aside.rename(store)
+    until(lambda: not (owner.home / "tenants/ada/profiles/work").exists(), 60)
+    pair.kill_host(owner)
+    other("start", "--profile", "work", "--url", site.page("Hello"))
+    assert other.eval("localStorage.late") == "kept"

@@ -55,7 +55,7 @@ def certificates(folder):
         ('etcd = "http://127.0.0.1:1"\nstore = "here"', "fleet.store_key_file go together"),
         ('etcd = "http://127.0.0.1:1"\nstore = "here"\nstore_key_file = "no"', "cannot read"),
         ('etcd = "http://127.0.0.1:1"\nlease_seconds = 1', "fleet.lease_seconds"),
-        ('etcd = "http://127.0.0.1:1"', "fleet.etcd: it does not answer"),
+        ('etcd = "http://127.0.0.1:1"', "fleet.etcd: nothing answers"),
     ],
 )
 def test_a_bad_config_is_named(fresh, settings, said):

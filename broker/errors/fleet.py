@@ -4,7 +4,7 @@ from . import BrokerError, Category
 
 
 class Passing(BrokerError):
-    """Nothing was done, and it may be over in a moment, so the broker tries again for a while."""
+    """It may be over in a moment, and another try is safe, so the broker tries for a while."""
 
     category = Category.UNAVAILABLE
 
@@ -13,6 +13,13 @@ class EtcdUnavailable(Passing):
     template = (
         "the fleet's etcd cannot be used: {cause}. Nothing was done, and no session is lost. "
         "Run the command again later."
+    )
+
+
+class EtcdUnconfirmed(EtcdUnavailable):
+    template = (
+        "the fleet's etcd did not confirm a change ({cause}), and the outcome is unknown. "
+        "Check when it is back."
     )
 
 
@@ -73,12 +80,20 @@ class NotInFleet(BrokerError):
 
 
 class Immovable(BrokerError):
-    template = "it is hibernated here, since the fleet has no store."
+    template = "it stays on this broker, since {cause}."
 
 
 class EndNotRecorded(BrokerError):
     category = Category.UNAVAILABLE
     template = (
-        "the browser was closed, but the fleet's etcd could not be told. The broker goes on "
-        "trying. Check later with `session list`."
+        "the browser was closed, but the fleet's etcd could not be told, so the session may come "
+        "back. Run the command again later."
+    )
+
+
+class PartlyEnded(BrokerError):
+    category = Category.UNAVAILABLE
+    template = (
+        "{ended} sessions were ended, but {left} may not have been, such as {name} ({cause}). "
+        "See `session list`, and run the command again."
     )

@@ -15,13 +15,14 @@ from etcd3gw.lease import Lease
 
 from ..cdp.connection import Json
 from ..config import Fleet, content, etcd_endpoint
-from ..errors.fleet import EtcdUnavailable
+from ..errors.fleet import EtcdUnavailable, EtcdUnconfirmed
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
 _ANSWER_SECONDS = 3
 _THREADS = 8
+_REFUSED = "nothing answers at its address"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def _cause(error: Exception) -> str:
     detail = str(getattr(error, "detail_text", ""))
     if "SSL" in detail:
         return "TLS failed"
+    if "NewConnectionError" in detail:
+        return _REFUSED
     if isinstance(error, ConnectionFailedError | ConnectionTimeoutError):
         return "it does not answer"
     try:
@@ -50,7 +53,7 @@ def _cause(error: Exception) -> str:
 
 
 class Etcd:
-    """Every method raises EtcdUnavailable. After that, a change may or may not have been made."""
+    """Every method raises EtcdUnavailable: as EtcdUnconfirmed, if a change may have been made."""
 
     def __init__(self, config: Fleet) -> None:
         self._root = f"/{config.name}/"
@@ -161,7 +164,13 @@ class Etcd:
     async def commit(self, conditions: Sequence[Json], *changes: Json) -> bool:
         """Makes all the changes if all the conditions hold, and otherwise none."""
         steps = {"compare": conditions, "success": changes}
-        return bool((await self._ask(lambda client: client.transaction(steps))).get("succeeded"))
+        try:
+            reply = await self._ask(lambda client: client.transaction(steps))
+        except EtcdUnavailable as error:
+            if changes and error.facts["cause"] != _REFUSED:
+                raise EtcdUnconfirmed(**error.facts) from None
+            raise
+        return bool(reply.get("succeeded"))
 
     async def grant(self, seconds: int) -> int:
         return await self._ask(lambda client: client.lease(seconds).id, urgent=True)

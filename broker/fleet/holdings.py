@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import hashlib
 import shutil
 import weakref
-from dataclasses import dataclass, field
 
 import msgspec
 
@@ -17,30 +15,14 @@ from ..sessions.custody import Custody, Places
 from ..sessions.records import Record
 from .directory import Directory, Owner, Profile, sibling
 from .etcd import Item
+from .held import Held, path_of
 from .lease import Lease
 from .parcels import Parcels, State, clear_logins, new_claim
-from .waiting import to_the_end
 
-
-@dataclass(eq=False)
-class Held:
-    places: Places
-    claim: str
-    # The lease under which etcd last named this claim.
-    lease: int
-    # As in its state. None until that has been read.
-    data: str | None = None
-    closed: bool = False
-    digest: bytes = b""
-    writing: asyncio.Lock = field(default_factory=asyncio.Lock)
-    # While it is drained.
-    leaving: bool = False
-    # Once etcd names another claim, or none.
-    lost: bool = False
-
-
-def path_of(places: Places) -> str:
-    return f"{places.tenant}/{places.name}"
+_OLDER_PROFILE = (
+    "the profile's latest copy is on a broker that is away, so the store's was used; "
+    "recent logins, or site data such as IndexedDB, may be missing"
+)
 
 
 def profile_after(owner: Owner) -> Profile:
@@ -71,14 +53,11 @@ class Holdings(Custody):
             async with lock:
                 pass
 
-    def is_certain(self, held: Held) -> bool:
-        return self.lease.valid and held.lease == self.lease.id and not held.lost
-
     def owner_of(self, record: Record, claim: str, stored: bool) -> Owner:
         settings = record.settings
         return Owner(self.directory.me, claim, stored, settings.profile, settings.expire_seconds)
 
-    async def claim(self, places: Places, record: Record) -> str:
+    async def claim(self, places: Places, record: Record) -> tuple[str, str]:
         path, name = path_of(places), record.settings.profile
         async with self.lock(path):
             if self.draining:
@@ -90,17 +69,18 @@ class Holdings(Custody):
             state = await self._fetch_profile(places, name, profile) if name else State()
             claim = new_claim(earlier)
             self.owed[path] = claim, profile.value if profile else None
+            first = msgspec.structs.replace(state, record=records.encode(record), requests=b"")
             if self.parcels:
-                first = msgspec.structs.replace(state, record=records.encode(record), requests=b"")
                 await self.parcels.put(claim, first)
             owner = self.owner_of(record, claim, bool(self.parcels))
             quota = self._config.limits_of(places.tenant).sessions
             await self.directory.create(path, owner, profile, lease, quota)
             del self.owed[path]
-            self.held[path] = Held(places, claim, lease, state.data)
+            self.held[path] = Held(places, claim, self.lease, lease, first)
         if self.parcels and earlier:
             await self.parcels.delete(earlier)
-        return claim
+        is_older = profile and profile.value.broker not in ("", self.directory.me)
+        return claim, _OLDER_PROFILE if is_older else ""
 
     async def _fetch_profile(self, places: Places, name: str, item: Item[Profile] | None) -> State:
         if not item:
@@ -112,7 +92,7 @@ class Holdings(Custody):
         if profile.session:
             raise ProfileInUse(profile=name, session=profile.session)
         if profile.broker == self.directory.me:
-            return await self.parcels.pack(places, "", "", False) if self.parcels else State()
+            return await self.parcels.state_of(places) if self.parcels else State()
         if await self.directory.member(profile.broker):
             raise SessionMoving
         if not (profile.claim and self.parcels):
@@ -127,52 +107,17 @@ class Holdings(Custody):
 
     def before_launch(self, places: Places) -> None:
         held = self.held.get(path_of(places))
-        if not (held and self.is_certain(held)):
+        if not (held and held.is_certain):
             raise EtcdUnavailable(cause="it has not confirmed that the session is this broker's")
-        held.closed = False
+        held.note_launch()
         self.lease.bind(places.folder)
 
-    async def publish(self, places: Places) -> None:
-        await to_the_end(self._publish(places, closing=False))
-
-    async def publish_closed(self, places: Places) -> None:
-        await to_the_end(self._publish(places, closing=True))
-
-    def _require_certain(self, held: Held | None) -> Held:
-        if not (held and self.is_certain(held)):
-            raise StorageFailed(path="to the fleet's store", cause="this broker's lease has ended")
-        return held
-
-    async def _publish(self, places: Places, closing: bool) -> None:
-        if not (parcels := self.parcels):
+    async def publish(self, places: Places, closing: bool = False) -> None:
+        if not self.parcels:
             return
-        held = self._require_certain(self.held.get(path_of(places)))
-        async with held.writing:
-            if held.data is None:
-                try:
-                    last = await parcels.state(held.claim) or State()
-                except StoreUnavailable as error:
-                    cause = error.facts["cause"]
-                    raise StorageFailed(path="to the fleet's store", cause=cause) from None
-                held.data = last.data
-            state = await parcels.pack(places, held.claim, held.data, closing and not held.closed)
-            state = msgspec.structs.replace(state, closed=closing or held.closed)
-            digest = hashlib.sha256(msgspec.msgpack.encode(state)).digest()
-            if digest == held.digest:
-                return
-            self._require_certain(held)
-            held.digest = b""
-            await parcels.put(held.claim, state)
-            # Only if the lease outlasted the write is the next owner sure to read it.
-            self._require_certain(held)
-            earlier, held.data, held.closed, held.digest = (
-                held.data,
-                state.data,
-                state.closed,
-                digest,
-            )
-            if earlier != state.data:
-                await parcels.delete(earlier)
+        if not (held := self.held.get(path_of(places))):
+            raise StorageFailed(path="to the fleet's store", cause="the session is not confirmed")
+        await held.publish(self.parcels, closing)
 
     async def release(self, places: Places, record: Record) -> None:
         path, name = path_of(places), record.settings.profile
@@ -180,8 +125,8 @@ class Holdings(Custody):
         try:
             if held and held.lost:
                 places.trace.unlink(missing_ok=True)
-                if self.parcels:
-                    await asyncio.to_thread(shutil.rmtree, places.logins, True)
+                if name and self.parcels:
+                    await self._tidy(places, name, moved_on=True)
                 return
             if claim := held.claim if held else record.claim:
                 self.owed[path] = claim, await self._shelve(places, claim) if name else None
@@ -196,18 +141,28 @@ class Holdings(Custody):
                     del self.held[path]
         with contextlib.suppress(EtcdUnavailable):
             await self.pay(path)
-            item = name and await self.directory.profile(sibling(path, name))
-            if item and not item.value.session and item.value.broker != self.directory.me:
+        if name:
+            await self._tidy(places, name, moved_on=False)
+
+    async def _tidy(self, places: Places, name: str, moved_on: bool) -> None:
+        """Deletes this broker's copy of a profile, if it is known not to be needed."""
+        with contextlib.suppress(EtcdUnavailable):
+            item = await self.directory.profile(f"{places.tenant}/{name}")
+            if (
+                item
+                and item.value.broker != self.directory.me
+                and (moved_on or not item.value.session)
+            ):
                 await asyncio.to_thread(shutil.rmtree, places.logins, True)
 
     async def _shelve(self, places: Places, claim: str) -> Profile:
         if not self.parcels:
             return Profile(broker=self.directory.me)
-        try:
-            await self.publish_closed(places)
-        except BrokerError:
-            return Profile(claim=claim, broker=self.directory.me)
-        return Profile(claim=claim)
+        with contextlib.suppress(BrokerError):
+            await self.publish(places, closing=True)
+            if self.held[path_of(places)].whole:
+                return Profile(claim=claim)
+        return Profile(claim=claim, broker=self.directory.me)
 
     async def pay(self, path: str) -> None:
         async with self.lock(path):
@@ -222,7 +177,7 @@ class Holdings(Custody):
                 break
             await self.directory.remove(item, profile)
         del self.owed[path]
-        if self.parcels and not profile and not (item and _related(item.value.claim, claim)):
+        if self.parcels and not profile and not (item and related(item.value.claim, claim)):
             await self.parcels.delete_lineage(claim)
 
     async def remove_vacant(self, item: Item[Owner]) -> None:
@@ -233,5 +188,5 @@ class Holdings(Custody):
             await self.parcels.delete_lineage(item.value.claim)
 
 
-def _related(claim: str, other: str) -> bool:
+def related(claim: str, other: str) -> bool:
     return claim.partition("/")[0] == other.partition("/")[0]

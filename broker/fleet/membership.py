@@ -76,6 +76,7 @@ class Membership:
             await self.tenants.adopt_all()
             await self._enrol(charter)
             await self._do_chores()
+            await self._store_the_rest()
         except EtcdUnavailable as error:
             raise BadConfig(f"fleet.etcd: {error.facts['cause']}") from None
         except BrokerError as error:
@@ -84,6 +85,7 @@ class Membership:
             log.warning("no fleet.store is set, so this broker's sessions cannot move to another")
         self._repeat(self._do_chores, _CHORE_SECONDS)
         self._repeat(self.tokens.poll, self._lease.renewal_seconds)
+        self._repeat(self._store_the_rest, self._lease.seconds)
         self._repeat(self._sweep, self._lease.seconds * _LEASES_A_SWEEP)
 
     async def _charter(self) -> Charter:
@@ -119,10 +121,16 @@ class Membership:
         if is_new:
             self._identity["fleet"] = charter.id
             files.write(self._path, files.encode(_FILE_FORMAT, self._identity))
-        for registry in self.tenants.all()[1:]:
-            await profiles.store_all(self.holdings, registry)
 
-    def _repeat(self, work: Callable[[], Awaitable[None]], seconds: float) -> None:
+    async def _store_the_rest(self) -> dict[str, str]:
+        """What is only on this broker's disk. Gives why each profile that stays does."""
+        await self.moves.store_all()
+        kept: dict[str, str] = {}
+        for registry in self.tenants.all()[1:]:
+            kept |= await profiles.store_all(self.holdings, registry)
+        return kept
+
+    def _repeat(self, work: Callable[[], Awaitable[object]], seconds: float) -> None:
         async def loop() -> None:
             while True:
                 await asyncio.sleep(seconds)
@@ -149,7 +157,8 @@ class Membership:
             await self._lease.renew()
         if not self._lease.id:
             self._note_lapse()
-            if (await self._charter()).id != self._identity["fleet"]:
+            charter = await self._etcd.get("fleet", Charter)
+            if not charter or charter.value.id != self._identity["fleet"]:
                 # Otherwise every session here would look as if it had been ended elsewhere.
                 return log.error(
                     "etcd has lost the fleet's data. Restart this broker to add its own"
@@ -183,12 +192,12 @@ class Membership:
                 await self.holdings.remove_vacant(item)
 
     async def drain(self, seconds: float) -> tuple[list[str], dict[str, str]]:
+        await patiently(lambda: self._etcd.get("fleet", Charter), _JOIN_SECONDS)
         self.holdings.draining = True
-        await patiently(lambda: self.directory.offer(None, self._lease.require()))
-        outcome = await to_the_end(self.moves.drain(seconds))
-        for registry in self.tenants.all()[1:]:
-            await profiles.store_all(self.holdings, registry)
-        return outcome
+        with contextlib.suppress(Passing):
+            await self.directory.offer(None, self._lease.require())
+        moved, kept = await to_the_end(self.moves.drain(seconds))
+        return moved, kept | await self._store_the_rest()
 
     async def leave(self) -> None:
         """The lease is left to run out if there are browsers for a restart to find."""

@@ -17,7 +17,8 @@ from ..sessions.registry import Registry
 from ..sessions.session import Session
 from ..tenancy.tenants import Tenants
 from .directory import Located
-from .holdings import Held, Holdings, path_of
+from .held import Held, path_of
+from .holdings import Holdings
 from .open_calls import OpenCalls
 from .parcels import State, new_claim
 from .waiting import to_the_end
@@ -93,7 +94,7 @@ class Moves:
             raise
         await registry.adopt(folder)
         session = registry.find(name)
-        holdings.held[path_of(places)] = Held(places, claim, lease, state.data, state.closed)
+        holdings.held[path_of(places)] = Held(places, claim, holdings.lease, lease, state)
         _tell_of_move(session, bool(earlier.broker), state.closed, has_sites)
         log.info("taken over", extra={"session": path_of(places)})
 
@@ -117,14 +118,14 @@ class Moves:
                     ) from None
             await host.save_claim(claim)
         holdings.lease.bind(host.folder)
-        holdings.held[path] = Held(host.places, claim, lease=0)
+        holdings.held[path] = Held(host.places, claim, holdings.lease, 0, None)
 
     async def confirm_all(self) -> None:
         """Those that were claimed under an earlier lease. One that has moved on is removed."""
         holdings = self._holdings
         async with self._confirming:
             lease = holdings.lease.require()
-            doubtful = [one for one in holdings.held.values() if not holdings.is_certain(one)]
+            doubtful = [one for one in holdings.held.values() if not one.is_certain]
             for held in doubtful:
                 with contextlib.suppress(NoSuchSession):
                     await self._confirm(held, lease)
@@ -138,16 +139,19 @@ class Moves:
             await self._tenants.of(held.places.tenant).end(session.name)
         # The change voids any claim that was prepared while this broker was away.
         elif await self._directory.change(item, lease, vacant_since=0):
-            held.lease = lease
-            if self._holdings.parcels and not item.value.stored:
-                await self._store_first(session, lease)
+            held.confirmed_under, held.stored = lease, item.value.stored
 
-    async def _store_first(self, session: Session, lease: int) -> None:
-        host, holdings = session.host, self._holdings
-        with contextlib.suppress(BrokerError):
-            await (host.publish() if host.running else holdings.publish_closed(host.places))
-            if item := await self._directory.session(path_of(host.places)):
-                await self._directory.change(item, lease, stored=True)
+    async def store_all(self) -> None:
+        """Those that are older than the fleet, or than its store."""
+        holdings = self._holdings
+        for held in [one for one in holdings.held.values() if holdings.parcels and not one.stored]:
+            with contextlib.suppress(BrokerError):
+                is_closed = not self._session_of(held).host.record.keeper
+                await holdings.publish(held.places, closing=is_closed)
+                item = await self._directory.session(path_of(held.places))
+                if item and item.value.claim == held.claim:
+                    lease = holdings.lease.require()
+                    held.stored = await self._directory.change(item, lease, stored=True)
 
     def stop_all(self) -> None:
         """The keepers do the same by themselves, unless they are frozen."""
@@ -190,7 +194,7 @@ class Moves:
         async with session.turn(deadline), asyncio.timeout_at(deadline.at):
             await session.host.close()
         if not holdings.parcels:
-            raise Immovable
+            raise Immovable(cause="the fleet has no store")
         item = await self._directory.session(path)
         if item and item.value.claim == held.claim:
             since, lease = session.host.record.down_since, holdings.lease.require()
@@ -199,7 +203,7 @@ class Moves:
                     item, lease, broker="", stored=True, vacant_since=since
                 )
             finally:
-                held.lease = 0
+                held.confirmed_under = 0
         await self.confirm_all()
         if not held.lost:
             raise SessionMoving

@@ -11,7 +11,9 @@ import os
 import secrets
 import shutil
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -22,6 +24,8 @@ from ..sessions.custody import Places
 from ..sessions.host import BROWSER_DATA
 from ..sessions.tracing import START_STATE
 from .store import Store
+
+Result = TypeVar("Result")
 
 FORMAT = 1
 MOST_SITE_BYTES = 256 << 20
@@ -39,6 +43,8 @@ class State(msgspec.Struct, frozen=True):
     data: str = ""
     # Whether no browser has run since the data was written.
     closed: bool = False
+    # False if the sites' own data was too large to be in it.
+    whole: bool = True
 
 
 def new_claim(earlier: str = "") -> str:
@@ -53,7 +59,7 @@ def _content(path: Path) -> bytes:
         return b""
 
 
-def _state_of(places: Places, data: str, closed: bool) -> State:
+def _state_of(places: Places, data: str, closed: bool, whole: bool) -> State:
     last = checkpoints.load(places.logins, "")
     record = _content(places.folder / records.FILE)
     return State(
@@ -62,26 +68,44 @@ def _state_of(places: Places, data: str, closed: bool) -> State:
         requests=_content(places.folder / ledger.FILE),
         data=data,
         closed=closed,
+        whole=whole,
     )
 
 
-def _zipped(places: Places) -> bytes:
-    members: dict[str, Path] = {}
-    for parent, folders, names in os.walk(places.logins / BROWSER_DATA / "Default"):
+def site_files(logins: Path) -> list[Path] | None:
+    """None if they are too large to move, even without what service workers have cached."""
+    found: dict[Path, int] = {}
+    for parent, folders, names in os.walk(logins / BROWSER_DATA / "Default"):
         folders[:] = set(folders) - _CACHES
         paths = [Path(parent, name) for name in names]
-        members |= {str(one.relative_to(places.logins)): one for one in paths if one.is_file()}
-    if sum(path.stat().st_size for path in members.values()) > MOST_SITE_BYTES:
-        members.clear()
+        found.update({path: path.stat().st_size for path in paths if path.is_file()})
+    needed = [path for path in found if "CacheStorage" not in path.relative_to(logins).parts]
+    choices = [*found], needed
+    return next(
+        (one for one in choices if sum(found[path] for path in one) <= MOST_SITE_BYTES), None
+    )
+
+
+def _zipped(places: Places) -> tuple[bytes, bool]:
+    sites = site_files(places.logins)
+    members = {str(path.relative_to(places.logins)): path for path in sites or []}
     members |= {_TRACE: places.trace, START_STATE: places.folder / START_STATE}
-    whole = io.BytesIO()
+    zipped = io.BytesIO()
     with zipfile.ZipFile(
-        whole, "w", zipfile.ZIP_DEFLATED, False, 1, strict_timestamps=False
+        zipped, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as out:
         for name, path in members.items():
             if path.is_file():
                 out.write(path, name)
-    return whole.getvalue()
+    return zipped.getvalue(), sites is not None
+
+
+async def _reading(work: Callable[[], Result]) -> Result:
+    try:
+        return await asyncio.to_thread(work)
+    except (OSError, files.Unreadable) as error:
+        cause = f"the broker's own copy cannot be read ({getattr(error, 'strerror', error)})"
+        raise StorageFailed(path="to the fleet's store", cause=cause) from None
 
 
 def clear_logins(places: Places) -> None:
@@ -126,16 +150,16 @@ class Parcels:
     async def put(self, claim: str, state: State) -> None:
         await self._store.put(f"sessions/{claim}", msgspec.msgpack.encode(state))
 
-    async def pack(self, places: Places, claim: str, data: str, closed: bool) -> State:
-        """With `closed`, new data is stored, to take the place of `data`."""
-        try:
-            if closed:
-                data = f"{new_claim(claim)}.zip"
-                await self._store.put(f"sessions/{data}", await asyncio.to_thread(_zipped, places))
-            return await asyncio.to_thread(_state_of, places, data, closed)
-        except (OSError, files.Unreadable) as error:
-            cause = f"the broker's own copy cannot be read ({getattr(error, 'strerror', error)})"
-            raise StorageFailed(path="to the fleet's store", cause=cause) from None
+    async def put_data(self, places: Places, claim: str) -> tuple[str, bool]:
+        """No browser may be running. Gives the state's `data` and `whole`."""
+        name, (zipped, whole) = f"{new_claim(claim)}.zip", await _reading(lambda: _zipped(places))
+        await self._store.put(f"sessions/{name}", zipped)
+        return name, whole
+
+    async def state_of(
+        self, places: Places, data: str = "", closed: bool = False, whole: bool = True
+    ) -> State:
+        return await _reading(lambda: _state_of(places, data, closed, whole))
 
     async def unpack(self, places: Places, state: State, logins_only: bool = False) -> bool:
         """Writes all but the record. Gives whether Chromium's own data came too."""

@@ -83,7 +83,7 @@ class Placing:
             await moves.take(registry, name)
         if held := holdings.held.get(path):
             holdings.lease.require()
-            if held.leaving or not holdings.is_certain(held):
+            if held.leaving or not held.is_certain:
                 raise SessionMoving
         async with moves.calls.running(path, endless):
             yield

@@ -1,16 +1,18 @@
 """Profiles that no session holds."""
 
+import asyncio
+import contextlib
 import shutil
 
 from ..config import BadConfig
-from ..errors import NoSuchProfile, ProfileInUse
-from ..errors.fleet import SessionMoving
+from ..errors import BrokerError, NoSuchProfile, ProfileInUse
+from ..errors.fleet import Immovable, SessionMoving
 from ..sessions import profiles
 from ..sessions.custody import Places
 from ..sessions.registry import Registry
 from .directory import Profile
 from .holdings import Holdings
-from .parcels import new_claim
+from .parcels import MOST_SITE_BYTES, new_claim, site_files
 
 
 def _unheld(registry: Registry) -> list[str]:
@@ -32,18 +34,35 @@ async def enrol(holdings: Holdings, registry: Registry) -> None:
                 )
 
 
-async def store_all(holdings: Holdings, registry: Registry) -> None:
-    """Those of which only this broker has the latest."""
+async def store_all(holdings: Holdings, registry: Registry) -> dict[str, str]:
+    """Those of which only this broker has the latest. Gives why each that stays does."""
+    kept = {}
+    for name in _unheld(registry) if holdings.parcels else []:
+        try:
+            await _store(holdings, registry, name)
+        except BrokerError as error:
+            kept[f"{registry.tenant.qualified(name)} (a profile)"] = error.message
+    return kept
+
+
+async def _store(holdings: Holdings, registry: Registry, name: str) -> None:
     directory, parcels = holdings.directory, holdings.parcels
-    for name in _unheld(registry) if parcels else []:
-        path, folder = registry.tenant.qualified(name), profiles.folder_of(registry.home, name)
-        item = await directory.profile(path)
-        if parcels and item and item.value.broker == directory.me:
-            claim, nowhere = new_claim(item.value.claim), folder / "none"
-            places = Places(registry.tenant.name, "", nowhere, folder, nowhere)
-            await parcels.put(claim, await parcels.pack(places, claim, "", closed=True))
-            if await directory.set_profile(path, item, Profile(claim=claim)):
-                delete_copy(registry, name)
+    path, folder = registry.tenant.qualified(name), profiles.folder_of(registry.home, name)
+    item = await directory.profile(path)
+    if not (parcels and item and item.value.broker == directory.me):
+        return
+    with contextlib.suppress(OSError):
+        if await asyncio.to_thread(site_files, folder) is None:
+            raise Immovable(cause=f"its site data is over {MOST_SITE_BYTES >> 20} MiB")
+    claim, nowhere = new_claim(item.value.claim), folder / "none"
+    places = Places(registry.tenant.name, "", nowhere, folder, nowhere)
+    data, whole = await parcels.put_data(places, claim)
+    await parcels.put(claim, await parcels.state_of(places, data, closed=True))
+    # It fails if a session has taken the profile meanwhile.
+    if whole and await directory.set_profile(path, item, Profile(claim=claim)):
+        delete_copy(registry, name)
+    else:
+        await asyncio.gather(parcels.delete(claim), parcels.delete(data))
 
 
 def delete_copy(registry: Registry, name: str) -> None:

@@ -46,13 +46,14 @@ class FleetTokens(Tokens):
     async def _change(self, change: Json) -> None:
         changes = change, self._etcd.put(_CHANGED, time.time())
         await patiently(lambda: self._etcd.commit([], *changes), _PATIENCE_SECONDS)
-        await self.refresh()
 
     async def _add(self, token: Token) -> None:
         await self._change(self._etcd.put(f"tokens/{token.sha256}", token))
 
     async def _remove(self, token: Token) -> None:
         await self._change(self._etcd.delete(f"tokens/{token.sha256}"))
+        async with self._reading:
+            self._hold([one for one in self.all() if one != token])
         if self.announce:
             await self.announce()
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from ..errors.fleet import Passing
+from ..errors.fleet import EtcdUnconfirmed, Passing
 from ..page.deadline import DEFAULT_MS
 
 Result = TypeVar("Result")
@@ -32,11 +32,14 @@ async def patiently(
     attempt: Callable[[], Awaitable[Result]], seconds: float = DEFAULT_MS / 1000
 ) -> Result:
     until, (pause, longest) = time.monotonic() + seconds, _PAUSES
+    unconfirmed = None
     while True:
         try:
             return await attempt()
-        except Passing:
+        except Passing as error:
+            # No later failure may then say that nothing was done.
+            unconfirmed = error if isinstance(error, EtcdUnconfirmed) else unconfirmed
             if time.monotonic() + pause > until:
-                raise
+                raise (unconfirmed or error) from None
         await asyncio.sleep(pause)
         pause = min(2 * pause, longest)

@@ -1,7 +1,7 @@
 """AdminService."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from browserd.v1 import admin_pb2 as api
 from browserd.v1.admin_pb2_grpc import AdminServiceServicer
@@ -16,8 +16,8 @@ from ..tenancy.tokens import Token, Tokens
 from .paging import page_of
 from .status import Context, translating
 
-# Given seconds for running calls. Gives the sessions that moved, and why each other one did not.
-Drain = Callable[[float], Awaitable[tuple[list[str], dict[str, str]]]]
+if TYPE_CHECKING:
+    from ..fleet.membership import Membership
 
 
 def _described(token: Token) -> api.Token:
@@ -38,9 +38,9 @@ class AdminService(AdminServiceServicer):
         audit: Audit,
         status: api.GetStatusResponse,
         stop: asyncio.Event,
-        drain: Drain | None,
+        fleet: "Membership | None",
     ) -> None:
-        self._drain = drain
+        self._fleet = fleet
         self._tenants = tenants
         self._tokens = tokens
         self._audit = audit
@@ -52,6 +52,7 @@ class AdminService(AdminServiceServicer):
         self, request: api.GetStatusRequest, context: Context
     ) -> api.GetStatusResponse:
         self._status.sessions = len(self._tenants.names())
+        self._status.draining = bool(self._fleet and self._fleet.holdings.draining)
         return self._status
 
     async def Stop(self, request: api.StopRequest, context: Context) -> api.StopResponse:
@@ -65,10 +66,9 @@ class AdminService(AdminServiceServicer):
 
     async def Drain(self, request: api.DrainRequest, context: Context) -> api.DrainResponse:
         async with translating(context):
-            if not self._drain:
+            if not self._fleet:
                 raise NotInFleet
-            self._status.draining = True
-            moved, kept = await self._drain((request.timeout_ms or DEFAULT_MS) / 1000)
+            moved, kept = await self._fleet.drain((request.timeout_ms or DEFAULT_MS) / 1000)
             return api.DrainResponse(moved_sessions=moved, kept_sessions=kept)
 
     async def Diagnose(

@@ -10,9 +10,10 @@ from browserd.v1 import state_pb2
 
 from ..cdp.connection import Json
 from ..errors import BrokerError, NoSuchSession
-from ..errors.fleet import EndNotRecorded, SessionMoving, StoreUnavailable
+from ..errors.fleet import EndNotRecorded, PartlyEnded, SessionMoving, StoreUnavailable
 from ..fleet import profiles
 from ..fleet.directory import Owner, Profile
+from ..fleet.holdings import related
 from ..fleet.membership import Membership
 from ..fleet.waiting import patiently
 from ..sessions import checkpoints, files, records
@@ -70,7 +71,7 @@ class FleetService(BrowserService):
     async def _describe_here(self, registry: Registry, name: str) -> api.Session | None:
         held = self._holdings.held.get(registry.tenant.qualified(name))
         with contextlib.suppress(NoSuchSession):
-            if held and self._holdings.is_certain(held):
+            if held and held.is_certain:
                 described = await registry.describe(name)
                 described.broker = self._directory.me
                 return described
@@ -146,11 +147,16 @@ class FleetService(BrowserService):
     async def _end_here(self, registry: Registry, name: str) -> None:
         holdings, path = self._holdings, registry.tenant.qualified(name)
         if held := holdings.held.get(path):
-            if held.leaving or not holdings.is_certain(held):
+            if held.leaving or not held.is_certain:
                 raise SessionMoving
             await registry.end(name)
             if path in holdings.owed:
                 raise EndNotRecorded
+            if not (holdings.lease.valid and held.confirmed_under == holdings.lease.id):
+                # Another broker may have taken it over meanwhile, and must then end it too.
+                item = await self._directory.session(path)
+                if item and related(item.value.claim, held.claim):
+                    raise SessionMoving
             return
         await holdings.pay(path)
         async with holdings.lock(path):
@@ -175,17 +181,25 @@ class FleetService(BrowserService):
     async def EndSession(
         self, request: api.EndSessionRequest, context: Context
     ) -> api.EndSessionResponse:
-        async def end_if_there(name: str) -> str | None:
-            with contextlib.suppress(NoSuchSession):
-                return await self._end(name)
-            return None
+        ended: list[str] = []
+        failed: dict[str, BrokerError] = {}
+
+        async def end_if_there(name: str) -> None:
+            try:
+                ended.append(await self._end(name))
+            except NoSuchSession:
+                pass
+            except BrokerError as error:
+                failed[name] = error
 
         async with translating(context):
             if not request.all:
                 name = valid_name(request.session or "default")
                 return api.EndSessionResponse(ended_sessions=[await self._end(name)])
-            ended = await asyncio.gather(*map(end_if_there, await patiently(self._owners)))
-            return api.EndSessionResponse(ended_sessions=filter(None, ended))
+            await asyncio.gather(*map(end_if_there, await patiently(self._owners)))
+            for name, error in failed.items():
+                raise PartlyEnded(ended=len(ended), left=len(failed), name=name, cause=error.reason)
+            return api.EndSessionResponse(ended_sessions=sorted(ended))
 
     async def ListProfiles(
         self, request: state_pb2.ListProfilesRequest, context: Context

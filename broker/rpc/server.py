@@ -66,8 +66,7 @@ async def serve(
         credentials = credentials_of(config.tls) if config.tls else None
         status.listen = doors[0].listen(config.listen, credentials)
     await (fleet.join() if fleet else tenants.adopt_all())
-    drain = fleet.membership.drain if fleet else None
-    admin = AdminService(tenants, tokens, audit, status, stop, drain)
+    admin = AdminService(tenants, tokens, audit, status, stop, fleet.membership if fleet else None)
     doors.append(Door(LocalGate(tenants.local), vaults, admin=admin))
     doors[-1].listen(address, None)
     for door in doors:

@@ -20,19 +20,19 @@ class Places:
 
 
 class Custody:
-    async def claim(self, places: Places, record: Record) -> str:
-        """Before a new session's first launch. Gives the record's `claim`."""
-        return ""
+    async def claim(self, places: Places, record: Record) -> tuple[str, str]:
+        """Before a new session's first launch. Gives the record's `claim`, and any warning."""
+        return "", ""
 
     def before_launch(self, places: Places) -> None:
         # The home may once have been a fleet's.
         (places.folder / deadline.LINK).unlink(missing_ok=True)
 
-    async def publish(self, places: Places) -> None:
-        """After the record, the checkpoint or the ledger was written. Raises StorageFailed."""
+    async def publish(self, places: Places, closing: bool = False) -> None:
+        """After the record, the checkpoint or the ledger was written. Raises StorageFailed.
 
-    async def publish_closed(self, places: Places) -> None:
-        """The same, after the browser has written its own data out."""
+        With `closing`, the browser has written its own data out too.
+        """
 
     async def release(self, places: Places, record: Record) -> None:
         """After the session's folder has gone, and before its name is free."""

@@ -98,12 +98,16 @@ class Host:
         record = dataclasses.replace(self.record, **changes)
         if record != self.record:
             await files.in_thread(files.write, self.folder / records.FILE, records.encode(record))
-            if record.claim and record.portable() != self.record.portable():
+            # A new tab is published with its checkpoint, whose failure fails no call.
+            before = dataclasses.replace(self.record, next_tab=record.next_tab)
+            if record.claim and record.portable() != before.portable():
                 await self.publish()
             self.record = record
 
     async def claim(self) -> None:
-        claim = await self.tenant.custody.claim(self.places, self.record)
+        claim, warning = await self.tenant.custody.claim(self.places, self.record)
+        if warning:
+            self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, warning)
         self.record = dataclasses.replace(self.record, claim=claim)
 
     async def save_claim(self, claim: str) -> None:
@@ -262,7 +266,7 @@ class Host:
     async def close(self) -> None:
         """Saves a checkpoint, and has the browser write its own data out. Fails with it running."""
         await self._close()
-        await self.tenant.custody.publish_closed(self.places)
+        await self.tenant.custody.publish(self.places, closing=True)
 
     async def _close(self) -> None:
         if (running := self.running) and self.record.keeper:

@@ -15,7 +15,7 @@ import click
 from browserd.v1.admin_pb2 import Finding
 
 from ..errors import Exit, Failure, Usage
-from ..extras import require_extra
+from ..extras import importing_extra
 from ..invocation import Invocation
 from ..program import require_name
 from .common import command, options
@@ -61,10 +61,10 @@ def _given(flags: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 def _models(
     invocation: Invocation, choice: dict[str, Any], timeout_ms: int, needs_model: bool = True
 ) -> list["Served"]:
-    require_extra("agent", "openai", "anthropic", "prompt_toolkit", "jsonschema")
-    from ..agent.models.choosing import Choice, models_of
+    with importing_extra("agent"):
+        from ..agent.models.choosing import Choice, models_of
 
-    return models_of(Choice(**choice), invocation.environment, timeout_ms, needs_model)
+        return models_of(Choice(**choice), invocation.environment, timeout_ms, needs_model)
 
 
 def _prices(text: str | None) -> tuple[float, ...]:
@@ -187,14 +187,15 @@ def execute(
     flags |= {name: invocation.folder / path for name, path in paths.items()}
     flags["timeout_ms"] = invocation.timeout_ms
 
-    require_extra("agent", "jsonschema")
-    from ..agent.errand import Errand
-    from ..agent.settings import Settings
+    with importing_extra("agent"):
+        from ..agent.errand import Errand
+        from ..agent.settings import Settings
 
     settings = Settings(**_given(flags, tuple(flags)), human=not no_human, tell=invocation.warn)
     chain = _models(invocation, choice, settings.model_timeout_ms)
     if is_console:
-        from ..agent.console import Console
+        with importing_extra("agent"):
+            from ..agent.console import Console
 
         Console(lambda own: Errand(invocation, request, chain, own), settings, cost).serve()
         return Exit.OK

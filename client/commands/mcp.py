@@ -2,7 +2,7 @@
 
 import click
 
-from ..extras import require_extra
+from ..extras import importing_extra
 from ..invocation import Invocation
 from ..program import Command, require_name, session_option, timeout_option
 
@@ -17,8 +17,8 @@ def mcp(invocation: Invocation) -> None:
     -s and --timeout are the defaults for each call. Sessions outlive the server.
     """
     require_name(invocation.session)
-    require_extra("mcp", "mcp", "jsonschema")
-    from ..mcp.server import serve
+    with importing_extra("mcp"):
+        from ..mcp.server import serve
 
     program = click.get_current_context().find_root().command
     assert isinstance(program, click.Group)

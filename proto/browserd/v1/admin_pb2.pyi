@@ -194,7 +194,7 @@ class DrainResponse(_message.Message):
 
     @_builtins.property
     def kept_sessions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Those that could not be given up, each with why."""
+        """Those that could not be given up, each with why. So are profiles, as `TENANT/NAME (a profile)`."""
 
     def __init__(
         self,
