@@ -1,3 +1,4 @@
+import os
 import tempfile
 from pathlib import Path
 
@@ -95,3 +96,12 @@ def model(request):
 @pytest.fixture
 def agent(shared_home, tmp_path, site, model):
     return Agent(shared_home.home, tmp_path, site, model)
+
+
+@pytest.fixture
+def here(agent, monkeypatch):
+    """Gives this process the environment of the agent's commands."""
+    for name in os.environ.keys() - agent.cli.environment.keys():
+        monkeypatch.delenv(name)
+    for name, value in agent.cli.environment.items():
+        monkeypatch.setenv(name, value)

@@ -257,35 +257,6 @@ def test_files_stay_inside_the_workspace(agent, model):
     assert "Hé" in news[4] and "ok " in news[5] and "SCRIPT_REFUSED" in news[6]
 
 
-def test_only_a_checked_answer_about_a_purchase_is_ok(agent, model):
-    model.play(
-        act(("click", ORDER)),
-        done("Ordered as B-99"),
-        verdict(False, "the page says A-17"),
-        act(("click", ORDER)),
-        call("run", script="document.querySelectorAll('button')[1].click()"),
-        Say("Ordered as A-17"),
-        verdict(True),
-    )
-    result = agent("answered", task="Get me a kettle")
-    assert (result["answer"], result["steps"], agent.orders) == ("Ordered as A-17", 5, 1)
-    checks = [request for request in model.requests if not request.tools]
-    assert len(checks) == 2 and "Ordered as A-17" in checks[1].text
-    assert "Order A-17 is placed" in checks[0].text and "POST" in checks[0].text
-    assert "NOT_AGAIN" in model.requests[4].news and "NOT_AGAIN" in model.requests[5].news
-    assert result["usage"]["outputTokens"] == 7 * 7
-
-
-def test_three_failed_checks_end_the_run(agent, model):
-    claim = call("run", script="({finalAnswer: 'Bought'})", read_only=True)
-    model.play(
-        claim, verdict(False), done("Bought"), Say("Yes, verified"), Say("Bought"), verdict("true")
-    )
-    assert agent("no_progress", task="Buy a kettle")["answer"] == "Bought"
-    model.play(done("40"))
-    agent("done", task="What is the order's total? Find the book title too.")
-
-
 def test_a_script_is_asked_for_once(agent, model):
     script = "def run(page, params):\n    page.get_by_role('button', name='Greet').click()\n    return page.title()"
     model.play(Say(f"Here:\n```python\n{script}\n```"))
@@ -295,3 +266,19 @@ def test_a_script_is_asked_for_once(agent, model):
     assert "SCRIPT_REFUSED: script.py, line 1" in result["detail"] and len(model.requests) == 1
     model.play(Say(script), verdict(False))
     agent("no_progress", "--script", task="Buy a kettle")
+
+
+def test_a_broken_reply_is_no_answer(agent, model):
+    def ending(reason):
+        choice = {"message": {"content": "The price is"}, "finish_reason": reason}
+        return Raw(200, json.dumps({"choices": [choice]}))
+
+    model.play(
+        Say('<tool_call>{"name": "snapshot"}</tool_call>'),
+        Say("<think>Hm</think>"),
+        ending("abort"),
+    )
+    assert "broke its reply off" in agent("model_error")["detail"]
+    assert "no tool was called" in model.requests[1].news and "was empty" in model.requests[2].news
+    model.play(call("run", script="({finalAnswer: 'Not found', success: false})"))
+    assert agent("stopped")["answer"] == "Not found"

@@ -11,6 +11,7 @@ from support.models import APIS, ModelServer, Raw, Say, act, call, done, verdict
 from support.site import ROOT
 
 HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
+NOWHERE = "http://127.0.0.1:1/v1"
 KEYS = {
     "OPENAI_API_KEY": "openai",
     "ANTHROPIC_API_KEY": "anthropic",
@@ -50,14 +51,32 @@ def test_each_key_belongs_to_one_endpoint(choice, expected):
         (["--model", "anthropic/c"], {"ANTHROPIC_API_KEY": ""}, "Set ANTHROPIC_API_KEY"),
         ([], DEFAULT | {"LLM_API_BASE_URL": "http://here.invalid"}, "in the clear"),
         (["--model", "m", "--base-url", "https://me:sk-secret@here.invalid"], {}, "no password"),
-        (["--model", "ollama/m", "--api-key-env", "sk-secret"], {}, "names no variable"),
-        (["--model", "ollama/m", "--workspace", "none"], {}, "is not a folder"),
-        (["--model", "ollama/m", "--resume", ROOT / "package.json"], {}, "is not a saved run"),
-        (["--model", "ollama/m", "--prices", "3"], {}, "--prices takes"),
-        (["--model", "ollama/m", "--confirm-purchases", "--no-human"], {}, "needs a person"),
+        (
+            ["--model", "m", "--base-url", NOWHERE, "--api-key-env", "sk-secret"],
+            {},
+            "names no variable",
+        ),
+        (["--model", "m", "--base-url", NOWHERE, "--workspace", "none"], {}, "is not a folder"),
+        (
+            ["--model", "m", "--base-url", NOWHERE, "--resume", "notes.txt"],
+            {},
+            "is not a saved run",
+        ),
+        (
+            ["--model", "m", "--base-url", NOWHERE, "--save", "notes.txt"],
+            {},
+            "which is no saved run",
+        ),
+        (["--model", "m", "--base-url", NOWHERE, "--prices", "3"], {}, "--prices takes"),
+        (
+            ["--model", "m", "--base-url", NOWHERE, "--confirm-purchases", "--no-human"],
+            {},
+            "needs a person",
+        ),
     ],
 )
 def test_what_cannot_work_is_said_before_a_browser_starts(fresh, flags, variables, said):
+    (fresh.folder / "notes.txt").write_text("Mine")
     reply = fresh("exec", "Greet", *flags, env=variables, code=2)
     assert said in reply and "sk-secret" not in reply and not fresh.processes()
 

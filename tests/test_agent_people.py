@@ -1,7 +1,6 @@
 """The agent and a person: in the live view, at a terminal, in the console and from Python."""
 
 import json
-import os
 import re
 import threading
 import time
@@ -125,14 +124,6 @@ class Scripted:
         return Reply(calls=[ToolCall("1", name, json.dumps(arguments))], usage=Usage(10, 1))
 
 
-@pytest.fixture
-def here(agent, monkeypatch):
-    for name in os.environ.keys() - agent.cli.environment.keys():
-        monkeypatch.delenv(name)
-    for name, value in agent.cli.environment.items():
-        monkeypatch.setenv(name, value)
-
-
 def test_run_task_with_hooks_tools_and_a_model_of_ones_own(agent, here):
     schema = {"type": "object", "properties": {"item": {"type": "string"}}, "required": ["item"]}
     stock = Tool("stock", "How many there are.", schema, lambda item: {"kettle": 3}[item])
@@ -172,6 +163,8 @@ def test_run_task_fails_as_the_command_does(agent, model, here):
 
     assert run_task("Greet", model=Slow(), model_timeout_ms=100).reason == "model_error"
     assert "StopIteration" in run_task("Greet", model=Scripted()).detail
+    odd = type("Odd", (), {"complete": lambda *_: Reply("Hello", stop="stop", usage=None)})
+    assert run_task("Greet", model=odd()).reason == "model_error"
     with pytest.raises(browserd.UsageError, match="no model is set"):
         run_task("Greet")
     model.play(done())

@@ -1,5 +1,6 @@
 """`run_task`."""
 
+import inspect
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -58,8 +59,11 @@ def run_task(
     """
     if not (task.strip() or resume):
         raise misuse("the task is empty")
-    if isinstance(secrets, str) or not all(callable(tool.function) for tool in tools):
-        raise misuse("secrets takes a list of names, and each of tools needs a function")
+    if isinstance(secrets, str):
+        raise misuse("secrets takes a list of names")
+    functions = [*(tool.function for tool in tools), *filter(None, (ask, on_step, on_done))]
+    if not all(callable(one) and not inspect.iscoroutinefunction(one) for one in functions):
+        raise misuse("each tool and hook needs a function that is not async")
     handle = sessions.session(session, **options)
     invocation, request = handle._new_call().invocation, StartSessionRequest()
     request.CopyFrom(handle._start)

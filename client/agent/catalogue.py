@@ -14,6 +14,7 @@ _PURCHASE: Schema = {
     "type": "boolean",
     "description": "True if this buys something, pays or submits an order.",
 }
+_AGAIN: Schema = {"type": "boolean", "description": "Only when an error has told you of it."}
 _RUN = (
     "Run JavaScript in the page, and return its value as JSON. `script` is an expression or a "
     "function, and is awaited; a function gets the `elements`. It ends if the page navigates. "
@@ -47,7 +48,7 @@ def _command_tool(name: str, offer: Offer, settings: Settings) -> Tool:
     if name == "run" and settings.workspace:
         further |= {"file": _TEXT, "params": {"type": "object"}}
     if name in ("act", "run"):
-        further["purchase"] = _PURCHASE
+        further |= {"purchase": _PURCHASE, "again": _AGAIN}
     if name in ("snapshot", "act", "run") and not settings.flash:
         further["plan"] = _PLAN
     command = PROGRAM.commands[offer.name]

@@ -18,6 +18,7 @@ _READINGS = {
     "The browser's own record of the latest steps": ("trace", "--brief"),
 }
 _MOST_CHARACTERS = 24_000
+_OBJECT = re.compile(r'\{(?:[^{}"]|"(?:[^"\\]|\\.)*"){0,500}\}')
 
 
 class _Verdict(msgspec.Struct):
@@ -31,9 +32,11 @@ def doubt_of(task: str, answer: str, browser: Browser, models: Consulting, clock
     for title, line in _READINGS.items():
         parts.append(f"{title}:\n{untrusted(browser.run(clock, *line).text[-_MOST_CHARACTERS:])}")
     reply = models.complete([Message("system", prompts.CHECK), Message("user", "\n\n".join(parts))])
-    found = re.search(r"\{.*\}", reply.text[:_MOST_CHARACTERS], re.S)
-    with contextlib.suppress(msgspec.DecodeError, RecursionError):
-        if found and reply.stop == "end" and not reply.calls:
-            verdict = msgspec.json.decode(found[0], type=_Verdict)
-            return "" if verdict.verified else verdict.why or "the evidence does not show it"
-    return "the check gave no verdict"
+    verdicts = []
+    for found in _OBJECT.findall(reply.text[-_MOST_CHARACTERS:]):
+        with contextlib.suppress(msgspec.DecodeError):
+            verdicts.append(msgspec.json.decode(found, type=_Verdict))
+    if not verdicts or reply.stop != "end" or reply.calls:
+        return "the check gave no verdict"
+    doubts = [one.why or "the evidence does not show it" for one in verdicts if not one.verified]
+    return doubts[-1] if doubts else ""

@@ -7,11 +7,15 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+
 from .clock import Clock
 from .conversation import Message, Model, ModelError, Reply, Tool, ToolCall, Usage
 from .results import Ended, one_line
 from .settings import Settings
 
+# Some servers leave these in the text.
+_THOUGHTS = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)\s*", re.S)
 _ENDINGS = {
     "max_tokens": "the model's reply was cut off, and none of it was acted on. See --max-tokens",
     "refusal": "the model refused",
@@ -26,13 +30,15 @@ def _whole(value: Any) -> Any:
 
 def _mended(reply: Reply, messages: Sequence[Message]) -> Reply:
     """Servers refuse a history with a call whose id is missing or repeated, or an odd name."""
+    # The caller's own model may give anything.
+    reply = msgspec.convert(dataclasses.asdict(reply), Reply)
     calls, used = [], {call.id for message in messages for call in message.calls}
     for call in reply.calls:
         is_good = re.fullmatch(r"[\w-]{1,64}", call.id, re.A) and call.id not in used
         used.add(call_id := call.id if is_good else f"call_{secrets.token_hex(6)}")
         name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.A) or "unnamed"
         calls.append(ToolCall(call_id, name, _whole(call.arguments)))
-    text, private = _whole([reply.text, reply.private])
+    text, private = _whole([_THOUGHTS.sub("", reply.text), reply.private])
     return dataclasses.replace(reply, text=text, calls=tuple(calls), private=private)
 
 

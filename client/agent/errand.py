@@ -15,15 +15,15 @@ from ..home import Home
 from ..invocation import Invocation
 from . import transcript as transcripts
 from .browser import Browser
+from .buying_words import is_purchase
 from .clock import Clock
 from .consulting import Consulting
 from .conversation import Model
 from .loop import Run
-from .purchases import is_purchase
 from .results import Ended, Result
 from .settings import Settings
 from .toolbox import tools_of
-from .transcript import Transcript, untrusted
+from .transcript import Purchase, Transcript, untrusted
 
 _KEPT_RUNS = 200
 _NEW_BROWSER = (
@@ -39,8 +39,10 @@ def _check(invocation: Invocation, settings: Settings) -> None:
         problem = f"--save must name a file in a folder that exists, and not {settings.save}"
     elif settings.confirm_purchases and not (settings.human or settings.ask):
         problem = "--confirm-purchases needs a person, so leave out --no-human"
-    elif settings.script and settings.resume:
-        problem = "--script works from the task and the page alone, so leave out --resume"
+    elif settings.save and transcripts.is_something_else(settings.save):
+        problem = f"--save would replace {settings.save}, which is no saved run"
+    elif settings.script and (settings.resume or settings.secrets):
+        problem = "--script works from the task and the page alone, with no --resume or --secret"
     elif not all(invocation.environment.get(name) for name in settings.secrets):
         # Not repeated, since `--secret $VAR` makes it the secret itself.
         problem = "a --secret names no variable that is set. Give its name, with no $"
@@ -94,18 +96,19 @@ class Errand:
     def _begin(self, task: str, clock: Clock) -> str:
         """Gives the page."""
         transcript, browser = self._transcript, self._browser
-        is_another = (
-            transcript.messages and not browser.is_open and transcript.session != browser.name
-        )
-        if task:
+        is_another = bool(transcript.messages) and transcript.session != browser.name
+        is_another |= bool(transcript.messages) and browser.is_own and not browser.is_open
+        if task and transcript.purchase.is_open:
+            # The user has spoken since any doubt, but the order is still to be checked.
+            transcript.task += f"\nThe user then said: {task}"
+            transcript.purchase.doubted = False
+        elif task:
             transcript.task, transcript.plan = task, ""
-            transcript.purchase.begin(is_purchase(task))
+            transcript.purchase.become(Purchase(suspected=is_purchase(task)))
         transcript.say(f"The task: {task}" if task else "Go on with the task.")
         page = browser.open(clock, transcript.url)
         transcript.session = browser.name
-        transcript.say(
-            f"{_NEW_BROWSER * bool(is_another)} The page now:\n{untrusted(page)}".strip()
-        )
+        transcript.say(f"{_NEW_BROWSER * is_another} The page now:\n{untrusted(page)}".strip())
         return page
 
     def run(self, task: str, interrupt: threading.Event | None = None) -> Result:

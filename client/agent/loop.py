@@ -1,5 +1,6 @@
 """One run: the model is asked, its calls are performed, and so on until something ends it."""
 
+import json
 import queue
 import re
 from collections.abc import Callable
@@ -9,19 +10,25 @@ from typing import Literal, NoReturn
 from ..errors import Failure
 from . import checking, prompts
 from .browser import Browser
+from .buying_words import is_purchase
 from .clock import Clock
 from .consulting import Consulting, require_whole
 from .conversation import Message, Reply, Tool, ToolCall
 from .progress import Progress
-from .purchases import is_purchase
+from .purchases import Marks
 from .results import Ended, Turn, one_line
 from .settings import Settings
-from .toolbox import Claim, Outcome, Toolbox, final_answer
+from .toolbox import Claim, Outcome, Toolbox, as_text, final_answer
 from .transcript import Transcript, size_of, untrusted, unwrapped
 
 _NOTED_STEPS = (5, 2)
 _MOST_CHECKS = 3
 _MOST_CALLS_A_TURN = 50
+_CALL_AS_TEXT = re.compile(
+    r'<tool_call>|<function[=_]|\[TOOL_CALLS]|^\W*(json\W*)?"name":.*"(arguments|parameters)":',
+    re.S,
+)
+_NO_CALL = "That was text, and no tool was called. Make a real tool call."
 _EMPTY = "That reply was empty. Call a tool."
 
 
@@ -116,9 +123,9 @@ class Run:
 
     def _hear(self, prose: str) -> str:
         """A reply with no calls. Gives how the turn failed, if it did."""
-        if not prose:
-            self._transcript.say(_EMPTY)
-            return _EMPTY
+        if not prose or _CALL_AS_TEXT.search(prose):
+            self._transcript.say(problem := _NO_CALL if prose else _EMPTY)
+            return problem
         if self._steering.empty():
             self._transcript.say(self._judge(Claim(prose), "answered"))
         return ""
@@ -165,7 +172,7 @@ class Run:
         if not transcript.purchase.suspected:
             return ""
         doubt = checking.doubt_of(transcript.task, answer, self._browser, self._models, self._clock)
-        transcript.purchase.doubted = bool(doubt)
+        transcript.purchase.doubted, transcript.purchase.verified = bool(doubt), not doubt
         self._settings.tell(f"check: {one_line(doubt) or 'the evidence bears the answer out'}")
         return doubt
 
@@ -193,18 +200,21 @@ class Run:
         reply = self._models.complete([Message("system", prompts.SCRIPT), transcript.messages[-1]])
         self.steps += 1
         transcript.messages.append(Message("assistant", require_whole(reply).text or "(nothing)"))
-        block = re.search(r"```[\w ]*\r?\n(.*?)```", reply.text, re.S)
-        source = block[1] if block else reply.text
+        blocks = re.findall(r"(?ms)^ *```[^\n]*\n(.*?)^ *```", reply.text)
+        source = next((block for block in blocks if "def run" in block), reply.text)
         (folder / "script.py").write_text(source, "utf-8")
         self._settings.tell(f"1 script: {folder / 'script.py'}")
         self.tool_calls += 1
         try:
             line = ["run", "--verify", "--timeout=120000", "script.py"]
-            value = self.toolbox.guarded(source, False, line, folder).require().out
+            self.toolbox.guard.script(source, Marks())
+            value = self._browser.run(self._clock, *line, folder=folder).require().out
         except Failure as failure:
             problem = f"{failure.reason}: {failure.message}"
             raise Ended("stopped", problem, problem) from None
-        answer = final_answer(value) or final_answer(f'{{"finalAnswer": {value}}}') or ""
-        if doubt := self._doubt_of(answer):
+        claim = final_answer(value) or Claim(as_text(json.loads(value)))
+        if not claim.success:
+            raise Ended("stopped", "the script says that it failed", claim.answer)
+        if doubt := self._doubt_of(claim.answer):
             raise Ended("no_progress", f"the answer failed its check: {one_line(doubt)}")
-        raise Ended("done", answer=answer)
+        raise Ended("done", answer=claim.answer)

@@ -1,106 +1,176 @@
-"""Spots a purchase with no call to a model, and keeps it from being made unasked, or twice.
+"""Spots a purchase with no call to a model, and keeps it from being made unasked, or repeated.
 
 The model is asked to mark one, but a page may talk it out of that, so words are looked for too.
 """
 
+import copy
 import json
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Exit, Failure
+from .browser import Output
+from .buying_words import buys
 from .results import one_line
 from .transcript import Purchase
 
-_BUYS = "buy|purchase|pay|order|re-?order|book|reserve|subscribe|donate"
-_PLACES = (
-    r"\b(place|submit|confirm|complete|send|make)\b[^.\n]{0,30}\b(order|purchase|payment|booking)\b"
+Step = dict[str, Any]
+
+_ELEMENT = re.compile(
+    r'(?<!\\)\[(\d+)\]<([\w-]{1,40}+)(?:[^">\n]|"(?:[^"\\\n]|\\.)*"){0,2000}+>(.{0,300}?) />'
 )
-# Only as a verb, so that "the order's total" is not one.
-_IN_A_TASK = re.compile(
-    rf"(^|[.,;:!?\n]\s*|\b(and|then|please|to|you|now)\s+)({_BUYS})\b(?!['’]s)|{_PLACES}|\bcheckout\b",
-    re.I,
-)
-_ON_A_CONTROL = re.compile(
-    rf"^\W*(buy|pay|purchase|donate|subscribe)\b(?! history)|{_PLACES}"
-    r"|\b(buy|pay|order|book|reserve) now\b|^\W*(order|book|reserve)\W*$|\band pay\b",
-    re.I,
-)
-_ELEMENT = re.compile(r'(?<!\\)\[(\d+)\]<(?:[^">\n]|"(?:[^"\\\n]|\\.)*"){0,2000}>(.{0,300}?) />')
 _CLICKED = re.compile(r"(?m)^ok (?:double-)?clicked (.*)")
 _LITERAL = re.compile(r"""(?<=['"`])[^'"`\n]{1,100}(?=['"`])""")
+_SENDS = re.compile(
+    r"click|submit|dispatchEvent|\.(press|tap)\(|\b(POST|PUT|PATCH)\b|sendBeacon", re.I
+)
 _SUBMITTING_KEYS = ("enter", "return", "space", " ")
 _MOST_NAMES = 20_000
+_LOOK_FIRST = "Look for proof of it with snapshot, inspect, goto or links"
 
 
-def is_purchase(task: str) -> bool:
-    return bool(_IN_A_TASK.search(task.strip()))
+@dataclass(frozen=True)
+class Marks:
+    """What the model says of a call."""
+
+    purchase: bool = False
+    again: bool = False
+
+
+def _is_trigger(step: Step) -> bool:
+    """Whether it could set a purchase off. Reloading sends a form again."""
+    last = str((step.get("args") or [""])[-1])
+    return (
+        step["verb"] in ("click", "dblclick", "reload")
+        or (step["verb"] == "press" and last.lower().endswith(_SUBMITTING_KEYS))
+        or (step["verb"] == "type" and bool(re.search(r"[\r\n]", last)))
+    )
+
+
+def _target_of(step: Step) -> str:
+    return str(step["args"][0]) if "click" in step["verb"] and step.get("args") else ""
+
+
+def _refusal(reason: str, message: str) -> Failure:
+    return Failure(reason, f"{message}.", Exit.FAILED)
 
 
 class Guard:
-    def __init__(self, state: Purchase, confirm: Callable[[str], str] | None) -> None:
+    def __init__(
+        self,
+        state: Purchase,
+        look: Callable[[str], Output],
+        confirm: Callable[[str], str] | None,
+        save: Callable[[], None],
+    ) -> None:
+        """`look` inspects a target."""
         self._state = state
+        self._look = look
         self._confirm = confirm
+        self._save = save
+        # The names of the current page's elements, and whether a button there buys.
         self._names: dict[str, str] = {}
+        self._in_sight = False
 
     def read(self, output: str) -> None:
-        """Learns what elements are called, and whether one that buys was clicked."""
-        if len(self._names) > _MOST_NAMES:
-            self._names.clear()
-        self._names |= dict(_ELEMENT.findall(output))
-        for _, name in _ELEMENT.findall("\n".join(_CLICKED.findall(output))):
-            if _ON_A_CONTROL.search(name):
-                self._state.suspected = self._state.submitted = True
-
-    def _triggers(self, steps: list[dict[str, Any]]) -> list[str | None]:
-        """The name of all that the steps would set off; None where that cannot be known."""
-        names: list[str | None] = []
-        for step in steps:
-            words = [str(word) for word in step.get("args", [])] or [""]
-            is_key = step["verb"] == "press" and words[0].lower().endswith(_SUBMITTING_KEYS)
-            if step["verb"] in ("click", "dblclick"):
-                names.append(self._names.get(words[0].strip("*[] ")))
-            elif is_key or (step["verb"] == "type" and re.search(r"[\r\n]", words[-1])):
-                names.append(None)
-        return names
-
-    def before(self, steps: list[dict[str, Any]] | str, marked: bool) -> Callable[[], None]:
-        """For the steps of an act, or a script. Raises a Failure if they must not be performed.
-
-        Gives what to call if it turns out that nothing was done.
-        """
         state = self._state
-        names: list[str | None] = [None] if isinstance(steps, str) else self._triggers(steps)
-        quoted = _LITERAL.findall(steps) if isinstance(steps, str) else []
-        buying = [name for name in (*names, *quoted) if name and _ON_A_CONTROL.search(name)]
-        is_near = state.suspected or any(map(_ON_A_CONTROL.search, self._names.values()))
-        may_buy = bool(marked or buying) or (None in names and is_near)
-        last = next(filter(None, reversed(names)), "")
-        repeats = bool(last) and last == state.last_step
-        if state.doubted and ((may_buy and state.submitted) or repeats):
-            raise Failure(
-                "NOT_AGAIN",
-                "the order may already have been placed, so this was not done. Look for proof of "
-                "it with snapshot, inspect or links, or call done with success false.",
-                Exit.FAILED,
-            )
-        if may_buy and self._confirm:
-            what = (
-                f"click “{buying[0]}”" if buying else f"do {json.dumps(steps, ensure_ascii=False)}"
-            )
+        for _, kind, name in _ELEMENT.findall("\n".join(_CLICKED.findall(output))):
+            if kind != "a" and not state.doubted:
+                state.last_button = name
+            if buys(name):
+                state.note_submission(name)
+        if "\n[Start of page]\n" in output or len(self._names) > _MOST_NAMES:
+            self._names, self._in_sight = {}, False
+        for number, kind, name in _ELEMENT.findall(output):
+            self._names[number] = name
+            self._in_sight |= kind != "a" and buys(name)
+
+    def _admit(self, what: str, name: str, may_buy: bool, marks: Marks) -> None:
+        """`name` is that of the control, if it is known. Raises a Failure to refuse."""
+        state = self._state
+        repeats = bool(name) and name in state.controls
+        in_doubt = state.doubted and (
+            repeats or (may_buy and state.submitted) or bool(name and name == state.last_button)
+        )
+        if self._confirm and (may_buy or repeats or in_doubt):
+            warning = " An order may have been placed already." * (repeats or in_doubt)
             answer = self._confirm(
-                f"The agent wants to {one_line(what, 1500)}, which may buy something. "
+                f"The agent wants to {one_line(what, 1500)}, which may buy something.{warning} "
                 "Answer yes to allow it."
             )
             if answer.strip(" .!\r\n").lower() not in ("y", "yes"):
-                message = f"the person did not allow this, and said {answer!r}. Nothing was done."
-                raise Failure("NOT_CONFIRMED", message, Exit.FAILED)
-        earlier = state.submitted, state.last_step
-        state.suspected |= bool(marked or buying)
-        state.submitted |= may_buy
-        state.last_step = last or state.last_step
+                raise _refusal("NOT_CONFIRMED", f"the person said {answer!r}, so this was not done")
+        elif in_doubt or (repeats and not marks.again):
+            other = "call done with success false"
+            if not in_doubt:
+                other = "if there surely is none, or the task asks for another, set `again`"
+            problem = "the order may already have been placed, so this was not done"
+            raise _refusal("NOT_AGAIN", f"{problem}. {_LOOK_FIRST}; or {other}")
+        if may_buy:
+            state.note_submission(name)
+            # So that a run which dies here is resumed knowing what it may have done.
+            self._save()
 
-        def undo() -> None:
-            state.submitted, state.last_step = earlier
+    def _admit_step(self, step: Step, marks: Marks, is_marked: bool) -> list[str]:
+        """Gives the <sys> lines that came with looking at its target."""
+        state, target = self._state, _target_of(step)
+        if step["verb"] == "reload":
+            if state.submitted or (state.suspected and state.last_button):
+                raise _refusal("NOT_AGAIN", f"a reload may order again. {_LOOK_FIRST}")
+            return []
+        # A button may have been renamed since it was shown.
+        seen = self._look(target).text if target else ""
+        name = found[3] if (found := _ELEMENT.match(seen)) else ""
+        if name and buys(name) and step["verb"] == "dblclick":
+            raise _refusal("NOT_AGAIN", "a double click may order twice, so use click")
+        is_near = (state.suspected or self._in_sight) and not (name or is_marked)
+        what = f"click “{name}”" if name else f"do {json.dumps(step, ensure_ascii=False)}"
+        self._admit(what, name, buys(name) or is_near, marks)
+        if is_marked and found and found[2] != "a":
+            state.note_submission(name)
+        return [line for line in seen.split("\n") if line.startswith("<sys>")]
 
-        return undo
+    def act(
+        self, steps: list[Step], marks: Marks, perform: Callable[[list[Step], bool], Output]
+    ) -> Output:
+        """Near a purchase, each click is judged when it is due. `perform` is told of the last."""
+        state = self._state
+        if not (self._confirm or state.suspected or marks.purchase or self._in_sight):
+            return perform(steps, True)
+        starts = [at for at, step in enumerate(steps) if _is_trigger(step) or not at]
+        is_named = any(buys(self._names.get(_target_of(step), "")) for step in steps)
+        is_marked = marks.purchase and not is_named
+        outs, errs, code = [], [], 0
+        for start, end in zip(starts, [*starts[1:], len(steps)], strict=True):
+            before = copy.deepcopy(state)
+            try:
+                if is_marked and not start:
+                    self._admit(f"do {json.dumps(steps, ensure_ascii=False)}", "", True, marks)
+                if _is_trigger(steps[start]):
+                    errs += self._admit_step(steps[start], marks, is_marked)
+                output = perform(steps[start:end], end == len(steps))
+            except Failure as failure:
+                output = Output(failure.code, "", f"error {failure.reason}: {failure.message}")
+                state.become(before)
+            if "Nothing was done" in output.err and not re.search(r"(?m)^ok ", output.out):
+                state.become(before)
+            outs.append(output.out)
+            errs.append(output.err)
+            self.read(output.out)
+            if code := output.code:
+                break
+        return Output(code, *("\n".join(filter(None, lines)) for lines in (outs, errs)))
+
+    def script(self, source: str, marks: Marks) -> None:
+        """Raises a Failure if it must not run. One that only reads is no purchase."""
+        if not (marks.purchase or _SENDS.search(source)):
+            return
+        literals, known = _LITERAL.findall(source), set(self._names.values())
+        named = [one for one in literals if one in known and buys(one)] or [*filter(buys, literals)]
+        is_near = (self._state.suspected or self._in_sight) and (
+            self._state.doubted or not known.intersection(literals)
+        )
+        may_buy = bool(marks.purchase or named or is_near)
+        self._admit(f"run the script {source}", named[0] if named else "", may_buy, marks)

@@ -10,15 +10,16 @@ from typing import Any
 
 import msgspec
 
-from ..errors import Exit, Failure, Usage
+from ..errors import Failure, Usage
 from ..invocation import Invocation
+from ..scripts.inputs import read_script
 from ..tools import arguments
 from . import catalogue
 from .browser import PROGRAM, Browser, Output
 from .clock import Clock
 from .conversation import Tool, ToolCall
 from .people import People
-from .purchases import Guard
+from .purchases import Guard, Marks, Step
 from .results import Ended
 from .settings import Settings
 from .transcript import Transcript, untrusted
@@ -48,11 +49,11 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def final_answer(value_json: str) -> str | None:
+def final_answer(value_json: str) -> Claim | None:
     with contextlib.suppress(msgspec.DecodeError, RecursionError):
         value = msgspec.json.decode(value_json)
         if isinstance(value, dict) and value.get("finalAnswer") is not None:
-            return as_text(value["finalAnswer"])
+            return Claim(as_text(value["finalAnswer"]), value.get("success") is not False)
     return None
 
 
@@ -93,10 +94,9 @@ class Toolbox:
         self._settings = settings
         self._clock = clock
         self._transcript = transcript
-        self._save = save
         self._people = People(browser, settings, clock)
         confirm = self._people.ask if settings.confirm_purchases else None
-        self.guard = Guard(transcript.purchase, confirm)
+        self.guard = Guard(transcript.purchase, self._look_at, confirm, save)
 
     def perform(self, call: ToolCall) -> Outcome:
         try:
@@ -128,10 +128,10 @@ class Toolbox:
             return Outcome(untrusted(_bounded(message)), failed=True)
 
     def _built_in(self, name: str, given: dict[str, Any]) -> Outcome:
-        marked = given.pop("purchase", False)
+        marks = Marks(given.pop("purchase", False), given.pop("again", False))
         match name:
             case "done":
-                self._transcript.purchase.suspected |= marked
+                self._transcript.purchase.suspected |= marks.purchase
                 return Outcome("", claim=Claim(given["answer"], given.get("success", True)))
             case "ask":
                 return Outcome(f"The user answered: {self._people.ask(given['question'])}")
@@ -142,10 +142,9 @@ class Toolbox:
             case "screenshot":
                 return self._photograph(given)
             case "act":
-                self._check_steps(given["steps"])
-                return self._shown(self.guarded(given["steps"], marked, self._line(name, given)))
+                return self._act(given, marks)
             case "run":
-                return self._run(given, marked)
+                return self._run(given, marks)
         if "name" in given or "output" in given:
             copy = given.get("output") or Path(given.get("name", "")).name
             given["output"] = str(arguments.inside(self._folder, copy, "written"))
@@ -159,33 +158,28 @@ class Toolbox:
         offer = self._offers[name]
         return arguments.command_line(offer, PROGRAM.commands[offer.name], given, self._folder)
 
-    def _command(self, line: list[str], folder: Path | None = None) -> Output:
-        return self._browser.run(self._clock, *line, folder=folder or self._settings.workspace)
+    def _command(self, line: list[str]) -> Output:
+        return self._browser.run(self._clock, *line, folder=self._settings.workspace)
 
-    def guarded(
-        self,
-        steps: list[dict[str, Any]] | str,
-        marked: bool,
-        line: list[str],
-        folder: Path | None = None,
-    ) -> Output:
-        """Runs a command that may buy something."""
-        undo = self.guard.before(steps, marked)
-        # So that a run which dies here is resumed knowing what it may have done.
-        self._save()
-        output = self._command(line, folder)
-        refused = "Nothing was done" in output.err or "Nothing was run" in output.err
-        # What a script throws is the page's to word.
-        is_ours = not isinstance(steps, str) or output.code == Exit.USAGE
-        if output.code and refused and is_ours and not output.out.strip():
-            undo()
-        return output
+    def _look_at(self, target: str) -> Output:
+        return self._command(["inspect", "element", "--", target])
+
+    def _act(self, given: dict[str, Any], marks: Marks) -> Outcome:
+        self._check_steps(given["steps"])
+        # So that no step is performed if a later one is refused here.
+        self._line("act", given)
+
+        def perform(steps: list[Step], are_last: bool) -> Output:
+            part = {name: value for name, value in given.items() if are_last or name != "until"}
+            return self._command(self._line("act", part | {"steps": steps}))
+
+        return self._shown(self.guard.act(given["steps"], marks, perform))
 
     def _shown(self, output: Output, claim: Claim | None = None) -> Outcome:
         self.guard.read(output.out)
         return Outcome(untrusted(_bounded(output.text)), bool(output.code), claim=claim)
 
-    def _check_steps(self, steps: list[dict[str, Any]]) -> None:
+    def _check_steps(self, steps: list[Step]) -> None:
         for step in steps:
             if step["verb"] == "upload" and not self._settings.workspace:
                 raise Usage("there is no workspace, and so no file to upload. Nothing was done.")
@@ -194,26 +188,26 @@ class Toolbox:
                 if option.removeprefix("--") == "env" and not is_listed:
                     raise Usage("the user has not made that variable a --secret. Nothing was done.")
 
-    def _run(self, given: dict[str, Any], marked: bool) -> Outcome:
+    def _run(self, given: dict[str, Any], marks: Marks) -> Outcome:
         file, params = given.pop("file", None), given.pop("params", {})
         if (file is None) == ("script" not in given):
             raise Usage("give either `script` or `file`. Nothing was done.")
         if file is None:
-            line = self._line("run", given)
+            line, source = self._line("run", given), given["script"]
         else:
             path = arguments.inside(self._folder, file, "run")
+            caller = Invocation([], self._folder, {}, 0)
+            source = read_script(caller, file).source.decode(errors="replace")
             line = ["run", f"--params={json.dumps(params)}"]
             line += [f"--timeout={given['timeout']}"] if "timeout" in given else []
             # It runs on the caller's machine.
             line += ["--verify"] * (path.suffix.lower() == ".py")
             line += ["--read-only"] * given.get("read_only", False)
             line += ["--", str(path)]
-        if given.get("read_only"):
-            output = self._command(line)
-        else:
-            output = self.guarded(file or given["script"], marked, line)
-        answer = None if output.code else final_answer(output.out)
-        return self._shown(output, None if answer is None else Claim(answer))
+        if not given.get("read_only"):
+            self.guard.script(source, marks)
+        output = self._command(line)
+        return self._shown(output, None if output.code else final_answer(output.out))
 
     def _photograph(self, given: dict[str, Any]) -> Outcome:
         with tempfile.TemporaryDirectory() as folder:

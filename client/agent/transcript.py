@@ -1,5 +1,6 @@
 """A conversation: whole in its file, and with its older results cut short in the prompt."""
 
+import contextlib
 import dataclasses
 import re
 from pathlib import Path
@@ -52,22 +53,28 @@ class Purchase(msgspec.Struct):
     """What is known of the current task."""
 
     suspected: bool = False
-    # Whether a step that may have placed the order was sent.
+    # Whether a step that may have placed the order was sent, and the names of its controls.
     submitted: bool = False
-    # Whether the last answer failed its check.
+    controls: list[str] = []
+    # Before any check failed. It may have placed the order, whatever it is called.
+    last_button: str = ""
+    # Whether the last answer failed its check, or passed it.
     doubted: bool = False
-    # The last step that could have changed something.
-    last_step: str = ""
+    verified: bool = False
 
-    def begin(self, suspected: bool) -> None:
-        """For a new task. An order that is still in doubt stays so."""
-        if not (self.doubted and self.submitted):
-            self.suspected, self.submitted, self.doubted, self.last_step = (
-                suspected,
-                False,
-                False,
-                "",
-            )
+    @property
+    def is_open(self) -> bool:
+        """Whether an order may have been placed that no check has seen."""
+        return (self.submitted or (self.suspected and bool(self.last_button))) and not self.verified
+
+    def note_submission(self, control: str) -> None:
+        self.suspected, self.submitted, self.verified = True, True, False
+        if control and control not in self.controls:
+            self.controls.append(control)
+
+    def become(self, other: "Purchase") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(other, name))
 
 
 class Transcript(msgspec.Struct, kw_only=True):
@@ -137,3 +144,12 @@ def load(invocation: Invocation, path: Path) -> Transcript:
     transcript.compacted = max(0, min(transcript.compacted, len(transcript.messages)))
     transcript.answer_open_calls()
     return transcript
+
+
+def is_something_else(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(100)
+            return bool(start.strip()) and not re.search(rb'"format":\s*\d+,\s*"task"', start)
+    return False

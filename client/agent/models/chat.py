@@ -9,7 +9,11 @@ import openai
 from ..conversation import Message, ModelError, Reply, Stop, Tool
 from .served import Json, Served, arguments_of, base64_of, call_of, openai_usage
 
-_STOPS: dict[str, Stop] = {"length": "max_tokens", "content_filter": "refusal"}
+_STOPS: dict[str, Stop] = {
+    "length": "max_tokens",
+    "model_length": "max_tokens",
+    "content_filter": "refusal",
+}
 # Some servers refuse the next call unless these come back.
 _REASONING = ("reasoning_content", "reasoning_details")
 
@@ -82,6 +86,9 @@ class Chat(Served):
         choice, usage = reply["choices"][0], reply.get("usage") or {}
         message = choice["message"]
         calls, text = message.get("tool_calls") or [], message.get("content") or ""
+        finish = choice.get("finish_reason")
+        if finish in ("error", "abort") or (finish == "tool_calls" and not calls):
+            raise ModelError(f"broke its reply off (finish_reason {finish})")
         if isinstance(text, list):
             text = "".join(part.get("text", "") for part in text)
         kept = {name: message[name] for name in _REASONING if message.get(name)}
@@ -95,7 +102,7 @@ class Chat(Served):
         return Reply(
             str(message.get("refusal") or text),
             [call_of(call_id, one.get("name"), one.get("arguments")) for call_id, one in named],
-            "refusal" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "end"),
+            "refusal" if message.get("refusal") else _STOPS.get(finish, "end"),
             openai_usage(
                 usage.get("prompt_tokens"),
                 usage.get("completion_tokens"),
