@@ -32,6 +32,7 @@ _PAGE = """<!doctype html><title>Shop</title><button onclick="this.textContent++
 <script>document.cookie = `sid=${localStorage.token = crypto.randomUUID()}`</script>"""
 _CONFIG = """[defaults]
 calls_per_second = 0
+live_sessions = 50
 allow_hosts = ["127.0.0.1"]
 exempt_addresses = ["127.0.0.1"]
 """

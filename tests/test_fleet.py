@@ -22,7 +22,8 @@ pytestmark = needs_fleet
 def fleet():
     with new_fleet() as fleet:
         fleet.configure(
-            "lease_seconds = 60\n[tenants.few]\nsessions = 2\n[tenants.tight]\ndisk_mb = 30"
+            "lease_seconds = 60\n[tenants.few]\nsessions = 2\n[tenants.tight]\ndisk_mb = 30\n"
+            "[tenants.two]\nlive_sessions = 2\n[host]\nidle_seconds = 0"
         )
         fleet.start()
         yield fleet
@@ -242,3 +243,22 @@ def test_haproxy_sends_nothing_to_a_draining_broker():
         for _ in range(6):
             ada("list")
         assert len(audited(drained)) == before and "broker1 is DOWN" not in fleet.haproxy.log()
+
+
+def test_a_tenants_browsers_are_counted_across_the_fleet(fleet, site):
+    two, typed = fleet.tenant("two"), site.page("<input aria-label=City>")
+
+    def live():
+        return [name for name, one in listed(two).items() if one["state"] == "SESSION_STATE_LIVE"]
+
+    for name in ("a", "b"):
+        two("start", name, "--url", typed)
+        two("-s", name, "act", "fill", 1, "Oslo")
+    assert "NO_ROOM: the tenant's 2 browsers" in two("start", "c", "--timeout", 3000, code=3)
+    two("-s", "b", "act", "goto", "about:blank")
+    two("start", "c")
+    assert live() == ["a", "c"] and listed(two)["c"]["broker"] != listed(two)["b"]["broker"]
+    two("end", "c")
+    two("-s", "b", "snapshot")
+    assert live() == ["a", "b"]
+    two("end", "--all")

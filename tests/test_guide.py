@@ -76,7 +76,7 @@ def test_the_guide_is_short_and_names_only_what_exists(fresh):
     reasons = set(re.findall(r"\b[A-Z]+(?:_[A-Z]+)+\b", guide))
     for module in pkgutil.iter_modules(errors.__path__):
         importlib.import_module(f"{errors.__name__}.{module.name}")
-    assert reasons - errors.BrokerError.by_reason.keys() == {"BROKER_LOST"}
+    assert reasons and reasons <= errors.BrokerError.by_reason.keys()
     assert "It has: debugging" in fresh("guide", "../cli", code=2)
     assert not fresh.home.exists()
 

@@ -4,15 +4,18 @@ import asyncio
 import contextlib
 import shutil
 import weakref
+from contextlib import AbstractAsyncContextManager
 
 import msgspec
 
 from ..config import Config
 from ..errors import BrokerError, ProfileInUse, StorageFailed
 from ..errors.fleet import EtcdUnavailable, SessionMoving, StoreUnavailable, Stranded
+from ..page.deadline import Deadline
 from ..sessions import records
 from ..sessions.custody import Custody, Places
 from ..sessions.records import Record
+from .browser_counts import BrowserCounts
 from .directory import Directory, Owner, Profile, sibling
 from .etcd import Item
 from .held import Held, path_of
@@ -39,6 +42,7 @@ class Holdings(Custody):
         self.lease = lease
         self.parcels = parcels
         self.held: dict[str, Held] = {}
+        self.browsers = BrowserCounts(config, directory, lease)
         self.draining = False
         # Claims that etcd may still name, though their sessions are gone, and their profiles.
         self.owed: dict[str, tuple[str, Profile | None]] = {}
@@ -104,6 +108,9 @@ class Holdings(Custody):
             raise StoreUnavailable(cause=f"the profile {name} is missing from it")
         await self.parcels.unpack(places, state, logins_only=True)
         return state
+
+    def admitting(self, places: Places, deadline: Deadline) -> AbstractAsyncContextManager[None]:
+        return self.browsers.admitting(path_of(places), deadline)
 
     def before_launch(self, places: Places) -> None:
         held = self.held.get(path_of(places))

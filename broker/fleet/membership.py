@@ -28,7 +28,7 @@ from .waiting import patiently, to_the_end
 _FILE = "fleet.json"
 _FILE_FORMAT = 1
 _JOIN_SECONDS = 5
-_CHORE_SECONDS = 0.1
+_CHORE_SECONDS = 0.2
 _LEASES_A_SWEEP = 3
 
 log = logging.getLogger(__name__)
@@ -170,6 +170,7 @@ class Membership:
         await self.moves.confirm_all()
         for path in list(self.holdings.owed):
             await self.holdings.pay(path)
+        await self.holdings.browsers.reconcile(self.moves.has_browser, set(self.holdings.held))
         closed = self.holdings.draining or self.tenants.local.stopping
         offer = self._lease.id, None if closed else self.tenants.capacity.free
         if offer != self._offered:

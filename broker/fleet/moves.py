@@ -39,6 +39,11 @@ class Moves:
     def _session_of(self, held: Held) -> Session:
         return self._tenants.of(held.places.tenant).find(held.places.name)
 
+    def has_browser(self, path: str) -> bool:
+        with contextlib.suppress(KeyError, NoSuchSession):
+            return bool(self._session_of(self._holdings.held[path]).host.record.keeper)
+        return False
+
     async def take(self, registry: Registry, name: str) -> None:
         """Afterwards the session is held here, asleep, unless there is none of that name."""
         await to_the_end(self._take(registry, name))

@@ -35,6 +35,7 @@ class FleetDoors:
         self._peers = Peers(fleet.directory)
         service, identity = FleetService(fleet, self._peers), Identity()
         fleet.tokens.announce = service.announce_tokens
+        fleet.holdings.browsers.make_way = service.make_way
         parts = fleet, Placing(fleet), service, audit, metrics
         self.public = Door(RoutingGate(*parts), self.vaults, service)
         gate = PeerGate(*parts)

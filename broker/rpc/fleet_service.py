@@ -25,6 +25,7 @@ from .peers import Peers
 from .status import Context, translating
 
 _ASK_SECONDS = 3
+_ROOM_SECONDS = 8
 _END_SECONDS = 45
 
 
@@ -40,6 +41,8 @@ class FleetService(BrowserService):
             await self._fleet.tokens.poll()
             return {}
         registry, answer = self._fleet.tenants.of(valid_name(tenant, "tenant")), {}
+        if about == "room":
+            return {"made": await self._fleet.tenants.capacity.free_one_of(tenant)}
         for name in map(valid_name, names):
             if about == "end":
                 await self._end_here(registry, name)
@@ -60,6 +63,14 @@ class FleetService(BrowserService):
 
     async def announce_tokens(self) -> None:
         await self.peers.ask_all(_ASK_SECONDS, about="tokens")
+
+    async def make_way(self, broker: str, tenant: str) -> bool:
+        with contextlib.suppress(BrokerError):
+            if broker == self._directory.me:
+                return bool((await self.answer("room", tenant))["made"])
+            answer = await self.peers.ask(broker, _ROOM_SECONDS, about="room", tenant=tenant)
+            return bool(answer["made"])
+        return False
 
     async def trace_holder(self, name: str) -> str:
         """The trace of a session that has ended stays with its last broker."""

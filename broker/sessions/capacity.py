@@ -155,6 +155,13 @@ class Capacity:
         leaving.add_done_callback(lambda _: self._leaving.pop(member))
         return leaving
 
+    async def free_one_of(self, tenant: str) -> bool:
+        """For a session elsewhere. Gives whether an idle one of the tenant's was hibernated."""
+        own = [one for one in self._live() if one.host.tenant.name == tenant]
+        if leaving := self._make_room(own, collections.Counter()):
+            await asyncio.wait([leaving])
+        return any(not one.host.record.keeper for one in own)
+
     async def close(self) -> None:
         """A browser that is half closed is not left for the next broker."""
         await asyncio.gather(*self._leaving.values())

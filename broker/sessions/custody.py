@@ -1,9 +1,11 @@
 """What a fleet adds to the life of a session. A lone broker adds nothing."""
 
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..chromium.keeper import deadline
+from ..chromium.keeper.deadline import LINK
+from ..page.deadline import Deadline
 from .records import Record
 
 
@@ -24,9 +26,13 @@ class Custody:
         """Before a new session's first launch. Gives the record's `claim`, and any warning."""
         return "", ""
 
+    def admitting(self, places: Places, deadline: Deadline) -> AbstractAsyncContextManager[None]:
+        """Holds a place among the tenant's browsers while one is launched."""
+        return nullcontext()
+
     def before_launch(self, places: Places) -> None:
         # The home may once have been a fleet's.
-        (places.folder / deadline.LINK).unlink(missing_ok=True)
+        (places.folder / LINK).unlink(missing_ok=True)
 
     async def publish(self, places: Places, closing: bool = False) -> None:
         """After the record, the checkpoint or the ledger was written. Raises StorageFailed.

@@ -125,7 +125,10 @@ class Session:
                 self.host.disconnect()
                 running = None
         if not running:
-            async with self._capacity.admitting(self, deadline):
+            async with (
+                self.host.tenant.custody.admitting(self.host.places, deadline),
+                self._capacity.admitting(self, deadline),
+            ):
                 running = await self.host.launch(deadline)
             self._log("launched")
         self.tend()

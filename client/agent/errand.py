@@ -53,11 +53,8 @@ def _check(invocation: Invocation, settings: Settings) -> None:
 def _new_folder(invocation: Invocation) -> Path:
     home = Home.of(invocation)
     home.make()
-    folder = (
-        home.path
-        / "runs"
-        / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
-    )
+    began = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    folder = home.path / "runs" / f"{began}-{secrets.token_hex(3)}"
     try:
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         folder.mkdir(mode=0o700)
@@ -97,7 +94,6 @@ class Errand:
         """Gives the page."""
         transcript, browser = self._transcript, self._browser
         is_another = bool(transcript.messages) and transcript.session != browser.name
-        is_another |= bool(transcript.messages) and browser.is_own and not browser.is_open
         if task and transcript.purchase.is_open:
             # The user has spoken since any doubt, but the order is still to be checked.
             transcript.task += f"\nThe user then said: {task}"
