@@ -28,7 +28,7 @@ import { arm, isBusy, settle } from "./settle.js";
 import { isSecret } from "./states.js";
 import { Refusal, store } from "./store.js";
 import { mention, nodeOf, take } from "./subject.js";
-import { hasUnsentInput, typedSecrets } from "./unsent.js";
+import { hasUnsentInput } from "./unsent.js";
 import { shows, view } from "./view.js";
 
 const CAPTCHA =
@@ -162,8 +162,6 @@ const calls = {
 /** @param {string} channel the name under which causes.js listens */
 export function install(channel) {
   store.channel = channel;
-  // A broker that has restarted has forgotten them.
-  const secrets = typedSecrets();
   return {
     /** `next` is the session's next free number. Numbers from `confirmed` up were given in a call
      * whose answer never arrived, so nobody knows them and they may be in use elsewhere.
@@ -174,7 +172,7 @@ export function install(channel) {
       store.next = next;
       try {
         const value = await calls[name](...args);
-        return JSON.stringify({ value: value ?? null, next: store.next, secrets: secrets.splice(0) });
+        return JSON.stringify({ value: value ?? null, next: store.next });
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         return JSON.stringify({ refusal: error.reason, facts: error.facts, next: store.next });

@@ -23,7 +23,7 @@ globalThis.browserdStop?.abort();
 /** Ends this copy's listeners and observers when a newer copy is installed. */
 export const lifetime = (globalThis.browserdStop = new AbortController()).signal;
 
-// The bits of `store.listeners`; broker/page/listeners.py sets them.
+// The bits of `store.listeners`; broker/page/discovery.py sets them.
 export const PRESS = 1;
 export const HOVER = 2;
 export const DROP = 4;

@@ -1,6 +1,6 @@
 // Keeps track of input that closing the browser would lose.
 import { focusedElement } from "./dom.js";
-import { isSecret, valueOf } from "./states.js";
+import { valueOf } from "./states.js";
 import { lifetime, store } from "./store.js";
 
 const options = { capture: true, signal: lifetime };
@@ -32,8 +32,4 @@ export function hasUnsentInput() {
   return [...store.edited].some(
     (field) => field.isConnected && (field instanceof HTMLSelectElement || valueOf(field).trim()),
   );
-}
-
-export function typedSecrets() {
-  return [...store.edited].filter(isSecret).map(valueOf);
 }

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from support.cli import BROWSERS, numbers
+from support.faults import kill
 from support.waiting import until
 
 JS = {"Content-Type": "text/javascript"}
@@ -136,6 +137,12 @@ def test_a_secret_typed_under_an_earlier_broker_stays_masked(fresh, site):
     fresh.admin("stop")
     assert "tr0ub4dor" not in fresh.act("press", "Enter")
     assert "/echo?text=***" in fresh("inspect", "network")
+    # Its field has gone by now.
+    for _ in range(2):
+        kill(fresh.broker_pid())
+        commands = (["list"], ["act", "reload"], ["snapshot"], ["trace"])
+        seen = "".join(fresh(*command).out for command in commands)
+        assert "/echo?text=***" in seen and "tr0ub4dor" not in seen
 
 
 def test_playwright_replays_the_har(cli, site):

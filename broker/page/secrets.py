@@ -3,6 +3,7 @@
 import html.entities
 import json
 import re
+from collections.abc import Callable
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
@@ -49,14 +50,13 @@ def _spellings(character: str) -> str:
 
 
 def _pattern(secret: str) -> str:
-    start = secret[:_MOST_CHARACTERS]
-    if len(re.findall(r"[^a-zA-Z0-9]", start)) <= _MOST_SIGNS:
-        return "".join(map(_spellings, start))
+    if len(re.findall(r"[^a-zA-Z0-9]", secret)) <= _MOST_SIGNS:
+        return "".join(map(_spellings, secret))
     whole = [
-        start,
-        json.dumps(start, ensure_ascii=False)[1:-1],
-        quote(start, "!*'()"),
-        quote_plus(start),
+        secret,
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        quote(secret, "!*'()"),
+        quote_plus(secret),
     ]
     return "|".join(map(re.escape, whole))
 
@@ -76,15 +76,26 @@ class Secrets:
         self._known: dict[str, tuple[re.Pattern[str], ...]] = {}
         # So that a secret inside another does not leave the rest of that one showing.
         self._longest_first: list[tuple[re.Pattern[str], ...]] = []
+        self._keep: Callable[[list[str]], None] = lambda _: None
+
+    def keep_with(self, keep: Callable[[list[str]], None]) -> None:
+        """Gives it all the secrets, now and whenever there is a new one."""
+        self._keep = keep
+        keep(list(self._known))
 
     def add(self, secret: str) -> None:
         # A page's text has its white space tidied.
-        for form in {secret.strip(), " ".join(secret.split())} - {""}:
+        tidied = {secret.strip(), " ".join(secret.split())} - {""}
+        forms = {form[:_MOST_CHARACTERS] for form in tidied}
+        is_new = not forms <= self._known.keys()
+        for form in forms:
             self._known[form] = self._known.pop(form, ()) or _masks(form)
         self._known = dict(list(self._known.items())[-_MOST_SECRETS:])
         self._longest_first = [
             self._known[one] for one in sorted(self._known, key=len, reverse=True)
         ]
+        if is_new:
+            self._keep(list(self._known))
 
     def mask(self, text: str) -> str:
         for in_pages, _ in self._longest_first:

@@ -74,8 +74,6 @@ class World:
         answer = parse(result["value"].encode())
         self._confirmed = answer["next"]
         shared.next_number = max(shared.next_number, answer["next"])
-        for secret in answer.get("secrets", ()):
-            shared.secrets.add(secret)
         if "refusal" in answer:
             facts = {
                 key: value if key in _FORMATTED else inline(str(value), 240)

@@ -14,11 +14,10 @@ from google.protobuf.json_format import MessageToDict
 from browserd.v1 import event_pb2
 from browserd.v1.control_pb2 import Emulation, Route
 
-from ..actions.acting import bystander
 from ..actions.reopening import LOST
-from ..cdp.connection import CdpError, Connection
+from ..cdp.connection import CdpError, Channel, Connection, Json
 from ..chromium import command, launch
-from ..chromium.keeper import OWN_SESSION
+from ..chromium.keeper import OWN_SESSION, REMEMBER
 from ..errors import BrokerError, BrowserLost, StorageFailed, Timeout
 from ..page.browser import Browser
 from ..page.deadline import Deadline
@@ -135,10 +134,20 @@ class Host:
 
     async def _attach(self, keeper: launch.Keeper, tabs: dict[str, int], next_tab: int) -> Browser:
         self._connection = Connection(keeper.broker_secret)
-        self._connection.listen(OWN_SESSION, self.shared.network.on_proxy_event)
+        own = Channel(self._connection, OWN_SESSION)
+        own.listen(self._on_keeper_event)
         browser = Browser(self._connection, self.shared, tabs, next_tab)
         await browser.attach(keeper.port)
+        # The next broker must mask them too, and they may not be written to disk.
+        self.shared.secrets.keep_with(lambda secrets: own.post(REMEMBER, secrets=secrets))
         return browser
+
+    def _on_keeper_event(self, method: str, params: Json) -> None:
+        if method == REMEMBER:
+            for secret in params.get("secrets", ()):
+                self.shared.secrets.add(secret)
+        else:
+            self.shared.network.on_proxy_event(method, params)
 
     def _running_of(self, browser: Browser, last: Checkpoint | None) -> Running:
         return Running(browser, Checkpointer(browser, self.places.logins, last, self.publish))
@@ -161,10 +170,6 @@ class Host:
                 saved = {tab.number: (tab.url, tab.posted) for tab in last.tabs} if last else {}
                 for number, tab in list(browser.tabs.items()):
                     await _catch_up(tab, *saved.get(number, ("", False)))
-            # A page's first answer tells of the secrets that are still in its fields.
-            await asyncio.gather(
-                *(bystander(tab.main.call("frames"), 2) for tab in browser.tabs.values())
-            )
             self._running = self._running_of(browser, last)
         if record.keeper.rules != self.shared.policy.network.fingerprint():
             await self._close_if_possible()

@@ -6,3 +6,5 @@ There is one for every session, so it imports little.
 
 # The CDP session id on the events that come from the keeper, and not from the browser.
 OWN_SESSION = "keeper"
+# A call whose parameters the keeper holds in memory, and repeats to the next broker as an event.
+REMEMBER = "Keeper.remember"

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...cdp.framing import messages_to
+from . import OWN_SESSION, REMEMBER
 from .child import Child
 from .deadline import Deadline
 from .streams import Stream
@@ -28,6 +29,7 @@ _GREETING_SECONDS = 10
 _MOST_GREETING_BYTES = 8192
 _MOST_STRANGERS = 64
 _SESSION_KEY = b',"sessionId":"'
+_REMEMBER = f'"method":"{REMEMBER}"'.encode()
 _STATE_EVENTS = (
     b'{"method":"Target.attachedToTarget"',
     b'{"method":"Target.detachedFromTarget"',
@@ -67,6 +69,7 @@ class Hub:
         # The events that tell a new broker what is attached, has a dialog open, has crashed, or
         # waits for a route's answer.
         self._standing: dict[tuple[str, str], Json] = {}
+        self._remembered: Json = {}
 
     def run(self, folder: str) -> None:
         """Serves until the browser exits, its folder is deleted or its deadline passes."""
@@ -127,11 +130,15 @@ class Hub:
         self._broker = stream
         stream.on_close = self._lose_broker
         stream.on_data = messages_to(self._from_broker)
-        for event in self._standing.values():
+        remembered = {"method": REMEMBER, "params": self._remembered, "sessionId": OWN_SESSION}
+        for event in (remembered, *self._standing.values()):
             stream.write(json.dumps(event).encode() + b"\0")
         stream.on_data(first)
 
     def _from_broker(self, message: bytes) -> None:
+        if _REMEMBER in message[:50]:
+            self._remembered = json.loads(message)["params"]
+            return
         if b'"method":"Fetch.' in message[:50]:
             self._standing.pop(("paused", json.loads(message)["params"].get("requestId")), None)
         self._commands.write(message + b"\0")
