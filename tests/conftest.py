@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from support.cli import BROWSERS, Cli
 from support.models import ModelServer
 from support.shared import SharedBroker
 from support.site import Site
+
+
+def pytest_configure():
+    # A run that a script puts in the background ignores Ctrl-C, and so would all that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
