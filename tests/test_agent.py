@@ -1,6 +1,7 @@
 """`session exec`: every reason and bound, in each wire format."""
 
 import json
+import shutil
 import signal
 import stat
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.agent import GREET, IDLE, NAME, ORDER, SCAN
+from support.cli import BIN
 from support.models import APIS, HANG, Raw, Say, act, call, done, verdict
 from support.waiting import until
 
@@ -182,6 +184,16 @@ def test_an_interrupted_run_gives_its_json_and_can_be_resumed(agent, model, site
     text = model.requests[0].text
     assert "Greet Ada" in text and "may or may not have taken effect" in text
     assert "another browser" in model.requests[0].news and "Kettles" in model.requests[0].news
+
+
+def test_a_run_under_nohup_outlives_its_terminal(agent, model):
+    def hang_up(_):
+        running.send_signal(signal.SIGHUP)
+        return call("snapshot")
+
+    model.play(hang_up, done())
+    running = agent.cli.spawn(BIN / "session", *agent.line(), program=shutil.which("nohup"))
+    assert agent.result(agent.cli.finish(running, code=None), "done")["steps"] == 2
 
 
 def test_a_named_session_is_used_and_left(agent, model):

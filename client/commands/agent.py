@@ -176,9 +176,11 @@ def execute(
     if is_console and not (on_terminal and os.isatty(invocation.stdout)):
         raise Usage("give a TASK, or --stdin. Nothing was started. See `session exec --help`.")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(
-            number, signal.default_int_handler if is_console else lambda *_: interrupt.set()
-        )
+        # A signal that the caller had ignored, as `nohup` does, stays so.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(
+                number, signal.default_int_handler if is_console else lambda *_: interrupt.set()
+            )
     request = start_request(**{name: flags.pop(name) for name in _START})
     if invocation.chosen_session or invocation.environment.get("BROWSERD_SESSION"):
         request.session = require_name(invocation.session)

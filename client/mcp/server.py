@@ -109,5 +109,6 @@ async def _serve(program: click.Group, invocation: Invocation) -> None:
 def serve(program: click.Group, invocation: Invocation) -> None:
     """Until stdin closes. It needs the process to itself."""
     # An orderly exit would wait for the thread that reads stdin.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     anyio.run(_serve, program, invocation)
