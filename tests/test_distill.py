@@ -194,6 +194,19 @@ def test_downloads_scripts_and_prompts_carry_over_from_a_loaded_login(cli, site)
     assert "download" not in (cli.folder / "flow.py").read_text()
 
 
+def test_a_drag_by_a_distance_and_a_dropped_file_carry_over(cli):
+    (cli.folder / "scan.txt").write_text("one")
+    page = cli.visit(
+        "<input type=range aria-label=Level style='width: 216px' onchange='level.textContent = value == 25 ? `A quarter` : `Elsewhere`'><p id=level></p>"
+        "<p ondragover='return false' ondrop='got.textContent = `Got ${event.dataTransfer.files[0].name}`; return false'>Zone</p><p id=got></p>"
+    )
+    cli.act("drag", page.number("Level"), "--by", -50, 0)
+    cli.act("upload", page.number("Zone"), "scan.txt")
+    verified(cli)
+    source = (cli.folder / "flow.py").read_text()
+    assert "A quarter" in source and "Got scan.txt" in source
+
+
 def test_a_trace_cannot_carry_code(fresh):
     step = {"format": 1, "step": 1, "verb": "click", "ok": True, "outcome": "", "tab": 1}
     for line, cause in [
