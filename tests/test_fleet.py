@@ -1,5 +1,8 @@
 """Whichever broker of a fleet is called, a tenant sees one."""
 
+import collections
+import contextlib
+import itertools
 import json
 import secrets
 import ssl
@@ -9,7 +12,7 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from browserd.v1 import session_pb2, snapshot_pb2, tunnel_pb2
+from browserd.v1 import files_pb2, session_pb2, snapshot_pb2, tunnel_pb2
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
 from support.fleet import listed, log_in, needs_fleet, new_fleet, require_login
 from support.rpcs import call, methods
@@ -30,10 +33,21 @@ def fleet():
 
 
 @pytest.fixture
-def ada(fleet):
-    cli = fleet.tenant(f"ada-{secrets.token_hex(4)}")
-    yield cli
-    cli("end", "--all")
+def tenant(fleet):
+    """Its sessions end with the test, since the next one may count the fleet's browsers."""
+    with contextlib.ExitStack() as endings:
+
+        def make(name):
+            cli = fleet.tenant(name)
+            endings.callback(cli, "end", "--all")
+            return cli
+
+        yield make
+
+
+@pytest.fixture
+def ada(tenant):
+    return tenant(f"ada-{secrets.token_hex(4)}")
 
 
 def audited(broker):
@@ -75,13 +89,27 @@ def test_replies_errors_and_streams_are_forwarded(fleet, ada, site):
     assert [(broker, entry["origins"]) for broker, entry in fills] == [(owner, [site.url("")[:-1]])]
 
 
-def test_an_error_in_the_middle_of_an_upload_is_forwarded(fleet, site):
-    tight = fleet.tenant("tight")
+def test_an_error_in_the_middle_of_an_upload_is_forwarded(fleet, tenant, site):
+    tight = tenant("tight")
     page = tight("start", "--url", site.page("<input type=file aria-label=Scan>"))
     (tight.folder / "scan.bin").write_bytes(bytes(60 << 20))
     far = tight.via(fleet.stranger(tight))
     assert "OVER_DISK_QUOTA" in far.act("upload", page.number("Scan"), "scan.bin", code=3)
-    tight("end")
+
+
+def test_a_stream_that_ends_while_it_is_written_to_keeps_its_status(fleet, ada):
+    ada("start")
+    misnamed = files_pb2.StageFileRequest(name="a/b", data=bytes(1000))
+    not_utf8 = tunnel_pb2.TunnelCdpRequest(data=b"\xff\0")
+    with grpc.insecure_channel(fleet.stranger(ada).address) as channel:
+        stub, endings = BrowserServiceStub(channel), collections.Counter()
+        for _ in range(40):
+            upload = stub.StageFile.future(itertools.repeat(misnamed), metadata=bearer(ada))
+            tunnel = stub.TunnelCdp(itertools.repeat(not_utf8), metadata=bearer(ada))
+            with contextlib.suppress(grpc.RpcError):
+                list(tunnel)
+            endings[upload.code().name, tunnel.code().name] += 1
+    assert endings == {("INVALID_ARGUMENT", "OK"): 40}
 
 
 @pytest.mark.parametrize("through", ["a broker", "haproxy"])
@@ -126,12 +154,11 @@ def test_a_start_that_fails_leaves_the_name_free(ada, site):
     assert not listed(ada) and "attached" not in ada("start")
 
 
-def test_a_tenants_sessions_are_counted_across_the_fleet(fleet):
-    few = fleet.tenant("few")
+def test_a_tenants_sessions_are_counted_across_the_fleet(fleet, tenant):
+    few = tenant("few")
     racing = [few.via(broker).spawn("start", broker.id) for broker in fleet.brokers]
     replies = sorted((few.finish(one, code=None) for one in racing), key=lambda one: one.code)
     assert [one.code for one in replies] == [0, 0, 3] and "TOO_MANY_SESSIONS" in replies[2]
-    few("end", "--all")
 
 
 def test_profiles_and_the_vault_are_shared_and_encrypted(fleet, ada, site):
@@ -177,9 +204,9 @@ def test_profiles_and_the_vault_are_shared_and_encrypted(fleet, ada, site):
     assert "sid=" not in third.snapshot()
 
 
-def test_a_token_that_one_broker_revokes_ends_streams_at_all(fleet):
+def test_a_token_that_one_broker_revokes_ends_streams_at_all(fleet, tenant):
+    tenant("bob")("start")
     bob = fleet.tenant("bob")
-    bob("start")
     with grpc.insecure_channel(fleet.stranger(bob).address) as channel:
         watch = tunnel_pb2.TunnelCdpRequest(watch_only=True)
         replies = BrowserServiceStub(channel).TunnelCdp(iter([watch]), metadata=bearer(bob))
@@ -191,7 +218,6 @@ def test_a_token_that_one_broker_revokes_ends_streams_at_all(fleet):
             next(replies)
     for broker in fleet.brokers:
         assert "BAD_TOKEN" in bob.via(broker)("list", code=3)
-    fleet.tenant("bob")("end")
 
 
 def test_no_rpc_reaches_another_tenants_session(fleet, ada, site):
@@ -245,8 +271,8 @@ def test_haproxy_sends_nothing_to_a_draining_broker():
         assert len(audited(drained)) == before and "broker1 is DOWN" not in fleet.haproxy.log()
 
 
-def test_a_tenants_browsers_are_counted_across_the_fleet(fleet, site):
-    two, typed = fleet.tenant("two"), site.page("<input aria-label=City>")
+def test_a_tenants_browsers_are_counted_across_the_fleet(tenant, site):
+    two, typed = tenant("two"), site.page("<input aria-label=City>")
 
     def live():
         return [name for name, one in listed(two).items() if one["state"] == "SESSION_STATE_LIVE"]
@@ -261,4 +287,3 @@ def test_a_tenants_browsers_are_counted_across_the_fleet(fleet, site):
     two("end", "c")
     two("-s", "b", "snapshot")
     assert live() == ["a", "b"]
-    two("end", "--all")

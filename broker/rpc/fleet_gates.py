@@ -23,7 +23,8 @@ from ..tenancy.tokens import Token
 from . import peers
 from .caller import CALLER
 from .fleet_service import FleetService
-from .gate import Continuation, TokenGate, Work, work_of, wrapped
+from .gate import Continuation, TokenGate, Work, serializer_of, work_of, wrapped
+from .peer_endings import ending_by_message
 from .status import Context, abort, caller_may_leave
 
 _SESSION = "browserd-session"
@@ -79,11 +80,14 @@ class RoutingGate(_FleetGate):
         if handler.request_streaming:
             others = aiter(request)
             first = await anext(others, None)
-            request = _chained(first, others)
+
+        async def run_here() -> Any:
+            return await work(_chained(first, others) if others else request, context)
+
         rpc, caller = details.method.rpartition("/")[2], CALLER.get()
         name = getattr(first, "session", "?") or "default"
         if rpc in _ANYWHERE or not is_name(name):
-            return await work(request, context)
+            return await run_here()
         path, placing = caller.registry.tenant.qualified(name), self._placing
         profile = None
         if rpc == "StartSession":
@@ -94,7 +98,7 @@ class RoutingGate(_FleetGate):
             caller.forwarded = broker != self._me
             if not caller.forwarded:
                 async with placing.admitting(caller.registry, name, rpc in _ENDLESS):
-                    return await work(request, context)
+                    return await run_here()
             replies: list[bytes] = []
 
             async def deliver(reply: bytes) -> None:
@@ -159,8 +163,10 @@ class PeerGate(_FleetGate):
         told, work = dict(details.invocation_metadata), work_of(handler)
 
         async def call(requests: Any, context: Context) -> None:
+            ending = ending_by_message if handler.request_streaming else contextlib.nullcontext
             with caller_may_leave():
-                await receive(requests, context)
+                async with ending(context) as used:
+                    await receive(requests, used)
 
         async def receive(requests: Any, context: Context) -> None:
             registry = self._tenants.of(token.tenant)
@@ -179,5 +185,5 @@ class PeerGate(_FleetGate):
                 await abort(context, error)
 
         return grpc.stream_stream_rpc_method_handler(
-            call, handler.request_deserializer, handler.response_serializer
+            call, handler.request_deserializer, serializer_of(handler)
         )

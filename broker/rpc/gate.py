@@ -60,17 +60,17 @@ def work_of(handler: Any) -> Work:
     return work
 
 
-def wrapped(handler: Any, around: Callable[[Work, Any, Context], Awaitable[Any]]) -> Any:
-    """`around` may give replies that are already serialized."""
+def serializer_of(handler: Any) -> Callable[[Any], Any]:
+    """It lets through a reply that is already serialized."""
+    return lambda reply: reply if isinstance(reply, bytes) else handler.response_serializer(reply)
 
+
+def wrapped(handler: Any, around: Callable[[Work, Any, Context], Awaitable[Any]]) -> Any:
     async def call(request: Any, context: Context) -> Any:
         with caller_may_leave():
             return await around(work_of(handler), request, context)
 
-    def serialize(reply: Any) -> Any:
-        return reply if isinstance(reply, bytes) else handler.response_serializer(reply)
-
-    return _MAKERS[_kind_of(handler)](call, handler.request_deserializer, serialize)
+    return _MAKERS[_kind_of(handler)](call, handler.request_deserializer, serializer_of(handler))
 
 
 class LocalGate(grpc.aio.ServerInterceptor):

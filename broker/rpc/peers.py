@@ -21,6 +21,7 @@ from ..cdp.connection import Json
 from ..errors import BrokerError
 from ..errors.fleet import BrokerLost, EtcdUnavailable, OwnerUnreachable, SessionMoving
 from ..fleet.directory import Directory, Member
+from .peer_endings import replies_of
 from .status import Context
 
 SECRET = "browserd-peer-secret"
@@ -156,7 +157,7 @@ class Peers:
         try:
             if ACCEPTED in await call.initial_metadata():
                 sending = asyncio.create_task(_send(call, first, others))
-            while (reply := await call.read()) is not grpc.aio.EOF:
+            async for reply in replies_of(call):
                 await deliver(reply)
         except grpc.aio.AioRpcError as error:
             trailers = tuple(error.trailing_metadata() or ())
@@ -175,7 +176,7 @@ class Peers:
 
 async def _send(call: Any, first: Any, others: AsyncIterator[Any] | None) -> None:
     # If the call has ended, its reader is told why.
-    with contextlib.suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
+    with contextlib.suppress(grpc.RpcError, grpc.aio.InternalError, asyncio.InvalidStateError):
         await call.write(first)
         if others:
             async for request in others:
