@@ -40,12 +40,12 @@ _GRACE_SECONDS = 20
 _USUAL_SECONDS = 30
 _FETCH_SECONDS = 600
 _EXITS = {
-    grpc.StatusCode.INVALID_ARGUMENT: Exit.USAGE,
-    grpc.StatusCode.NOT_FOUND: Exit.UNAVAILABLE,
-    grpc.StatusCode.PERMISSION_DENIED: Exit.UNAVAILABLE,
-    grpc.StatusCode.UNAUTHENTICATED: Exit.UNAVAILABLE,
-    grpc.StatusCode.RESOURCE_EXHAUSTED: Exit.UNAVAILABLE,
-    grpc.StatusCode.UNAVAILABLE: Exit.UNAVAILABLE,
+    "INVALID_ARGUMENT": Exit.USAGE,
+    "NOT_FOUND": Exit.UNAVAILABLE,
+    "PERMISSION_DENIED": Exit.UNAVAILABLE,
+    "UNAUTHENTICATED": Exit.UNAVAILABLE,
+    "RESOURCE_EXHAUSTED": Exit.UNAVAILABLE,
+    "UNAVAILABLE": Exit.UNAVAILABLE,
 }
 # What decides which browser is launched, and where it shows. A broker that is started on demand
 # gets these with each request, so that the first caller's settings do not stick.
@@ -196,6 +196,7 @@ class Broker:
 
 
 def _failure(error: grpc.RpcError) -> Exception:
+    from google.rpc.code_pb2 import Code
     from google.rpc.error_details_pb2 import ErrorInfo
     from google.rpc.status_pb2 import Status
 
@@ -207,9 +208,9 @@ def _failure(error: grpc.RpcError) -> Exception:
     info, partial = ErrorInfo(), ActResponse()
     has_partial = any(detail.Unpack(partial) for detail in status.details)
     if any(detail.Unpack(info) for detail in status.details):
-        failure = Failure(
-            info.reason, status.message, _EXITS.get(code, Exit.FAILED), dict(info.metadata)
-        )
+        # Not the call's own code: HAProxy makes that CANCELLED if the caller was still sending.
+        exit_code = _EXITS.get(Code.Name(status.code), Exit.FAILED)
+        failure = Failure(info.reason, status.message, exit_code, dict(info.metadata))
         failure.partial = partial if has_partial else None
         return failure
     if code == grpc.StatusCode.UNIMPLEMENTED:

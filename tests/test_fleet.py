@@ -93,8 +93,8 @@ def test_an_error_in_the_middle_of_an_upload_is_forwarded(fleet, tenant, site):
     tight = tenant("tight")
     page = tight("start", "--url", site.page("<input type=file aria-label=Scan>"))
     (tight.folder / "scan.bin").write_bytes(bytes(60 << 20))
-    far = tight.via(fleet.stranger(tight))
-    assert "OVER_DISK_QUOTA" in far.act("upload", page.number("Scan"), "scan.bin", code=3)
+    for cli in (tight.via(fleet.stranger(tight)), tight):
+        assert "OVER_DISK_QUOTA" in cli.act("upload", page.number("Scan"), "scan.bin", code=3)
 
 
 def test_a_stream_that_ends_while_it_is_written_to_keeps_its_status(fleet, ada):
