@@ -17,14 +17,21 @@ from pathlib import Path
 
 _BIN = Path(sys.executable).parent
 _START_SECONDS = 60
+_reservations: list[socket.socket] = []
 
 
 def free_port() -> int:
-    """Below the range that the system hands out, so that no browser takes it during a restart."""
+    """Below the range that the system hands out, and above the ports that Chromium refuses.
+
+    It may be used much later, so the UDP port of that number is held to keep other callers off it.
+    """
+    reservation = socket.socket(type=socket.SOCK_DGRAM)
+    _reservations.append(reservation)
     while True:
         with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port := 10_000 + secrets.randbelow(20_000)))
-            return port
+            probe.bind(address := ("127.0.0.1", 11_000 + secrets.randbelow(20_000)))
+            reservation.bind(address)
+            return address[1]
 
 
 class Part:

@@ -247,6 +247,7 @@ def test_one_command_starts_a_fleet_and_ctrl_c_ends_it(fresh, site):
                 iter(lambda: (line := run.stdout.readline()) * ("Ctrl-C" not in line), "")
             )
             variables = dict(re.findall(r"(BROWSERD_ADDRESS|BROWSERD_TOKEN)=(\S+)", said))
+            assert variables, "the fleet did not start"
             demo = Cli(fresh.home, fresh.folder, **variables)
             assert "Hello" in demo(
                 "start", "--url", site.page("Hello"), "--allow-host", "127.0.0.1"
@@ -257,6 +258,12 @@ def test_one_command_starts_a_fleet_and_ctrl_c_ends_it(fresh, site):
     folder = re.search(r"running in (\S+)\.", said)[1]
     assert run.returncode == 0 and not os.path.exists(folder)
     assert not Cli(folder, fresh.folder).processes()
+
+
+def test_no_port_is_handed_out_twice():
+    # By chance alone, 500 ports would almost surely hold a pair.
+    script = "from local_fleet import free_port; print(len({free_port() for _ in range(500)}))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=DEPLOY, text=True) == "500\n"
 
 
 def test_the_manifests_are_valid_and_agree_with_the_product(fresh):

@@ -11,9 +11,9 @@ import subprocess
 import psutil
 import pytest
 
+from local_fleet import free_port
 from support.cli import BROWSER_ARGS, BROWSERS, Cli
 from support.faults import kill
-from support.site import free_port
 from support.waiting import until
 
 FORM = "<label>City <input></label><button>Save</button>"

@@ -9,7 +9,8 @@ import threading
 
 import pytest
 
-from support.site import Site, free_port
+from local_fleet import free_port
+from support.site import Site
 from support.waiting import until
 
 SCRIPT = {"Content-Type": "text/javascript"}

@@ -10,8 +10,8 @@ from google.rpc import error_details_pb2, status_pb2
 
 from browserd.v1 import session_pb2
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
+from local_fleet import free_port
 from support.shared import metrics
-from support.site import free_port
 from support.waiting import until
 
 FORM = "<label>City <input></label><button onclick='this.append(`d`)'>Save</button>"

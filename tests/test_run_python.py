@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from support.site import free_port
+from local_fleet import free_port
 from support.waiting import until
 
 LOOK = "[matchMedia('(prefers-color-scheme: dark)').matches, innerWidth, innerHeight]"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.site import free_port
+from local_fleet import free_port
 
 ATTACHMENT = {"Content-Disposition": 'attachment; filename="../my report.csv"'}
 

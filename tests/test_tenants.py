@@ -18,10 +18,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 import browserd.v1
 from browserd.v1 import act_pb2, tunnel_pb2
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
+from local_fleet import free_port
 from support.cli import Cli
 from support.rpcs import call, methods
 from support.shared import SharedBroker, metrics
-from support.site import free_port
 from support.waiting import until
 
 FORM = "<label>City <input></label><button onclick='this.append(`d`)'>Save</button>"

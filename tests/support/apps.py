@@ -6,7 +6,9 @@ import socket
 import subprocess
 import sys
 
-from .site import ROOT, free_port
+from local_fleet import free_port
+
+from .site import ROOT
 from .waiting import until
 
 PASSWORD = "correct horse 9"

@@ -4,7 +4,6 @@ import base64
 import collections
 import contextlib
 import itertools
-import socket
 import threading
 import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,11 +12,6 @@ from urllib.parse import parse_qsl, urlsplit
 
 ROOT = Path(__file__).parents[2]
 PAGES = ROOT / "tests/pages"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Site:
