@@ -1,6 +1,6 @@
 // What the broker can ask of a document. Arguments and results are JSON.
 import { aim, aimThrough, dropPoint } from "./aim.js";
-import { changes } from "./changes.js";
+import { changes, hasReacted } from "./changes.js";
 import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./details.js";
 import { closest, elementAt, focusedElement, nextFrame } from "./dom.js";
 import {
@@ -62,6 +62,7 @@ const handed = [];
 const calls = {
   view: (options) => reported(view(options)),
   changes: (options) => reported(changes(options)),
+  hasReacted,
   shows,
   has: (number) => store.entries.has(number) || store.spans.has(number),
   frames: () =>

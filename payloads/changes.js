@@ -5,7 +5,7 @@ import { align } from "./diff.js";
 import { isBlankFrame } from "./dom.js";
 import { count, escapeText } from "./grammar.js";
 import { memory, noveltyTest, remember } from "./memory.js";
-import { currentNumber, numberFor, numberForSpan } from "./numbers.js";
+import { currentNumber, leadsTo, numberFor, numberForSpan } from "./numbers.js";
 import { Printer } from "./print.js";
 import { controlsIn, controlsOf, readPage } from "./reading.js";
 import { store } from "./store.js";
@@ -46,8 +46,20 @@ function wasRenumbered(line) {
   return controlsOf(line).some(({ el }) => store.entryOf.has(el) && !currentNumber(el));
 }
 
+/** So is one whose control has given way to a lookalike that the caller's number does not lead to,
+ * as when each step of a form has a "Next" of its own.
+ * @param {Line} line @param {Line} old @param {() => Set<Element>} controlsBefore */
+function wasSwapped(line, old, controlsBefore) {
+  const were = controlsOf(old);
+  return controlsOf(line).some((control, index) => {
+    const was = were[index]?.el;
+    return was && was !== control.el && !controlsBefore().has(control.el) && !leadsTo(was, control);
+  });
+}
+
 /** Sorts the differences by kind.
- * @param {Line[]} before @param {Line[]} after @param {number} since @param {ChangeOptions} options */
+ * @param {Line[]} before @param {Line[]} after @param {number} since
+ * @param {Partial<ChangeOptions>} options */
 function compare(before, after, since, { scrolled, waited }) {
   /** What a caller has waited for is news, whoever brought it about. @param {Line} line */
   const author = (line) => {
@@ -62,11 +74,18 @@ function compare(before, after, since, { scrolled, waited }) {
   const fresh = after.filter((_, index) => source[index] < 0);
   // A line that differs from another only in its digits is taken for a clock or a counter.
   const shapes = new Set(gone.map(withoutDigits));
+  /** @type {Set<Element> | undefined} */
+  let elements;
+  const controlsBefore = () => (elements ??= new Set(controlsIn(before).map(({ el }) => el)));
+  /** @param {Line} line @param {Line} old */
+  const needsNumbers = (line, old) =>
+    (fresh.length && wasRenumbered(line)) ||
+    (wasSwapped(line, old, controlsBefore) && author(line) === "action");
   after.forEach((line, index) => {
     if (source[index] >= 0) {
-      line.shown = before[source[index]].shown;
-      if (line.shown ? fresh.length && wasRenumbered(line) : scrolled && !distanceFromView(line))
-        found.added.push(line);
+      const old = before[source[index]];
+      line.shown = old.shown;
+      if (line.shown ? needsNumbers(line, old) : scrolled && !distanceFromView(line)) found.added.push(line);
       return;
     }
     const by = author(line);
@@ -97,6 +116,14 @@ function compare(before, after, since, { scrolled, waited }) {
 /** @param {string} text @returns {Printed} */
 function plain(text) {
   return { text, elements: [], frame: 0 };
+}
+
+/** Whether an action has changed the page since it was last shown. It leaves that for `changes`. */
+export function hasReacted() {
+  const { last } = memory;
+  if (!last || activity.glimpses.length) return true;
+  const { added, removed } = compare(last.reading.lines, readPage().lines, last.version, {});
+  return added.length + removed.length > 0;
 }
 
 /** The lines of the reply, or null if a snapshot would serve better.

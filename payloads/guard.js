@@ -1,5 +1,6 @@
 // The page can change between aiming and pressing. The guard looks again as the press arrives, and
 // keeps one that would miss from the page.
+import { activity } from "./activity.js";
 import { reaches } from "./aim.js";
 import { contains, elementAt } from "./dom.js";
 import { lifetime, store } from "./store.js";
@@ -18,7 +19,7 @@ const PRESS_EVENTS = [
 // A guard that its broker never lifted must not keep a person's clicks from the page.
 const LONGEST_WATCH_MS = 3000;
 
-/** @type {{el: Element | null, anyPart: boolean, until: number, at: Point, verdict: string} | null} */
+/** @type {{el: Element | null, anyPart: boolean, until: number, caused: number, at: Point, verdict: string} | null} */
 let watch = null;
 
 /** The element that the browser chose, which a change of style on hover can make different from
@@ -30,13 +31,23 @@ function targetOf(event) {
   return store.closedRoots.has(target) && contains(target, hit) ? hit : target;
 }
 
+/** Whether a style, on hover or while pressed, has taken `el` from under the pointer. If a script
+ * has done so, the page may have acted on the press already.
+ * @param {Element} el @param {{at: Point, caused: number}} press */
+function hasLeft(el, { at, caused }) {
+  if (caused !== activity.lastCaused) return false;
+  const { left, right, top, bottom } = Element.prototype.getBoundingClientRect.call(el);
+  return (at.x < left || at.x >= right || at.y < top || at.y >= bottom) && !reaches(elementAt(at), el, true);
+}
+
 /** @param {Event} event */
 function inspect(event) {
   if (!watch || !(event instanceof MouseEvent) || !event.isTrusted || performance.now() > watch.until) return;
   const { el, verdict } = watch;
   if (event.type === "pointerdown" && verdict === "unseen") {
     watch.at = { x: event.clientX, y: event.clientY };
-    watch.verdict = el && reaches(targetOf(event), el, watch.anyPart) ? "hit" : "missed";
+    const hit = el && reaches(targetOf(event), el, watch.anyPart) && !hasLeft(el, watch);
+    watch.verdict = hit ? "hit" : "missed";
   } else if (
     event.type === "pointerup" &&
     verdict === "hit" &&
@@ -54,7 +65,8 @@ function inspect(event) {
 /** @param {Element | null} el null in a document that the press should only pass through
  * @param {boolean} anyPart */
 export function guard(el, anyPart) {
-  watch = { el, anyPart, until: performance.now() + LONGEST_WATCH_MS, at: { x: 0, y: 0 }, verdict: "unseen" };
+  const until = performance.now() + LONGEST_WATCH_MS;
+  watch = { el, anyPart, until, caused: activity.lastCaused, at: { x: 0, y: 0 }, verdict: "unseen" };
   for (const type of PRESS_EVENTS) addEventListener(type, inspect, { capture: true, signal: lifetime });
 }
 

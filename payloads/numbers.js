@@ -106,6 +106,14 @@ export function lastSeenAs({ number, kind, name }) {
   return `[${number}]${formatElement(kind, [], head(name, 80))}`;
 }
 
+/** Whether the number that the caller has for `old` may be taken to mean `control`, as its twin.
+ * @param {Element} old @param {Control} control */
+export function leadsTo(old, { el, kind }) {
+  if (old.isConnected) return false;
+  const entry = store.entryOf.get(old);
+  return !entry || samePlace(entry.identity, identityOf(el, kind));
+}
+
 /** The one element that has taken the place of `entry`'s. @param {Entry} entry */
 function twinOf(entry) {
   /** @param {Entry | undefined} other */

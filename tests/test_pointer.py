@@ -27,16 +27,52 @@ def logged(cli):
         "<button id=it disabled>Target</button><script>setTimeout(() => it.disabled = false, 1500)</script>",
         "<button id=it>Target</button><div id=veil style='position: fixed; inset: 0'></div>"
         "<script>setTimeout(() => veil.remove(), 1500)</script>",
-        "<style>#it { content: url(/pixel.svg); height: 30px } #it:hover { content: url(/pixel.svg?delay=20) }</style>"
-        "<p><span id=it role=button aria-label=Target></span></p>",
         "<style>html { scroll-behavior: smooth }</style><button id=it style='margin-top: 3000px'>Target</button>",
         "<svg width=99 height=99><a href=#x><circle id=it cx=50 cy=50 r=40 fill=none stroke=red stroke-width=12 /><title>Target</title></a></svg>",
     ],
-    ids="below pane sideways wrapped sticky half-covered nested enabled-later veiled swapped-on-hover smooth ring".split(),  # noqa: SIM905
+    ids="below pane sideways wrapped sticky half-covered nested enabled-later veiled smooth ring".split(),  # noqa: SIM905
 )
 def test_a_click_really_hits(cli, html):
     cli.act("click", cli.visit(html + LOG).number("Target"))
     assert logged(cli) == "it"
+
+
+def test_a_click_waits_for_an_icon_that_has_no_width_until_its_hover_picture_comes(cli):
+    delays = range(0, 400, 40)
+    icons = "".join(
+        f"<style>#i{ms} {{ content: url(/pixel.svg); height: 30px }}"
+        f"#i{ms}:hover {{ content: url(/pixel.svg?delay={ms}) }}</style>"
+        f"<p><span id=i{ms} role=button aria-label='Icon {ms}.'></span></p>"
+        for ms in delays
+    )
+    page = cli.visit(icons + LOG)
+    for ms in delays:
+        cli.act("click", page.number(rf"Icon {ms}\."))
+    assert logged(cli).split() == [f"i{ms}" for ms in delays]
+
+
+def test_a_press_that_is_released_on_something_else(cli):
+    page = cli.visit(
+        """<button onmousedown="this.style.marginLeft = '300px'" onclick="this.remove()">Shy</button>
+        <button onmousedown="menu.hidden = false">Sizes</button>
+        <div id=menu hidden style="position: fixed; inset: 0">Small or large</div>"""
+    )
+    lost = cli.act("click", page.number("Shy"), code=1)
+    assert "CLICK_LOST" in lost and "ok " not in lost.out
+    opened = cli.act("click", page.number("Sizes"))
+    assert "something else was there by the release" in opened and "Small or large" in opened
+
+
+def test_a_press_that_the_page_acts_on_before_anything_else_is_not_repeated(cli):
+    page = cli.visit(
+        """<button id=it>Next</button><script>let presses = 0;
+        addEventListener("pointerdown", () => {
+          it.style.marginLeft = `${++presses * 99}px`;
+          document.body.append(`Pressed ${presses}.`);
+        }, true)</script>"""
+    )
+    assert "Pressed 1." in cli.act("click", page.number("Next"))
+    assert cli.eval("presses") == 1
 
 
 @pytest.mark.parametrize(
@@ -54,8 +90,12 @@ def test_a_click_really_hits(cli, html):
             "<div id=trap hidden style='position: fixed; inset: 0'>Advert</div>",
             "is behind []<overlay>Advert />",
         ),
+        (
+            "<style>button:active { margin-left: 300px }</style><button>Target</button>",
+            "ELEMENT_MOVING",
+        ),
     ],
-    ids=["covered", "disabled", "aria-disabled", "no-pointer", "covered-on-hover"],
+    ids=["covered", "disabled", "aria-disabled", "no-pointer", "covered-on-hover", "flees"],
 )
 def test_a_click_that_cannot_hit_does_nothing(cli, html, says):
     reply = cli.act("click", cli.visit(html + LOG).number("Target"), code=1)

@@ -118,6 +118,33 @@ def test_a_modal_that_opens_and_closes(cli):
     assert cli.act("click", opened.number("Yes")).lines[1:] == ["- dialog Sure", "+ Done"]
 
 
+@pytest.mark.parametrize(
+    "advance",
+    ["steps.children[at].hidden = true; steps.children[++at].hidden = false", "draw(++at)"],
+    ids=["hidden", "replaced"],
+)
+def test_a_control_that_gives_way_to_a_lookalike_comes_with_its_number(cli, advance):
+    page = cli.visit(
+        f"""<div id=steps></div><script>let at = 0;
+        const advance = () => {{ {advance} }};
+        const draw = (shown) => steps.innerHTML = ["Name", "Address", "Payment"].map((name, index) =>
+          `<section ${{index == shown ? "" : "hidden"}}><h2>${{name}}</h2>
+          <button onclick="advance()">Next</button></section>`).join("");
+        draw(0)</script>"""
+    )
+    page = cli.act("click", page.number("Next"))
+    assert page.lines[-2:] == ["+ ## Address", "+ *[]<button>Next />"]
+    assert "+ ## Payment" in cli.act("click", page.number("Next"))
+
+
+def test_a_control_that_is_only_drawn_again_is_not_reported(cli):
+    page = cli.visit(
+        """<div id=form></div><script>const draw = (note) => form.innerHTML =
+        `<p>${note}</p><p><button onclick="draw('Saved')">Save</button></p>`; draw("Draft")</script>"""
+    )
+    assert cli.act("click", page.number("Save")).lines[1:] == ["- Draft", "+ Saved"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_changes_are_exactly_the_lines_that_came_and_went(cli, seed):
     chance = random.Random(seed)

@@ -142,6 +142,7 @@ async def _act(acting: Acting, step: Step, done: list[Done]) -> None:
     if outcome.subject and outcome.subject.twin:
         outcome.text += " (its twin: the element named had been replaced)"
     if outcome.subject and outcome.subject.slipped and verb in ("click", "dblclick"):
+        await pointer.require_reaction(acting, outcome.subject)
         outcome.text += " (pressed on it, but something else was there by the release)"
     done.append(outcome)
     if acting.sent:

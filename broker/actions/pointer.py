@@ -2,19 +2,22 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Awaitable, Sequence
 
 from browserd.v1.act_pb2 import Click, Point, Target
 
 from ..cdp.connection import Json
-from ..errors import BrokerError, ElementMoving, OutsideViewport
+from ..errors import BrokerError, ClickLost, ElementMoving, OutsideViewport
 from . import keys
 from .acting import Acting, Done, Subject, after_input
 from .aiming import Aim, aim, through_frames
 from .keyboard import holding
+from .settle import settle
 
 _BUTTON_BITS = {"left": 1, "right": 2}
 _MOST_ATTEMPTS = 8
+_PICTURE_SECONDS = 3
 _FIELDS = frozenset({"input", "textarea", "password", "editor"})
 
 
@@ -70,7 +73,7 @@ async def click_on(
     modifiers: Sequence[str] = (),
 ) -> None:
     """A press that would miss never reaches the page, so trying again repeats no input."""
-    sent = acting.sent
+    sent, since = acting.sent, time.time()
     for _ in range(_MOST_ATTEMPTS):
         at = await aim(acting, subject, press=True)
         await acting.arm()
@@ -81,7 +84,26 @@ async def click_on(
             return
         acting.sent = sent
         await subject.frame.call("nextFrame")
+        await _await_pictures(acting, since)
     raise ElementMoving(element=subject.text)
+
+
+async def _await_pictures(acting: Acting, since: float) -> None:
+    """An icon that changes its picture on hover has no size until the new one has come."""
+    requests = acting.shared.network.all()
+    asked = [one for one in requests if one.type == "image" and one.started >= since]
+    seconds = acting.deadline.spare(since + _PICTURE_SECONDS - time.time())
+    await acting.shared.until(lambda: all(one.finished for one in asked), seconds)
+
+
+async def require_reaction(acting: Acting, subject: Subject) -> None:
+    """For a press that slipped, which is enough only for a control that acts as it is pressed."""
+    await settle(acting)
+    with after_input():
+        if acting.shared.journal.has_effects():
+            return
+        if not any([await frame.call("hasReacted") for frame in {subject.frame, acting.tab.main}]):
+            raise ClickLost(element=subject.text)
 
 
 async def _press(mouse: Mouse, subject: Subject, at: Aim, count: int) -> None:

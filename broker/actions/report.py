@@ -26,8 +26,6 @@ _KINDS = {
     "-": act_pb2.CHANGE_KIND_REMOVED,
     "~": act_pb2.CHANGE_KIND_UNPROMPTED,
 }
-# Events that are not themselves something that an action brought about.
-_INCIDENTAL = {event_pb2.EVENT_KIND_HINT, event_pb2.EVENT_KIND_RECOVERED}
 
 
 class Report:
@@ -79,7 +77,7 @@ class Report:
             shared.journal.add(event_pb2.EVENT_KIND_TITLE_CHANGED, text, "title", title=found.title)
         if found.captcha and found.caused:
             shared.journal.add(event_pb2.EVENT_KIND_HINT, snapshot.CAPTCHA)
-        self._unchanged = not found.caused and not shared.journal.kinds() - _INCIDENTAL
+        self._unchanged = not found.caused and not shared.journal.has_effects()
         for line in found.lines:
             self._add_change(line)
 

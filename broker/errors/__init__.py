@@ -281,6 +281,13 @@ class ElementMoving(NotReady):
     template = "{element} keeps moving. Nothing was done. Try again when it has stopped."
 
 
+class ClickLost(BrokerError):
+    template = (
+        "{element} was pressed, but something else was there by the release, so it got no click "
+        "and no change was seen. Snapshot, and click it again."
+    )
+
+
 class ElementCovered(NotReady):
     template = "{element} is behind {cover}. Nothing was done. Close that first."
 

@@ -13,6 +13,7 @@ _MOST_HELD = 200
 # A page can make any number of these, so a reply takes a few of each.
 _MOST_REPORTED = {event_pb2.EVENT_KIND_REQUEST_FAILED: 3, event_pb2.EVENT_KIND_PAGE_ERROR: 2}
 _MOST_OF_OTHER_KINDS = 10
+_INCIDENTAL = {event_pb2.EVENT_KIND_HINT, event_pb2.EVENT_KIND_RECOVERED}
 
 
 class Journal:
@@ -59,6 +60,10 @@ class Journal:
 
     def kinds(self) -> set[int]:
         return {event.kind for event in self._events.values()}
+
+    def has_effects(self) -> bool:
+        """Whether it holds anything that an action may have brought about."""
+        return bool(self.kinds() - _INCIDENTAL)
 
     @contextmanager
     def reporting(self, most_bytes: int = 2000) -> Iterator[list[Event]]:
