@@ -40,6 +40,15 @@ function withoutDigits(line) {
   return keyOf(line).replace(/\d+/g, "");
 }
 
+/** The shapes of the lines that were drawn again with other digits. One of several lines of a shape
+ * is a record rather than a counter, and the next to come is another.
+ * @param {Line[]} before @param {Line[]} fresh @param {Set<string>} goneShapes */
+function recounted(before, fresh, goneShapes) {
+  const shapes = fresh.map(withoutDigits).filter((shape) => goneShapes.has(shape));
+  const alike = Map.groupBy(shapes.length ? before : [], withoutDigits);
+  return shapes.filter((shape) => alike.get(shape)?.length === 1);
+}
+
 /** An unchanged line is news all the same if a number that the caller has for it is dead.
  * @param {Line} line */
 function wasRenumbered(line) {
@@ -93,7 +102,11 @@ function compare(before, after, since, { scrolled, waited }) {
     else if (by === "page" || !shapes.has(withoutDigits(line))) found.unprompted.push(line);
   });
   // A line that has moved, or been rewritten where it stood, is not also reported as gone.
-  const successors = new Set([...fresh.map(keyOf), ...fresh.map(anchorOf), ...fresh.map(withoutDigits)]);
+  const successors = new Set([
+    ...fresh.map(keyOf),
+    ...fresh.map(anchorOf),
+    ...recounted(before, fresh, shapes),
+  ]);
   found.removed = gone.filter(
     (line) =>
       !successors.has(keyOf(line)) &&

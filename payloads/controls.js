@@ -102,19 +102,19 @@ function isItem(el, flags) {
   );
 }
 
-/** Whether a styled label, or the box itself made transparent, stands in for a hidden input.
+/** Whether a styled label, a thumb, or the box itself made transparent, stands in for a hidden input.
  * @param {Element} el */
 export function isStyledInput(el) {
-  if (!(
-    el instanceof HTMLSelectElement ||
-    (el instanceof HTMLInputElement && /^(?:checkbox|radio|file)$/.test(el.type))
-  )) {
-    return false;
-  }
-  if (el instanceof HTMLInputElement && labelsOf(el).some(isVisible)) return true;
+  const type = el instanceof HTMLSelectElement ? "select" : el instanceof HTMLInputElement ? el.type : "";
+  if (!/^(?:select|checkbox|radio|file|range)$/.test(type)) return false;
+  if (type !== "select" && type !== "range" && labelsOf(el).some(isVisible)) return true;
   const { width, height } = el.getBoundingClientRect();
   const present = width > 4 && height > 4 && el.checkVisibility({ visibilityProperty: true });
-  return present && !!el.parentElement && getComputedStyle(el).opacity === "0" && isVisible(el.parentElement);
+  if (!present || !el.parentElement || !isVisible(el.parentElement)) return false;
+  const { opacity, pointerEvents } = getComputedStyle(el);
+  // A slider's thumb holds its input. A select that no pointer can reach is only written to by its
+  // widget, which would not show a choice made there.
+  return type === "range" || (opacity === "0" && (type !== "select" || pointerEvents !== "none"));
 }
 
 /** Whether `label`'s text will be shown as the name of its control. @param {HTMLLabelElement} label */

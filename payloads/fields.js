@@ -59,6 +59,7 @@ export function fieldFacts(el) {
   else if (/^(?:clickable|canvas|pane)$/.test(kind) && hasHiddenField(el)) takes = "text";
   return {
     takes,
+    holdsText: !!editableAt(el) || !!el.querySelector(TEXT_FIELD),
     readonly: matches(el, "[readonly], [aria-readonly=true]"),
     focused: el !== document.body && contains(el, focusedElement()) && focusIsInField(),
     checked: takes === "tick" && checkedState(el),

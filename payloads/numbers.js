@@ -111,7 +111,7 @@ export function lastSeenAs({ number, kind, name }) {
 export function leadsTo(old, { el, kind }) {
   if (old.isConnected) return false;
   const entry = store.entryOf.get(old);
-  return !entry || samePlace(entry.identity, identityOf(el, kind));
+  return !entry || (!entry.identity.doubled && samePlace(entry.identity, identityOf(el, kind)));
 }
 
 /** The one element that has taken the place of `entry`'s. @param {Entry} entry */

@@ -27,6 +27,7 @@ export const lifetime = (globalThis.browserdStop = new AbortController()).signal
 export const PRESS = 1;
 export const HOVER = 2;
 export const DROP = 4;
+export const WHEEL = 8;
 
 /** An expected failure, which the broker turns into the error with this reason. */
 export class Refusal extends Error {

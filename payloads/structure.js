@@ -2,10 +2,11 @@
 import { ARIA } from "./controls.js";
 import { groupKind } from "./kinds.js";
 import { ariaName, textOf } from "./names.js";
-import { hiddenExtent } from "./visibility.js";
+import { hiddenExtent, scrollsByScript } from "./visibility.js";
 
 const ALERT_CLASS = /(?:^|[ _-])(?:errorlist|errornote|error|alert-danger|invalid-feedback)(?: |$)/;
 const NOT_IN_A_ROW = "table, h1, h2, h3, iframe, nav, pre, [role=row]";
+const ARIA_CELL = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 
 /** The mark that begins the lines of a heading or an alert, or nothing.
  * @param {Element} el @param {string} tag @param {string} role @param {string | null} classes */
@@ -26,13 +27,27 @@ function isDataTable(table) {
  * @param {Element} row */
 export function isDataRow(row) {
   if (row.querySelector(NOT_IN_A_ROW)) return false;
+  // A grid may wrap a row's cells, to pin some of them.
+  if (row.childElementCount === 1 && row.querySelectorAll(ARIA_CELL).length > 1) return true;
   const top = row.childElementCount === 1 && row.closest("table")?.tHead?.rows[0];
   return top ? top.cells.length === 1 && top.cells[0].colSpan === 1 : row.childElementCount > 1;
 }
 
 /** @param {Element} el @param {string} tag @param {string} role */
 export function followsACell(el, tag, role) {
-  return (tag === "td" || tag === "th" || /cell$|header$/.test(role)) && !!el.previousElementSibling;
+  if (tag === "td" || tag === "th") return !!el.previousElementSibling;
+  if (!/cell$|header$/.test(role)) return false;
+  return !!el.previousElementSibling || el !== (el.closest("[role=row]")?.querySelector(ARIA_CELL) ?? el);
+}
+
+/** The rows in `el` in the order that they are drawn, if they say so: a grid that recycles its rows
+ * moves them by style alone. @param {Element} el */
+export function rankedRows(el) {
+  if (!el.firstElementChild?.ariaRowIndex) return null;
+  const rows = [...el.children];
+  return rows.every((row) => row.ariaRowIndex)
+    ? rows.sort((a, b) => Number(a.ariaRowIndex) - Number(b.ariaRowIndex))
+    : null;
 }
 
 /** @param {Line} line */
@@ -45,7 +60,8 @@ export function isHeaderRow(line) {
 /** How much lies beyond the edges of an element that scrolls by itself, and not as the page.
  * @param {Element} el @param {string} tag @param {string} overflow @param {CSSStyleDeclaration} style */
 export function paneExtent(el, tag, overflow, style) {
-  if (overflow === "visible" || overflow === "hidden" || tag === "html") return null;
+  if (overflow === "visible" || (overflow === "hidden" && !scrollsByScript(el)) || tag === "html")
+    return null;
   if (tag === "body" && getComputedStyle(document.documentElement).overflow === "visible") return null;
   const extent = hiddenExtent(el, style);
   return extent.length ? extent : null;

@@ -1,5 +1,6 @@
 // What a person can see.
 import { closest } from "./dom.js";
+import { WHEEL, store } from "./store.js";
 
 export const SEEN = { opacityProperty: true, visibilityProperty: true };
 
@@ -52,6 +53,12 @@ export function isVisible(el) {
   });
 }
 
+/** A list that draws its own scrollbar hides its overflow, and moves it as the wheel turns. So does
+ * a map, but that overflows sideways too. @param {Element} el */
+export function scrollsByScript(el) {
+  return !!((store.listeners.get(el) ?? 0) & WHEEL) && el.scrollWidth <= el.clientWidth + 4;
+}
+
 /** How much of a pane lies beyond each edge, in pane lengths; empty if it does not scroll.
  * @param {Element} el @param {CSSStyleDeclaration} style @returns {State[]} */
 export function hiddenExtent(el, style) {
@@ -61,7 +68,7 @@ export function hiddenExtent(el, style) {
   const add = (edge, pixels, page) => {
     if (pixels > 4 && page) states.push([edge, Math.max(0.1, Math.round((pixels / page) * 10) / 10)]);
   };
-  if (/auto|scroll/.test(style.overflowY)) {
+  if (/auto|scroll/.test(style.overflowY) || (style.overflowY === "hidden" && scrollsByScript(el))) {
     const range = el.scrollHeight - el.clientHeight;
     // A pane that is laid out backwards counts from its far end, in negative numbers.
     const top = style.flexDirection === "column-reverse" ? range + el.scrollTop : el.scrollTop;

@@ -18,7 +18,7 @@ import { tidy } from "./grammar.js";
 import { OPAQUE, declaredKind, isField } from "./kinds.js";
 import { isDrawnEditor } from "./states.js";
 import { PRESS, store } from "./store.js";
-import { followsACell, groupFor, isDataRow, leadFor, paneExtent } from "./structure.js";
+import { followsACell, groupFor, isDataRow, leadFor, paneExtent, rankedRows } from "./structure.js";
 import { SEEN, isTuckedAway } from "./visibility.js";
 
 const MAX_ELEMENTS = 250000;
@@ -212,7 +212,8 @@ class Walk {
     const assigned = tag === "slot" ? /** @type {HTMLSlotElement} */ (el).assignedNodes?.() : null;
     const shadow = tag === "form" ? null : shadowOf(el);
     if (shadow) this.enterTree(shadow);
-    if (assigned?.length) scope.listed = assigned.reverse();
+    const listed = assigned ?? (tag === "div" && !shadow ? rankedRows(el) : null);
+    if (listed?.length) scope.listed = listed.reverse();
     // A closed <details> draws its summary alone, and its text nodes cannot be asked.
     else if (tag === "details" && !el.hasAttribute("open"))
       scope.listed = [...el.querySelectorAll(":scope > summary")].slice(0, 1);

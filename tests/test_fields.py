@@ -225,3 +225,26 @@ def test_an_error_of_snapshot_masks_secrets_too(cli):
     cli.eval("b.remove()")
     reply = cli.snapshot("--in", echo, code=1)
     assert "<button>*** />" in reply and "s3cr" not in reply
+
+
+def test_a_slider_whose_input_is_clipped_inside_its_thumb(cli):
+    page = cli.visit(
+        """<div style="position: relative; width: 20px; height: 20px; background: blue">
+        <input id=volume type=range aria-label=Volume value=30 style="position: absolute; margin: 0;
+         width: 100%; height: 100%; overflow: hidden; clip-path: inset(50%)"></div>"""
+    )
+    cli.act("fill", page.number('<range value="30".*Volume'), "70")
+    assert cli.eval("volume.value") == "70"
+
+
+def test_a_select_that_a_widget_has_taken_over_is_not_offered(cli):
+    page = cli.visit(
+        """<div><select aria-label=Hidden style="position: absolute; opacity: 0; pointer-events: none">
+        <option>Red</select><div role=combobox tabindex=0 aria-label=Colour
+         onclick="setTimeout(() => list.hidden = false, 200)">Red</div></div>
+        <div id=list role=listbox hidden><div role=option>Green</div></div>"""
+    )
+    assert "<select" not in page
+    assert "Click it" in cli.act("select", page.number("Colour"), "Green", code=1)
+    refused = cli.act("fill", page.number("Colour"), "Green", code=1)
+    assert "FOCUS_REFUSED" in refused and "+ *[]<option>Green />" in refused.lines

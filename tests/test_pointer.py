@@ -210,6 +210,17 @@ def test_scrolling_panes_and_frames(each_browser, site):
     assert "NOT_SCROLLABLE" in cli.act("scroll", "down", "--in", page.number("Plain"), code=1)
 
 
+def test_a_list_that_scrolls_by_script_is_a_pane_and_a_map_is_not(cli):
+    page = cli.visit(
+        """<div id=list style="height: 100px; overflow: hidden"><div style="height: 500px">Cities</div></div>
+        <div id=map style="height: 100px; overflow: hidden"><div style="height: 500px; width: 200%">Map</div></div>
+        <script>for (const box of [list, map])
+          box.addEventListener("wheel", ({deltaY}) => box.scrollTop += deltaY)</script>"""
+    )
+    assert [line for line in page.lines if "<pane" in line] == ["[]<pane below=4> />"]
+    assert "3 pages below" in cli.act("scroll", "down", "--in", page.number("<pane"))
+
+
 def test_a_page_whose_only_scroller_is_a_pane(cli):
     cli.visit(
         "<body style='margin: 0; overflow: hidden'><main id=m style='height: 100vh; overflow: auto'><p style='height: 3000px'>x"

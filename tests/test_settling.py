@@ -137,6 +137,26 @@ def test_a_control_that_gives_way_to_a_lookalike_comes_with_its_number(cli, adva
     assert "+ ## Payment" in cli.act("click", page.number("Next"))
 
 
+def test_a_record_that_goes_is_reported_though_the_next_differs_only_in_digits(cli):
+    page = cli.visit(
+        """<div id=view></div><button onclick="draw(2)">Delete</button><script>
+        const draw = (first) => view.innerHTML = `<p>Order ${first}</p><p>Order ${first + 1}</p>
+          <hr><p>${10 - first} in all</p>`; draw(1)</script>"""
+    )
+    changes = cli.act("click", page.number("Delete")).lines[1:]
+    assert changes == ["- Order 1", "+ Order 3", "+ 8 in all"]
+
+
+def test_controls_that_are_drawn_again_and_have_no_twins_come_with_new_numbers(cli):
+    page = cli.visit(
+        """<ul id=list></ul><p id=log></p><script>
+        const draw = () => list.innerHTML = "<li>Seat <button>Take</button></li>".repeat(2);
+        list.onclick = () => { draw(); log.append("Taken.") }; draw()</script>"""
+    )
+    page = cli.act("click", page.number("Take"))
+    assert "Taken.Taken." in cli.act("click", page.number("Take"))
+
+
 def test_a_control_that_is_only_drawn_again_is_not_reported(cli):
     page = cli.visit(
         """<div id=form></div><script>const draw = (note) => form.innerHTML =

@@ -202,3 +202,18 @@ def test_a_page_just_within_the_limit_of_depth_is_read_whole(cli):
     page = cli.visit(f"<body><script>{script} at.innerHTML = '<button>Deep</button>'</script>")
     assert page.lines[1:] == ["[Start of page]", "[]<button>Deep />", "[End of page]"]
     cli.act("click", page.number("Deep"))
+
+
+def test_a_grid_is_read_in_the_order_of_its_row_indices_with_its_wrapped_cells(cli):
+    def row(index, pinned, *others):
+        groups = [[pinned], others] if pinned else [others]
+        cells = ("".join(f"<span role=gridcell>{text}</span>" for text in one) for one in groups)
+        return f"<div role=row aria-rowindex={index}><div>{'</div><div>'.join(cells)}</div></div>"
+
+    rows = row(10, "", "Cy", "3") + row(2, "Ann", "1") + row(9, "", "Bob", "2")
+    assert cli.visit(f"<div role=grid><div>{rows}</div></div>").lines[2:-1] == [
+        "[]<table rows=3> />",
+        "| Ann | 1 |",
+        "| Bob | 2 |",
+        "| Cy | 3 |",
+    ]

@@ -25,7 +25,8 @@ async def require(subject: Subject, verb: str, *takes: str) -> Json:
     """The field's facts, if it takes a value in one of these ways."""
     facts: Json = await subject.frame.call("fieldFacts", subject.number)
     if facts["takes"] not in takes:
-        advice = _ADVICE["nothing" if verb == "select" and facts["readonly"] else facts["takes"]]
+        opens_list = facts["readonly"] or (facts["takes"] == "text" and not facts["holdsText"])
+        advice = _ADVICE["nothing" if verb == "select" and opens_list else facts["takes"]]
         raise WrongVerb(verb=verb, element=subject.text, advice=advice)
     return facts
 

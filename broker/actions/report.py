@@ -15,6 +15,7 @@ from .acting import Acting, Done
 from .nudges import Nudges
 from .recording import Recording
 from .reopening import reopen
+from .settle import settle
 
 # What a failed Act says of the page must fit in gRPC's trailers.
 _FAILURE_BYTES = 2000
@@ -45,6 +46,9 @@ class Report:
         await self.recording.note_page(self._reply)
 
     async def read_after_failure(self) -> None:
+        if self._acting.sent:
+            with contextlib.suppress(BrokerError, TimeoutError):
+                await asyncio.wait_for(settle(self._acting), self._acting.deadline.spare(1))
         with contextlib.suppress(BrokerError, TimeoutError):
             async with asyncio.timeout(_FAILURE_SECONDS):
                 await self.read_page(_FAILURE_BYTES)

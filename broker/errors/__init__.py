@@ -316,7 +316,10 @@ class ReadOnly(BrokerError):
 
 
 class FocusRefused(BrokerError):
-    template = "{element} was clicked but gave no field the focus, so no text was sent."
+    template = (
+        "{element} was clicked but gave no field the focus, so no text was sent. "
+        "If that opened a list, click an option."
+    )
 
 
 class BadValue(BrokerError):

@@ -10,12 +10,13 @@ from ..cdp.connection import CdpError, Json
 from .world import World
 
 # The bits of `store.listeners` in payloads/store.js.
-_PRESS, _HOVER, _DROP = 1, 2, 4
+_PRESS, _HOVER, _DROP, _WHEEL = 1, 2, 4, 8
 _BITS = {
     **dict.fromkeys(("click", "dblclick", "contextmenu", "mousedown", "mouseup"), _PRESS),
     **dict.fromkeys(("pointerdown", "pointerup"), _PRESS),
     **dict.fromkeys(("mouseenter", "mouseover", "pointerenter", "pointerover"), _HOVER),
     "drop": _DROP,
+    "wheel": _WHEEL,
 }
 _GROUP = "browserd-discovery"
 _KINDS_OF_A_ROOT = 40
