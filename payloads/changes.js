@@ -4,12 +4,14 @@ import { sizeOf } from "./budget.js";
 import { align } from "./diff.js";
 import { isBlankFrame } from "./dom.js";
 import { count, escapeText } from "./grammar.js";
-import { memory, noveltyTest, remember } from "./memory.js";
+import { memory, noveltyTest, remember, wasIn } from "./memory.js";
 import { currentNumber, leadsTo, numberFor, numberForSpan } from "./numbers.js";
 import { Printer } from "./print.js";
 import { controlsIn, controlsOf, readPage } from "./reading.js";
 import { store } from "./store.js";
 import { distanceFromView } from "./visibility.js";
+
+/** @typedef {import("./memory.js").Sighting} Sighting */
 
 const MOST_REMOVED = 4;
 const MOST_LEFT = 10;
@@ -57,19 +59,20 @@ function wasRenumbered(line) {
 
 /** So is one whose control has given way to a lookalike that the caller's number does not lead to,
  * as when each step of a form has a "Next" of its own.
- * @param {Line} line @param {Line} old @param {() => Set<Element>} controlsBefore */
-function wasSwapped(line, old, controlsBefore) {
+ * @param {Line} line @param {Line} old @param {Sighting} base */
+function wasSwapped(line, old, base) {
   const were = controlsOf(old);
   return controlsOf(line).some((control, index) => {
     const was = were[index]?.el;
-    return was && was !== control.el && !controlsBefore().has(control.el) && !leadsTo(was, control);
+    return was && was !== control.el && !wasIn(base, control.el) && !leadsTo(was, control);
   });
 }
 
 /** Sorts the differences by kind.
- * @param {Line[]} before @param {Line[]} after @param {number} since
- * @param {Partial<ChangeOptions>} options */
-function compare(before, after, since, { scrolled, waited }) {
+ * @param {Sighting | null} base @param {Line[]} after @param {Partial<ChangeOptions>} options */
+function compare(base, after, { scrolled, waited }) {
+  const before = base?.reading.lines ?? [];
+  const since = base?.version ?? Infinity;
   /** What a caller has waited for is news, whoever brought it about. @param {Line} line */
   const author = (line) => {
     const by = changedBy(line.sources, since);
@@ -83,13 +86,10 @@ function compare(before, after, since, { scrolled, waited }) {
   const fresh = after.filter((_, index) => source[index] < 0);
   // A line that differs from another only in its digits is taken for a clock or a counter.
   const shapes = new Set(gone.map(withoutDigits));
-  /** @type {Set<Element> | undefined} */
-  let elements;
-  const controlsBefore = () => (elements ??= new Set(controlsIn(before).map(({ el }) => el)));
   /** @param {Line} line @param {Line} old */
   const needsNumbers = (line, old) =>
     (fresh.length && wasRenumbered(line)) ||
-    (wasSwapped(line, old, controlsBefore) && author(line) === "action");
+    (base && wasSwapped(line, old, base) && author(line) === "action");
   after.forEach((line, index) => {
     if (source[index] >= 0) {
       const old = before[source[index]];
@@ -135,7 +135,7 @@ function plain(text) {
 export function hasReacted() {
   const { last } = memory;
   if (!last || activity.glimpses.length) return true;
-  const { added, removed } = compare(last.reading.lines, readPage().lines, last.version, {});
+  const { added, removed } = compare(last, readPage().lines, {});
   return added.length + removed.length > 0;
 }
 
@@ -151,12 +151,7 @@ export function changes(options) {
   const switched = modal !== last.reading.modal;
   const base = !switched ? last : modal ? null : page;
   if (switched && !modal && !page) return null;
-  const { added, unprompted, removed } = compare(
-    base?.reading.lines ?? [],
-    reading.lines,
-    base?.version ?? Infinity,
-    options,
-  );
+  const { added, unprompted, removed } = compare(base, reading.lines, options);
   let size = 0;
   if (added.some((line) => (size += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;
 

@@ -31,15 +31,15 @@ export function remember(reading) {
   activity.glimpses = [];
 }
 
+/** Whether `el` was one of the controls of a sighting. @param {Sighting} sighting @param {Element} el */
+export function wasIn(sighting, el) {
+  sighting.elements ??= new Set(controlsIn(sighting.reading.lines).map((control) => control.el));
+  return sighting.elements.has(el);
+}
+
 /** A test for whether an element has appeared since the page was last shown. */
 export function noveltyTest() {
   const sightings = [...new Set([memory.last, memory.page])].filter((sighting) => sighting !== null);
   /** @param {Element} el */
-  return (el) =>
-    sightings.length > 0 &&
-    !sightings.some((sighting) =>
-      (sighting.elements ??= new Set(controlsIn(sighting.reading.lines).map((control) => control.el))).has(
-        el,
-      ),
-    );
+  return (el) => sightings.length > 0 && !sightings.some((sighting) => wasIn(sighting, el));
 }
