@@ -7,19 +7,26 @@ from typing import Any
 
 from ..cdp.connection import CdpError, Channel, Json
 from ..errors import PageChanged
-from . import world as worlds
 from .calls import Calls
 from .discovery import Discovery
 from .shared import Shared
 from .world import World
 
+_WORLD = "browserd"
 # The browser's answers to a call that found its document gone, and so never ran.
 _NEVER_RAN = ("Cannot find context", "Could not find object", "uniqueContextId not found")
 
 
 class Frame:
-    def __init__(self, frame_id: str, channel: Channel, calls: Calls, shared: Shared) -> None:
+    def __init__(
+        self, frame_id: str, channel: Channel, calls: Calls, shared: Shared, is_owned: bool
+    ) -> None:
+        """`is_owned` says that another document holds it, or has opened it."""
         self.id = frame_id
+        # Worlds of one name share their wrappers of a node across a process. A wrapper that was
+        # made in one document is no `Element` in another, so documents that can reach each other
+        # have worlds of different names.
+        self.world_name = f"{_WORLD} {frame_id}" if is_owned else _WORLD
         self.channel = channel
         self._calls = calls
         self._shared = shared
@@ -53,7 +60,7 @@ class Frame:
             if not self._world:
                 channel, loader_id = self.channel, self.loader_id
                 made = await self._calls.send(
-                    channel, "Page.createIsolatedWorld", frameId=self.id, worldName=worlds.NAME
+                    channel, "Page.createIsolatedWorld", frameId=self.id, worldName=self.world_name
                 )
                 context = made["executionContextId"], self.unique_context_id
                 world = await World.install(channel, self._calls, self._shared, *context)

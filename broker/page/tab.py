@@ -10,7 +10,7 @@ from browserd.v1 import event_pb2
 
 from ..cdp.connection import Channel, Json
 from ..errors import BrokerError, BrowserLost, DialogOpen, PageChanged, TabClosed, TabCrashed
-from . import prepare, workers, world
+from . import prepare, workers
 from .calls import Calls
 from .frame import Frame
 from .grammar import inline
@@ -125,7 +125,9 @@ class Tab:
     def frame(self, frame_id: str, channel: Channel) -> Frame:
         """`channel` is where to look for a frame that is not known to be elsewhere."""
         if frame_id not in self.frames:
-            self.frames[frame_id] = Frame(frame_id, channel, self._document_calls, self._shared)
+            is_owned = frame_id != self.target_id or bool(self.opener_id)
+            calls = self._document_calls
+            self.frames[frame_id] = Frame(frame_id, channel, calls, self._shared, is_owned)
         return self.frames[frame_id]
 
     def _prepare(self, channel: Channel, attached: Json) -> None:
@@ -228,9 +230,10 @@ class Tab:
     def _on_other(self, channel: Channel, method: str, params: Json) -> None:
         self._shared.on_event(channel, method, params)
         match method:
-            case "Runtime.executionContextCreated" if params["context"]["name"] == world.NAME:
+            case "Runtime.executionContextCreated":
                 context = params["context"]
-                if frame := self.frames.get(context["auxData"]["frameId"]):
+                frame = self.frames.get(context.get("auxData", {}).get("frameId"))
+                if frame and context["name"] == frame.world_name:
                     frame.unique_context_id = context["uniqueId"]
             case "Debugger.paused":
                 self.paused_in = params["callFrames"][0]

@@ -14,7 +14,6 @@ from .console import thrown
 from .grammar import inline
 from .shared import Shared
 
-NAME = "browserd"
 _HANDED = "browserd-handed"
 # Facts that the page has already put in the snapshot's grammar.
 _FORMATTED = frozenset({"element", "cover", "now"})
