@@ -15,6 +15,8 @@ const marks = new WeakMap();
 const touched = new WeakMap();
 /** @type {WeakSet<Node>} */
 const watched = new WeakSet();
+/** @type {Set<WeakRef<Document | ShadowRoot>>} */
+const shadowTrees = new Set();
 const watchedSince = store.version++;
 
 export const activity = {
@@ -79,7 +81,25 @@ lifetime.addEventListener("abort", () => observer.disconnect());
 export function watch(root) {
   if (watched.has(root)) return;
   watched.add(root);
+  if (root !== document) shadowTrees.add(new WeakRef(root));
   observer.observe(root, OBSERVED);
+}
+
+/** The document, and the shadow trees in it that have been read. */
+export function trees() {
+  /** @type {(Document | ShadowRoot)[]} */
+  const found = [document];
+  for (const ref of shadowTrees) {
+    const root = ref.deref();
+    if (!root) shadowTrees.delete(ref);
+    else if (root.isConnected) found.push(root);
+  }
+  return found;
+}
+
+/** A document's own list leaves out those in its shadow trees. */
+export function animations() {
+  return trees().flatMap((root) => root.getAnimations());
 }
 
 /** Whether the content of `node` may have changed since `version`.

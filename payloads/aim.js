@@ -1,7 +1,9 @@
 // Finds a point at which a pointer really hits an element.
-import { closest, contains, elementAt, labelsOf, matches, nextFrame, parentOf } from "./dom.js";
+import { animations } from "./activity.js";
+import { closest, contains, elementAt, matches, nextFrame, parentOf } from "./dom.js";
 import { pending } from "./hook.js";
 import { INTERACTIVE } from "./kinds.js";
+import { standInsFor } from "./labels.js";
 import { isDisabled } from "./states.js";
 import { PRESS, Refusal, store } from "./store.js";
 import { mention, mentionCover } from "./subject.js";
@@ -14,6 +16,24 @@ const ALIGNMENTS = ["center", "end", "start"];
 
 /** Points of `el` that are in the viewport, the most natural first. @param {Element} el */
 export function* pointsOn(el) {
+  yield* pointsInBoxes(el);
+  if (el instanceof SVGElement) yield* pointsOnStrokes(el);
+}
+
+/** A shape with no fill can be hit only on its line. @param {Element} el */
+function* pointsOnStrokes(el) {
+  const shapes = [el, ...el.querySelectorAll("*")].filter((part) => part instanceof SVGGeometryElement);
+  for (const shape of shapes.filter((one) => one.checkVisibility()).slice(0, 20)) {
+    const [length, matrix] = [shape.getTotalLength(), shape.getScreenCTM()];
+    for (const share of length && matrix ? SPREAD : []) {
+      const { x, y } = shape.getPointAtLength(length * share).matrixTransform(matrix ?? undefined);
+      if (x >= 0 && y >= 0 && x < innerWidth && y < innerHeight) yield { x, y };
+    }
+  }
+}
+
+/** @param {Element} el */
+function* pointsInBoxes(el) {
   let boxes = [...Element.prototype.getClientRects.call(el)].filter((box) => box.width && box.height);
   if (el instanceof HTMLAreaElement) boxes = areaBoxes(el);
   if (!boxes.length) {
@@ -35,7 +55,9 @@ export function* pointsOn(el) {
 
 /** @param {HTMLAreaElement} area */
 function imageOf(area) {
-  return document.querySelector(`img[usemap="#${CSS.escape(area.closest("map")?.name ?? "")}"]`);
+  return /** @type {Document} */ (area.getRootNode()).querySelector(
+    `img[usemap="#${CSS.escape(area.closest("map")?.name ?? "")}"]`,
+  );
 }
 
 /** @param {HTMLAreaElement} area */
@@ -61,7 +83,7 @@ function surfacesOf(el) {
   const standIn = el instanceof HTMLInputElement || el instanceof HTMLSelectElement;
   const shown = !!drawn && Element.prototype.checkVisibility.call(drawn, { visibilityProperty: true });
   const own = boxless || (shown && (standIn || isVisible(drawn) || revealsOnHover(drawn)));
-  return [...(own ? [el] : []), ...labelsOf(el).filter(isVisible)];
+  return [...(own ? [el] : []), ...standInsFor(el).filter(isVisible)];
 }
 
 /** Something made transparent may show once the pointer is there. @param {Element} el */
@@ -104,7 +126,7 @@ function decorates(hit, field) {
  * inside it will do */
 export function reaches(hit, el, anyPart) {
   if (!hit) return false;
-  const surface = [el, ...labelsOf(el)].find((candidate) => contains(candidate, hit));
+  const surface = [el, ...standInsFor(el)].find((candidate) => contains(candidate, hit));
   if (!surface) return decorates(hit, el);
   const inner = closest(
     hit,
@@ -138,15 +160,13 @@ function search(el, surfaces, anyPart) {
 function mayMove(el) {
   return (
     pending().lively ||
-    document
-      .getAnimations()
-      .some(
-        ({ playState, effect }) =>
-          playState === "running" &&
-          effect instanceof KeyframeEffect &&
-          effect.target &&
-          contains(effect.target, el),
-      )
+    animations().some(
+      ({ playState, effect }) =>
+        playState === "running" &&
+        effect instanceof KeyframeEffect &&
+        effect.target &&
+        contains(effect.target, el),
+    )
   );
 }
 

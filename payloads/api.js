@@ -2,7 +2,7 @@
 import { aim, aimThrough, dropPoint } from "./aim.js";
 import { changes, hasReacted } from "./changes.js";
 import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./details.js";
-import { closest, elementAt, focusedElement, nextFrame } from "./dom.js";
+import { closest, elementAt, focusedElement, matches, nextFrame } from "./dom.js";
 import {
   beginEntry,
   choose,
@@ -18,6 +18,7 @@ import {
 import { identityOf, shownTexts } from "./evidence.js";
 import { guard, liftGuard, sawDrop, slippedFrom, watchDrop } from "./guard.js";
 import { ask } from "./hook.js";
+import { isBlanket, noteListeners } from "./listeners.js";
 import { locatorOf } from "./locator.js";
 import { admit, findLogin } from "./login.js";
 import { memory } from "./memory.js";
@@ -25,9 +26,10 @@ import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
 import { controlsIn } from "./reading.js";
 import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
 import { arm, isBusy, settle } from "./settle.js";
-import { isSecret } from "./states.js";
+import { isDisabled, isSecret } from "./states.js";
 import { Refusal, store } from "./store.js";
 import { mention, nodeOf, take } from "./subject.js";
+import { activate } from "./unseen.js";
 import { hasUnsentInput } from "./unsent.js";
 import { shows, view } from "./view.js";
 
@@ -55,6 +57,12 @@ function reported(result) {
 /** The element that a number means now, following it to its twin. @param {number} number */
 const current = (number) => resolve({ number }).el;
 
+/** @param {Element} el */
+function usable(el) {
+  if (isDisabled(el)) throw new Refusal("ELEMENT_DISABLED", { element: mention(el).text });
+  return el;
+}
+
 /** Elements that a script has returned. @type {Element[]} */
 const handed = [];
 
@@ -69,7 +77,10 @@ const calls = {
     [...store.entries.values()]
       .filter(({ kind, ref }) => kind === "iframe" && ref.deref()?.isConnected)
       .map(({ number }) => number),
-  hasNewClosedRoots: () => ask("closedRoots") ?? true,
+  survey: () => ({
+    closedRoots: ask("closedRoots") ?? true,
+    elements: document.getElementsByTagName("*").length,
+  }),
   take,
   mention: (number) => mention(nodeOf(number), true),
   mentionAt(point) {
@@ -79,7 +90,7 @@ const calls = {
   },
   mentionFocus() {
     const el = focusedElement();
-    return el && el !== document.body && el.localName !== "iframe" && document.hasFocus()
+    return el && el !== document.body && !matches(el, "iframe, frame, object, embed") && document.hasFocus()
       ? mention(el)
       : null;
   },
@@ -106,6 +117,7 @@ const calls = {
   reveal: (number) =>
     current(number).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" }),
   liftGuard,
+  activate: (number) => activate(/** @type {HTMLElement} */ (usable(current(number)))),
   arm() {
     noteFocus();
     arm();
@@ -183,12 +195,8 @@ export function install(channel) {
     /** @param {Element[]} elements */
     hold: (...elements) => void handed.splice(0, Infinity, ...elements),
     document: () => document,
-    /** @param {number[]} kinds what each node listens for @param {Node[]} nodes */
-    noteListeners(kinds, ...nodes) {
-      nodes.forEach((node, at) =>
-        kinds[at] ? store.listeners.set(node, kinds[at]) : store.listeners.delete(node),
-      );
-    },
+    noteListeners,
+    isBlanket,
     /** @param {string[]} selectors */
     noteDelegated(selectors) {
       store.delegated = selectors.filter((selector) => CSS.supports(`selector(${selector})`)).join(",");

@@ -2,6 +2,7 @@
 import { byteLength, count } from "./grammar.js";
 import { numberFor, numberForSpan } from "./numbers.js";
 import { controlsIn, controlsOf } from "./reading.js";
+import { withoutRepeats } from "./repeats.js";
 import { distancesFromView } from "./visibility.js";
 
 const CUT_BYTES = 56;
@@ -14,8 +15,10 @@ const LINES_AFTER_GROUP = 3;
 
 /** Lines picked in order of merit while they fit, counting the cuts between them. */
 class Selection {
-  /** @param {Line[]} lines @param {Printer} printer @param {number} budget */
-  constructor(lines, printer, budget) {
+  /** @param {Line[]} whole @param {Line[]} lines the same, less the controls that repeat
+   * @param {Printer} printer @param {number} budget */
+  constructor(whole, lines, printer, budget) {
+    this.whole = whole;
     this.lines = lines;
     this.printer = printer;
     this.budget = budget;
@@ -23,7 +26,15 @@ class Selection {
     this.picked = new Uint8Array(lines.length);
     /** @type {number[]} */
     this.order = [];
-    this.spent = CUT_BYTES;
+    this.spent = CUT_BYTES * (lines.some((line, index) => line !== whole[index]) ? 2 : 1);
+  }
+
+  /** Whether a cut lies on one side of a line. Lines that repeats have emptied need none.
+   * @param {number} index @param {number} step */
+  hasGap(index, step) {
+    do index += step;
+    while (this.lines[index]?.parts.length === 0);
+    return this.picked[index] === 0;
   }
 
   /** Picks from `indexes` until `share` of the budget has gone on them.
@@ -32,9 +43,8 @@ class Selection {
     const { picked, printer } = this;
     const ceiling = Math.min(this.budget, this.spent + share * this.budget);
     for (const index of indexes) {
-      if (picked[index]) continue;
-      const sides =
-        Number(index > 0 && !picked[index - 1]) + Number(index + 1 < picked.length && !picked[index + 1]);
+      if (picked[index] || !this.lines[index].parts.length) continue;
+      const sides = Number(this.hasGap(index, -1)) + Number(this.hasGap(index, 1));
       const cost =
         printer.measure(this.lines[index], this.room) + (sides - 1 + Number(printer.dropped > 0)) * CUT_BYTES;
       if (this.spent + cost > ceiling) return;
@@ -55,7 +65,7 @@ function longGroups(lines, offset) {
     if (!group || (offset && group.start <= offset && group.end >= offset + lines.length)) return null;
     let found = known.get(group);
     if (found === undefined) {
-      const foldable = group.kind === "nav" || group.kind === "table" || group.kind === "list";
+      const foldable = /^(?:nav|table|list|listbox)$/.test(group.kind);
       const long =
         group.end - group.start > LONG_GROUP ||
         (group.kind === "nav" &&
@@ -67,17 +77,19 @@ function longGroups(lines, offset) {
   return lines.map((line) => outermost(line.group));
 }
 
-/** @param {Line[]} lines @param {number} offset @param {Printer} printer @param {number} budget
+/** @param {Line[]} whole @param {number} offset @param {Printer} printer @param {number} budget
  * @param {boolean} fromTop whether to ignore the viewport */
-function select(lines, offset, printer, budget, fromTop) {
-  const selection = new Selection(lines, printer, budget);
-  const all = [...lines.keys()];
+function select(whole, offset, printer, budget, fromTop) {
+  const all = [...whole.keys()];
   if (fromTop) {
+    const selection = new Selection(whole, whole, printer, budget);
     selection.take(all, 1);
     return selection;
   }
-  const long = longGroups(lines, offset);
-  const distance = distancesFromView(lines);
+  const long = longGroups(whole, offset);
+  const distance = distancesFromView(whole);
+  const lines = withoutRepeats(whole, distance);
+  const selection = new Selection(whole, lines, printer, budget);
   /** @param {number} index */
   const depth = (index) => index + offset - (long[index]?.start ?? 0);
   /** @param {number} index */
@@ -131,6 +143,12 @@ function select(lines, offset, printer, budget, fromTop) {
     1,
   );
   selection.take(all.filter((index) => distance[index] < 0 && opens(index)).reverse(), 1);
+  // A list whose repeats have gone may have room for the rest of its items.
+  const thinned = new Set(long.filter((_, index) => lines[index] !== whole[index]));
+  selection.take(
+    nearestFirst(all.filter((index) => long[index]?.kind === "list" && thinned.has(long[index]))),
+    1,
+  );
   return selection;
 }
 
@@ -152,7 +170,7 @@ function cutFor(hidden, printer, header) {
 }
 
 /** @param {Selection} selection @param {number} offset */
-function printSelection({ lines, picked, printer, room }, offset) {
+function printSelection({ whole, lines, picked, printer, room }, offset) {
   /** @type {Printed[]} */
   const printed = [];
   /** @param {number} from */
@@ -162,14 +180,22 @@ function printSelection({ lines, picked, printer, room }, offset) {
     /** @type {Control | undefined} */ (
       group?.headed && picked[group.start - offset] ? lines[group.start - offset].parts[0] : undefined
     );
+  /** The lines whose repeated controls no other cut stands for. @type {number[]} */
+  const thinned = [];
+  let firstRepeat = 0;
+  /** @param {number} index */
+  function thin(index) {
+    if (thinned.push(index) === 1) firstRepeat = printed.length;
+  }
   for (let index = 0; index < lines.length;) {
     const line = lines[index];
     const { group } = line;
     const groupEnd = (group?.end ?? 0) - offset;
-    if (!picked[index]) {
+    if (!line.parts.length) thin(index++);
+    else if (!picked[index]) {
       const table = group?.kind === "table" && !printer.options.text ? headerOf(group) : undefined;
       const end = table ? Math.min(gapEnd(index), groupEnd) : gapEnd(index);
-      const hidden = lines.slice(index, end);
+      const hidden = whole.slice(index, end);
       if (
         hidden.length < 4 &&
         hidden.reduce((sum, short) => sum + printer.measure(short, Infinity), 0) <= CUT_BYTES - 12
@@ -184,7 +210,7 @@ function printSelection({ lines, picked, printer, room }, offset) {
       gapEnd(index + 1) >= groupEnd &&
       !printer.options.text
     ) {
-      const inside = lines.slice(index + 1, groupEnd);
+      const inside = whole.slice(index + 1, groupEnd);
       const links = controlsIn(inside).filter(({ kind }) => kind === "a").length;
       printed.push(
         printer.print(line, room, [["folded", links ? count(links, "link") : count(inside.length, "line")]]),
@@ -194,8 +220,17 @@ function printSelection({ lines, picked, printer, room }, offset) {
       printed.push(printer.print(line, room));
       if (printer.dropped)
         printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
+      if (line !== whole[index]) thin(index);
       index++;
     }
+  }
+  if (thinned.length) {
+    const repeats = thinned.reduce(
+      (sum, index) => sum + whole[index].parts.length - lines[index].parts.length,
+      0,
+    );
+    const span = numberForSpan(whole[thinned[0]], whole[thinned[thinned.length - 1]]);
+    printed.splice(firstRepeat, 0, printer.cut(repeats, "repeated control", `--in ${span}`));
   }
   return printed;
 }
@@ -232,7 +267,7 @@ export function printWithin(lines, offset, printer, budget, fromTop) {
     while (excess > 0 && selection.order.length) {
       const index = /** @type {number} */ (selection.order.pop());
       selection.picked[index] = 0;
-      excess -= printer.measure(lines[index], selection.room);
+      excess -= printer.measure(selection.lines[index], selection.room);
     }
   }
 }

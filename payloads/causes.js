@@ -4,6 +4,7 @@
 //
 // The page may replace any built-in later, so everything used is captured here, tables have no
 // prototype, and nothing is iterated.
+import { answerForProps } from "./props.js";
 
 /**
  * One link in a chain of consequences. Work that no action caused has `null` for its cause.
@@ -24,6 +25,7 @@ export function watchCauses(channel) {
 
   // A broker that adopts a tab installs this again.
   if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true }))) return;
+  answerForProps(channel);
 
   const { apply } = Reflect;
   const { Proxy, CustomEvent, WeakRef, performance, queueMicrotask } = window;

@@ -1,6 +1,7 @@
 // What `inspect element` and screenshots need to know of elements.
 import { pointsOn, project, reaches } from "./aim.js";
 import { elementAt } from "./dom.js";
+import { CONTAINERS } from "./kinds.js";
 import { numberFor } from "./numbers.js";
 import { controlsIn, readPage } from "./reading.js";
 import { isSecret } from "./states.js";
@@ -10,7 +11,6 @@ import { mention } from "./subject.js";
 
 const STYLES = `display visibility opacity position z-index overflow pointer-events cursor color
   background-color font-family font-size font-weight margin padding border`.split(/\s+/);
-const HOLDERS = /^(?:nav|table|dialog|pane|form|region|list|iframe)$/;
 const MARK_COLOURS = ["#c1121f", "#0353a4", "#1b7f3b", "#7b2cbf", "#9c4a00"];
 
 /** @param {Element} el @returns {Box} */
@@ -53,7 +53,7 @@ export function marks(beyond) {
     const middle = pointsOn(drawn).next().value;
     const hit = middle && elementAt(middle);
     const box = boxOf(drawn);
-    const shows = middle ? HOLDERS.test(kind) || (hit && reaches(hit, drawn, true)) : beyond && box.width;
+    const shows = middle ? CONTAINERS.has(kind) || (hit && reaches(hit, drawn, true)) : beyond && box.width;
     return shows ? { ...box, number: numberFor(control), isFrame: kind === "iframe" } : [];
   });
 }

@@ -1,8 +1,9 @@
 // What a trace keeps of an element, and of what a step brought about.
 import { elementAt, labelsOf, parentOf } from "./dom.js";
+import { valueOf } from "./editors.js";
 import { locatorOf } from "./locator.js";
-import { accessibleName, labelTexts, roleOf } from "./roles.js";
-import { isSecret, valueOf } from "./states.js";
+import { playwrightName, labelTexts, roleOf } from "./roles.js";
+import { isSecret } from "./states.js";
 import { store } from "./store.js";
 
 const NEWS = "[role=alert], [role=status], [class*=success], [class*=message], [class*=errornote], h1";
@@ -48,7 +49,7 @@ function identified(el) {
       kind: entry?.kind ?? "",
       tag: `${el.localName}`,
       role,
-      name: brief((role && parentOf(el) && accessibleName(el, role)) || entry?.name),
+      name: brief((role && parentOf(el) && playwrightName(el, role)) || entry?.name),
       label: brief(labelTexts(el)[0]),
       id: brief(getAttribute.call(el, "id")),
       test_id: brief(getAttribute.call(el, "data-testid")),

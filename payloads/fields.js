@@ -1,9 +1,10 @@
 // Prepares fields for text, sets those that take none, and reads them back.
 import { closest, contains, focusedElement, matches } from "./dom.js";
+import { drawnLines, isDrawnEditor, valueOf } from "./editors.js";
 import { head, tidy } from "./grammar.js";
 import { PICKERS, TOGGLES } from "./kinds.js";
 import { judge } from "./readback.js";
-import { checkedState, isDrawnEditor, isSecret, offeredOptions, optionLabel, valueOf } from "./states.js";
+import { checkedState, isSecret, offeredOptions, optionLabel } from "./states.js";
 import { Refusal, lifetime, store } from "./store.js";
 import { mention } from "./subject.js";
 import { isVisible } from "./visibility.js";
@@ -157,8 +158,7 @@ export function readBack({ text, replace }) {
     // Typing may replace a mask's blanks or a default, or be completed by the page.
     verdict = judge(text, got, "") === "rejected" ? verdict : "reformatted";
   }
-  const partlyDrawn =
-    field.querySelector(".CodeMirror-line, .view-line, .ace_line, .cm-line") && got.split("\n").length > 3;
+  const partlyDrawn = drawnLines(field).length > 3;
   const lines = new Set(partlyDrawn && got.length < text.length ? text.split("\n") : []);
   if (lines.size && got.split("\n").every((line) => lines.has(line))) verdict = "exact";
   return { ...mention(field, true), verdict, fields: fields.length };

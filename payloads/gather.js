@@ -1,10 +1,13 @@
 // Collects the controls and groups that the walk comes upon, and writes them into its lines.
+import { attributeFlags } from "./attributes.js";
 import { contentControl, fieldControl, nameByNeighbours } from "./controls.js";
-import { OPAQUE } from "./kinds.js";
+import { unmarked } from "./formatting.js";
+import { tidy } from "./grammar.js";
+import { OPAQUE, declaredKind, roleAttribute } from "./kinds.js";
 import { LineWriter, finishLine } from "./lines.js";
-import { textOf } from "./names.js";
 import { store } from "./store.js";
 import { measureGroups } from "./structure.js";
+import { needsNoPointer } from "./unseen.js";
 
 // More text than this is content that happens to be clickable, not a name.
 const LONGEST_IMPLIED_NAME = 200;
@@ -12,6 +15,7 @@ const LONGEST_IMPLIED_NAME = 200;
 const FEW_LINKS = 12;
 // One of these that holds nothing but a link is that link.
 const ITEM = /^(?:tab|menuitem|treeitem|option)$/;
+const OWN_STATE = /^(?:checked|mixed|selected|pressed|current|distinct)$/;
 
 /**
  * A control whose content is being walked.
@@ -21,16 +25,20 @@ const ITEM = /^(?:tab|menuitem|treeitem|option)$/;
  * @property {number} flags
  * @property {boolean} declared whether it says what it is
  * @property {boolean} evident whether that, or its cursor, shows it to be a target itself
+ * @property {"" | "drawn" | "chosen"} standsOut how it differs from its siblings, if it does: only
+ *   in how it is drawn, or in markup that says that it is the chosen one
  * @property {import("./lines.js").Mark} mark
- * @property {number} controls how many controls, groups and decorations there were before it
+ * @property {number} controls each of the gatherer's counts when it began
  * @property {number} groups
- * @property {number} decorations
+ * @property {number} markup
+ * @property {number} ligatures
  */
 
 /** @param {Element} el */
 function areaOf(el) {
   const { width, height } = el.getBoundingClientRect();
-  return width * height;
+  // A straight stroke has no area of its own.
+  return el instanceof SVGElement ? Math.max(width * height, width, height) : width * height;
 }
 
 export class Gatherer {
@@ -41,8 +49,11 @@ export class Gatherer {
   controls = [];
   /** @type {Set<Control>} */
   unnamed = new Set();
-  /** How many parts of names were decoration, which ARIA leaves out. */
-  decorations = 0;
+  /** @type {Set<Element>} */
+  styledInputs = new Set();
+  /** How many things in controls were more than text, and how many were words drawn as icons. */
+  markup = 0;
+  ligatures = 0;
 
   /** @param {Control} control */
   add(control) {
@@ -62,10 +73,18 @@ export class Gatherer {
     if (kind === "iframe") this.out.break();
   }
 
+  /** An input that is hidden, and is met by way of itself or of what stands in for it.
+   * @param {Element} input */
+  styledInput(input) {
+    if (this.styledInputs.has(input)) return;
+    this.styledInputs.add(input);
+    this.field(input, declaredKind(input, input.localName, roleAttribute(input)), attributeFlags(input));
+  }
+
   /** @param {Element} el @param {string} kind @param {number} flags @param {boolean} declared
    * @param {boolean} evident @returns {Opened} */
   openControl(el, kind, flags, declared, evident) {
-    const { controls, groups, decorations } = this;
+    const { controls, groups, markup, ligatures } = this;
     const mark = this.out.mark();
     return {
       el,
@@ -73,35 +92,65 @@ export class Gatherer {
       flags,
       declared,
       evident,
+      standsOut: "",
       mark,
       controls: controls.length,
       groups: groups.length,
-      decorations,
+      markup,
+      ligatures,
     };
   }
 
   /** @param {Opened} opened */
   closeControl(opened) {
     const nested =
-      this.controls.length > opened.controls || this.groups.slice(opened.groups).some(({ headed }) => headed);
-    if (nested) this.container(opened);
-    else this.leaf(opened);
+      this.controls.length > opened.controls ||
+      (this.groups.length > opened.groups && this.groups.slice(opened.groups).some(({ headed }) => headed));
+    if (opened.kind !== "item") {
+      if (nested) this.container(opened);
+      else this.leaf(opened);
+    }
+    if (opened.standsOut) this.distinguish(opened, nested);
+  }
+
+  /** Says of an element that it stands out: on its own control, on the one control that it holds,
+   * or else as an `item`. @param {Opened} opened @param {boolean} nested */
+  distinguish({ el, flags, standsOut, mark, controls }, nested) {
+    const { out } = this;
+    const inner = this.controls.slice(controls);
+    const isRow = el.matches("tr, [role=row]");
+    const leads = !isRow && (inner.length === 1 || (standsOut === "chosen" && !out.textSince(mark, true)));
+    const own = inner.find((control) => control.el === el) ?? (leads ? inner[0] : null);
+    const text = own || nested ? "" : out.textSince(mark);
+    const brief =
+      !isRow && !!text && text.length <= LONGEST_IMPLIED_NAME && out.lines.length - mark.line <= 3;
+    if (!own && ((!nested && !text) || el.closest("pre, code") || (!brief && standsOut !== "chosen"))) return;
+    const control =
+      own ?? contentControl(el, "item", flags, false, { text: brief ? text : "", whole: false, plain: true });
+    if (!control.states.some(([state]) => OWN_STATE.test(state))) control.states.push(["distinct", true]);
+    // An item is not counted as a control, so what holds it is read as it would be without.
+    if (!own && brief) out.replaceSince(mark, control);
+    else if (!own) out.insertAt(mark, control);
   }
 
   /** A control with no other inside: its content becomes its name. @param {Opened} opened */
   leaf(opened) {
-    const { el, kind, flags, mark } = opened;
-    let text = this.out.textSince(mark);
-    if (this.decorations > opened.decorations) text = textOf(el) || text;
-    if (!opened.declared && text.length > LONGEST_IMPLIED_NAME) {
-      return this.container({ ...opened, evident: getComputedStyle(el).cursor === "pointer" });
+    const { el, kind, flags, mark, declared } = opened;
+    const text = this.out.textSince(mark);
+    const listing = this.out.listingSince(mark, el);
+    if (!declared && (listing || text.length > LONGEST_IMPLIED_NAME)) {
+      const evident = getComputedStyle(el).cursor === "pointer" || (!!listing && store.listeners.has(el));
+      return this.container({ ...opened, evident });
     }
-    if (!text && !el.firstElementChild && !areaOf(el)) return;
+    if (!text && !el.firstElementChild && !areaOf(el) && !needsNoPointer(el)) return;
     const separator = !text && !opened.evident && el.localName === "li" && !store.listeners.has(el);
     if (separator && !el.querySelector("img, svg")) return;
-    const control = contentControl(el, kind, flags, text, true);
+    const [plain, hasLigature] = [this.markup === opened.markup, this.ligatures > opened.ligatures];
+    const control = contentControl(el, kind, flags, declared, { text, whole: true, plain, hasLigature });
+    if (listing)
+      control.states = [["text", listing], ...control.states.filter(([state]) => state !== "text")];
     if (kind === "hover" && !control.name) return;
-    if (!control.name && (kind === "combobox" || kind === "input")) this.unnamed.add(control);
+    if (!control.name && /^(?:combobox|input|number|slider)$/.test(kind)) this.unnamed.add(control);
     this.groups.length = opened.groups;
     this.out.replaceSince(mark, control);
     this.controls.push(control);
@@ -112,7 +161,7 @@ export class Gatherer {
    * @param {Opened} opened */
   container({ el, kind, flags, declared, evident, mark, controls }) {
     const inner = this.controls[controls];
-    const first = this.out.textSince(mark, true);
+    const first = tidy(unmarked(this.out.textSince(mark, true)));
     if (kind === "hover" && inner && !evident && !first) {
       if (store.hoverTriggers.has(el)) inner.states.push(["hover", true]);
       return;
@@ -122,7 +171,11 @@ export class Gatherer {
       if (!store.listeners.has(el) || (wrapsOne && areaOf(el) < 4 * areaOf(inner.el))) return;
     }
     if (wrapsOne && ITEM.test(kind) && inner.kind === "a") {
-      const { states } = contentControl(el, kind, flags, inner.name, true);
+      const { states } = contentControl(el, kind, flags, false, {
+        text: inner.name,
+        whole: true,
+        plain: true,
+      });
       return void Object.assign(inner, { kind, states: [...states, ...inner.states] });
     }
     if (!declared && !evident && kind !== "draggable" && kind !== "dropzone") {
@@ -131,7 +184,8 @@ export class Gatherer {
       if (!own || !first || first.length > LONGEST_IMPLIED_NAME) return;
       if (kind !== "hover" && inner?.kind === kind) return;
     }
-    const control = contentControl(el, kind, flags, first.length > LONGEST_IMPLIED_NAME ? "" : first, false);
+    const text = first.length > LONGEST_IMPLIED_NAME ? "" : first;
+    const control = contentControl(el, kind, flags, declared, { text, whole: false, plain: false });
     this.out.insertAt(mark, control);
     this.controls.push(control);
   }

@@ -1,16 +1,27 @@
 // The isolated world's side of the conversation with causes.js.
 import { store } from "./store.js";
 
-/** The answer, or null in a document that causes.js did not reach.
- * @param {"arm" | "disarm" | "pending" | "origin" | "closedRoots"} question @returns {any} */
-export function ask(question) {
+/** The answer, or null in a document that causes.js did not reach. @param {Event} question
+ * @returns {any} */
+function answerTo(question) {
   let answer = null;
   /** @param {Event} event */
   const hear = (event) => (answer = JSON.parse(/** @type {CustomEvent} */ (event).detail));
   performance.addEventListener(`${store.channel}!`, hear);
-  performance.dispatchEvent(new CustomEvent(store.channel, { detail: question }));
+  performance.dispatchEvent(question);
   performance.removeEventListener(`${store.channel}!`, hear);
   return answer;
+}
+
+/** @param {"arm" | "disarm" | "pending" | "origin" | "closedRoots"} question */
+export function ask(question) {
+  return answerTo(new CustomEvent(store.channel, { detail: question }));
+}
+
+/** Bits of `store.listeners`, by an element's index among all in `root`; null if that is not React's.
+ * @param {Element} root @returns {Record<string, number> | null} */
+export function handlersIn(root) {
+  return answerTo(new FocusEvent(`${store.channel}#`, { relatedTarget: root }));
 }
 
 /** @returns {Pending} */

@@ -1,20 +1,16 @@
 // Finds the triggers of menus that a style sheet opens on hover.
 import { matches, parentElementOf } from "./dom.js";
 import { store } from "./store.js";
+import { readSheets } from "./stylesheets.js";
 
 /** @typedef {{trigger: string, menu: string}} Reveal */
 
-/** @type {WeakMap<CSSStyleSheet, {count: number, reveals: Reveal[]}>} */
+/** @type {WeakMap<CSSStyleRule[], Reveal[]>} */
 const scanned = new WeakMap();
 
-/** @param {CSSRuleList} rules @param {Reveal[]} reveals */
+/** @param {CSSStyleRule[]} rules @param {Reveal[]} reveals */
 function scan(rules, reveals) {
   for (const rule of rules) {
-    if (!(rule instanceof CSSStyleRule)) {
-      if (rule instanceof CSSGroupingRule) scan(rule.cssRules, reveals);
-      continue;
-    }
-    if (!rule.selectorText.includes(":hover")) continue;
     const { display, visibility, opacity, maxHeight, height, left } = rule.style;
     if (!(
       (display && display !== "none") ||
@@ -35,20 +31,14 @@ function scan(rules, reveals) {
   }
 }
 
-/** @param {CSSStyleSheet} sheet */
-function revealsOf(sheet) {
-  let rules;
-  try {
-    rules = sheet.cssRules;
-  } catch {
-    return []; // Another origin's sheet cannot be read.
+/** @param {CSSStyleRule[]} rules one sheet's, for `:hover` */
+function revealsOf(rules) {
+  let reveals = scanned.get(rules);
+  if (!reveals) {
+    scanned.set(rules, (reveals = []));
+    scan(rules, reveals);
   }
-  let known = scanned.get(sheet);
-  if (known?.count !== rules.length) {
-    scanned.set(sheet, (known = { count: rules.length, reveals: [] }));
-    scan(rules, known.reveals);
-  }
-  return known.reveals;
+  return reveals;
 }
 
 /** @param {Element} menu @param {string} selector */
@@ -67,7 +57,7 @@ export function markHoverTriggers(hidden) {
   let found = false;
   const menus = hidden.filter((el) => el.firstChild);
   for (const [root, candidates] of Map.groupBy(menus, (el) => /** @type {Document} */ (el.getRootNode()))) {
-    const reveals = [...root.styleSheets, ...root.adoptedStyleSheets].flatMap(revealsOf);
+    const reveals = readSheets(root).flatMap(revealsOf);
     const anyMenu = reveals.map(({ menu }) => menu).join(",");
     for (const el of anyMenu ? candidates : []) {
       const reveal = matches(el, anyMenu) && reveals.find(({ menu }) => matches(el, menu));

@@ -4,6 +4,8 @@
 const CONTROL_ROLES = Object.assign(Object.create(null), {
   button: "button",
   link: "a",
+  "doc-noteref": "a",
+  "doc-backlink": "a",
   checkbox: "checkbox",
   menuitemcheckbox: "checkbox",
   radio: "radio",
@@ -32,7 +34,7 @@ const GROUPS = Object.assign(Object.create(null), {
   ul: "list",
   ol: "list",
   list: "list",
-  listbox: "list",
+  listbox: "listbox",
   tree: "list",
   feed: "list",
   form: "form",
@@ -57,10 +59,34 @@ export const INTERACTIVE =
     .map((role) => `[role=${role}]`)
     .join(", ");
 
+/** Kinds that hold lines of the page, rather than say something themselves. */
+export const CONTAINERS = new Set("nav table dialog pane form region listbox iframe".split(" "));
+
+/** The role that the markup asks for. Later ones in its list are for browsers that lack the first.
+ * @param {Element} el */
+export function roleAttribute(el) {
+  const value = el.getAttribute("role") ?? "";
+  if (!/[^a-z-]/.test(value)) return value;
+  const roles = value.toLowerCase().trim().split(/\s+/);
+  return (
+    roles.find((role) => CONTROL_ROLES[role] ?? GROUPS[role] ?? /^(?:none|presentation)$/.test(role)) ??
+    roles[0]
+  );
+}
+
+/** An <embed> does not say whether it has a frame, so what it was given to show must. @param {Element} el */
+function embedsDocument(el) {
+  const { type, src } = /** @type {HTMLEmbedElement} */ (el);
+  const media = type
+    ? /^(?:image\/(?!svg)|audio|video)|flash/.test(type)
+    : /\.(?:png|jpe?g|gif|webp|swf)(?:$|\?)/i.test(src);
+  return !!src && !media;
+}
+
 /** @param {HTMLInputElement} input @param {string} role */
 function inputKind(input, role) {
   const { type } = input;
-  if (/^(?:button|submit|reset|image)$/.test(type)) return "button";
+  if (/^(?:button|submit|reset|image)$/.test(type)) return TOGGLES.has(role) ? role : "button";
   if (type === "checkbox" && role === "switch") return role;
   if (PICKERS.has(type) || /^(?:checkbox|radio|file|password)$/.test(type)) return type;
   return role === "combobox" || input.hasAttribute("list") ? "combobox" : "input";
@@ -78,6 +104,10 @@ export function declaredKind(el, tag, role) {
       return tag;
     case "frame":
       return "iframe";
+    case "object":
+      return /** @type {HTMLObjectElement} */ (el).contentWindow ? "iframe" : "";
+    case "embed":
+      return embedsDocument(el) ? "iframe" : "";
     case "video":
     case "audio":
       return el.hasAttribute("controls") ? tag : "";

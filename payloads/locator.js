@@ -1,6 +1,6 @@
 // The most durable Playwright locator that finds an element and nothing else.
 import { firstChildOf, matches, nextSiblingOf, parentNodeOf, parentOf, textContentOf } from "./dom.js";
-import { accessibleName, hasDrawnText, isExposed, labelTexts, mayHaveRole, roleOf } from "./roles.js";
+import { playwrightName, hasDrawnText, isExposed, labelTexts, mayHaveRole, roleOf } from "./roles.js";
 
 /** A call, such as ["get_by_role", "button", {name: "Save"}]. `has` is the whole text of a part.
  * @typedef {[method: string, argument: string | number | null, options: {name?: string, exact?: boolean, has_text?: string, has?: string}]} Call */
@@ -73,7 +73,7 @@ function byRole(role, name, exact = false) {
         (el) =>
           mayRead(el) &&
           roleOf(el) === role &&
-          (!name || reads(accessibleName(el, role), name, exact)) &&
+          (!name || reads(playwrightName(el, role), name, exact)) &&
           isExposed(el),
       ),
   };
@@ -107,7 +107,7 @@ const byAttribute = (el, method, name) =>
 function meaningful(el) {
   const ways = [];
   const role = roleOf(el);
-  const name = role && !el.matches("input:is([type=password], [type=file])") ? accessibleName(el, role) : "";
+  const name = role && !el.matches("input:is([type=password], [type=file])") ? playwrightName(el, role) : "";
   if (lasting(name)) ways.push(byRole(role, lasting(name)));
   if (name && name.length <= LONGEST_TEXT && !hasDrawnText(el)) ways.push(byRole(role, name, true));
   const labelled =
@@ -185,7 +185,7 @@ function scopes(holder) {
   const role = roleOf(holder);
   const kinds = ROWS.test(role) ? [byRole(role)] : authored(holder);
   const named = LANDMARKS.test(role)
-    ? [byRole(role, lasting(accessibleName(holder, role))), byRole(role)]
+    ? [byRole(role, lasting(playwrightName(holder, role))), byRole(role)]
     : [];
   const testId = holder.matches("[data-testid]")
     ? meaningful(holder).filter(({ calls }) => calls[0][0] === "get_by_test_id")

@@ -4,17 +4,17 @@ import { activity } from "./activity.js";
 import { focusedElement } from "./dom.js";
 import { formatElement, head } from "./grammar.js";
 import { identify, isUntouched, labelOf, namingField, samePlace, sameRecord } from "./identity.js";
+import { CONTAINERS } from "./kinds.js";
 import { controlsIn, readPage } from "./reading.js";
 import { Refusal, store } from "./store.js";
 
 // Past this many, the entries of elements that are gone are forgotten, and can have no twin.
 const MOST_ENTRIES = 50000;
-const CONTAINERS = /^(?:nav|table|dialog|pane|form|region|dropzone|iframe|editor)$/;
 let pruneAt = MOST_ENTRIES;
 
 /** @param {Element} el @param {string} kind */
 function identityOf(el, kind) {
-  return identify(el, CONTAINERS.test(kind));
+  return identify(el, CONTAINERS.has(kind) || kind === "dropzone" || kind === "editor");
 }
 
 /** Whether `el` is still what `entry` was given for; the entry is retired if not.

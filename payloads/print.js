@@ -9,7 +9,7 @@ const LONGEST_PIECE = 240;
 // Saying that something was cut takes about this many bytes.
 const WORTH_A_CUT = 60;
 const UNFOCUSED =
-  /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|table|nav|form|dropzone|draggable)$/;
+  /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|table|nav|form|dropzone|draggable|item)$/;
 
 /** @param {Element} link */
 function destination(link) {
@@ -64,7 +64,11 @@ export class Printer {
       const shown = states
         .filter(([key]) => key === "value" || key === "text" || key === "href")
         .map(([, value]) => value);
-      return control.group && kind !== "table" ? "" : tidy([name, ...shown].join(" "));
+      const text = states.find(([key]) => key === "text")?.[1];
+      // What it shows may be its name over again, with marks of formatting.
+      const said = `${text}`.replace(/~~|[\s^_]/g, "") === name.replace(/[\s^_]/g, "") ? "" : name;
+      const label = states.some(([key]) => key === "struck") ? `~~${said}~~` : said;
+      return control.group && kind !== "table" && kind !== "listbox" ? "" : tidy([label, ...shown].join(" "));
     }
     const number = elements ? numberFor(control) : (store.entryOf.get(el)?.number ?? this.nextNumber++);
     const fresh = this.isNew(el);
@@ -91,7 +95,10 @@ export class Printer {
         if (row) piece = piece.replaceAll("|", "\\|");
       } else if (part) piece = this.control(part, room, elements, extra);
       if (!piece) continue;
-      const glued = !text || (typeof part === "string" && /^[,.;:!?)]/.test(part) && !text.endsWith("|"));
+      const glued =
+        !text ||
+        /\s$/.test(text.slice(-1)) ||
+        (typeof part === "string" && /^[,.;:!?)]/.test(part) && !text.endsWith("|"));
       text += glued ? piece : ` ${piece}`;
     }
     // Without their marks, pieces may join into structure, so they are escaped together.

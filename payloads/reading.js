@@ -1,10 +1,17 @@
 // Reads the page, or the modal that stands in front of it.
+import { trees } from "./activity.js";
 import { closest, contains, elementAt, matches } from "./dom.js";
 import { markHoverTriggers } from "./hover.js";
+import { noteProps } from "./listeners.js";
 import { isVisible } from "./visibility.js";
 import { walk } from "./walk.js";
 
 const POPUPS = "[role=listbox], [role=menu], [role=tooltip], [role=alert], [role=status], [role=dialog]";
+
+/** @param {string} selector */
+function inAnyTree(selector) {
+  return trees().flatMap((root) => [...root.querySelectorAll(selector)]);
+}
 
 /** Whether a fixed backdrop takes every corner of the viewport. @param {Element} dialog */
 function hasBackdrop(dialog) {
@@ -43,10 +50,10 @@ function findModal(dialogs) {
 /** Menus and messages that belong with a modal but are attached elsewhere. @param {Element} modal */
 function popupsOver(modal) {
   if (matches(modal, ":modal")) return [];
-  const popups = [...document.querySelectorAll(POPUPS)].filter(
+  const popups = inAnyTree(POPUPS).filter(
     (el) => !contains(modal, el) && !contains(el, modal) && isVisible(el) && isOnTop(el),
   );
-  return popups.filter((el) => !popups.some((outer) => outer !== el && outer.contains(el)));
+  return popups.filter((el) => !popups.some((outer) => outer !== el && contains(outer, el)));
 }
 
 /** @param {Element[]} roots */
@@ -57,9 +64,10 @@ function walkFully(roots) {
 
 /** @returns {Reading} */
 export function readPage() {
+  noteProps();
   const page = walkFully(document.documentElement ? [document.documentElement] : []);
   // A native modal escapes an inert ancestor, where the walk does not go.
-  const modal = findModal([...new Set([...page.dialogs, ...document.querySelectorAll("dialog:modal")])]);
+  const modal = findModal([...new Set([...page.dialogs, ...inAnyTree("dialog:modal")])]);
   const { lines, groups, limit } = modal ? walkFully([modal, ...popupsOver(modal)]) : page;
   return { lines, groups, modal, limit };
 }

@@ -1,6 +1,6 @@
 // Roles and names as Playwright's locators work them out, near enough to tell what they will match.
 import { closest, labelsOf, referenced } from "./dom.js";
-import { ariaName, labelledName, textOf } from "./names.js";
+import { accessibleName } from "./names.js";
 
 /** What has each role without saying so. @type {Record<string, string>} */
 const IMPLIED = {
@@ -49,10 +49,9 @@ export function isExposed(el) {
 }
 
 /** @param {Element} el @param {string} role */
-export function accessibleName(el, role) {
+export function playwrightName(el, role) {
   const isField = el.matches("input, select, textarea");
-  const content = !isField && NAMED_BY_CONTENT.test(role) ? textOf(el) : "";
-  return ariaName(el) || (labelsOf(el).length ? "" : content) || el.getAttribute("alt") || labelledName(el);
+  return accessibleName(el, !isField && NAMED_BY_CONTENT.test(role), true);
 }
 
 /** Whether styles add to its text, as icon fonts do, so that its name is not known exactly.

@@ -2,7 +2,7 @@
 import { nextFrame, scriptless, sleep } from "./dom.js";
 import { ask, pending } from "./hook.js";
 import { lifetime, store } from "./store.js";
-import { activity } from "./activity.js";
+import { activity, animations } from "./activity.js";
 
 const TIMERS_MS = 2500;
 const LOOPS_MS = 1000;
@@ -27,7 +27,7 @@ window.navigation?.addEventListener(
 
 /** From now on, what input starts is put down to a new action. */
 export function arm() {
-  earlier = new WeakSet(document.getAnimations());
+  earlier = new WeakSet(animations());
   downloadAsked = false;
   ask("arm");
 }
@@ -56,7 +56,7 @@ function covers(el) {
 
 /** Whether the page might yet change by itself. */
 export function isBusy() {
-  return pending().busy || document.readyState !== "complete" || document.getAnimations().some(matters);
+  return pending().busy || document.readyState !== "complete" || animations().some(matters);
 }
 
 /** Resolves to what was still under way when the wait ended, if anything.
@@ -71,9 +71,7 @@ export async function settle({ limit, loading, bystander }) {
     const { request, timer, loop, later } = pending();
     if (request) lastRequest = now;
     if (activity.lastCaused !== seen) [lastChange, seen] = [now, activity.lastCaused];
-    const animating = document
-      .getAnimations()
-      .some((animation) => !earlier.has(animation) && matters(animation));
+    const animating = animations().some((animation) => !earlier.has(animation) && matters(animation));
     const looping =
       !loading && loop >= 0 && now - start + loop < LOOPS_MS && now - lastChange + loop < IDLE_LOOP_MS;
     const timing = timer && now - lastRequest < (loading ? LOOPS_MS : TIMERS_MS);

@@ -1,39 +1,11 @@
 // The state of a control that matters to someone about to use it.
+import { ARIA, DISABLED, FOCUSABLE } from "./attributes.js";
 import { closest, matches, referenced } from "./dom.js";
+import { placeholderOf, undrawnPartsOf, valueOf } from "./editors.js";
 import { tidy } from "./grammar.js";
-import { DRAWN_EDITOR, TOGGLES } from "./kinds.js";
+import { TOGGLES } from "./kinds.js";
 import { textOf } from "./names.js";
 import { store } from "./store.js";
-
-/** @param {Element} el */
-export function isDrawnEditor(el) {
-  return DRAWN_EDITOR.test(el.getAttribute("class") ?? "");
-}
-
-/** What a field or an editor holds. A code editor draws only the lines near its viewport.
- * @param {Element} el @returns {string} */
-export function valueOf(el) {
-  if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) return el.value;
-  const drawn = [...el.querySelectorAll(".CodeMirror-line, .view-line, .ace_line, .cm-line")].filter((line) =>
-    line.checkVisibility({ visibilityProperty: true }),
-  );
-  if (!drawn.length) {
-    // `innerText` would put an empty line between paragraphs.
-    const paragraphs = [...el.childNodes].every((node) => node instanceof HTMLParagraphElement);
-    const blocks = /** @type {HTMLElement[]} */ (paragraphs ? [...el.children] : [el]);
-    return blocks
-      .map((block) => block.innerText.replace(/\n+$/, ""))
-      .join("\n")
-      .replaceAll("\xa0", " ");
-  }
-  return drawn
-    .map((line) => ({ top: line.getBoundingClientRect().top, line }))
-    .sort((a, b) => a.top - b.top)
-    .map(({ line }) => (line.querySelector(".cm-placeholder") ? "" : line.textContent))
-    .join("\n")
-    .replaceAll("\xa0", " ")
-    .replaceAll("\u200b", "");
-}
 
 /** Once a password field, always one: "show password" must not show it here.
  * @param {Element} el */
@@ -44,8 +16,9 @@ export function isSecret(el) {
 
 /** @param {Element} el @returns {boolean | "mixed"} */
 export function checkedState(el) {
-  if (el instanceof HTMLInputElement) return el.indeterminate ? "mixed" : el.checked;
-  const value = el.getAttribute("aria-checked") ?? el.getAttribute("aria-pressed");
+  if (el instanceof HTMLInputElement && (el.type === "checkbox" || el.type === "radio"))
+    return el.indeterminate && el.type === "checkbox" ? "mixed" : el.checked;
+  const value = (el.getAttribute("aria-checked") ?? el.getAttribute("aria-pressed"))?.toLowerCase();
   return value === "mixed" ? value : value === "true";
 }
 
@@ -75,11 +48,13 @@ function addValue(el, kind, name, states) {
   }
   const files = el instanceof HTMLInputElement && el.files;
   const value = files ? [...files].map((file) => file.name).join("|") : valueOf(el);
-  const placeholder = tidy(el.getAttribute("placeholder"));
+  const placeholder = value ? "" : placeholderOf(el);
   if (isSecret(el)) {
     if (value) states.push(["filled", true]);
   } else if (value) states.push(["value", value]);
   else if (placeholder && placeholder !== name) states.push(["placeholder", placeholder]);
+  const undrawn = kind === "editor" ? undrawnPartsOf(el) : "";
+  if (undrawn) states.push(["partial", undrawn]);
   if (kind === "range" && el instanceof HTMLInputElement) {
     states.push(["min", Number(el.min || 0)], ["max", Number(el.max || 100)]);
   }
@@ -94,7 +69,7 @@ function invalidity(el) {
     // The browser's message can quote the value.
     if (due) return isSecret(el) || field.validationMessage;
   }
-  if (!/^(?:true|grammar|spelling)$/.test(el.getAttribute("aria-invalid") ?? "")) return false;
+  if (/^(?:|false|undefined)$/i.test(el.getAttribute("aria-invalid") ?? "")) return false;
   return (
     tidy(
       referenced(el, "aria-errormessage")
@@ -108,25 +83,36 @@ function invalidity(el) {
 function addAria(el, states) {
   const value = el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow");
   if (value && !states.some(([name]) => name === "value")) states.push(["value", value]);
-  if (el.getAttribute("aria-selected") === "true") states.push(["selected", true]);
-  if (el.getAttribute("aria-pressed") === "true") states.push(["pressed", true]);
-  if (el.getAttribute("aria-expanded") === "true") states.push(["expanded", true]);
-  if ((el.getAttribute("aria-current") ?? "false") !== "false") states.push(["current", true]);
+  for (const name of ["selected", "pressed", "expanded"]) {
+    const given = el.getAttribute(`aria-${name}`)?.toLowerCase();
+    if (given === "true" || (given === "mixed" && name === "pressed"))
+      states.push([given === "true" ? name : given, true]);
+  }
+  if ((el.getAttribute("aria-current") || "false") !== "false") states.push(["current", true]);
 }
 
 /** @param {Element} el @param {string} kind @param {string} name @param {boolean} field
- * @param {boolean} aria whether it has any ARIA attribute @returns {State[]} */
-export function statesOf(el, kind, name, field, aria) {
+ * @param {number} flags from attributes.js @returns {State[]} */
+export function statesOf(el, kind, name, field, flags) {
   /** @type {State[]} */
   const states = [];
-  if (kind === "a" && !aria) return states;
-  if (TOGGLES.has(kind)) {
+  const aria = flags & ARIA;
+  if (kind === "a" && !(flags & (ARIA | DISABLED))) return states;
+  if (TOGGLES.has(kind) || (aria && el.hasAttribute("aria-checked"))) {
     const checked = checkedState(el);
     if (checked) states.push([checked === true ? "checked" : checked, true]);
-  } else if (field && kind !== "button") addValue(el, kind, name, states);
+  } else if (field && kind !== "button" && kind !== "a") addValue(el, kind, name, states);
   if (aria) addAria(el, states);
-  if (el.localName === "summary" && el.parentElement?.hasAttribute("open")) states.push(["expanded", true]);
-  if (matches(el, ":disabled, [aria-disabled=true]")) states.push(["disabled", true]);
+  if (
+    el.localName === "summary" &&
+    el.parentElement?.hasAttribute("open") &&
+    !el.hasAttribute("aria-expanded")
+  )
+    states.push(["expanded", true]);
+  // Chromium passes a holder's aria-disabled on only to what can take the focus.
+  const inherits =
+    flags & DISABLED && (field || flags & FOCUSABLE || matches(el, "a[href], button, summary"));
+  if (inherits || matches(el, ":disabled, [aria-disabled=true]")) states.push(["disabled", true]);
   if (!field && !aria) return states;
   if (matches(el, "[readonly], [aria-readonly=true]")) states.push(["readonly", true]);
   if (matches(el, ":required, [aria-required=true]")) states.push(["required", true]);

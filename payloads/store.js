@@ -2,7 +2,7 @@
 // that a broker which restarts, or is upgraded, finds the same numbers.
 
 /** @type {Store} */
-export const store = (globalThis.browserdStore ??= {
+const empty = {
   channel: "",
   next: 1,
   version: 1,
@@ -13,10 +13,14 @@ export const store = (globalThis.browserdStore ??= {
   closedRoots: new WeakMap(),
   listeners: new WeakMap(),
   delegated: "",
+  roots: [],
   hoverTriggers: new WeakSet(),
   secrets: new WeakSet(),
   edited: new Set(),
-});
+};
+
+/** One that an earlier release left may lack some of the fields. @type {Store} */
+export const store = (globalThis.browserdStore = { ...empty, ...globalThis.browserdStore });
 
 globalThis.browserdStop?.abort();
 
@@ -28,6 +32,7 @@ export const PRESS = 1;
 export const HOVER = 2;
 export const DROP = 4;
 export const WHEEL = 8;
+export const ROOT = 16;
 
 /** An expected failure, which the broker turns into the error with this reason. */
 export class Refusal extends Error {

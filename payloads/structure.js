@@ -1,12 +1,11 @@
 // The shape of a page around its controls: headings, alerts, rows, and the groups that lines form.
-import { ARIA } from "./controls.js";
+import { ARIA } from "./attributes.js";
 import { groupKind } from "./kinds.js";
-import { ariaName, textOf } from "./names.js";
+import { accessibleName, ariaName, textOf } from "./names.js";
+import { statesOf } from "./states.js";
 import { hiddenExtent, scrollsByScript } from "./visibility.js";
 
 const ALERT_CLASS = /(?:^|[ _-])(?:errorlist|errornote|error|alert-danger|invalid-feedback)(?: |$)/;
-const NOT_IN_A_ROW = "table, h1, h2, h3, iframe, nav, pre, [role=row]";
-const ARIA_CELL = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 
 /** The mark that begins the lines of a heading or an alert, or nothing.
  * @param {Element} el @param {string} tag @param {string} role @param {string | null} classes */
@@ -21,33 +20,6 @@ export function leadFor(el, tag, role, classes) {
 /** @param {Element} table */
 function isDataTable(table) {
   return !(table instanceof HTMLTableElement) || (table.rows.length > 1 && !table.querySelector("table"));
-}
-
-/** A row of one cell is a banner or a layout, unless its table has one column with a header.
- * @param {Element} row */
-export function isDataRow(row) {
-  if (row.querySelector(NOT_IN_A_ROW)) return false;
-  // A grid may wrap a row's cells, to pin some of them.
-  if (row.childElementCount === 1 && row.querySelectorAll(ARIA_CELL).length > 1) return true;
-  const top = row.childElementCount === 1 && row.closest("table")?.tHead?.rows[0];
-  return top ? top.cells.length === 1 && top.cells[0].colSpan === 1 : row.childElementCount > 1;
-}
-
-/** @param {Element} el @param {string} tag @param {string} role */
-export function followsACell(el, tag, role) {
-  if (tag === "td" || tag === "th") return !!el.previousElementSibling;
-  if (!/cell$|header$/.test(role)) return false;
-  return !!el.previousElementSibling || el !== (el.closest("[role=row]")?.querySelector(ARIA_CELL) ?? el);
-}
-
-/** The rows in `el` in the order that they are drawn, if they say so: a grid that recycles its rows
- * moves them by style alone. @param {Element} el */
-export function rankedRows(el) {
-  if (!el.firstElementChild?.ariaRowIndex) return null;
-  const rows = [...el.children];
-  return rows.every((row) => row.ariaRowIndex)
-    ? rows.sort((a, b) => Number(a.ariaRowIndex) - Number(b.ariaRowIndex))
-    : null;
 }
 
 /** @param {Line} line */
@@ -74,15 +46,21 @@ export function groupFor(el, tag, role, flags, scrolls, takesDrops) {
   let kind = groupKind(tag, role);
   if (!kind && !scrolls) return null;
   if (kind === "table" && !isDataTable(el)) kind = "";
+  if (kind === "listbox") {
+    const name = accessibleName(el, false);
+    return { kind, name, caption: null, states: statesOf(el, kind, name, false, flags) };
+  }
   const label = flags & ARIA ? ariaName(el) : "";
   const caption = kind === "table" && !label ? /** @type {HTMLTableElement} */ (el).caption : null;
   const name = caption ? textOf(caption) : label;
   if (scrolls && kind !== "dialog" && kind !== "table") kind = "pane";
   else if (takesDrops) kind = "dropzone";
-  return !kind || ((kind === "region" || kind === "form") && !name) ? null : { kind, name, caption };
+  return !kind || ((kind === "region" || kind === "form") && !name)
+    ? null
+    : { kind, name, caption, states: [] };
 }
 
-/** Works out where each group begins and ends, and counts the rows of tables.
+/** Works out where each group begins and ends, and counts what tables and listboxes hold.
  * @param {Line[]} lines @param {Group[]} groups */
 export function measureGroups(lines, groups) {
   lines.forEach((line, index) => {
@@ -93,10 +71,27 @@ export function measureGroups(lines, groups) {
   });
   for (const group of groups) {
     const header = /** @type {Control} */ (lines[group.start]?.parts[0]);
-    if (group.kind !== "table" || header?.group !== group) continue;
-    const rows = lines
-      .slice(group.start, group.end)
-      .filter((line) => line.lead === "| " && !isHeaderRow(line));
-    header.states.unshift(["rows", rows.length]);
+    if (header?.group !== group) continue;
+    if (group.kind === "table")
+      header.states.unshift(...sizeOfTable(group, lines.slice(group.start, group.end)));
+    if (group.kind === "listbox")
+      header.states.unshift(...sizeOfListbox(lines.slice(group.start, group.end)));
   }
+}
+
+/** @param {Group} group @param {Line[]} lines @returns {State[]} */
+function sizeOfTable({ table }, lines) {
+  const rows = lines.filter((line) => line.lead === "| " && !isHeaderRow(line)).length;
+  const partial = table?.partial(rows);
+  return [["rows", rows], ...(partial ? [/** @type {State} */ (["partial", partial])] : [])];
+}
+
+/** @param {Line[]} lines @returns {State[]} */
+function sizeOfListbox(lines) {
+  const parts = /** @type {Control[]} */ (lines.flatMap((line) => line.parts));
+  const options = parts.filter((part) => part?.kind === "option");
+  const all = Number(options[0]?.el.ariaSetSize);
+  const partial =
+    all > options.length || all === -1 ? `${options.length} of ${all < 0 ? "more" : all} items` : "";
+  return [["items", options.length], ...(partial ? [/** @type {State} */ (["partial", partial])] : [])];
 }

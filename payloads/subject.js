@@ -1,5 +1,6 @@
 // The element that a step is about, and how outcomes and errors name it.
-import { closest, matches } from "./dom.js";
+import { ARIA, attributeFlags } from "./attributes.js";
+import { closest, matches, unclobbered } from "./dom.js";
 import { head, tidy } from "./grammar.js";
 import { isField } from "./kinds.js";
 import { rememberState } from "./memory.js";
@@ -9,6 +10,7 @@ import { describe } from "./print.js";
 import { controlsIn } from "./reading.js";
 import { statesOf } from "./states.js";
 import { Refusal, store } from "./store.js";
+import { needsNoPointer } from "./unseen.js";
 import { walk } from "./walk.js";
 
 /** The node that was given `number`, whatever has become of it. @param {number} number */
@@ -23,7 +25,13 @@ function controlFor(el) {
   const entry = store.entryOf.get(el);
   if (entry && !entry.retired && (!el.isConnected || currentNumber(el))) {
     const { kind, name } = entry;
-    const states = statesOf(el, kind, name, isField(el.localName, kind), true);
+    const states = statesOf(
+      el,
+      kind,
+      name,
+      isField(el.localName, kind),
+      attributeFlags(el instanceof HTMLFormElement ? unclobbered(el) : el) | ARIA,
+    );
     return { el, kind, name, states: entry.guessed ? [...states, ["guessed", true]] : states };
   }
   const found = controlsIn(walk([el]).lines).find((control) => control.el === el);
@@ -58,5 +66,5 @@ export function mentionCover(hit, wanted) {
 /** Finds what a target means now, and gives it a number if it has none. @param {Target} target */
 export function take(target) {
   const { el, twin } = resolve(target);
-  return { ...mention(el), twin };
+  return { ...mention(el), twin, needsNoPointer: needsNoPointer(el) };
 }

@@ -21,7 +21,7 @@ interface Line {
   /** The mark of a heading, an alert or a row, with its space; or nothing. */
   lead: string;
   group: Group | null;
-  /** Whether its white space matters. */
+  /** Whether a line break of preformatted text begins or ends it. */
   pre: boolean;
   /** What it says, without numbers; worked out on demand. */
   key: string | null;
@@ -38,6 +38,7 @@ interface Group {
   end: number;
   /** Whether its first line is a control that stands for it. */
   headed: boolean;
+  table?: import("./tables.js").Table;
 }
 
 /** The page, or its modal, as lines. */
@@ -100,6 +101,8 @@ interface Store {
   closedRoots: WeakMap<Element, ShadowRoot>;
   listeners: WeakMap<Node, number>;
   delegated: string;
+  /** Nodes that listen as a framework's root does, on behalf of what is in them. */
+  roots: WeakRef<Element>[];
   hoverTriggers: WeakSet<Element>;
   secrets: WeakSet<Element>;
   /** Fields that have had input since their form was last submitted. */

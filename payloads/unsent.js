@@ -1,6 +1,6 @@
 // Keeps track of input that closing the browser would lose.
 import { focusedElement } from "./dom.js";
-import { valueOf } from "./states.js";
+import { valueOf } from "./editors.js";
 import { lifetime, store } from "./store.js";
 
 const options = { capture: true, signal: lifetime };

@@ -85,7 +85,8 @@ function printMatches(lines, [start, end], { find, budget, findAll }, printer) {
     const numbered = marked
       .text(line, Infinity, null)
       .replace(/\[(\d+)\]</g, (all, number) => (+number < store.next ? all : "<"));
-    if (!pattern.test(numbered) && !pattern.test(plain.text(line, Infinity, null).slice(line.lead.length))) {
+    const text = plain.text(line, Infinity, null).slice(line.lead.length);
+    if (![numbered, text, text.replace(/~~|\^/g, "")].some((form) => pattern.test(form))) {
       if (isFrame && !left) printed.push({ ...printer.print(line, room), text: "", elements: [] });
       continue;
     }
@@ -178,7 +179,7 @@ function forSending(printed, { elements, budget }) {
 export function shows(text) {
   const printer = new Printer({ text: true });
   /** @param {string} raw */
-  const fold = (raw) => raw.replace(/[\s\\|]+/g, "").toLowerCase();
+  const fold = (raw) => raw.replace(/[\s\\|^_]+|~~/g, "").toLowerCase();
   const lines = readPage().lines.map((line) => printer.text(line, Infinity, null).slice(line.lead.length));
   return fold(lines.join("")).includes(fold(text));
 }

@@ -1,11 +1,12 @@
 // What a person can see.
-import { closest } from "./dom.js";
+import { childrenOf, closest, matches, parentOf, styleOf } from "./dom.js";
 import { WHEEL, store } from "./store.js";
 
 export const SEEN = { opacityProperty: true, visibilityProperty: true };
+const FAR = 4000;
 
 /** Whether an element that is drawn is nonetheless squeezed, clipped or pushed out of sight, with
- * all that it holds. @param {Element} el @param {CSSStyleDeclaration} style
+ * all that it holds but its escapees. @param {Element} el @param {CSSStyleDeclaration} style
  * @param {string} position @param {string} overflow */
 export function isTuckedAway(el, style, position, overflow) {
   const placed = position === "absolute" || position === "fixed";
@@ -15,41 +16,84 @@ export function isTuckedAway(el, style, position, overflow) {
   if (overflow !== "visible") {
     const flat = box.height <= 1 && style.overflowY !== "visible";
     const thin = box.width <= 1 && style.overflowX !== "visible";
-    if ((flat || thin) && (placed || !holdsEscapee(el))) return true;
+    if (flat || thin) return true;
   }
   if (!placed) return false;
-  if (/^rect\((\d)px, \1px, \1px, \1px/.test(style.clip) || /^inset\((50|100)%/.test(style.clipPath)) {
-    return true;
-  }
+  if (isClippedAway(style)) return true;
   if (!box.width || !box.height) return false;
   if (position === "fixed" && !(/** @type {HTMLElement} */ (el).offsetParent)) {
     return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight;
   }
-  const beforePage = box.bottom + scrollY <= 0 || (box.right + scrollX <= 0 && style.direction === "ltr");
-  return beforePage && !closest(el, (outer) => outer.scrollTop || outer.scrollLeft);
+  const rtl = styleOf(document.body ?? document.documentElement).direction === "rtl";
+  // A right-to-left page does scroll to the left, but nobody looks that far for what was put away.
+  const aside = rtl
+    ? box.left + scrollX >= innerWidth || box.right + scrollX < -FAR
+    : box.right + scrollX <= 0;
+  const beforePage = box.bottom + scrollY <= 0 || aside;
+  return (
+    beforePage &&
+    !closest(el, (outer) => outer !== document.scrollingElement && (outer.scrollTop || outer.scrollLeft))
+  );
 }
 
-/** A box of no size does not clip a positioned descendant that is anchored outside it.
- * @param {Element} el */
-function holdsEscapee(el) {
-  for (let child = el.firstElementChild; child; child = child.nextElementSibling) {
-    const { position } = getComputedStyle(child);
-    const anchor = /** @type {HTMLElement} */ (child).offsetParent;
-    if (position === "fixed" || (position === "absolute" && anchor !== el)) return true;
+/** @param {CSSStyleDeclaration} style of something positioned */
+function isClippedAway(style) {
+  return /^rect\((\d)px, \1px, \1px, \1px/.test(style.clip) || /^inset\((50|100)%/.test(style.clipPath);
+}
+
+/** Whether a box is the containing block of what is positioned inside it.
+ * @param {CSSStyleDeclaration} style @param {string} position absolute or fixed */
+function anchors(style, position) {
+  if (style.display === "contents") return false;
+  if (position === "absolute" && style.position !== "static") return true;
+  const { transform, translate, scale, rotate, perspective, filter, backdropFilter } = style;
+  return (
+    [transform, translate, scale, rotate, perspective, filter, backdropFilter].some(
+      (value) => value !== "none",
+    ) ||
+    /transform|filter/.test(style.willChange) ||
+    /paint|layout|strict|content/.test(style.contain)
+  );
+}
+
+/** Whether `el` is laid out against something outside `holder`, which then cannot hide it.
+ * @param {Element} el @param {Element} holder */
+function escapes(el, holder) {
+  const { position } = styleOf(el);
+  if (position !== "absolute" && position !== "fixed") return false;
+  if (matches(el, ":modal, :popover-open")) return true;
+  if (isClippedAway(styleOf(holder))) return false;
+  const anchor = closest(parentOf(el), (outer) => outer === holder || anchors(styleOf(outer), position));
+  return anchor === holder && !anchors(styleOf(holder), position);
+}
+
+/** The outermost of the elements that get out of a box that is tucked away. @param {Element} holder */
+export function escapeesOf(holder) {
+  /** @type {Element[]} */
+  const found = [];
+  const waiting = [...childrenOf(holder)].reverse();
+  for (let node; (node = waiting.pop());) {
+    if (!(node instanceof Element) || styleOf(node).display === "none" || matches(node, "[inert]")) continue;
+    if (escapes(node, holder)) found.push(node);
+    else for (const child of [...childrenOf(node)].reverse()) waiting.push(child);
   }
-  return false;
+  return found;
 }
 
 /** The walk's verdict, for one element on its own. @param {Element} el */
 export function isVisible(el) {
   if (!Element.prototype.checkVisibility.call(el, SEEN)) return false;
+  /** @type {Element[]} */
+  const placed = [];
   return !closest(el, (outer) => {
-    const style = getComputedStyle(outer);
-    const { display, position, overflow } = style;
-    return (
+    const style = styleOf(outer);
+    const { display, position } = style;
+    const tucked =
       display !== "contents" &&
-      isTuckedAway(outer, style, position, display === "inline" ? "visible" : overflow)
-    );
+      isTuckedAway(outer, style, position, display === "inline" ? "visible" : style.overflowY);
+    if (tucked && !placed.some((inner) => escapes(inner, outer))) return true;
+    if (position === "absolute" || position === "fixed") placed.push(outer);
+    return false;
   });
 }
 

@@ -2,24 +2,34 @@
 import { watch } from "./activity.js";
 import {
   ARIA,
+  CLASS,
+  DISABLED,
   EDITABLE,
   HIDDEN,
   INERT,
   ROLE,
-  ariaLabelsIn,
+  SPAN,
+  STYLE,
   attributeFlags,
-  impliedKind,
-  isStyledInput,
-  namesItsControl,
-} from "./controls.js";
-import { firstChildOf, nextSiblingOf, shadowOf, styleOf, unclobbered } from "./dom.js";
+} from "./attributes.js";
+import { forgetCounts } from "./counters.js";
+import { distinctChildOf } from "./distinct.js";
+import { firstChildOf, nextSiblingOf, parentOf, shadowOf, styleOf, unclobbered } from "./dom.js";
+import { isDrawnEditor, isGutter } from "./editors.js";
 import { Gatherer } from "./gather.js";
+import { generated, markerOf, readable } from "./generated.js";
 import { tidy } from "./grammar.js";
-import { OPAQUE, declaredKind, isField } from "./kinds.js";
-import { isDrawnEditor } from "./states.js";
+import { impliedKind } from "./implied.js";
+import { OPAQUE, declaredKind, isField, roleAttribute } from "./kinds.js";
+import { ariaLabelsIn, isStyledInput, namesItsControl, styledInputsFor } from "./labels.js";
+import { withholdsText } from "./names.js";
+import { BLOCK, BOXLESS, FLEX, INLINE, INLINE_BOX, LIST_ITEM, NONE, Scope, displayOf } from "./scope.js";
 import { PRESS, store } from "./store.js";
-import { followsACell, groupFor, isDataRow, leadFor, paneExtent, rankedRows } from "./structure.js";
-import { SEEN, isTuckedAway } from "./visibility.js";
+import { groupFor, leadFor, paneExtent } from "./structure.js";
+import { GENERATED, STRUCK, TRANSFORMED, mayHave, readSheets } from "./stylesheets.js";
+import { Table } from "./tables.js";
+import { turnsSemanticsOn } from "./unseen.js";
+import { SEEN, escapeesOf, isTuckedAway } from "./visibility.js";
 
 const MAX_ELEMENTS = 250000;
 // How many are read of a document that is known to have more than that.
@@ -31,72 +41,9 @@ const SKIPPED = new Set(
 );
 // A listener on one of these is never meant for the thing itself.
 const NEVER_A_TARGET = /^(?:html|body|form|toolbar|main|application|menubar)$/;
-
-// How an element sits in its line. Numbers compare faster than the strings that styles give.
-const [BOXLESS, INLINE, INLINE_BOX, BLOCK, FLEX, NONE] = [0, 1, 2, 3, 4, 5];
-const displays = new Map([
-  ["contents", BOXLESS],
-  ["inline", INLINE],
-  ["flex", FLEX],
-  ["none", NONE],
-]);
-
-/** @param {string} value */
-function displayOf(value) {
-  let display = displays.get(value);
-  if (display === undefined)
-    displays.set(value, (display = /^(?:inline|table-cell|ruby|math)/.test(value) ? INLINE_BOX : BLOCK));
-  return display;
-}
-
-/** An element that the walk is inside: what it hands down, and what is left to do on the way out. */
-class Scope {
-  cursor = "";
-  /** Whether its text is hidden, or shown elsewhere as a name. */
-  mute = false;
-  /** Whether it is within the label of a control. */
-  labelling = false;
-  /** Whether it is within a declared control, and so part of its name. */
-  named = false;
-  /** How many more levels a click listener above may be meant for. */
-  reach = 0;
-  /** Whether its children are known to be drawn, unless they hide themselves. */
-  draws = false;
-  depth = 0;
-  /** Whether its line breaks are kept, once that has been asked. @type {boolean | null} */
-  pre = null;
-  /** The child to visit next. @type {Node | null} */
-  next = null;
-  /** Its children, in reverse, where they are not simply siblings. @type {Node[] | null} */
-  listed = null;
-  /** The line's mark from before it was entered. */
-  lead = "";
-  row = false;
-  ownLine = false;
-  /** How many lines and groups there were before it. */
-  lines = 0;
-  groups = 0;
-  /** @type {import("./gather.js").Opened | null} */
-  control = null;
-  /** @type {ReturnType<Gatherer["openGroup"]> | null} */
-  group = null;
-
-  /** @param {Element} el safe to ask anything of @param {Element} real the node itself
-   * @param {CSSStyleDeclaration} style @param {number} display @param {Scope | null} outer */
-  constructor(el, real, style, display, outer) {
-    this.el = el;
-    this.real = real;
-    this.style = style;
-    this.display = display;
-    this.outer = outer;
-    this.cursor = outer?.cursor ?? style.cursor;
-    if (!outer) return;
-    this.labelling = outer.labelling;
-    this.named = outer.named;
-    this.reach = outer.reach - 1;
-    this.depth = outer.depth + 1;
-  }
-}
+const CELL_ROLE = /^(?:cell|gridcell|columnheader|rowheader)$/;
+const MAYBE_SPACED = /\n|\t| {2}/;
+const NO_CANVAS = /browser.*(?:support|canvas)|support.*canvas|canvas.*support/is;
 
 class Walk {
   found = new Gatherer();
@@ -113,13 +60,15 @@ class Walk {
   /** @param {Document | ShadowRoot} root */
   enterTree(root) {
     watch(root);
+    readSheets(root);
     for (const label of ariaLabelsIn(root)) this.labels.add(label);
   }
 
   /** A loop rather than recursion, which deep pages would overflow. @param {Element} root */
   run(root) {
-    const around = root.parentElement ?? root;
+    const around = parentOf(root) ?? root;
     const top = new Scope(around, around, styleOf(around), BLOCK, null);
+    top.transformed = top.style.textTransform !== "none";
     top.listed = [root];
     for (let /** @type {Scope | null} */ scope = top; scope;) {
       /** @type {Node | null | undefined} */
@@ -139,9 +88,11 @@ class Walk {
   text(node, scope) {
     if (scope.mute) return;
     const { data } = node;
-    const preformatted = data.includes("\n") && (scope.pre ??= scope.style.whiteSpaceCollapse !== "collapse");
-    if (preformatted) this.out.addPreformatted(node);
-    else if (/\S/.test(data)) this.out.add(data, node);
+    const asks = MAYBE_SPACED.test(data) || (data[0] === " " && !this.out.line);
+    const whiteSpace = asks ? (scope.whiteSpace ??= scope.style.whiteSpaceCollapse) : "collapse";
+    if (whiteSpace !== "collapse")
+      this.out.addPreformatted(node, scope.struck, whiteSpace !== "preserve-breaks");
+    else if (/\S/.test(data)) this.out.addText(node, data, scope.struck);
     else this.out.space();
   }
 
@@ -168,66 +119,136 @@ class Walk {
   element(el, real, tag, outer) {
     const flags = attributeFlags(el);
     if (flags & INERT || (flags & HIDDEN && el.getAttribute("hidden") === "until-found")) return null;
+    const role = flags & ROLE ? roleAttribute(el) : "";
+    if (role === "row" && outer.table?.hasRead(real)) return null;
     const style = styleOf(real);
     const display = displayOf(style.display);
     let seen;
     if (display === BOXLESS) seen = style.visibility === "visible";
     // Once its parent is known to draw its children, the style alone answers, and sooner.
-    else if (outer.draws && el instanceof HTMLElement)
+    else if (outer.fallback || (outer.draws && el instanceof HTMLElement))
       seen = display !== NONE && style.visibility === "visible" && style.opacity !== "0";
     else seen = outer.draws = el.checkVisibility(SEEN);
+    // A cell that is not seen keeps its place in its row all the same.
+    const cell =
+      outer.betweenCells && display !== NONE && (tag === "td" || tag === "th" || CELL_ROLE.test(role));
+    if (cell) outer.table?.beginCell(this.out);
     // What is positioned or clips is never inline.
-    const boxed = display >= INLINE_BOX;
+    const boxed = display >= INLINE_BOX && !outer.fallback;
     const overflow = boxed && seen ? style.overflowY : "visible";
     // Text for screen readers is part of a control's name, though not of the page.
-    if (!seen || (!outer.named && boxed && isTuckedAway(real, style, style.position, overflow))) {
-      if (isStyledInput(real)) {
-        this.found.field(real, declaredKind(el, tag, ""), flags);
-        return null;
-      }
-      if (!outer.mute) this.hidden.push(real);
-      // Only `visibility` lets a child show itself again.
-      if (seen || style.visibility === "visible") return null;
-      if (display !== BOXLESS && !el.checkVisibility({ opacityProperty: true })) return null;
-    }
-
-    this.border(display);
+    const tucked = seen && !outer.named && boxed && isTuckedAway(real, style, style.position, overflow);
     const scope = new Scope(el, real, style, display, outer);
+    scope.lead = this.out.lead;
+    if (cell) scope.betweenCells = false;
+    if (cell && flags & SPAN) scope.spanning = this.out.mark();
+    if (tucked ? !turnsSemanticsOn(real) : !seen) return this.unseen(scope, outer, tucked) ? scope : null;
+
+    const classes = flags & CLASS ? el.getAttribute("class") : null;
+    const ariaHidden = flags & ARIA && el.getAttribute("aria-hidden") === "true";
+    if ((ariaHidden || classes?.includes("gutter")) && isGutter(el)) return null;
+    this.border(display);
     if (!outer.named && !(tag === "a" && el.hasAttribute("href"))) scope.cursor = style.cursor;
+    scope.disabled ||= !!(flags & ARIA) && el.getAttribute("aria-disabled") === "true";
+    if (tag === "label") this.styledInputs(real);
     scope.labelling ||=
       (this.labels.size > 0 && this.labels.has(real)) ||
       (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
-    scope.mute = !seen || scope.labelling;
-    scope.draws = seen && display === INLINE && (tag === "a" || tag === "span");
-    scope.lead = this.out.lead;
-    if (!seen || this.open(scope, outer, tag, flags, overflow)) this.listChildren(scope, tag);
+    if (ariaHidden ? outer.named || outer.labelling : outer.labelling && withholdsText(el, role))
+      this.leftOutOfName(scope);
+    scope.mute = scope.labelling;
+    scope.draws = display === INLINE && (tag === "a" || tag === "span");
+    const shadow = tag === "form" ? null : shadowOf(el);
+    if (shadow) this.enterTree(shadow);
+    const styled = mayHave(el, tag, classes, flags & STYLE ? el.getAttribute("style") : null);
+    if (display === INLINE_BOX && !cell) scope.struck = false;
+    if (styled & STRUCK) scope.struck ||= style.textDecorationLine.includes("line-through");
+    if (styled & TRANSFORMED) scope.transformed = true;
+    if (display === LIST_ITEM && !outer.named && !scope.mute)
+      this.out.addMarker(markerOf(real, styled), real);
+    if (outer.named) this.found.markup++;
+    if (this.open(scope, outer, tag, role, flags | (scope.disabled ? DISABLED : 0), classes, overflow)) {
+      scope.decorated = !!(styled & GENERATED) && !scope.mute;
+      if (scope.decorated) this.pseudo(scope, "::before");
+      this.listChildren(scope, tag, shadow);
+    }
     scope.lines = this.out.lines.length;
     scope.groups = this.found.groups.length;
     return scope;
   }
 
-  /** @param {Scope} scope @param {string} tag */
-  listChildren(scope, tag) {
+  /** Says whether anything in a hidden element may still be seen.
+   * @param {Scope} scope @param {Scope} outer @param {boolean} tucked whether it is drawn, but out of sight */
+  unseen(scope, outer, tucked) {
+    const { el, real, style, display } = scope;
+    if (isStyledInput(real)) {
+      this.found.styledInput(real);
+      return false;
+    }
+    if (!outer.mute) this.hidden.push(real);
+    scope.mute = true;
+    scope.lines = this.out.lines.length;
+    if (tucked) {
+      this.styledInputs(real);
+      scope.listed = escapeesOf(real).reverse();
+      if (!scope.listed.length) return false;
+    } else {
+      // Only `visibility` lets a child show itself again.
+      if (style.visibility === "visible") return false;
+      if (display !== BOXLESS && !el.checkVisibility({ opacityProperty: true })) return false;
+      const shadow = shadowOf(real);
+      if (shadow) this.enterTree(shadow);
+      this.listChildren(scope, `${el.localName}`, shadow);
+    }
+    this.border(display);
+    return true;
+  }
+
+  /** @param {Element} el a label, or a wrapper that is out of sight */
+  styledInputs(el) {
+    for (const input of styledInputsFor(el)) this.found.styledInput(input);
+  }
+
+  /** Words that ARIA keeps out of a name are still seen, unless a font draws them as an icon.
+   * @param {Scope} scope */
+  leftOutOfName(scope) {
+    if (!/[\p{L}\p{N}]/u.test(scope.el.textContent)) return;
+    if (/icon|symbol/i.test(scope.style.fontFamily)) this.found.ligatures++;
+    else scope.labelling = false;
+  }
+
+  /** @param {Scope} scope @param {"::before" | "::after"} side */
+  pseudo(scope, side) {
+    const found = generated(scope.real, side);
+    if (!found) return;
+    this.found.markup++;
+    // The line numbers of a listing are no part of its code.
+    const text = found.counts && scope.style.whiteSpaceCollapse === "preserve" ? "" : readable(found);
+    if (!text.trim()) return text && this.out.space();
+    this.out.add(found.style.display === "inline" && !found.counts ? text : ` ${text} `, scope.real);
+  }
+
+  /** @param {Scope} scope @param {string} tag @param {ShadowRoot | null} shadow */
+  listChildren(scope, tag, shadow) {
     const { el, real } = scope;
     const assigned = tag === "slot" ? /** @type {HTMLSlotElement} */ (el).assignedNodes?.() : null;
-    const shadow = tag === "form" ? null : shadowOf(el);
-    if (shadow) this.enterTree(shadow);
-    const listed = assigned ?? (tag === "div" && !shadow ? rankedRows(el) : null);
+    const listed = assigned ?? (shadow ? null : scope.table?.childrenOf(el));
     if (listed?.length) scope.listed = listed.reverse();
     // A closed <details> draws its summary alone, and its text nodes cannot be asked.
     else if (tag === "details" && !el.hasAttribute("open"))
       scope.listed = [...el.querySelectorAll(":scope > summary")].slice(0, 1);
     else scope.next = firstChildOf(shadow ?? real);
+    // What a shadow root slots in are the host's own children.
+    if (tag === "slot") scope.distinctChild = scope.outer && slottedDistinct(scope.outer, real);
+    else if (!scope.named && !scope.mute) scope.distinctChild = distinctChildOf(shadow ?? el);
   }
 
   /** Begins whatever a visible element is, and says whether its content is part of the page.
-   * @param {Scope} scope @param {Scope} outer @param {string} tag @param {number} flags
-   * @param {string} overflow */
-  open(scope, outer, tag, flags, overflow) {
+   * @param {Scope} scope @param {Scope} outer @param {string} tag @param {string} role
+   * @param {number} flags @param {string | null} classes @param {string} overflow */
+  open(scope, outer, tag, role, flags, classes, overflow) {
     const { out, found } = this;
     const { el, real } = scope;
-    const role = flags & ROLE ? (el.getAttribute("role") ?? "").trim().split(" ")[0] : "";
-    const classes = scope.display === INLINE && tag !== "span" ? null : el.getAttribute("class");
     const editor =
       (flags & EDITABLE && /** @type {HTMLElement} */ (el).isContentEditable) ||
       (tag === "body" && document.designMode === "on") ||
@@ -235,7 +256,9 @@ class Walk {
     let kind = editor ? "editor" : tag === "canvas" ? tag : declaredKind(el, tag, role);
     const closed = isField(tag, kind) || (kind !== "" && OPAQUE.has(kind));
     if (closed) found.field(real, kind, flags);
-    if (closed || tag === "video" || tag === "audio") return false;
+    if (tag === "canvas") return (scope.fallback = !NO_CANVAS.test(el.textContent.slice(0, 200)));
+    if (closed || tag === "video" || tag === "audio" || (tag === "object" && !showsFallback(el)))
+      return false;
     // Inside a control, a text box that cannot be edited only shows that control's value.
     if (kind === "input" && outer.named) kind = "";
 
@@ -244,55 +267,84 @@ class Walk {
     if (declared) {
       scope.named = true;
       scope.mute = scope.labelling = false;
-    } else if (!outer.named && !scope.labelling) {
+    } else if (!outer.named && !scope.labelling && !scope.fallback) {
       kind = impliedKind(real, flags, ownCursor, outer.reach > 0);
       if (kind && NEVER_A_TARGET.test(role || tag)) kind = "";
       else if (kind && (store.listeners.get(real) ?? 0) & PRESS) scope.reach = DELEGATION_REACH;
     }
 
     const extent = paneExtent(el, tag, overflow, scope.style);
+    // The branches of a tree or a menu are no part of the item that holds them.
+    if (outer.named && /^(?:group|menu|listbox)$/.test(role) && !declared) scope.named = false;
     const shape =
-      outer.named || (declared && !extent)
+      (outer.named && scope.named) || (declared && !extent)
         ? null
         : groupFor(el, tag, role, flags, !!extent, kind === "dropzone");
     if (shape?.kind === "dialog") this.dialogs.push(real);
     if (shape?.caption) this.labels.add(shape.caption);
     if (shape && (extent || !out.flat))
-      scope.group = found.openGroup(real, shape.kind, shape.name, extent ?? []);
-    if (scope.group?.group.headed && !declared) kind = "";
+      scope.group = found.openGroup(real, shape.kind, shape.name, [...shape.states, ...(extent ?? [])]);
+    const headed = !!scope.group?.group.headed;
+    if (headed && !declared) kind = "";
 
-    scope.row = !out.flat && !outer.named && (tag === "tr" || role === "row") && isDataRow(el);
-    if (!out.flat) out.lead = scope.row ? "| " : leadFor(el, tag, role, classes) || scope.lead;
-    scope.ownLine = scope.row || (out.lead !== scope.lead && out.lead === "! ");
-    if (scope.ownLine) out.line = null;
-    if (scope.row) out.flat++;
-    else if (out.flat && followsACell(el, tag, role)) out.add(null, real);
+    const row = !out.flat && !outer.named && this.openTable(scope, outer, tag, role);
+    if (!out.flat) out.lead = row ? "| " : leadFor(el, tag, role, classes) || scope.lead;
+    scope.ownLine = row || (out.lead !== scope.lead && out.lead === "! ");
+    if (scope.ownLine) out.endLine();
+    if (row) out.flat++;
 
-    if (kind) scope.control = found.openControl(real, kind, flags, declared, declared || !!ownCursor);
-    if (flags & ARIA && outer.named && el.getAttribute("aria-hidden") === "true") found.decorations++;
+    const distinct = outer.distinctChild?.el === real ? outer.distinctChild : null;
+    const marked = flags & ARIA && !kind && !outer.named && !scope.mute && el.matches(MARKED);
+    if (!kind && !headed && (marked || distinct)) kind = "item";
+    if (kind) {
+      scope.control = found.openControl(real, kind, flags, declared, declared || !!ownCursor);
+      scope.control.standsOut = marked || distinct?.chosen ? "chosen" : distinct ? "drawn" : "";
+      if (scope.transformed) found.markup++;
+    }
     if (tag === "img" || (flags & ARIA && (role === "img" || tag === "svg"))) this.image(real, scope);
     if (tag !== "progress" && tag !== "meter") return true;
     out.add(` ${Math.round(100 * fraction(real))}% `, real);
     return false;
   }
 
+  /** Begins a table or a row, and says whether it is a row of data.
+   * @param {Scope} scope @param {Scope} outer @param {string} tag @param {string} role */
+  openTable(scope, outer, tag, role) {
+    if (tag === "table" || role === "grid" || role === "table" || role === "treegrid") {
+      scope.table = new Table(scope.real, tag !== "table");
+      scope.betweenCells = false;
+      if (scope.group) scope.group.group.table = scope.table;
+    }
+    if (tag !== "tr" && role !== "row") return false;
+    // A row within a row, or in no table, keeps its own count of columns.
+    if (!scope.table || scope.table.row) scope.table = new Table(outer.real, false);
+    scope.row = scope.betweenCells = true;
+    return (scope.table.isData = scope.table.beginRow(scope.el));
+  }
+
   /** @param {Scope} scope */
   leave(scope) {
     const { out, found } = this;
+    if (scope.decorated) this.pseudo(scope, "::after");
+    const row = scope.row && scope.table?.isData;
+    if (scope.row) scope.table?.endRow(out);
     if (scope.control) found.closeControl(scope.control);
-    else if (
+    if (
+      (!scope.control || scope.control.kind === "item") &&
       scope.display === FLEX &&
       !out.flat &&
       found.groups.length === scope.groups &&
       scope.style.flexDirection === "row"
     ) {
-      out.joinRow(scope.lines, scope.el.childNodes.length);
+      out.joinRow(scope.lines, (shadowOf(scope.el) ?? scope.el).childNodes.length);
     }
+    if (scope.spanning) scope.table?.endSpanningCell(scope.el, out.wordsSince(scope.spanning));
     if (out.lead !== scope.lead && out.lead[0] === "#") out.joinRow(scope.lines, 6);
-    if (scope.row) out.flat--;
-    if (scope.ownLine) out.line = null;
+    if (row) out.flat--;
+    if (scope.ownLine) out.endLine();
     out.lead = scope.lead;
     if (scope.group) found.closeGroup(scope.group);
+    if (scope.display === LIST_ITEM) out.writeMarker();
     this.border(scope.display);
   }
 
@@ -302,17 +354,25 @@ class Walk {
     if (text)
       this.out.add(scope.named || scope.cursor === "pointer" ? ` ${text} ` : ` (image: ${text}) `, el);
     const map = el.localName === "img" && el.getAttribute("usemap");
-    for (const area of map
-      ? document.querySelectorAll(`map[name="${CSS.escape(map.slice(1))}"] area[href]`)
-      : []) {
-      this.found.add({
-        el: area,
-        kind: "a",
-        name: tidy(area.getAttribute("alt") ?? area.getAttribute("title")),
-        states: [],
-      });
-    }
+    const root = /** @type {Document} */ (map && el.getRootNode());
+    for (const area of map ? root.querySelectorAll(`map[name="${CSS.escape(map.slice(1))}"] area[href]`) : [])
+      this.found.field(area, "a", attributeFlags(area));
   }
+}
+
+const MARKED = "[aria-selected=true], [aria-current]:not([aria-current=false], [aria-current=''])";
+
+/** @param {Scope} outer @param {Element} slot */
+function slottedDistinct(outer, slot) {
+  const root = slot.getRootNode();
+  return root instanceof ShadowRoot && !outer.named ? distinctChildOf(root.host) : null;
+}
+
+/** An <object> draws what it holds only if it cannot show its data. @param {Element} el */
+function showsFallback(el) {
+  const range = new Range();
+  range.selectNodeContents(el);
+  return range.getClientRects().length > 0;
 }
 
 /** @param {Element} el */
@@ -324,7 +384,12 @@ function fraction(el) {
 /** @param {Element[]} roots */
 export function walk(roots) {
   const pass = new Walk();
+  forgetCounts();
   pass.enterTree(document);
-  for (const root of roots) pass.run(root);
+  for (const root of roots) {
+    const tree = Node.prototype.getRootNode.call(root);
+    if (tree instanceof ShadowRoot) pass.enterTree(tree);
+    pass.run(root);
+  }
   return { ...pass.found.finish(), hidden: pass.hidden, dialogs: pass.dialogs, limit: pass.limit };
 }

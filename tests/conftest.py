@@ -83,6 +83,22 @@ def each_browser(request, shared_home, tmp_path, site):
     yield from _session(shared_home, tmp_path, site, BROWSERD_CHROMIUM=browser)
 
 
+@pytest.fixture(scope="module")
+def pages(shared_home, tmp_path_factory, site):
+    """One session for all of a module's tests, where they only go from page to page."""
+    yield from _session(
+        shared_home, tmp_path_factory.mktemp("pages"), site, BROWSERD_SESSION="pages"
+    )
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
+def pages_on_each_browser(request, shared_home, tmp_path_factory, site):
+    if not (browser := BROWSERS[request.param]):
+        pytest.skip(f"no {request.param} Chromium is installed")
+    variables = {"BROWSERD_CHROMIUM": browser, "BROWSERD_SESSION": f"pages-{request.param}"}
+    yield from _session(shared_home, tmp_path_factory.mktemp("pages"), site, **variables)
+
+
 @pytest.fixture
 def shared(fresh):
     """Call its `serve` first."""

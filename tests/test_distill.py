@@ -9,10 +9,10 @@ import sys
 
 import pytest
 import test_jobs as jobs
-from test_hard_pages import CASES, solve
 
 import browserd
 from support import apps
+from support.cases import CASES, solve
 from support.cli import BROWSERS
 
 PW = {"PW": apps.PASSWORD}
@@ -94,10 +94,13 @@ def test_a_trace_is_bounded(cli):
     assert "the trace no longer has" in cli("distill", "-o", "flow.py")
 
 
+HARD = [case for case in CASES if case["path"].startswith("hard/")]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("case", CASES, ids=[case["page"] for case in CASES])
+@pytest.mark.parametrize("case", HARD, ids=[case["page"] for case in HARD])
 def test_a_hard_page(cli, site, case):
-    solve(cli, site, case)
+    solve(cli, case, cli.visit(site.url(case["path"])))
     if case["page"] == "shadow-closed.html":
         failed = verified(cli, code=1)
         assert (

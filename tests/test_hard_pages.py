@@ -1,35 +1,49 @@
-"""Each page in pages/hard sets one trap, and titles itself PASS when its task was really done."""
-
-import json
-import re
+"""Each page in pages/hard and pages/wild sets one trap, on its own and in other surroundings."""
 
 import pytest
+from oracle import variants
 
+from support.cases import CASES, check_snapshot, solve
 from support.site import PAGES
 
-CASES = json.loads((PAGES / "hard/cases.json").read_text())
-
-
-def solve(cli, site, case):
-    (cli.folder / "note.txt").write_text("a note")
-    first = cli.visit(site.url(f"hard/{case['page']}"))
-    for pattern in case.get("snapshot_has", []):
-        assert re.search(pattern, first.out)
-    for pattern in case.get("snapshot_lacks", []):
-        assert not re.search(pattern, first.out)
-
-    def argument(word):
-        if word.startswith("@@"):
-            return first.number(word[2:])
-        return cli.find(word[1:]) if word.startswith("@") else word.replace("FILE", "note.txt")
-
-    for index, step in enumerate(case["steps"]):
-        # Replies wait for the page, so the pauses that the cases allow are not needed.
-        if step[0] != "sleep":
-            cli.act(*map(argument, step), code=int(index == case.get("must_refuse")))
+# Every variant is in one of these. Each alone would take twice as long.
+SURROUNDINGS = [
+    ("same-origin frame", "listeners on everything"),
+    ("cross-site frame", "a ticker and polling"),
+    ("open shadow root", "zoomed"),
+    ("closed shadow root", "right to left"),
+]
+GOLDEN = [
+    {"path": f"golden/{path.name}", "steps": [], "title": None}
+    for path in sorted((PAGES / "golden").glob("*.html"))
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["page"] for case in CASES])
-def test_hard_page(each_browser, site, case):
-    solve(each_browser, site, case)
-    assert each_browser.eval("document.title") == "PASS"
+def test_hard_page(pages_on_each_browser, site, case):
+    first = pages_on_each_browser.visit(site.url(case["path"]))
+    check_snapshot(case, first.out)
+    solve(pages_on_each_browser, case, first)
+
+
+def address_among(site, path, surroundings):
+    page = variants.altered((PAGES / path).read_text(), surroundings)
+    # Beside the page itself, so that what it loads is found.
+    moved = path.replace(".html", f".{SURROUNDINGS.index(surroundings)}.html")
+    site.pages[f"/{moved}"] = page.encode(), {"Content-Type": "text/html; charset=utf-8"}
+    host = variants.FRAME_HOSTS.get(surroundings[0])
+    return site.page(variants.framed(site.url(moved)), host) if host else site.url(moved)
+
+
+@pytest.mark.parametrize("case", CASES + GOLDEN, ids=[case["path"] for case in CASES + GOLDEN])
+def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case):
+    cli = pages
+    cli.visit(site.url(case["path"]))
+    alone = variants.content(cli.snapshot("--all").out)
+    for surroundings in SURROUNDINGS:
+        cli.visit(address_among(site, case["path"], surroundings))
+        first = cli.snapshot("--all")
+        in_frame = surroundings[0] in variants.FRAME_HOSTS
+        assert variants.content(first.out, in_frame) == alone, surroundings
+        print(surroundings)
+        solve(cli, case, first)

@@ -32,6 +32,8 @@ class Subject:
     text: str
     described: list[object]
     twin: bool = False
+    # Whether it is offered only to assistive technology, as what a canvas holds is.
+    needs_no_pointer: bool = False
     # Whether a press on it was released on something else.
     slipped: bool = False
 
@@ -86,7 +88,10 @@ class Acting:
         place, found = await elements.take(self.browser, self.tab, target)
         self.frame = place.frame
         self.identities.append(await elements.identity_of(place, found["element"][0]))
-        return Subject(place, found["element"][0], found["text"], found["element"], found["twin"])
+        element = found["element"]
+        return Subject(
+            place, element[0], found["text"], element, found["twin"], found["needsNoPointer"]
+        )
 
     def frames(self) -> list[Frame]:
         """Those that have been read, and so may have something to show."""

@@ -12,7 +12,7 @@ from ..errors import BrokerError, ClickLost, ElementMoving, OutsideViewport
 from . import keys
 from .acting import Acting, Done, Subject, after_input
 from .aiming import Aim, aim, through_frames
-from .keyboard import holding
+from .keyboard import holding, strike
 from .settle import settle
 
 _BUTTON_BITS = {"left": 1, "right": 2}
@@ -73,6 +73,8 @@ async def click_on(
     modifiers: Sequence[str] = (),
 ) -> None:
     """A press that would miss never reaches the page, so trying again repeats no input."""
+    if subject.needs_no_pointer and (button, count) == ("left", 1) and not modifiers:
+        return await _activate(acting, subject)
     sent, since = acting.sent, time.time()
     for _ in range(_MOST_ATTEMPTS):
         at = await aim(acting, subject, press=True)
@@ -86,6 +88,15 @@ async def click_on(
         await subject.frame.call("nextFrame")
         await _await_pictures(acting, since)
     raise ElementMoving(element=subject.text)
+
+
+async def _activate(acting: Acting, subject: Subject) -> None:
+    await acting.arm()
+    with after_input():
+        key = await subject.frame.call("activate", subject.number)
+        if key:
+            await strike(acting, keys.parse(key))
+    acting.sent, acting.settled = True, False
 
 
 async def _await_pictures(acting: Acting, since: float) -> None:
@@ -132,7 +143,8 @@ async def click(acting: Acting, step: Click) -> Done:
         )
     subject = await acting.take(step.target)
     await click_on(acting, subject, button, modifiers=modifiers)
-    return Done(f"{verb} {subject.text}{held}", subject, blind=subject.described[1] not in _FIELDS)
+    how = " (as a screen reader would: no pointer reaches it)" if subject.needs_no_pointer else held
+    return Done(f"{verb} {subject.text}{how}", subject, blind=subject.described[1] not in _FIELDS)
 
 
 async def _click_at(acting: Acting, point: Point, button: str, modifiers: list[str]) -> str:

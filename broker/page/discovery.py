@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 
 from ..cdp.connection import CdpError, Json
 from .world import World
 
 # The bits of `store.listeners` in payloads/store.js.
-_PRESS, _HOVER, _DROP, _WHEEL = 1, 2, 4, 8
+_PRESS, _HOVER, _DROP, _WHEEL, _ROOT = 1, 2, 4, 8, 16
 _BITS = {
     **dict.fromkeys(("click", "dblclick", "contextmenu", "mousedown", "mouseup"), _PRESS),
     **dict.fromkeys(("pointerdown", "pointerup"), _PRESS),
@@ -20,6 +20,8 @@ _BITS = {
 }
 _GROUP = "browserd-discovery"
 _KINDS_OF_A_ROOT = 40
+# A handler on this share of a document's elements may be a recorder's.
+_BLANKET_SHARE = 0.4
 _NODES_PER_CALL = 2000
 _HANDLERS_PER_PASS = 8
 _MOST_SELECTORS = 100
@@ -27,16 +29,22 @@ _SELECTOR_TEST = re.compile(r"""\.(?:closest|matches)\(\s*(["'`])([^\n\\$]{1,200
 _CLASS_TEST = re.compile(r"""target\.classList\.contains\(\s*["'`]([\w-]+)["'`]""")
 
 
-def _telling(listeners: list[Json]) -> list[Json]:
+# Where a handler's function begins: its script, line and column.
+_Place = tuple[str, int, int]
+
+
+def _place(listener: Json) -> _Place:
+    return listener["scriptId"], listener["lineNumber"], listener["columnNumber"]
+
+
+def _bits_of(types: set[str]) -> int:
     """A framework's root listens for every kind of event, which says nothing about it."""
-    kinds = Counter(
-        node for node, _ in {(one.get("backendNodeId"), one["type"]) for one in listeners}
-    )
-    return [
-        one
-        for one in listeners
-        if one["type"] in _BITS and kinds[one.get("backendNodeId")] < _KINDS_OF_A_ROOT
-    ]
+    if len(types) >= _KINDS_OF_A_ROOT:
+        return _ROOT
+    bits = _ROOT if "click" in types and types & {"contextmenu", "dblclick"} else 0
+    for name in types:
+        bits |= _BITS.get(name, 0)
+    return bits
 
 
 class Discovery:
@@ -44,7 +52,10 @@ class Discovery:
         self._world = world
         self._document = ""
         self._listeners: dict[int, int] = {}
-        self._handlers_read: set[tuple[str, int, int]] = set()
+        # Nodes of the frames within, which the debugger lists along with this document's.
+        self._foreign: set[int] = set()
+        self._handlers_read: set[_Place] = set()
+        self._is_blanket: dict[_Place, bool] = {}
         self._selectors: dict[str, None] = {}
         self._roots: set[int] = set()
         self._markup_searched = False
@@ -57,9 +68,11 @@ class Discovery:
             "DOMDebugger.getEventListeners", objectId=self._document, depth=-1, pierce=True
         )
         try:
-            if await world.call("hasNewClosedRoots") | await self._in_markup(loader_id, loaded):
+            survey = await world.call("survey")
+            if survey["closedRoots"] | await self._in_markup(loader_id, loaded):
                 await self._note_closed_roots()
-            listeners = _telling((await listing)["listeners"])
+            listeners = [one for one in (await listing)["listeners"] if "backendNodeId" in one]
+            listeners = await self._without_blankets(listeners, survey["elements"])
             await self._note_listeners(listeners)
             await self._note_delegation(listeners)
         finally:
@@ -132,27 +145,44 @@ class Discovery:
             await self._world.invoke("noteClosedRoots", *fresh.values())
         self._roots = set(closed)
 
+    async def _without_blankets(self, listeners: list[Json], elements: int) -> list[Json]:
+        holders: dict[_Place, set[int]] = defaultdict(set)
+        for one in listeners:
+            if one["type"] in _BITS:
+                holders[_place(one)].add(one["backendNodeId"])
+        for place, nodes in holders.items():
+            if place not in self._is_blanket and len(nodes) > max(2, _BLANKET_SHARE * elements):
+                sample = await self._resolve(sorted(nodes)[:_NODES_PER_CALL])
+                verdict = await self._world.invoke("isBlanket", *sample.values())
+                self._is_blanket[place] = verdict["value"]
+        return [one for one in listeners if not self._is_blanket.get(_place(one))]
+
     async def _note_listeners(self, listeners: list[Json]) -> None:
-        now: dict[int, int] = {}
+        types: dict[int, set[str]] = defaultdict(set)
         for listener in listeners:
-            if node := listener.get("backendNodeId"):
-                now[node] = now.get(node, 0) | _BITS[listener["type"]]
-        changed = list({node for node, _ in now.items() ^ self._listeners.items()})
+            types[listener["backendNodeId"]].add(listener["type"])
+        now = {node: bits for node, names in types.items() if (bits := _bits_of(names))}
+        changed = sorted({node for node, _ in now.items() ^ self._listeners.items()})
         for start in range(0, len(changed), _NODES_PER_CALL):
             nodes = await self._resolve(changed[start : start + _NODES_PER_CALL])
             kinds = [now.get(node, 0) for node in nodes]
-            await self._world.invoke("noteListeners", {"value": kinds}, *nodes.values())
+            owned = await self._world.invoke("noteListeners", {"value": kinds}, *nodes.values())
+            self._foreign |= {
+                node for node, own in zip(nodes, owned["value"], strict=True) if own == "0"
+            }
+        self._foreign &= now.keys()
         self._listeners = now
 
     async def _note_delegation(self, listeners: list[Json]) -> None:
         """A handler on a container usually names, in its source, the parts that it serves."""
         holders: dict[int, None] = {}
         for listener in listeners:
-            place = listener["scriptId"], listener["lineNumber"], listener["columnNumber"]
-            unread = _BITS[listener["type"]] == _PRESS and place not in self._handlers_read
-            if unread and len(holders) < _HANDLERS_PER_PASS and "backendNodeId" in listener:
+            node, place = listener["backendNodeId"], _place(listener)
+            presses = _BITS.get(listener["type"]) == _PRESS and self._listeners[node] & _PRESS
+            unread = presses and place not in self._handlers_read and node not in self._foreign
+            if unread and len(holders) < _HANDLERS_PER_PASS:
                 self._handlers_read.add(place)
-                holders[listener["backendNodeId"]] = None
+                holders[node] = None
         if not holders:
             return
         source = "\n".join(await asyncio.gather(*map(self._handlers_of, holders)))

@@ -89,7 +89,10 @@ async def _read_child(tab: Tab, parent: Frame, number: int, options: Json, budge
     try:
         async with asyncio.timeout(FRAME_SECONDS if budget else 5 * FRAME_SECONDS):
             child = await child_of(tab, parent, number)
-            if not child or child.failed:
+            # An <embed> may turn out to hold no document.
+            if not child:
+                return View([])
+            if child.failed:
                 return View(
                     [] if "find" in options else _note(f"{_INDENT}… the frame did not load")
                 )

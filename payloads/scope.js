@@ -1,0 +1,97 @@
+// An element that the walk is inside: what it hands down, and what is left to do on the way out.
+
+// How an element sits in its line. Numbers compare faster than the strings that styles give.
+export const BOXLESS = 0;
+export const INLINE = 1;
+export const INLINE_BOX = 2;
+export const BLOCK = 3;
+export const FLEX = 4;
+export const LIST_ITEM = 5;
+export const NONE = 6;
+
+const displays = new Map([
+  ["contents", BOXLESS],
+  ["inline", INLINE],
+  ["flex", FLEX],
+  ["list-item", LIST_ITEM],
+  ["none", NONE],
+]);
+
+/** @param {string} value */
+export function displayOf(value) {
+  let display = displays.get(value);
+  if (display === undefined)
+    displays.set(value, (display = /^(?:inline|table-cell|ruby|math)/.test(value) ? INLINE_BOX : BLOCK));
+  return display;
+}
+
+export class Scope {
+  cursor = "";
+  /** Whether its text is hidden, or shown elsewhere as a name. */
+  mute = false;
+  /** Whether it is within the label of a control. */
+  labelling = false;
+  /** Whether it is within a declared control, and so part of its name. */
+  named = false;
+  /** Whether it is within a canvas, which draws none of what it holds. */
+  fallback = false;
+  /** Whether it is within something that ARIA calls disabled. */
+  disabled = false;
+  struck = false;
+  /** Whether a style may change the case of its text. */
+  transformed = false;
+  /** Whether a style may give it ::before and ::after. */
+  decorated = false;
+  /** How many more levels a click listener above may be meant for. */
+  reach = 0;
+  /** Whether its children are known to be drawn, unless they hide themselves. */
+  draws = false;
+  depth = 0;
+  /** Whether its spaces and line breaks are kept, once that has been asked. @type {string | null} */
+  whiteSpace = null;
+  /** The child to visit next. @type {Node | null} */
+  next = null;
+  /** Its children, in reverse, where they are not simply siblings. @type {Node[] | null} */
+  listed = null;
+  /** The line's mark from before it was entered. */
+  lead = "";
+  /** @type {import("./tables.js").Table | null} */
+  table = null;
+  /** Whether it is a row, and whether it is within one but in none of its cells. */
+  row = false;
+  betweenCells = false;
+  /** Where a cell that may span began. @type {import("./lines.js").Mark | null} */
+  spanning = null;
+  ownLine = false;
+  /** How many lines and groups there were before it. */
+  lines = 0;
+  groups = 0;
+  /** @type {ReturnType<typeof import("./distinct.js").distinctChildOf>} */
+  distinctChild = null;
+  /** @type {import("./gather.js").Opened | null} */
+  control = null;
+  /** @type {ReturnType<import("./gather.js").Gatherer["openGroup"]> | null} */
+  group = null;
+
+  /** @param {Element} el safe to ask anything of @param {Element} real the node itself
+   * @param {CSSStyleDeclaration} style @param {number} display @param {Scope | null} outer */
+  constructor(el, real, style, display, outer) {
+    this.el = el;
+    this.real = real;
+    this.style = style;
+    this.display = display;
+    this.outer = outer;
+    this.cursor = outer?.cursor ?? style.cursor;
+    if (!outer) return;
+    this.labelling = outer.labelling;
+    this.named = outer.named;
+    this.fallback = outer.fallback;
+    this.disabled = outer.disabled;
+    this.struck = outer.struck;
+    this.transformed = outer.transformed;
+    this.table = outer.table;
+    this.betweenCells = outer.betweenCells;
+    this.reach = outer.reach - 1;
+    this.depth = outer.depth + 1;
+  }
+}

@@ -1,0 +1,69 @@
+"""A connection of the oracle's own to a session's tab."""
+
+import contextlib
+import itertools
+import json
+
+from websockets.sync.client import connect
+
+
+class DevToolsError(Exception):
+    pass
+
+
+class DevTools:
+    def __init__(self, socket):
+        self._socket = socket
+        self._ids = itertools.count(1)
+        self._session = {}
+        targets = self("Target.getTargets")["targetInfos"]
+        tab = next(one["targetId"] for one in targets if one["type"] == "page")
+        attached = self("Target.attachToTarget", targetId=tab, flatten=True)
+        self._session = {"sessionId": attached["sessionId"]}
+        self._frame = tab
+
+    def __call__(self, method, **params):
+        call = next(self._ids)
+        message = {"id": call, "method": method, "params": params} | self._session
+        self._socket.send(json.dumps(message))
+        while (reply := json.loads(self._socket.recv(timeout=120))).get("id") != call:
+            pass
+        if problem := reply.get("error") or reply["result"].get("exceptionDetails"):
+            raise DevToolsError(f"{method}: {problem}")
+        return reply["result"]
+
+    def call_on(self, node, function):
+        """The value of a function whose `this` is the node with this backend id."""
+        handle = self("DOM.resolveNode", backendNodeId=node)["object"]["objectId"]
+        reply = self(
+            "Runtime.callFunctionOn",
+            objectId=handle,
+            functionDeclaration=function,
+            returnByValue=True,
+        )
+        return reply["result"].get("value")
+
+    def numbered_nodes(self):
+        """Backend node ids, by the numbers of the top document.
+
+        This is the oracle's one look inside the product. `session eval` would tell the same, at
+        ten round trips for each element.
+        """
+        world = self("Page.createIsolatedWorld", frameId=self._frame, worldName="browserd")
+        pairs = self(
+            "Runtime.evaluate",
+            expression="[...browserdStore.entries].map(([n, {ref}]) => [n, ref.deref()])",
+            contextId=world["executionContextId"],
+            serializationOptions={"serialization": "deep"},
+        )["result"]["deepSerializedValue"]["value"]
+        return {
+            number["value"]: node["value"]["backendNodeId"]
+            for number, node in (pair["value"] for pair in pairs)
+            if "value" in node
+        }
+
+
+@contextlib.contextmanager
+def devtools(cdp_url):
+    with connect(cdp_url.strip(), max_size=None, proxy=None) as socket:
+        yield DevTools(socket)
