@@ -45,7 +45,7 @@ function glimpse(node) {
   if (activity.glimpses.length >= MAX_GLIMPSES || !holder || holder.childElementCount > 5) return;
   if (holder instanceof HTMLElement && holder.checkVisibility()) {
     const text = (node.textContent?.length ?? 0) < 200 && tidy(holder.innerText);
-    if (text && text.length < 200) activity.glimpses.push(text);
+    if (text && text.length < 200 && /[\p{L}\p{N}]/u.test(text)) activity.glimpses.push(text);
   }
 }
 

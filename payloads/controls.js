@@ -1,6 +1,6 @@
 // Gives the controls that the walk finds their names and states.
 import { ARIA } from "./attributes.js";
-import { labelsOf } from "./dom.js";
+import { labelsOf, referenced } from "./dom.js";
 import { showsPlaceholder } from "./editors.js";
 import { isMarked, isStruck, spelled, unmarked } from "./formatting.js";
 import { tidy } from "./grammar.js";
@@ -16,8 +16,8 @@ const SENTENCE = /[.!…]$|(?:\S+ ){6}/;
 const VALUED = /^(?:combobox|input|number|slider)$/;
 
 /** What the markup offers as a name, though Chromium does not take it. @param {Element} el */
-function spareName(el) {
-  const labels = labelsOf(el).map((label) => textOf(label, el));
+export function spareName(el) {
+  const labels = [...referenced(el, "aria-labelledby"), ...labelsOf(el)].map((label) => textOf(label, el));
   const inner = el.querySelector("textarea[aria-label], [role=textbox][aria-label]");
   const own = ["title", "placeholder"].map((name) => el.getAttribute(name)).find(Boolean);
   return tidy(labels.join(" ")) || (inner ? ariaName(inner) : "") || tidy(own);
@@ -100,7 +100,8 @@ export function contentControl(el, kind, flags, declared, { text: marked, whole,
 export function nameByNeighbours(control, line, above) {
   const { parts } = line;
   const at = parts.indexOf(control);
-  const step = TOGGLES.has(control.kind) && typeof parts[at + 1] === "string" ? 1 : -1;
+  const step =
+    TOGGLES.has(control.kind) && (typeof parts[at + 1] === "string" || (!at && parts[1] === null)) ? 1 : -1;
   const alone = !at && above?.parts.length === 1 && !above.lead && above.group === line.group;
   const [from, index] = alone && step < 0 ? [above.parts, 0] : [parts, at + step];
   const inNextCell = from[index] === null;

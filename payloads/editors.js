@@ -37,7 +37,9 @@ function placeholderIn(el) {
     if (named && tidy(part.textContent) === declaredPlaceholder(el)) return true;
     return (fixed && (named || part.ariaHidden === "true")) || styleOf(part).pointerEvents === "none";
   });
-  if (found === el) return !editable && el.getAttribute("data-placeholder") === "" ? el : null;
+  // An editor's own attribute more often holds the placeholder's words, than says that it is showing.
+  if (found === el)
+    return (editable ? /^true$/ : /^(?:true)?$/).test(el.getAttribute("data-placeholder") ?? "-") ? el : null;
   return found && tidy(found.textContent).length + 2 >= tidy(text).length ? found : null;
 }
 

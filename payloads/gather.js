@@ -143,6 +143,9 @@ export class Gatherer {
       return this.container({ ...opened, evident });
     }
     if (!text && !el.firstElementChild && !areaOf(el) && !needsNoPointer(el)) return;
+    if (!declared && el.ariaHidden === "true" && /^[/:.,-]$/.test(text)) return;
+    // Its rows were read along with their pinned parts.
+    if (!declared && !text && el.matches("[role=rowgroup], :has([role=row])")) return;
     const separator = !text && !opened.evident && el.localName === "li" && !store.listeners.has(el);
     if (separator && !el.querySelector("img, svg")) return;
     const [plain, hasLigature] = [this.markup === opened.markup, this.ligatures > opened.ligatures];

@@ -15,7 +15,9 @@ const FILLER = new Set(
   large sm md lg xl xs fw primary secondary default active disabled selected hover focus pull float
   flex inline block center text clickable pointer cursor rounded px py mx my mt mb ml mr png gif
   jpg jpeg webp html php lucide feather octicon corner all only absolute relative widget state
-  base size color outline ghost light dark variant ant anticon module`.split(/\s+/),
+  base size color outline ghost light dark variant ant anticon module private input ag react aria`.split(
+    /\s+/,
+  ),
 );
 // Classes that say how a thing looks, as those of Tailwind, Bootstrap, Bulma and Tachyons do.
 const UTILITY_WORDS = new Set(

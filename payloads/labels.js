@@ -4,7 +4,8 @@ import { ariaName, textOf } from "./names.js";
 import { isVisible } from "./visibility.js";
 
 const LABELLED_FIELD =
-  "input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider], [role=listbox]";
+  "input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider], [role=listbox], [role=spinbutton], [aria-haspopup=listbox]";
+const FIELD_GROUP = "[role=group], [role=radiogroup]";
 
 /** The thumb of a slider whose input is in a wrapper of one pixel inside it. @param {Element} el */
 function thumbOf(el) {
@@ -25,6 +26,8 @@ export function isStyledInput(el) {
   const type = el instanceof HTMLSelectElement ? "select" : el instanceof HTMLInputElement ? el.type : "";
   if (!/^(?:select|checkbox|radio|file|range)$/.test(type)) return false;
   if (type === "range" ? thumbOf(el) : type !== "select" && labelsOf(el).some(isVisible)) return true;
+  // One that only carries a widget's value into its form.
+  if (el.ariaHidden === "true") return false;
   const { width, height } = el.getBoundingClientRect();
   const present = width > 4 && height > 4 && el.checkVisibility({ visibilityProperty: true });
   if (!present || !el.parentElement || !isVisible(el.parentElement)) return false;
@@ -71,18 +74,23 @@ export function namesItsControl(label) {
   );
 }
 
-/** The elements whose text is shown as the name of a field, by aria-labelledby.
- * @param {ParentNode} root */
+/** The elements that label fields by aria-labelledby, each with whether the field's name shows all
+ * of its text. @param {ParentNode} root @returns {[Element, boolean][]} */
 export function ariaLabelsIn(root) {
   return [...root.querySelectorAll("[aria-labelledby]")]
-    .filter((el) => matches(el, LABELLED_FIELD))
-    .filter(isVisible)
-    .flatMap((field) =>
-      referenced(field, "aria-labelledby").filter(
-        (label) => !label.contains(field) && !field.contains(label),
-      ),
-    )
-    .filter(
-      (label) => !/^(?:h\d|th|td|legend)$/.test(label.localName) && !label.ariaLabel && !hasFormatting(label),
-    );
+    .filter((el) => matches(el, `${LABELLED_FIELD}, ${FIELD_GROUP}`) && (isVisible(el) || isStyledInput(el)))
+    .flatMap((field) => {
+      const isGroup = matches(field, FIELD_GROUP);
+      return referenced(field, "aria-labelledby")
+        .filter(
+          (label) =>
+            !label.contains(field) && (isGroup ? matches(label, "label, span") : !field.contains(label)),
+        )
+        .map((label) => /** @type {[Element, boolean]} */ ([label, !isGroup && isOnlyALabel(label)]));
+    });
+}
+
+/** Whether nothing is lost if its text is shown only as a name. @param {Element} label */
+export function isOnlyALabel(label) {
+  return !/^(?:h\d|th|td|legend)$/.test(label.localName) && !label.ariaLabel && !hasFormatting(label);
 }

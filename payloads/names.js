@@ -102,6 +102,7 @@ class Naming {
 
   /** @param {Element} source */
   follow(source) {
+    if (!this.asWritten && closest(source, (outer) => matches(outer, "[inert]"))) return "";
     const { showHidden } = this;
     const style = styleOf(source);
     const drawn = style.display === "contents" ? (source.parentElement ?? source) : source;
@@ -183,7 +184,7 @@ class Naming {
   part(real, depth, named = false) {
     const el = real instanceof HTMLFormElement ? unclobbered(real) : real;
     const tag = el.localName;
-    if (tag === "br" || tag === "wbr") return this.asWritten && tag === "wbr" ? "" : (this.last = " ");
+    if (tag === "br") return (this.last = " ");
     if (depth > MAX_DEPTH || (depth && SILENT.has(tag))) return "";
     if (this.visited.has(real)) return real === this.target ? " " : "";
     this.visited.add(real);

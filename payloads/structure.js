@@ -1,6 +1,9 @@
 // The shape of a page around its controls: headings, alerts, rows, and the groups that lines form.
 import { ARIA } from "./attributes.js";
+import { spareName } from "./controls.js";
+import { referenced } from "./dom.js";
 import { groupKind } from "./kinds.js";
+import { isOnlyALabel } from "./labels.js";
 import { accessibleName, ariaName, textOf } from "./names.js";
 import { statesOf } from "./states.js";
 import { hiddenExtent, scrollsByScript } from "./visibility.js";
@@ -47,12 +50,18 @@ export function groupFor(el, tag, role, flags, scrolls, takesDrops) {
   if (!kind && !scrolls) return null;
   if (kind === "table" && !isDataTable(el)) kind = "";
   if (kind === "listbox") {
-    const name = accessibleName(el, false);
-    return { kind, name, caption: null, states: statesOf(el, kind, name, false, flags) };
+    const given = accessibleName(el, false);
+    const name = given || spareName(el);
+    const states = statesOf(el, kind, name, false, flags);
+    if (name && !given) states.push(["guessed", true]);
+    return { kind, name, caption: null, states };
   }
   const label = flags & ARIA ? ariaName(el) : "";
-  const caption = kind === "table" && !label ? /** @type {HTMLTableElement} */ (el).caption : null;
+  /** @type {Element | null} */
+  let caption = kind === "table" && !label ? /** @type {HTMLTableElement} */ (el).caption : null;
   const name = caption ? textOf(caption) : label;
+  const [own] = role === "radiogroup" && label ? referenced(el, "aria-labelledby") : [];
+  if (own && el.contains(own) && isOnlyALabel(own)) caption = own;
   if (scrolls && kind !== "dialog" && kind !== "table") kind = "pane";
   else if (takesDrops) kind = "dropzone";
   return !kind || ((kind === "region" || kind === "form") && !name)

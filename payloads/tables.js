@@ -46,6 +46,15 @@ function splitRowsOf(grid) {
   return pieces;
 }
 
+/** The place of each aria-colindex among those that are rendered. One row may have a cell that the
+ * others lack, as a grid keeps the one with the focus. @param {Element} grid */
+function placesOfColumns(grid) {
+  const cells = [...grid.querySelectorAll(`:is(${ARIA_CELL})[aria-colindex]`)];
+  const own = cells.filter((cell) => cell.closest(ARIA_TABLE) === grid);
+  const indexes = [...new Set(own.map((cell) => Number(cell.ariaColIndex)))].sort((a, b) => a - b);
+  return new Map(indexes.map((index, place) => [index, place]));
+}
+
 /** A table or grid that the walk is inside. */
 export class Table {
   /** By column, the cell from a row above that covers it. @type {{rows: number, text: string}[]} */
@@ -66,6 +75,7 @@ export class Table {
     this.el = el;
     this.aria = aria;
     this.pieces = aria ? splitRowsOf(el) : null;
+    this.places = aria ? placesOfColumns(el) : null;
   }
 
   /** Whether `el` is a piece of a row that was read along with an earlier piece. @param {Element} el */
@@ -120,9 +130,9 @@ export class Table {
     }
   }
 
-  /** @param {LineWriter} out */
-  beginCell(out) {
-    this.repeatSpans(out);
+  /** @param {Element} cell @param {LineWriter} out */
+  beginCell(cell, out) {
+    this.repeatSpans(out, this.places?.size ? this.places.get(Number(cell.ariaColIndex)) : 0);
     this.border(out);
     this.column++;
   }

@@ -52,8 +52,8 @@ class Walk {
   hidden = [];
   /** @type {Element[]} */
   dialogs = [];
-  /** @type {Set<Element>} */
-  labels = new Set();
+  /** Labels, and whether the text of each is shown as a name. @type {Map<Element, boolean>} */
+  labels = new Map();
   elementsLeft = document.getElementsByTagName("*").length > MAX_ELEMENTS ? SAMPLE_ELEMENTS : MAX_ELEMENTS;
   limit = "";
 
@@ -61,7 +61,7 @@ class Walk {
   enterTree(root) {
     watch(root);
     readSheets(root);
-    for (const label of ariaLabelsIn(root)) this.labels.add(label);
+    for (const [label, said] of ariaLabelsIn(root)) this.labels.set(label, said || !!this.labels.get(label));
   }
 
   /** A loop rather than recursion, which deep pages would overflow. @param {Element} root */
@@ -132,7 +132,7 @@ class Walk {
     // A cell that is not seen keeps its place in its row all the same.
     const cell =
       outer.betweenCells && display !== NONE && (tag === "td" || tag === "th" || CELL_ROLE.test(role));
-    if (cell) outer.table?.beginCell(this.out);
+    if (cell) outer.table?.beginCell(el, this.out);
     // What is positioned or clips is never inline.
     const boxed = display >= INLINE_BOX && !outer.fallback;
     const overflow = boxed && seen ? style.overflowY : "visible";
@@ -152,7 +152,7 @@ class Walk {
     scope.disabled ||= !!(flags & ARIA) && el.getAttribute("aria-disabled") === "true";
     if (tag === "label") this.styledInputs(real);
     scope.labelling ||=
-      (this.labels.size > 0 && this.labels.has(real)) ||
+      (this.labels.size > 0 && !!this.labels.get(real)) ||
       (tag === "label" && namesItsControl(/** @type {HTMLLabelElement} */ (real)));
     if (ariaHidden ? outer.named || outer.labelling : outer.labelling && withholdsText(el, role))
       this.leftOutOfName(scope);
@@ -269,7 +269,7 @@ class Walk {
       scope.mute = scope.labelling = false;
     } else if (!outer.named && !scope.labelling && !scope.fallback) {
       kind = impliedKind(real, flags, ownCursor, outer.reach > 0);
-      if (kind && NEVER_A_TARGET.test(role || tag)) kind = "";
+      if (kind && (NEVER_A_TARGET.test(role || tag) || this.labels.has(real))) kind = "";
       else if (kind && (store.listeners.get(real) ?? 0) & PRESS) scope.reach = DELEGATION_REACH;
     }
 
@@ -281,10 +281,10 @@ class Walk {
         ? null
         : groupFor(el, tag, role, flags, !!extent, kind === "dropzone");
     if (shape?.kind === "dialog") this.dialogs.push(real);
-    if (shape?.caption) this.labels.add(shape.caption);
     if (shape && (extent || !out.flat))
       scope.group = found.openGroup(real, shape.kind, shape.name, [...shape.states, ...(extent ?? [])]);
     const headed = !!scope.group?.group.headed;
+    if (headed && shape?.caption) this.labels.set(shape.caption, true);
     if (headed && !declared) kind = "";
 
     const row = !out.flat && !outer.named && this.openTable(scope, outer, tag, role);

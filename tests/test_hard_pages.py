@@ -16,6 +16,8 @@ SURROUNDINGS = [
 GOLDEN = [
     {"path": f"golden/{path.name}", "steps": [], "title": None}
     for path in sorted((PAGES / "golden").glob("*.html"))
+    # It replaces the built-ins that the variants are made with.
+    if path.stem != "forged"
 ]
 
 

@@ -116,7 +116,7 @@ def drawn_placeholder(control, measure):
 
 
 def spacing(control, measure):
-    """Beside a hidden or generated part, a name keeps the spaces that are drawn."""
+    """A name has spaces where they are drawn: beside a hidden part, and not at a <wbr>."""
     ours = measure == "names" and _plain(control.ours.get("name", "")).replace(" ", "")
     return ours == control.name.replace(" ", "")
 

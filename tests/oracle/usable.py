@@ -1,6 +1,7 @@
 """What is numbered can be used: a click lands on it, or is refused for a cause that is true."""
 
 import itertools
+import re
 
 from .devtools import DevToolsError
 
@@ -11,7 +12,8 @@ _INTERCEPT = """function () {
     addEventListener(type, (event) => {
       if (type === "click") window.oracleClick = event;
       if (type === "click") window.oraclePath = event.isTrusted ? event.composedPath() : [];
-      if (type !== "pointerdown") event.preventDefault(), event.stopImmediatePropagation();
+      if (type !== "pointerdown") event.preventDefault();
+      event.stopPropagation();
     }, true);
   }
 }"""
@@ -63,6 +65,8 @@ def untrue_clicks(devtools, controls, click):
     untrue = []
     for one in controls:
         node, said = nodes[one["number"]], click(one["number"])
+        if twin := re.match(r"ok clicked \[(\d+)\].*its twin", said):
+            node = devtools.numbered_nodes()[int(twin[1])]
         landed = devtools.call_on(node, _LANDED)
         if said.startswith("ok"):
             true = landed or "as a screen reader would" in said

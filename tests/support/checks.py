@@ -21,4 +21,5 @@ def assert_usable(cli):
 
     controls = usable.usable_controls(cli.snapshot("--all", "--json").json)
     with devtools(cli("cdp-url").out) as tab:
-        assert usable.untrue_clicks(tab, controls, click) == []
+        untrue = usable.untrue_clicks(tab, controls, click)
+    assert not untrue, "\n".join(untrue)

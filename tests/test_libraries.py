@@ -1,0 +1,84 @@
+"""Real component libraries: each page is read against Chromium, and operated from the replies."""
+
+import re
+
+import pytest
+
+from support.checks import assert_agrees, assert_usable
+from support.libraries import library_page
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("library", ["react-aria", "mui", "radix", "antd", "shoelace"])
+def test_forms_menus_dialogs_and_toasts(cli, site, tmp_path, library):
+    url = library_page(library, site, tmp_path)
+    page = cli.visit(url)
+    assert_agrees(cli)
+
+    def act(verb, reply, pattern, *arguments):
+        done = cli.act(verb, reply.number(f"(?i){pattern}"), *arguments)
+        print(done.out)
+        return done
+
+    act("fill", page, "<input.*>Name", "Ada")
+    act("check", page, ">Newsletter")
+    act("check", page, ">Team")
+    act("check", page, ">Dark mode")
+    options = act("click", page, "<(combobox|button).*Fruit")
+    assert_agrees(cli)
+    assert "Banana" in act("click", options, ">Banana")
+    if re.search(r"<range.*>Volume", page.out):
+        act("fill", page, "<range.*>Volume", "31")
+    else:
+        assert 'value="31"' in act("click", page, "<slider.*>Volume", ",", "press", "ArrowRight")
+    menu = act("click", page, ">Actions")
+    assert_agrees(cli)
+    act("click", menu, "<menuitem.*>Archive")
+    dialog = act("click", page, ">Publish")
+    assert "Are you sure?" in dialog and "Newsletter" not in cli.snapshot()
+    assert_agrees(cli)
+    toast = act("click", dialog, ">Confirm")
+    assert "It is live" in toast
+    act("click", toast, "<button.*Undo")
+    wanted = {"name": "Ada", "news": True, "plan": "Team", "dark": True, "fruit": "Banana"}
+    wanted |= {"volume": 31, "action": "Archive", "undone": True}
+    if "<table" in page:
+        row = re.search(r"(?m)^\|.*\[(\d+)\]<checkbox.*\bBo\b.*York", page.out)
+        cli.act("check", row[1])
+        wanted["rows"] = [2]
+    if "notes.txt" in page:
+        act("click", act("click", page, "notes.txt", "--right"), "Share")
+        wanted["context"] = "Share"
+    assert cli.eval("state") == wanted
+    cli.visit(url)
+    assert_usable(cli)
+
+
+def rows_of(reply):
+    plain = re.sub(
+        r"\*?\[\d+\]<(?:draggable|icon|checkbox).*? />|\*?\[\d+\]<\w+>| />", "", reply.out
+    )
+    return [
+        [cell.strip() for cell in row.split("|")] for row in re.findall(r"(?m)^\|(.*)\|$", plain)
+    ]
+
+
+def test_a_virtual_grid_with_pinned_columns(cli, site, tmp_path):
+    page = cli.visit(library_page("ag-grid", site, tmp_path))
+    assert re.search(r'<table rows=\d+ partial="\d+ of 500 rows, \d+ of 34 columns"', page.out)
+    assert_agrees(cli)
+    grid = page.number("<table")
+    cli.act("check", re.search(r">Item 2 />.*?\[(\d+)\]<checkbox", page.out)[1])
+    editing = cli.act("dblclick", page.number(">Shelf 1"))
+    cli.act("fill", editing.number("<input"), "Attic", ",", "press", "Enter")
+    assert cli.eval("state") == {"rows": ["Item 2"], "edit": ["Item 1", "Attic"]}
+    # The grid now reuses its rows and cells in another order.
+    cli.act("scroll", "down", 3, "--in", grid, ",", "scroll", "right", 2, "--in", grid)
+    cli.act("scroll", "up", 0.5, "--in", grid, ",", "scroll", "left", 0.5, "--in", grid)
+    header, *rows = rows_of(cli.snapshot("--in", grid))
+    items = [int(row[0].removeprefix("Item ")) for row in rows]
+    assert items == sorted(items) and items[-1] > 25 and "W15" in header
+    for item, row in zip(items, rows, strict=True):
+        cells = dict(zip(header, row, strict=True))
+        assert (cells["W15"], cells["Total"]) == (str(item * 100 + 14), str(1000 - item))
