@@ -10,6 +10,8 @@ from importlib import resources
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+)\.js";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?function\*?|const|class) (\w+)", re.MULTILINE)
+# Comments on lines of their own, and indentation: a third of what each document would be sent.
+_PADDING = re.compile(r"^ *(?://.*\n|/\*\*(?:(?!\*/)[\s\S])*\*/\n)|^ +", re.MULTILINE)
 
 
 @functools.cache
@@ -27,6 +29,7 @@ def function(module: str, name: str) -> str:
                 add(imported)
         exports = ", ".join(exported for _, exported in _EXPORT.findall(source))
         body = _EXPORT.sub(r"\1 \2", _IMPORT.sub(r'const \1 = modules["\2"];', source))
+        body = _PADDING.sub("", body)
         closures[current] = f'modules["{current}"] = (() => {{\n{body}\nreturn {{{exports}}};}})();'
 
     add(module)

@@ -1,7 +1,7 @@
 // Who changed what: tells the changes that an action caused from those the page makes anyway.
 import { parentNodeOf } from "./dom.js";
 import { ask } from "./hook.js";
-import { tidy } from "./grammar.js";
+import { WORDY, tidy } from "./grammar.js";
 import { lifetime, store } from "./store.js";
 
 const OBSERVED = { subtree: true, childList: true, attributes: true, characterData: true };
@@ -45,7 +45,7 @@ function glimpse(node) {
   if (activity.glimpses.length >= MAX_GLIMPSES || !holder || holder.childElementCount > 5) return;
   if (holder instanceof HTMLElement && holder.checkVisibility()) {
     const text = (node.textContent?.length ?? 0) < 200 && tidy(holder.innerText);
-    if (text && text.length < 200 && /[\p{L}\p{N}]/u.test(text)) activity.glimpses.push(text);
+    if (text && text.length < 200 && WORDY.test(text)) activity.glimpses.push(text);
   }
 }
 

@@ -28,6 +28,7 @@ import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
 import { arm, isBusy, settle } from "./settle.js";
 import { isDisabled, isSecret } from "./states.js";
 import { Refusal, store } from "./store.js";
+import { foreignSheets, noteForeignSheet } from "./stylesheets.js";
 import { mention, nodeOf, take } from "./subject.js";
 import { activate } from "./unseen.js";
 import { hasUnsentInput } from "./unsent.js";
@@ -79,8 +80,10 @@ const calls = {
       .map(({ number }) => number),
   survey: () => ({
     closedRoots: ask("closedRoots") ?? true,
+    sheets: foreignSheets(),
     elements: document.getElementsByTagName("*").length,
   }),
+  noteForeignSheet,
   take,
   mention: (number) => mention(nodeOf(number), true),
   mentionAt(point) {

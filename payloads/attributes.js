@@ -14,6 +14,11 @@ export const STYLE = 1024;
 export const SPAN = 2048;
 /** The walk adds this to whatever is within something that ARIA calls disabled. */
 export const DISABLED = 4096;
+/** It has an attribute that may name it. */
+export const NAMED = 8192;
+/** It has a data attribute that may say that it is the chosen one. */
+export const CHOSEN = 16384;
+export const POPOVER = 32768;
 
 const ACTIONS =
   /^(?:data-(?:action|(?:bs-)?(?:toggle|dismiss)|href)|ng-click|hx-(?:get|post|put|patch|delete))$/;
@@ -26,6 +31,11 @@ const bits = new Map(
     contenteditable: EDITABLE,
     draggable: DRAGGABLE,
     tabindex: FOCUSABLE,
+    title: NAMED,
+    "aria-label": ARIA | NAMED,
+    "aria-labelledby": ARIA | NAMED,
+    "aria-owns": ARIA | NAMED,
+    popover: POPOVER,
     class: CLASS,
     style: STYLE,
     rowspan: SPAN,
@@ -39,6 +49,7 @@ const bits = new Map(
 function bitsOf(name) {
   if (name.startsWith("aria-")) return ARIA;
   if (ACTIONS.test(name)) return ACTION | DATA;
+  if (/^data-(?:state|active|selected|current|chosen|checked|picked)$/.test(name)) return CHOSEN | DATA;
   return name.startsWith("data-") ? DATA : 0;
 }
 
@@ -47,6 +58,7 @@ export function attributeFlags(el) {
   let flags = 0;
   if (!el.hasAttributes()) return flags;
   for (const name of el.getAttributeNames()) {
+    if (name === "href" || name === "id") continue;
     let known = bits.get(name);
     if (known === undefined) bits.set(name, (known = bitsOf(name)));
     flags |= known;

@@ -144,7 +144,13 @@ function select(whole, offset, printer, budget, fromTop) {
   );
   selection.take(all.filter((index) => distance[index] < 0 && opens(index)).reverse(), 1);
   // A list whose repeats have gone may have room for the rest of its items.
-  const thinned = new Set(long.filter((_, index) => lines[index] !== whole[index]));
+  const lists = Map.groupBy(
+    all.filter((index) => lines[index] !== whole[index] && controlsOf(whole[index]).at(-1)?.kind !== "a"),
+    (index) => long[index],
+  );
+  const thinned = new Set(
+    lists.keys().filter((group) => group && Number(lists.get(group)?.length) * 4 > group.end - group.start),
+  );
   selection.take(
     nearestFirst(all.filter((index) => long[index]?.kind === "list" && thinned.has(long[index]))),
     1,

@@ -277,6 +277,27 @@ export function watchCauses(channel) {
     });
   }
 
+  // A script that holds a rule's style can change it at any time.
+  let rulesEdited = false;
+  /** @param {Function} native @param {any} self @param {any[]} args */
+  function editRule(native, self, args) {
+    rulesEdited = true;
+    return apply(native, self, args);
+  }
+  for (const [name, part] of [
+    ["style", "get"],
+    ["styleMap", "get"],
+    ["selectorText", "set"],
+  ]) {
+    const property = Object.getOwnPropertyDescriptor(CSSStyleRule.prototype, name);
+    wrap(property, part, editRule);
+    if (property) Object.defineProperty(CSSStyleRule.prototype, name, property);
+  }
+  wrap(CSSGroupingRule.prototype, "insertRule", editRule);
+  wrap(CSSStyleRule.prototype, "insertRule", editRule);
+  // One that takes another's place leaves the count of rules as it was.
+  wrap(CSSStyleSheet.prototype, "deleteRule", editRule);
+
   function pending() {
     const time = now();
     const status = table();
@@ -284,6 +305,7 @@ export function watchCauses(channel) {
     status.timer = conversation.cause?.epoch === action.epoch && conversation.due > time;
     status.loop = status.later = -1;
     status.busy = false;
+    status.rulesEdited = rulesEdited;
     status.lively = time - lastCallback < 100;
     for (const key in work) {
       const { cause, due, delay, url } = work[key];

@@ -1,15 +1,14 @@
 // Gives the controls that the walk finds their names and states.
-import { ARIA } from "./attributes.js";
+import { ARIA, NAMED } from "./attributes.js";
 import { labelsOf, referenced } from "./dom.js";
 import { showsPlaceholder } from "./editors.js";
 import { isMarked, isStruck, spelled, unmarked } from "./formatting.js";
-import { tidy } from "./grammar.js";
+import { WORDY, tidy } from "./grammar.js";
 import { guessName, tooltipOf } from "./guess.js";
 import { OPAQUE, TOGGLES } from "./kinds.js";
 import { accessibleName, ariaName, textOf } from "./names.js";
 import { statesOf } from "./states.js";
 
-const WORDY = /[\p{L}\p{N}]/u;
 const NEARBY_LABEL = 60;
 const SENTENCE = /[.!…]$|(?:\S+ ){6}/;
 // What these show is their value.
@@ -62,7 +61,7 @@ function valuedControl(el, kind, flags, text) {
  * @typedef {object} Content
  * @property {string} text what it shows, with the marks of formatting.js
  * @property {boolean} whole whether `text` is all of it, with no other control inside
- * @property {boolean} plain whether it is nothing but text nodes, which are then its name
+ * @property {boolean} plain whether it has only markup that leaves `text` as its name
  * @property {boolean} [hasLigature] whether some of `text` is drawn as an icon
  */
 
@@ -75,11 +74,11 @@ export function contentControl(el, kind, flags, declared, { text: marked, whole,
   let text = formatted ? tidy(unmarked(marked)) : marked;
   if (VALUED.test(kind)) return valuedControl(el, kind, flags, whole ? text : "");
   // An image's description often repeats the caption beside it.
-  if (!plain) text = /^(.{3,100}) \1$/.exec(text)?.[1] ?? text;
+  if (!plain || !declared) text = /^(.{3,100}) \1$/.exec(text)?.[1] ?? text;
   let name = text;
   let guessed = false;
   if (!declared) name = (flags & ARIA && ariaName(el)) || text || (whole && textOf(el)) || tooltipOf(el);
-  else if (!plain || !text || flags & ARIA || labelsOf(el).length) {
+  else if (!plain || !text || (flags & ARIA && flags & NAMED) || (kind !== "a" && labelsOf(el).length)) {
     name = accessibleName(el, true);
     if (!name) guessed = !!(name = text || (whole ? textOf(el) : ""));
   }

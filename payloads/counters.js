@@ -40,13 +40,15 @@ export function formatCount(n, style) {
 /** @param {Element} el */
 const isList = (el) => /^(?:ol|ul|menu)$/.test(el.localName);
 
-/** @param {Element} parent @returns {Element[]} */
-function itemsIn(parent) {
-  return [...childrenOf(parent)].flatMap((node) => {
-    if (!(node instanceof Element) || isList(node)) return [];
+/** @param {Element} parent @param {Element[]} items */
+function itemsIn(parent, items = []) {
+  for (const node of parent.localName === "ol" ? parent.children : childrenOf(parent)) {
+    if (!(node instanceof Element) || isList(node)) continue;
     const { display } = styleOf(node);
-    return display === "none" ? [] : display.includes("list-item") ? [node] : itemsIn(node);
-  });
+    if (display.includes("list-item")) items.push(node);
+    else if (display !== "none") itemsIn(node, items);
+  }
+  return items;
 }
 
 /** The place of an item in its list. @param {Element} item */

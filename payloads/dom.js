@@ -57,7 +57,10 @@ export function childrenOf(el) {
     const assigned = el.assignedNodes();
     if (assigned.length) return assigned;
   }
-  return (shadowOf(el) ?? el).childNodes;
+  // Going by siblings is several times faster than a NodeList's iterator.
+  const children = [];
+  for (let node = firstChildOf(shadowOf(el) ?? el); node; node = nextSiblingOf(node)) children.push(node);
+  return children;
 }
 
 /** @param {Node | null} node @param {(el: Element) => unknown} test */

@@ -28,7 +28,13 @@ function boxAt(node, offset) {
  * not read as `$1299`. @param {Text} before @param {Text} after */
 export function jointBetween(before, after) {
   const [left, right] = [before.data, after.data];
-  if (!BEGINS_A_WORD.test(right) || !ENDS_A_WORD.test(left.slice(-2))) return "";
+  if (
+    right[0] === " " ||
+    left.endsWith(" ") ||
+    !BEGINS_A_WORD.test(right) ||
+    !ENDS_A_WORD.test(left.slice(-2))
+  )
+    return "";
   if (before.parentNode === after.parentNode || ORDINAL.test(right)) return "";
   const [one, other] = [boxAt(before, left.length - 1), boxAt(after, 0)];
   const height = Math.min(one.height, other.height);

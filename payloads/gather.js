@@ -17,6 +17,8 @@ const FEW_LINKS = 12;
 const ITEM = /^(?:tab|menuitem|treeitem|option)$/;
 const OWN_STATE = /^(?:checked|mixed|selected|pressed|current|distinct)$/;
 
+/** @typedef {import("./scope.js").Scope} Scope */
+
 /**
  * A control whose content is being walked.
  * @typedef {object} Opened
@@ -25,8 +27,6 @@ const OWN_STATE = /^(?:checked|mixed|selected|pressed|current|distinct)$/;
  * @property {number} flags
  * @property {boolean} declared whether it says what it is
  * @property {boolean} evident whether that, or its cursor, shows it to be a target itself
- * @property {"" | "drawn" | "chosen"} standsOut how it differs from its siblings, if it does: only
- *   in how it is drawn, or in markup that says that it is the chosen one
  * @property {import("./lines.js").Mark} mark
  * @property {number} controls each of the gatherer's counts when it began
  * @property {number} groups
@@ -84,7 +84,8 @@ export class Gatherer {
   /** @param {Element} el @param {string} kind @param {number} flags @param {boolean} declared
    * @param {boolean} evident @returns {Opened} */
   openControl(el, kind, flags, declared, evident) {
-    const { controls, groups, markup, ligatures } = this;
+    const { controls, groups, ligatures } = this;
+    const markup = this.markup + this.out.joints;
     const mark = this.out.mark();
     return {
       el,
@@ -92,7 +93,6 @@ export class Gatherer {
       flags,
       declared,
       evident,
-      standsOut: "",
       mark,
       controls: controls.length,
       groups: groups.length,
@@ -106,31 +106,55 @@ export class Gatherer {
     const nested =
       this.controls.length > opened.controls ||
       (this.groups.length > opened.groups && this.groups.slice(opened.groups).some(({ headed }) => headed));
-    if (opened.kind !== "item") {
-      if (nested) this.container(opened);
-      else this.leaf(opened);
-    }
-    if (opened.standsOut) this.distinguish(opened, nested);
+    if (nested) this.container(opened);
+    else this.leaf(opened);
   }
 
-  /** Says of an element that it stands out: on its own control, on the one control that it holds,
-   * or else as an `item`. @param {Opened} opened @param {boolean} nested */
-  distinguish({ el, flags, standsOut, mark, controls }, nested) {
-    const { out } = this;
-    const inner = this.controls.slice(controls);
-    const isRow = el.matches("tr, [role=row]");
-    const leads = !isRow && (inner.length === 1 || (standsOut === "chosen" && !out.textSince(mark, true)));
-    const own = inner.find((control) => control.el === el) ?? (leads ? inner[0] : null);
-    const text = own || nested ? "" : out.textSince(mark);
-    const brief =
-      !isRow && !!text && text.length <= LONGEST_IMPLIED_NAME && out.lines.length - mark.line <= 3;
-    if (!own && ((!nested && !text) || el.closest("pre, code") || (!brief && standsOut !== "chosen"))) return;
-    const control =
-      own ?? contentControl(el, "item", flags, false, { text: brief ? text : "", whole: false, plain: true });
+  /** Notes where an element's output begins. @param {Scope} scope */
+  begin(scope) {
+    const { line, lines, marker, written } = this.out;
+    scope.fromLine = line ? lines.length - 1 : lines.length;
+    scope.fromPart = (line?.parts.length ?? 0) + (marker ? 1 : 0);
+    scope.fromControl = this.controls.length;
+    scope.length = -written;
+  }
+
+  /** @param {Scope} scope */
+  end(scope) {
+    const { lines, written } = this.out;
+    scope.toLine = lines.length - 1;
+    scope.toPart = lines.length ? lines[scope.toLine].parts.length : 0;
+    scope.toControl = this.controls.length;
+    scope.length += written;
+  }
+
+  /** Says of an element that it stands out: on its own control, on the control that it begins with,
+   * or else as an `item`, which is no control to what holds it.
+   * @param {Scope} scope @param {boolean} chosen whether its markup says that it is the chosen one */
+  distinguish(scope, chosen) {
+    const { real, fromLine, fromPart, toLine, toPart } = scope;
+    const line = this.out.lines[fromLine];
+    const inner = this.controls.slice(scope.fromControl, scope.toControl);
+    if (!line || scope.group?.group.headed || (!inner.length && !scope.length)) return;
+    const parts = line.parts.slice(fromPart, fromLine === toLine ? toPart : Infinity);
+    const run = scope.row ? [] : parts.slice(0, parts.findIndex((part) => typeof part !== "string") >>> 0);
+    const text = tidy(run.join(""));
+    const leads = !scope.row && (inner.length === 1 || (chosen && !text));
+    let control = inner.find(({ el }) => el === real) ?? (leads ? inner[0] : undefined);
+    if (!control) {
+      const brief = !!text && text.length <= LONGEST_IMPLIED_NAME;
+      if ((!chosen && (inner.length || !brief)) || scope.el.closest("pre, code")) return;
+      control = contentControl(real, "item", scope.flags, false, {
+        text: brief ? text : "",
+        whole: false,
+        plain: true,
+      });
+      // The parts after it keep their places, which other elements have noted.
+      if (brief) line.parts.fill("", fromPart, fromPart + run.length)[fromPart] = control;
+      else line.parts.splice(fromPart, 0, control);
+      line.sources.splice(fromPart ? 1 : 0, 0, real);
+    }
     if (!control.states.some(([state]) => OWN_STATE.test(state))) control.states.push(["distinct", true]);
-    // An item is not counted as a control, so what holds it is read as it would be without.
-    if (!own && brief) out.replaceSince(mark, control);
-    else if (!own) out.insertAt(mark, control);
   }
 
   /** A control with no other inside: its content becomes its name. @param {Opened} opened */
@@ -148,7 +172,10 @@ export class Gatherer {
     if (!declared && !text && el.matches("[role=rowgroup], :has([role=row])")) return;
     const separator = !text && !opened.evident && el.localName === "li" && !store.listeners.has(el);
     if (separator && !el.querySelector("img, svg")) return;
-    const [plain, hasLigature] = [this.markup === opened.markup, this.ligatures > opened.ligatures];
+    const [plain, hasLigature] = [
+      this.markup + this.out.joints === opened.markup,
+      this.ligatures > opened.ligatures,
+    ];
     const control = contentControl(el, kind, flags, declared, { text, whole: true, plain, hasLigature });
     if (listing)
       control.states = [["text", listing], ...control.states.filter(([state]) => state !== "text")];

@@ -1,6 +1,7 @@
 // Text that a style sheet draws: ::before, ::after and the markers of list items.
 import { counterAt, formatCount, ordinalOf } from "./counters.js";
 import { styleOf } from "./dom.js";
+import { WORDY } from "./grammar.js";
 import { GENERATED, unescaped } from "./stylesheets.js";
 
 const STRING = String.raw`"(?:\\.|[^"\\])*"`;
@@ -53,7 +54,7 @@ export function generated(el, side) {
 export function readable({ drawn, spoken, hasAlt, style }) {
   if (style.opacity === "0" || style.fontSize === "0px" || style.transform.startsWith("matrix(0, 0, 0, 0"))
     return "";
-  if (hasAlt && spoken && !/[\p{L}\p{N}]/u.test(drawn)) return ` ${spoken} `;
+  if (hasAlt && spoken && !WORDY.test(drawn)) return ` ${spoken} `;
   return ORNAMENT.test(drawn) ? (/^[,;:] /.test(drawn) ? drawn : drawn && " ") : drawn;
 }
 

@@ -10,6 +10,8 @@ const STRUCTURE = /(\\*)(\[\d+\]\s*<|\/>|<\/?sys\b|\[(?:Start|End) of page|(?:�
 const MAYBE_STRUCTURE = /[[<>…]|\.{3}/;
 const LEAD = /^(\s*)(\\*(?:#+ |[!|] |…))/;
 
+export const WORDY = /[\p{L}\p{N}]/u;
+
 /** Drops what a terminal would obey or a reader cannot see. @param {string} text */
 export function sanitize(text) {
   return text.replace(DROPPED, "").toWellFormed();

@@ -19,6 +19,9 @@ export class LineWriter {
   /** Above 0 within a table row, where a break is only a space. */
   flat = 0;
   length = 0;
+  /** How many characters of text have been written in all, and how many joints between texts. */
+  written = 0;
+  joints = 0;
   /** The text node that the line ends with, if nothing has come after it. @type {Text | null} */
   lastText = null;
   /** A list item's number, which waits for the item's first words.
@@ -59,8 +62,10 @@ export class LineWriter {
   /** @param {Part} part @param {Node} source */
   add(part, source) {
     if (this.marker) this.writeMarker();
-    if (typeof part === "string") this.length += part.length;
-    else if (part) {
+    if (typeof part === "string") {
+      this.length += part.length;
+      this.written += part.length;
+    } else if (part) {
       if (this.length > LONG_LINE) this.break();
       this.length += 40;
     }
@@ -73,6 +78,7 @@ export class LineWriter {
   /** @param {Text} node @param {string} text all or part of it @param {boolean} isStruck */
   addText(node, text, isStruck) {
     const joint = this.lastText ? jointBetween(this.lastText, node) : "";
+    if (joint === " ") this.joints++;
     this.add(joint + (isStruck ? struck(text) : text), node);
     this.lastText = node;
   }

@@ -47,8 +47,14 @@ function transformed(text, transform, before) {
 /** What a field says when it stands within another's label; null for what is no field.
  * @param {Element} el @param {string} role */
 function embeddedValue(el, role) {
+  const tag = el.localName;
   if (el instanceof HTMLSelectElement) return [...el.selectedOptions].map(({ label }) => label).join(" ");
-  if (RANGE_ROLES.has(role) || matches(el, "input[type=range], meter, progress")) {
+  if (
+    RANGE_ROLES.has(role) ||
+    tag === "meter" ||
+    tag === "progress" ||
+    (tag === "input" && matches(el, "[type=range]"))
+  ) {
     const now = el.getAttribute("aria-valuenow") ?? /** @type {HTMLMeterElement} */ (el).value;
     return el.getAttribute("aria-valuetext") ?? (now === undefined ? "" : `${Number(now)}`);
   }
@@ -93,9 +99,11 @@ class Naming {
 
   /** The name that the author gave by ARIA. @param {Element} el */
   aria(el) {
-    const sources = this.referred ? [] : (el.ariaLabelledByElements ?? referenced(el, "aria-labelledby"));
-    const text = sources.map((source) => this.follow(source)).join(" ");
-    if (/\S/.test(text)) return text;
+    if (!this.referred && el.hasAttribute("aria-labelledby")) {
+      const sources = el.ariaLabelledByElements ?? referenced(el, "aria-labelledby");
+      const text = sources.map((source) => this.follow(source)).join(" ");
+      if (/\S/.test(text)) return text;
+    }
     const label = el.localName === "slot" ? "" : (el.getAttribute("aria-label") ?? "");
     return /\S/.test(label) ? label : "";
   }
@@ -121,7 +129,7 @@ class Naming {
    * @param {number} depth @returns {string | null} */
   native(el, depth) {
     const tag = el.localName;
-    const labels = depth ? [] : labelsOf(el);
+    const labels = depth || tag === "a" ? [] : labelsOf(el);
     if (labels.length) return labels.map((label) => this.part(label, 1)).join(" ");
     if (el instanceof HTMLInputElement) {
       const value = el.getAttribute("value");

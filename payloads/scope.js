@@ -29,6 +29,8 @@ export class Scope {
   cursor = "";
   /** Whether its text is hidden, or shown elsewhere as a name. */
   mute = false;
+  /** Whether it is walked only for what shows itself again inside it. */
+  hidden = false;
   /** Whether it is within the label of a control. */
   labelling = false;
   /** Whether it is within a declared control, and so part of its name. */
@@ -47,7 +49,7 @@ export class Scope {
   /** Whether its children are known to be drawn, unless they hide themselves. */
   draws = false;
   depth = 0;
-  /** Whether its spaces and line breaks are kept, once that has been asked. @type {string | null} */
+  /** Whether its spaces and line breaks are kept, if that is known yet. @type {string | null} */
   whiteSpace = null;
   /** The child to visit next. @type {Node | null} */
   next = null;
@@ -66,8 +68,29 @@ export class Scope {
   /** How many lines and groups there were before it. */
   lines = 0;
   groups = 0;
-  /** @type {ReturnType<typeof import("./distinct.js").distinctChildOf>} */
-  distinctChild = null;
+  tag = "";
+  flags = 0;
+  /** Its class and style attributes. @type {string | null} */
+  classes = null;
+  /** @type {string | null} */
+  inline = null;
+  /** Its visible children, as a chain. @type {Scope | null} */
+  first = null;
+  /** @type {Scope | null} */
+  last = null;
+  /** @type {Scope | null} */
+  sibling = null;
+  children = 0;
+  /** How many of its own text nodes have words in them. */
+  prose = 0;
+  /** How many characters it wrote, and where: lines and parts, and which of the walk's controls. */
+  length = 0;
+  fromLine = 0;
+  fromPart = 0;
+  toLine = 0;
+  toPart = 0;
+  fromControl = 0;
+  toControl = 0;
   /** @type {import("./gather.js").Opened | null} */
   control = null;
   /** @type {ReturnType<import("./gather.js").Gatherer["openGroup"]> | null} */
@@ -89,9 +112,18 @@ export class Scope {
     this.disabled = outer.disabled;
     this.struck = outer.struck;
     this.transformed = outer.transformed;
+    this.whiteSpace = outer.whiteSpace;
     this.table = outer.table;
     this.betweenCells = outer.betweenCells;
     this.reach = outer.reach - 1;
     this.depth = outer.depth + 1;
+  }
+
+  /** @param {Scope} child */
+  adopt(child) {
+    if (this.last) this.last.sibling = child;
+    else this.first = child;
+    this.last = child;
+    this.children++;
   }
 }

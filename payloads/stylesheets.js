@@ -6,28 +6,45 @@ export const GENERATED = 1;
 export const STRUCK = 2;
 export const COUNTED = 4;
 export const TRANSFORMED = 8;
-const ANYTHING = 15;
+export const CURSOR = 16;
+export const SPACED = 32;
+/** Positioned, clipping, or keeping its content from being drawn. */
+export const BOXED = 64;
+/** Transparent, or with a `visibility` of its own. */
+export const FADES = 128;
+const ANYTHING = 255;
 
 const NAME = String.raw`(?:\\[\da-f]{1,6} ?|\\.|[\w\x80-\uffff-])+`;
 const TOKEN = new RegExp(String.raw`[.#]?${NAME}|\[(?:"(?:\\.|[^"])*"|[^\]])*\]|::?[\w-]+\(?|.`, "gi");
 const NO_TEXT = /^(?:|none|normal|"[\s\ue000-\uf8ff]*"|url\([^)]*\))$/;
 const ANY = "*";
 
-/** Bits by `.class`, `#id`, tag, or `*`. The browser's own sheet gives the first entries. */
-const subjects = new Map([
-  ["q", GENERATED],
-  ["s", STRUCK],
-  ["del", STRUCK],
-  ["strike", STRUCK],
-]);
+/** Bits by `.class`, `#id`, tag, or `*`. @type {Map<string, number>} */
+const subjects = new Map();
 /** Bits by the name of an attribute. @type {Map<string, number>} */
 const attributes = new Map();
 /** Bits by the whole value of a class attribute. @type {Map<string, number>} */
 const classLists = new Map();
 let [always, hasIds] = [0, false];
 
-/** @type {WeakMap<CSSStyleSheet, {count: number, hovers: CSSStyleRule[]}>} */
-const scanned = new WeakMap();
+/** @type {WeakMap<CSSStyleSheet, {count: number, last: CSSRule, hovers: CSSStyleRule[]}>} */
+let scanned = new WeakMap();
+/** Other origins' sheets, by address: their rules for `:hover`, once the broker has sent a copy.
+ * @type {Map<string, "unread" | "asked" | CSSStyleRule[]>} */
+const foreign = new Map();
+/** While any of those is unread, it may do anything. */
+let unread = false;
+
+// The browser's own sheet.
+for (const [tags, bits] of /** @type {const} */ ([
+  ["q", GENERATED],
+  ["s del strike", STRUCK],
+  ["label", CURSOR],
+  ["pre listing xmp plaintext table td th nobr button", SPACED],
+  ["dialog hr img input select textarea marquee iframe frame object embed video canvas", BOXED],
+])) {
+  for (const tag of tags.split(" ")) subjects.set(tag, bits);
+}
 
 /** For each selector of a list, one thing that its subject must have.
  * @param {string[]} tokens in reverse @param {string[]} outer the same for the rule it is nested in
@@ -71,13 +88,20 @@ function bitsOf(style) {
   let bits = NO_TEXT.test(style.content) ? 0 : GENERATED;
   if (style.textDecorationLine.includes("line-through")) bits |= STRUCK;
   if (style.counterReset || style.counterIncrement || style.counterSet) bits |= COUNTED;
+  if (style.position || style.overflow || style.overflowX || style.overflowY || style.contentVisibility)
+    bits |= BOXED;
+  if (style.opacity || style.visibility) bits |= FADES;
+  if (style.cursor) bits |= CURSOR;
+  if (style.whiteSpaceCollapse || style.whiteSpace) bits |= SPACED;
   return /^(?:|none|inherit)$/.test(style.textTransform) ? bits : bits | TRANSFORMED;
 }
 
 /** @param {string} key @param {number} bits */
 function index(key, bits) {
   const [table, name] = key[0] === "[" ? [attributes, key.slice(1)] : [subjects, key.toLowerCase()];
-  table.set(name, (table.get(name) ?? 0) | bits);
+  const had = table.get(name) ?? 0;
+  if ((had | bits) === had) return;
+  table.set(name, had | bits);
   if (key === ANY) always |= bits;
   hasIds ||= key[0] === "#";
   classLists.clear();
@@ -92,24 +116,39 @@ function scan(rules, hovers) {
     if (selectorText?.includes(":hover")) hovers.push(/** @type {CSSStyleRule} */ (rule));
     if (cssRules?.length) scan(cssRules, hovers);
     if (styleSheet) hovers.push(...hoverRulesOf(styleSheet));
+    // An import that is still on its way has the sheet read again next time.
+    else if (rule instanceof CSSImportRule && rule.parentStyleSheet) scanned.delete(rule.parentStyleSheet);
   }
+}
+
+/** @param {CSSStyleSheet} sheet one that can be read */
+function scanOf(sheet) {
+  const rules = sheet.cssRules;
+  let known = scanned.get(sheet);
+  if (known?.count !== rules.length || known.last !== rules[rules.length - 1]) {
+    scanned.set(sheet, (known = { count: rules.length, last: rules[rules.length - 1], hovers: [] }));
+    scan(rules, known.hovers);
+  }
+  return known;
 }
 
 /** @param {CSSStyleSheet} sheet */
 function hoverRulesOf(sheet) {
-  let known = scanned.get(sheet);
-  if (known?.count === -1) return known.hovers;
+  const state = sheet.href ? foreign.get(sheet.href) : undefined;
+  if (state) return typeof state === "string" ? [] : state;
   try {
-    const rules = sheet.cssRules;
-    if (known?.count === rules.length) return known.hovers;
-    scanned.set(sheet, (known = { count: rules.length, hovers: [] }));
-    scan(rules, known.hovers);
-  } catch {
-    // Another origin's sheet cannot be read, so it may do anything.
-    scanned.set(sheet, (known = { count: -1, hovers: [] }));
-    always = ANYTHING;
+    return scanOf(sheet).hovers;
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+    foreign.set(sheet.href ?? "", "unread");
+    unread = true;
+    return [];
   }
-  return known.hovers;
+}
+
+/** For a page whose scripts may have changed a rule where it stands, which leaves no other sign. */
+export function forgetSheets() {
+  scanned = new WeakMap();
 }
 
 /** Brings the index up to date with a tree's sheets, and gives each sheet's rules for `:hover`.
@@ -127,6 +166,7 @@ export function mayHave(
   classes = el.getAttribute("class"),
   inline = el.getAttribute("style"),
 ) {
+  if (unread) return ANYTHING;
   let bits = always | (subjects.get(tag) ?? 0);
   if (classes) {
     let known = classLists.get(classes);
@@ -141,7 +181,29 @@ export function mayHave(
   if (attributes.size && el.hasAttributes()) {
     for (const name of el.getAttributeNames()) bits |= attributes.get(name) ?? 0;
   }
-  return inline && /line-through|counter-|text-transform/i.test(inline)
-    ? bits | (ANYTHING ^ GENERATED)
-    : bits;
+  if (el instanceof SVGElement) bits |= CURSOR | SPACED | STRUCK | BOXED | FADES;
+  const styledInline =
+    inline &&
+    /line-through|counter-|text-transform|cursor|white-space|position|overflow|visibility|opacity|all:/i.test(
+      inline,
+    );
+  return styledInline ? bits | (ANYTHING ^ GENERATED) : bits;
+}
+
+/** The addresses of the sheets that cannot be read here, and that have not been asked for yet. */
+export function foreignSheets() {
+  readSheets(document);
+  const fresh = [...foreign].filter(([, state]) => state === "unread").map(([url]) => url);
+  for (const url of fresh) foreign.set(url, "asked");
+  return fresh;
+}
+
+/** @param {string} url @param {string} text what the debugger has of such a sheet */
+export function noteForeignSheet(url, text) {
+  // A sheet that is made by script cannot import, so what this one imports would go unseen.
+  if (/@import(?![^;]*fonts?\b)/i.test(text)) return;
+  const copy = new CSSStyleSheet();
+  copy.replaceSync(text);
+  foreign.set(url, scanOf(copy).hovers);
+  unread = foreign.values().some((state) => typeof state === "string");
 }

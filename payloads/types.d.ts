@@ -162,6 +162,8 @@ interface Pending {
   busy: boolean;
   /** Whether a timer or frame callback has run within the last few frames. */
   lively: boolean;
+  /** Whether a script may have changed a style rule; missing where that is not known. */
+  rulesEdited?: boolean;
 }
 
 declare var browserdStore: Store | undefined;

@@ -1,12 +1,15 @@
 // One pass over what is drawn, which yields the page as lines of text and controls.
-import { watch } from "./activity.js";
+import { animations, watch } from "./activity.js";
 import {
   ARIA,
   CLASS,
+  DATA,
   DISABLED,
   EDITABLE,
   HIDDEN,
   INERT,
+  NAMED,
+  POPOVER,
   ROLE,
   SPAN,
   STYLE,
@@ -14,11 +17,12 @@ import {
 } from "./attributes.js";
 import { forgetCounts } from "./counters.js";
 import { distinctChildOf } from "./distinct.js";
-import { firstChildOf, nextSiblingOf, parentOf, shadowOf, styleOf, unclobbered } from "./dom.js";
+import { nextSiblingOf, parentOf, shadowOf, styleOf, unclobbered } from "./dom.js";
 import { isDrawnEditor, isGutter } from "./editors.js";
 import { Gatherer } from "./gather.js";
 import { generated, markerOf, readable } from "./generated.js";
-import { tidy } from "./grammar.js";
+import { WORDY, tidy } from "./grammar.js";
+import { pending } from "./hook.js";
 import { impliedKind } from "./implied.js";
 import { OPAQUE, declaredKind, isField, roleAttribute } from "./kinds.js";
 import { ariaLabelsIn, isStyledInput, namesItsControl, styledInputsFor } from "./labels.js";
@@ -26,11 +30,23 @@ import { withholdsText } from "./names.js";
 import { BLOCK, BOXLESS, FLEX, INLINE, INLINE_BOX, LIST_ITEM, NONE, Scope, displayOf } from "./scope.js";
 import { PRESS, store } from "./store.js";
 import { groupFor, leadFor, paneExtent } from "./structure.js";
-import { GENERATED, STRUCK, TRANSFORMED, mayHave, readSheets } from "./stylesheets.js";
+import {
+  BOXED,
+  CURSOR,
+  FADES,
+  GENERATED,
+  SPACED,
+  STRUCK,
+  TRANSFORMED,
+  forgetSheets,
+  mayHave,
+  readSheets,
+} from "./stylesheets.js";
 import { Table } from "./tables.js";
 import { turnsSemanticsOn } from "./unseen.js";
 import { SEEN, escapeesOf, isTuckedAway } from "./visibility.js";
 
+const { TEXT_NODE } = Node;
 const MAX_ELEMENTS = 250000;
 // How many are read of a document that is known to have more than that.
 const SAMPLE_ELEMENTS = 20000;
@@ -41,6 +57,17 @@ const SKIPPED = new Set(
 );
 // A listener on one of these is never meant for the thing itself.
 const NEVER_A_TARGET = /^(?:html|body|form|toolbar|main|application|menubar)$/;
+// In a control, these add their text to its name just as they would to a line.
+const PLAIN = new Set(
+  "span div p b i em strong small code time cite sub sup img picture h1 h2 h3 h4 h5 h6".split(" "),
+);
+// With no style to say otherwise, these draw whichever of their children do not hide themselves.
+const DRAWS_CHILDREN = new Set(
+  "a b i em strong span small sub sup cite code label div p ul ol li dl dt dd tbody tr td th h1 h2 h3 h4 section article".split(
+    " ",
+  ),
+);
+const MARKED = "[aria-selected=true], [aria-current]:not([aria-current=false], [aria-current=''])";
 const CELL_ROLE = /^(?:cell|gridcell|columnheader|rowheader)$/;
 const MAYBE_SPACED = /\n|\t| {2}/;
 const NO_CANVAS = /browser.*(?:support|canvas)|support.*canvas|canvas.*support/is;
@@ -56,6 +83,8 @@ class Walk {
   labels = new Map();
   elementsLeft = document.getElementsByTagName("*").length > MAX_ELEMENTS ? SAMPLE_ELEMENTS : MAX_ELEMENTS;
   limit = "";
+  /** An animation can hide what no rule does. */
+  animated = new Set(animations().map(({ effect }) => /** @type {KeyframeEffect | null} */ (effect)?.target));
 
   /** @param {Document | ShadowRoot} root */
   enterTree(root) {
@@ -69,6 +98,8 @@ class Walk {
     const around = parentOf(root) ?? root;
     const top = new Scope(around, around, styleOf(around), BLOCK, null);
     top.transformed = top.style.textTransform !== "none";
+    top.whiteSpace = top.style.whiteSpaceCollapse;
+    top.hidden = true;
     top.listed = [root];
     for (let /** @type {Scope | null} */ scope = top; scope;) {
       /** @type {Node | null | undefined} */
@@ -78,8 +109,14 @@ class Walk {
         scope = scope.outer;
         continue;
       }
-      if (scope.next) scope.next = nextSiblingOf(node);
-      if (node instanceof Text) this.text(node, scope);
+      const { nodeType } = node;
+      // A form's fields shadow its properties by name.
+      if (scope.next)
+        scope.next =
+          nodeType === TEXT_NODE || !(node instanceof HTMLFormElement)
+            ? node.nextSibling
+            : nextSiblingOf(node);
+      if (nodeType === TEXT_NODE) this.text(/** @type {Text} */ (node), scope);
       else scope = this.enter(/** @type {Element} */ (node), scope) ?? scope;
     }
   }
@@ -93,7 +130,8 @@ class Walk {
     if (whiteSpace !== "collapse")
       this.out.addPreformatted(node, scope.struck, whiteSpace !== "preserve-breaks");
     else if (/\S/.test(data)) this.out.addText(node, data, scope.struck);
-    else this.out.space();
+    else return this.out.space();
+    if (scope.prose < 2 && WORDY.test(data)) scope.prose++;
   }
 
   /** @param {number} display */
@@ -123,32 +161,46 @@ class Walk {
     if (role === "row" && outer.table?.hasRead(real)) return null;
     const style = styleOf(real);
     const display = displayOf(style.display);
+    const classes = flags & CLASS ? el.getAttribute("class") : null;
+    const inline = flags & STYLE ? el.getAttribute("style") : null;
+    const shadow = tag === "form" || tag === "a" ? null : shadowOf(el);
+    if (shadow) this.enterTree(shadow);
+    let styled = mayHave(el, tag, classes, inline);
+    if (flags & POPOVER || (this.animated.size && this.animated.has(real))) styled |= BOXED | FADES;
     let seen;
     if (display === BOXLESS) seen = style.visibility === "visible";
     // Once its parent is known to draw its children, the style alone answers, and sooner.
-    else if (outer.fallback || (outer.draws && el instanceof HTMLElement))
-      seen = display !== NONE && style.visibility === "visible" && style.opacity !== "0";
-    else seen = outer.draws = el.checkVisibility(SEEN);
+    else if (outer.fallback || (outer.draws && tag !== "svg"))
+      seen =
+        display !== NONE && (!(styled & FADES) || (style.visibility === "visible" && style.opacity !== "0"));
+    else {
+      seen = el.checkVisibility(SEEN);
+      outer.draws = seen && !outer.hidden && el instanceof HTMLElement;
+    }
     // A cell that is not seen keeps its place in its row all the same.
     const cell =
       outer.betweenCells && display !== NONE && (tag === "td" || tag === "th" || CELL_ROLE.test(role));
     if (cell) outer.table?.beginCell(el, this.out);
     // What is positioned or clips is never inline.
-    const boxed = display >= INLINE_BOX && !outer.fallback;
+    const boxed = display >= INLINE_BOX && !!(styled & BOXED) && !outer.fallback;
     const overflow = boxed && seen ? style.overflowY : "visible";
     // Text for screen readers is part of a control's name, though not of the page.
     const tucked = seen && !outer.named && boxed && isTuckedAway(real, style, style.position, overflow);
     const scope = new Scope(el, real, style, display, outer);
     scope.lead = this.out.lead;
+    scope.tag = tag;
+    scope.flags = flags;
+    scope.classes = classes;
+    scope.inline = inline;
+    if (tag === "a" && seen && display === INLINE && this.plainLink(scope, outer, styled)) return null;
     if (cell) scope.betweenCells = false;
     if (cell && flags & SPAN) scope.spanning = this.out.mark();
-    if (tucked ? !turnsSemanticsOn(real) : !seen) return this.unseen(scope, outer, tucked) ? scope : null;
+    if (tucked ? !turnsSemanticsOn(real) : !seen)
+      return this.unseen(scope, outer, tucked, shadow) ? scope : null;
 
-    const classes = flags & CLASS ? el.getAttribute("class") : null;
     const ariaHidden = flags & ARIA && el.getAttribute("aria-hidden") === "true";
     if ((ariaHidden || classes?.includes("gutter")) && isGutter(el)) return null;
     this.border(display);
-    if (!outer.named && !(tag === "a" && el.hasAttribute("href"))) scope.cursor = style.cursor;
     scope.disabled ||= !!(flags & ARIA) && el.getAttribute("aria-disabled") === "true";
     if (tag === "label") this.styledInputs(real);
     scope.labelling ||=
@@ -157,16 +209,19 @@ class Walk {
     if (ariaHidden ? outer.named || outer.labelling : outer.labelling && withholdsText(el, role))
       this.leftOutOfName(scope);
     scope.mute = scope.labelling;
-    scope.draws = display === INLINE && (tag === "a" || tag === "span");
-    const shadow = tag === "form" ? null : shadowOf(el);
-    if (shadow) this.enterTree(shadow);
-    const styled = mayHave(el, tag, classes, flags & STYLE ? el.getAttribute("style") : null);
+    scope.draws = !shadow && !(styled & BOXED) && DRAWS_CHILDREN.has(tag);
+    if (styled & CURSOR && !outer.named && !(tag === "a" && el.hasAttribute("href")))
+      scope.cursor = style.cursor;
+    if (styled & SPACED) scope.whiteSpace = null;
     if (display === INLINE_BOX && !cell) scope.struck = false;
     if (styled & STRUCK) scope.struck ||= style.textDecorationLine.includes("line-through");
     if (styled & TRANSFORMED) scope.transformed = true;
     if (display === LIST_ITEM && !outer.named && !scope.mute)
       this.out.addMarker(markerOf(real, styled), real);
-    if (outer.named) this.found.markup++;
+    if (outer.named && (flags & (ARIA | ROLE | NAMED) || scope.transformed || !PLAIN.has(tag)))
+      this.found.markup++;
+    this.found.begin(scope);
+    outer.adopt(scope);
     if (this.open(scope, outer, tag, role, flags | (scope.disabled ? DISABLED : 0), classes, overflow)) {
       scope.decorated = !!(styled & GENERATED) && !scope.mute;
       if (scope.decorated) this.pseudo(scope, "::before");
@@ -177,16 +232,48 @@ class Walk {
     return scope;
   }
 
+  /** A third of a long page's elements are links that hold one text and nothing else. This adds
+   * such a link as the rest of the walk would, in a fraction of the time, and says if it was one.
+   * @param {Scope} scope @param {Scope} outer @param {number} styled */
+  plainLink(scope, outer, styled) {
+    const { el, flags } = scope;
+    if (flags & ~(CLASS | DATA | NAMED | STYLE) || styled & (GENERATED | STRUCK | TRANSFORMED)) return false;
+    if (
+      outer.named ||
+      outer.disabled ||
+      outer.struck ||
+      outer.transformed ||
+      /error|danger|invalid/.test(scope.classes ?? "")
+    )
+      return false;
+    const only = el.firstChild;
+    const name = only instanceof Text && !only.nextSibling && el.hasAttribute("href") ? tidy(only.data) : "";
+    if (
+      !WORDY.test(name) ||
+      styled & SPACED ||
+      (outer.whiteSpace ??= outer.style.whiteSpaceCollapse) !== "collapse"
+    )
+      return false;
+    this.found.begin(scope);
+    this.found.add({ el, kind: "a", name, states: [] });
+    this.found.end(scope);
+    outer.adopt(scope);
+    return true;
+  }
+
   /** Says whether anything in a hidden element may still be seen.
-   * @param {Scope} scope @param {Scope} outer @param {boolean} tucked whether it is drawn, but out of sight */
-  unseen(scope, outer, tucked) {
+   * @param {Scope} scope @param {Scope} outer @param {boolean} tucked whether it is drawn, but out of sight
+   * @param {ShadowRoot | null} shadow */
+  unseen(scope, outer, tucked, shadow) {
     const { el, real, style, display } = scope;
+    if (outer.named && display !== NONE) this.found.markup++;
+    scope.whiteSpace = null;
     if (isStyledInput(real)) {
       this.found.styledInput(real);
       return false;
     }
     if (!outer.mute) this.hidden.push(real);
-    scope.mute = true;
+    scope.mute = scope.hidden = true;
     scope.lines = this.out.lines.length;
     if (tucked) {
       this.styledInputs(real);
@@ -196,9 +283,7 @@ class Walk {
       // Only `visibility` lets a child show itself again.
       if (style.visibility === "visible") return false;
       if (display !== BOXLESS && !el.checkVisibility({ opacityProperty: true })) return false;
-      const shadow = shadowOf(real);
-      if (shadow) this.enterTree(shadow);
-      this.listChildren(scope, `${el.localName}`, shadow);
+      this.listChildren(scope, scope.tag, shadow);
     }
     this.border(display);
     return true;
@@ -212,7 +297,7 @@ class Walk {
   /** Words that ARIA keeps out of a name are still seen, unless a font draws them as an icon.
    * @param {Scope} scope */
   leftOutOfName(scope) {
-    if (!/[\p{L}\p{N}]/u.test(scope.el.textContent)) return;
+    if (!WORDY.test(scope.el.textContent)) return;
     if (/icon|symbol/i.test(scope.style.fontFamily)) this.found.ligatures++;
     else scope.labelling = false;
   }
@@ -230,17 +315,14 @@ class Walk {
 
   /** @param {Scope} scope @param {string} tag @param {ShadowRoot | null} shadow */
   listChildren(scope, tag, shadow) {
-    const { el, real } = scope;
+    const { el } = scope;
     const assigned = tag === "slot" ? /** @type {HTMLSlotElement} */ (el).assignedNodes?.() : null;
     const listed = assigned ?? (shadow ? null : scope.table?.childrenOf(el));
     if (listed?.length) scope.listed = listed.reverse();
     // A closed <details> draws its summary alone, and its text nodes cannot be asked.
     else if (tag === "details" && !el.hasAttribute("open"))
       scope.listed = [...el.querySelectorAll(":scope > summary")].slice(0, 1);
-    else scope.next = firstChildOf(shadow ?? real);
-    // What a shadow root slots in are the host's own children.
-    if (tag === "slot") scope.distinctChild = scope.outer && slottedDistinct(scope.outer, real);
-    else if (!scope.named && !scope.mute) scope.distinctChild = distinctChildOf(shadow ?? el);
+    else scope.next = (shadow ?? el).firstChild;
   }
 
   /** Begins whatever a visible element is, and says whether its content is part of the page.
@@ -293,12 +375,8 @@ class Walk {
     if (scope.ownLine) out.endLine();
     if (row) out.flat++;
 
-    const distinct = outer.distinctChild?.el === real ? outer.distinctChild : null;
-    const marked = flags & ARIA && !kind && !outer.named && !scope.mute && el.matches(MARKED);
-    if (!kind && !headed && (marked || distinct)) kind = "item";
     if (kind) {
       scope.control = found.openControl(real, kind, flags, declared, declared || !!ownCursor);
-      scope.control.standsOut = marked || distinct?.chosen ? "chosen" : distinct ? "drawn" : "";
       if (scope.transformed) found.markup++;
     }
     if (tag === "img" || (flags & ARIA && (role === "img" || tag === "svg"))) this.image(real, scope);
@@ -328,9 +406,12 @@ class Walk {
     if (scope.decorated) this.pseudo(scope, "::after");
     const row = scope.row && scope.table?.isData;
     if (scope.row) scope.table?.endRow(out);
+    const distinct = scope.named || scope.mute ? null : distinctChildOf(scope);
+    if (distinct) found.distinguish(distinct.member, distinct.chosen);
+    // Only the first child is looked at again, so the rest need not be kept.
+    if (scope.first) scope.last = scope.first.sibling = null;
     if (scope.control) found.closeControl(scope.control);
-    if (
-      (!scope.control || scope.control.kind === "item") &&
+    else if (
       scope.display === FLEX &&
       !out.flat &&
       found.groups.length === scope.groups &&
@@ -338,6 +419,9 @@ class Walk {
     ) {
       out.joinRow(scope.lines, (shadowOf(scope.el) ?? scope.el).childNodes.length);
     }
+    found.end(scope);
+    if (scope.flags & ARIA && !scope.control && !scope.named && !scope.mute && scope.el.matches(MARKED))
+      found.distinguish(scope, true);
     if (scope.spanning) scope.table?.endSpanningCell(scope.el, out.wordsSince(scope.spanning));
     if (out.lead !== scope.lead && out.lead[0] === "#") out.joinRow(scope.lines, 6);
     if (row) out.flat--;
@@ -360,14 +444,6 @@ class Walk {
   }
 }
 
-const MARKED = "[aria-selected=true], [aria-current]:not([aria-current=false], [aria-current=''])";
-
-/** @param {Scope} outer @param {Element} slot */
-function slottedDistinct(outer, slot) {
-  const root = slot.getRootNode();
-  return root instanceof ShadowRoot && !outer.named ? distinctChildOf(root.host) : null;
-}
-
 /** An <object> draws what it holds only if it cannot show its data. @param {Element} el */
 function showsFallback(el) {
   const range = new Range();
@@ -385,6 +461,7 @@ function fraction(el) {
 export function walk(roots) {
   const pass = new Walk();
   forgetCounts();
+  if (pending().rulesEdited !== false) forgetSheets();
   pass.enterTree(document);
   for (const root of roots) {
     const tree = Node.prototype.getRootNode.call(root);

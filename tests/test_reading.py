@@ -165,12 +165,42 @@ def test_reading(pages, name):
 
 
 def test_a_sheet_that_cannot_be_read_or_comes_later_still_draws_its_text(pages, site):
-    sheet = site.file(b"p::after { content: ' EUR' }", {"Content-Type": "text/css"}, "localhost")
-    assert "5 EUR" in pages.visit(f"<link rel=stylesheet href={sheet}><p>5")
+    def foreign(css):
+        return site.file(css.encode(), {"Content-Type": "text/css"}, "localhost")
+
+    sheet = foreign(
+        "p::after { content: ' EUR' } ul { display: none } div:hover ul { display: block }"
+    )
+    page = pages.visit(
+        f"<link rel=stylesheet href={sheet}><p>5</p><div>Menu<ul><li>Quit</ul></div>"
+    )
+    assert page.lines[-3:-1] == ["5 EUR", "[]<hover>Menu />"]
+    importing = foreign(f"@import url({sheet});")
+    assert "5 EUR" in pages.visit(f"<link rel=stylesheet href={importing}><p>5")
     page = pages.visit(
         "<style></style><p>6</p><button onclick='document.styleSheets[0].insertRule(`p::before { content: \"-\" }`)'>Owe</button>"
     )
     assert "+ -6" in pages.act("click", page.number("Owe")).lines
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "sheet.cssRules[0].style.opacity = 0",
+        "sheet.cssRules[2].selectorText = `p`",
+        "sheet.cssRules[1].insertRule(`p { visibility: hidden }`)",
+        "sheet.deleteRule(0); sheet.insertRule(`p { opacity: 0 }`)",
+        "document.querySelector(`p`).animate({opacity: 0}, {duration: 1, fill: `forwards`})",
+    ],
+)
+def test_text_that_a_script_hides_by_a_rule_or_an_animation_is_gone(pages, change):
+    page = pages.visit(
+        "<style id=style>p { color: red } @media screen {} i { opacity: 0 }</style><div><p>Seen</div>"
+        f"<button onclick='sheet = document.styleSheets[0]; {change}'>Hide</button>"
+    )
+    assert "Seen" in page
+    pages.act("click", page.number("Hide"))
+    assert "Seen" not in pages.snapshot()
 
 
 def test_marks_do_not_stand_in_the_way_of_a_search(pages):

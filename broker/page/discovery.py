@@ -1,4 +1,4 @@
-"""Tells a world what only the debugger can see: listeners and closed shadow roots."""
+"""Tells a world what only the debugger can see: listeners, closed roots and foreign sheets."""
 
 import asyncio
 import contextlib
@@ -23,6 +23,7 @@ _KINDS_OF_A_ROOT = 40
 # A handler on this share of a document's elements may be a recorder's.
 _BLANKET_SHARE = 0.4
 _NODES_PER_CALL = 2000
+_LONGEST_SHEET = 4 << 20
 _HANDLERS_PER_PASS = 8
 _MOST_SELECTORS = 100
 _SELECTOR_TEST = re.compile(r"""\.(?:closest|matches)\(\s*(["'`])([^\n\\$]{1,200}?)\1\s*\)""")
@@ -48,8 +49,9 @@ def _bits_of(types: set[str]) -> int:
 
 
 class Discovery:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, frame_id: str) -> None:
         self._world = world
+        self._frame_id = frame_id
         self._document = ""
         self._listeners: dict[int, int] = {}
         # Nodes of the frames within, which the debugger lists along with this document's.
@@ -71,6 +73,7 @@ class Discovery:
             survey = await world.call("survey")
             if survey["closedRoots"] | await self._in_markup(loader_id, loaded):
                 await self._note_closed_roots()
+            await asyncio.gather(*map(self._note_sheet, survey["sheets"]))
             listeners = [one for one in (await listing)["listeners"] if "backendNodeId" in one]
             listeners = await self._without_blankets(listeners, survey["elements"])
             await self._note_listeners(listeners)
@@ -101,6 +104,15 @@ class Discovery:
         except CdpError:
             return True
         return bool(found["result"])
+
+    async def _note_sheet(self, url: str) -> None:
+        """A sheet from another origin. Without it the page is read as truly, but more slowly."""
+        with contextlib.suppress(CdpError):
+            sheet = await self._world.send(
+                "Page.getResourceContent", frameId=self._frame_id, url=url
+            )
+            if not sheet["base64Encoded"] and len(sheet["content"]) <= _LONGEST_SHEET:
+                await self._world.call("noteForeignSheet", url, sheet["content"])
 
     async def _resolve(self, nodes: Iterable[int]) -> dict[int, Json]:
         """As CallArguments, without those that have been collected."""

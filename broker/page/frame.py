@@ -66,7 +66,7 @@ class Frame:
                 world = await World.install(channel, self._calls, self._shared, *context)
                 if loader_id != self.loader_id:
                     raise PageChanged
-                self._world, self._discovery = world, Discovery(world)
+                self._world, self._discovery = world, Discovery(world, self.id)
             return self._world
 
     @asynccontextmanager
