@@ -26,7 +26,8 @@ class Selection {
     this.picked = new Uint8Array(lines.length);
     /** @type {number[]} */
     this.order = [];
-    this.spent = CUT_BYTES * (lines.some((line, index) => line !== whole[index]) ? 2 : 1);
+    this.hasRepeats = lines.some((line, index) => line !== whole[index]);
+    this.spent = CUT_BYTES * (this.hasRepeats ? 2 : 1);
   }
 
   /** Whether a cut lies on one side of a line. Lines that repeats have emptied need none.
@@ -90,6 +91,11 @@ function select(whole, offset, printer, budget, fromTop) {
   const distance = distancesFromView(whole);
   const lines = withoutRepeats(whole, distance);
   const selection = new Selection(whole, lines, printer, budget);
+  // Without its repeats, all of it may fit.
+  if (selection.hasRepeats && fitsWhole(lines, printer, budget - selection.spent)) {
+    selection.take(all, 1);
+    return selection;
+  }
   /** @param {number} index */
   const depth = (index) => index + offset - (long[index]?.start ?? 0);
   /** @param {number} index */
@@ -143,18 +149,6 @@ function select(whole, offset, printer, budget, fromTop) {
     1,
   );
   selection.take(all.filter((index) => distance[index] < 0 && opens(index)).reverse(), 1);
-  // A list whose repeats have gone may have room for the rest of its items.
-  const lists = Map.groupBy(
-    all.filter((index) => lines[index] !== whole[index] && controlsOf(whole[index]).at(-1)?.kind !== "a"),
-    (index) => long[index],
-  );
-  const thinned = new Set(
-    lists.keys().filter((group) => group && Number(lists.get(group)?.length) * 4 > group.end - group.start),
-  );
-  selection.take(
-    nearestFirst(all.filter((index) => long[index]?.kind === "list" && thinned.has(long[index]))),
-    1,
-  );
   return selection;
 }
 
