@@ -5,7 +5,7 @@ Each deliberate difference is one function here, and one row in docs/snapshots.m
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from .layout import Layout
@@ -70,6 +70,8 @@ class Control:
     node: int
     layout: Layout
     ours: dict | None
+    # The kinds that browserd gave to the links inside it.
+    inner_links: set
 
     def __str__(self):
         return f"<{self.layout.tag(self.node)}> {self.role} {self.name[:200]!r}"
@@ -121,7 +123,14 @@ def spacing(control, measure):
     return ours == control.name.replace(" ", "")
 
 
+def item_that_is_a_link(control, measure):
+    """A tab, menu item, tree item or option that holds nothing but a link has one number for both."""
+    is_item = control.role in ("tab", "menuitem", "treeitem", "option")
+    return measure == "controls" and is_item and control.role in control.inner_links
+
+
 RULES = [
+    item_that_is_a_link,
     untouched_required_field,
     declared_state,
     unlabelled_file_input,
@@ -139,6 +148,11 @@ def _plain(text):
 
 
 def _controls(tree, layout, ours):
+    inner_links = defaultdict(set)
+    for backend_id, element in ours.items():
+        if (link := layout.node(backend_id)) and layout.tag(link) == "a":
+            for outer in layout.path(link):
+                inner_links[outer].add(element["kind"])
     for one in tree:
         node = layout.node(one.get("backendDOMNodeId"))
         if one["ignored"] or node is None or one["role"]["value"] not in CONTROL_ROLES:
@@ -154,6 +168,7 @@ def _controls(tree, layout, ours):
             node,
             layout,
             ours.get(one["backendDOMNodeId"]),
+            inner_links[node],
         )
 
 

@@ -111,6 +111,7 @@ class RandomPage:
             f"<div role=listbox {naming}><div role=option aria-selected={flag}>{content}</div></div>",
             f"<ul role=tree><li role=treeitem {naming} aria-expanded=true>{content}"
             f"<ul role=group><li role=treeitem>{self._content()}</ul></ul>",
+            f"<ul role=tablist><li role=tab><a href=#>{self._word()}</a></ul>",
             f"<div aria-disabled=true><button {naming}>{content}</button></div>",
             f"<details {self._one('', 'open')}><summary {naming}>{content}</summary>{self._word()}</details>",
             f"<input type=submit {naming} {self._one('', f'value={self._word()}')}>",
