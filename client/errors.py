@@ -35,6 +35,14 @@ class Usage(Failure):
         super().__init__("USAGE", message, Exit.USAGE)
 
 
+class NotStarted(Failure):
+    """`doctor` gives its cause and its fix apart."""
+
+    def __init__(self, reason: str, cause: str, fix: str, code: Exit) -> None:
+        message = f"{cause}. Nothing was started. {fix}".strip()
+        super().__init__(reason, message, code, {"cause": cause, "fix": fix})
+
+
 class NoBroker(Failure):
     def __init__(self) -> None:
         message = "no broker is running. `session start` launches one."

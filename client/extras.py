@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from .errors import Exit, Failure
+from .errors import Exit, NotStarted
 
 
 @contextlib.contextmanager
@@ -11,8 +11,6 @@ def importing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        message = (
-            f"this needs the extra `{extra}` ({error.name} cannot be imported). "
-            f"Nothing was started. In a clone of browserd, run: pip install '.[{extra}]'"
-        )
-        raise Failure("EXTRA_MISSING", message, Exit.UNAVAILABLE) from None
+        cause = f"this needs the extra `{extra}` ({error.name} cannot be imported)"
+        fix = f"In a clone of browserd, run: pip install '.[{extra}]'"
+        raise NotStarted("EXTRA_MISSING", cause, fix, Exit.UNAVAILABLE) from None

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .errors import Abandoned
+from google.protobuf.message import Message
+
+from .errors import Abandoned, Failure
 
 
 @dataclass
@@ -46,6 +48,17 @@ class Invocation:
         if self.chosen_session is not None:
             return self.chosen_session
         return self.environment.get("BROWSERD_SESSION") or "default"
+
+    @property
+    def wants_data(self) -> bool:
+        """Whether a reply must describe its elements, besides printing them."""
+        return self.json
+
+    def keep(self, result: Message | Failure) -> None:
+        """Gets each reply that is shown, and the failure, for a caller that reads their fields."""
+
+    def await_person(self, url: str) -> None:
+        self.warn(f"<sys>waiting for a person at {url}</sys>")
 
     def print(self, text: str) -> None:
         self._write(self.stdout, text)

@@ -121,6 +121,7 @@ def as_dict(reply: Message) -> dict[str, Any]:
 
 
 def show(invocation: Invocation, reply: Message, text: str) -> None:
+    invocation.keep(reply)
     if invocation.json:
         invocation.print(json.dumps(as_dict(reply), ensure_ascii=False))
     else:
@@ -169,6 +170,7 @@ def _invoke(program: click.Group, invocation: Invocation) -> int:
 
 
 def _report(invocation: Invocation, failure: Failure) -> None:
+    invocation.keep(failure)
     if invocation.json:
         error = {"reason": failure.reason, "message": failure.message, "metadata": failure.facts}
         done = as_dict(failure.partial) if failure.partial else {}

@@ -12,6 +12,7 @@ from .errors import Usage
 from .verbs import Misuse, Verb, Words
 
 _LOOKS_LIKE_AN_OPTION = re.compile(r"--?[a-zA-Z][\w-]*(=.*)?", re.S)
+_HELP = ("-h", "--help")
 
 
 class Plain(str):
@@ -46,7 +47,9 @@ def separate(arguments: list[str], own: Mapping[str, bool]) -> tuple[list[str], 
     while queue:
         word = next_word()
         name = word.partition("=")[0]
-        if isinstance(word, Plain) or name not in own:
+        # Where a step's text would stand, this is no call for help, which would exit 0.
+        is_text = name in _HELP and len(words) > 1
+        if isinstance(word, Plain) or name not in own or is_text:
             words.append(word)
         else:
             options += [word, next_word()] if own[name] and name == word and queue else [word]

@@ -1,15 +1,28 @@
-// Who changed what: tells the changes that an action caused from those the page makes anyway.
+// Who changed what. A change is put down to the action unless that same place had been seen
+// changing by itself, again and again, before the action began.
 import { parentNodeOf } from "./dom.js";
 import { ask } from "./hook.js";
-import { WORDY, tidy } from "./grammar.js";
 import { lifetime, store } from "./store.js";
 
-const OBSERVED = { subtree: true, childList: true, attributes: true, characterData: true };
-const MAX_GLIMPSES = 20;
+const OBSERVED = { subtree: true, childList: true, attributeOldValue: true, characterDataOldValue: true };
+// So many changes with no action between them make a ticker. The late effect of an action, which
+// looks like the page's own doing, comes once for each action.
+const TICKS = 2;
+const TICKS_DURING_AN_ACTION = 4;
+// A place that has missed this many of its beats has stopped.
+const MISSED_BEATS = 3;
+const GRACE_MS = 500;
 
-/** When a node was last changed by an action, when by the page alone, and how often by the page.
- * @type {WeakMap<Node, {action: number, page: number, ticks: number}>} */
+/** @typedef {"action" | "page" | "ticker"} Author */
+/** How a place changes by itself. `since` is the count of actions when it was found to be a ticker.
+ * @typedef {{epoch: number, ticks: number, last: number, beat: number, since: number}} Habit */
+
+/** `store.version` when a node was last changed by an action, and when by the page.
+ * @type {WeakMap<Node, {action: number, page: number, ticker: boolean}>} */
 const marks = new WeakMap();
+/** A box that the page moves about is not thereby one whose content it changes.
+ * @type {Record<"content" | "attributes", WeakMap<Node, Habit>>} */
+const habits = { content: new WeakMap(), attributes: new WeakMap() };
 /** `store.version` when the text or children of anything in an element last changed.
  * @type {WeakMap<Node, number>} */
 const touched = new WeakMap();
@@ -18,55 +31,82 @@ const watched = new WeakSet();
 /** @type {Set<WeakRef<Document | ShadowRoot>>} */
 const shadowTrees = new Set();
 const watchedSince = store.version++;
+/** @type {((record: MutationRecord, author: Author) => void)[]} */
+const listeners = [];
 
 export const activity = {
-  /** `store.version` at the last change that an action caused. */
+  /** `store.version` at the last change that an action is known to have caused. */
   lastCaused: 0,
-  /** Text that the action put on the page, in case it is gone again by the reply.
-   * @type {string[]} */
-  glimpses: [],
+  /** How many actions there have been, and whether the last has yet to be reported. */
+  epoch: 0,
+  armed: false,
 };
 
-/** @param {Node} node @param {string} origin */
-function mark(node, origin) {
-  let entry = marks.get(node);
-  if (!entry) marks.set(node, (entry = { action: 0, page: 0, ticks: 0 }));
-  if (origin === "action" || (origin === "unknown" && entry.ticks < 2)) {
-    entry.action = activity.lastCaused = store.version;
-  } else if (entry.page !== store.version) {
-    entry.page = store.version;
-    entry.ticks++;
-  }
+/** @param {(record: MutationRecord, author: Author) => void} listener */
+export function onChange(listener) {
+  listeners.push(listener);
 }
 
-/** @param {Node} node */
-function glimpse(node) {
-  const holder = node instanceof Element ? node : node.parentElement;
-  if (activity.glimpses.length >= MAX_GLIMPSES || !holder || holder.childElementCount > 5) return;
-  if (holder instanceof HTMLElement && holder.checkVisibility()) {
-    const text = (node.textContent?.length ?? 0) < 200 && tidy(holder.innerText);
-    if (text && text.length < 200 && WORDY.test(text)) activity.glimpses.push(text);
+/** Who is to answer for a change at a place.
+ * @param {WeakMap<Node, Habit>} kind @param {Node} place @param {string} origin as causes.js sees it
+ * @returns {Author} */
+function authorOf(kind, place, origin) {
+  if (origin === "action") return "action";
+  const now = performance.now();
+  let habit = kind.get(place);
+  if (!habit) kind.set(place, (habit = { epoch: -1, ticks: 0, last: -Infinity, beat: 0, since: Infinity }));
+  if (now - habit.last > MISSED_BEATS * habit.beat + GRACE_MS) habit.since = Infinity;
+  // Records that come together are one change.
+  if (now - habit.last > 4 && (origin === "page" || !activity.armed || habit.since < Infinity)) {
+    if (habit.epoch !== activity.epoch) [habit.epoch, habit.ticks] = [activity.epoch, 0];
+    const beat = Math.min(now - habit.last, 60000);
+    habit.beat = habit.since < Infinity ? Math.max(beat, 0.9 * habit.beat) : beat;
+    habit.last = now;
+    if (++habit.ticks >= (activity.armed ? TICKS_DURING_AN_ACTION : TICKS))
+      habit.since = Math.min(habit.since, activity.epoch);
   }
+  if (activity.armed) return habit.since < activity.epoch ? "ticker" : "action";
+  return habit.since < Infinity ? "ticker" : "page";
+}
+
+/** @param {Node} node @param {Author} author */
+function mark(node, author) {
+  let entry = marks.get(node);
+  if (!entry) marks.set(node, (entry = { action: 0, page: 0, ticker: false }));
+  if (author === "action") entry.action = store.version;
+  else [entry.page, entry.ticker] = [store.version, author === "ticker"];
+}
+
+/** Whether a record only wrote again what was there, as a page that draws on a timer does.
+ * @param {MutationRecord} record */
+function isRewrite({ type, target, oldValue, attributeName, addedNodes, removedNodes }) {
+  if (type === "characterData") return oldValue === target.nodeValue;
+  if (type === "attributes")
+    return oldValue === Element.prototype.getAttribute.call(target, attributeName ?? "");
+  if (addedNodes.length !== removedNodes.length || addedNodes.length > 20) return false;
+  return [...addedNodes].every((node, at) => Node.prototype.isEqualNode.call(node, removedNodes[at]));
 }
 
 /** @param {MutationRecord[]} records */
 function note(records) {
   if (!records.length) return;
   store.version++;
-  const origin = window.event?.isTrusted && window.event instanceof UIEvent ? "action" : ask("origin");
-  const small = origin === "action" && records.length < 10;
-  for (const { type, target, addedNodes, removedNodes, attributeName } of records) {
-    if (type === "attributes") {
-      if (target !== document.body && target !== document.documentElement) mark(target, origin);
-      if (attributeName === "style" || attributeName === "class") continue;
-    } else if (type === "characterData") {
-      if (target.parentNode) mark(target.parentNode, origin);
-    } else {
-      for (const nodes of [addedNodes, removedNodes]) {
-        for (const node of nodes) mark(node instanceof Element ? node : target, origin);
-      }
-      if (small) addedNodes.forEach(glimpse);
-    }
+  const origin =
+    window.event?.isTrusted && window.event instanceof UIEvent ? "action" : (ask("origin") ?? "unknown");
+  for (const record of records) {
+    const { type, target, addedNodes, removedNodes, attributeName } = record;
+    const rewrite = isRewrite(record);
+    if (rewrite && type !== "childList") continue;
+    const place = type === "characterData" ? (target.parentNode ?? target) : target;
+    const kind = type === "attributes" ? habits.attributes : habits.content;
+    const author = rewrite && origin !== "action" ? "ticker" : authorOf(kind, place, origin);
+    if (author === "action" && origin !== "page") activity.lastCaused = store.version;
+    if (type === "childList") {
+      for (const nodes of [addedNodes, removedNodes])
+        for (const node of nodes) mark(node instanceof Element ? node : target, author);
+    } else if (place !== document.body && place !== document.documentElement) mark(place, author);
+    if (!rewrite) for (const listener of listeners) listener(record, author);
+    if (attributeName === "style" || attributeName === "class") continue;
     for (let /** @type {Node | null} */ node = target; node && touched.get(node) !== store.version;) {
       touched.set(node, store.version);
       node = node instanceof ShadowRoot ? node.host : node.parentNode;
@@ -108,18 +148,18 @@ export function touchedSince(node, version) {
   return version <= watchedSince || (touched.get(node) ?? 0) > version;
 }
 
-/** Who has changed these nodes, or what holds them, since `version`: "ticker" is the page, again
- * and again. A change that left no trace, such as a style on hover, is put down to the action.
- * @param {Node[]} nodes @param {number} version @returns {"action" | "page" | "ticker"} */
+/** Who has changed these nodes, or what holds them, since `version`. A change that left no trace,
+ * such as a style on hover, is put down to the action.
+ * @param {Node[]} nodes @param {number} version @returns {Author} */
 export function changedBy(nodes, version) {
-  /** @type {"action" | "page" | "ticker"} */
+  /** @type {Author} */
   let by = "action";
   for (const start of nodes) {
     for (let /** @type {Node | null} */ node = start; node; node = parentNodeOf(node)) {
       const entry = marks.get(node);
       if (!entry) continue;
       if (entry.action > version) return "action";
-      if (entry.page > version && by !== "ticker") by = entry.ticks > 1 ? "ticker" : "page";
+      if (entry.page > version && by !== "page") by = entry.ticker ? "ticker" : "page";
     }
   }
   return by;

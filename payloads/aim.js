@@ -4,11 +4,14 @@ import { closest, contains, elementAt, matches, nextFrame, parentOf } from "./do
 import { pending } from "./hook.js";
 import { INTERACTIVE } from "./kinds.js";
 import { standInsFor } from "./labels.js";
+import { matters } from "./settle.js";
 import { isDisabled } from "./states.js";
 import { PRESS, Refusal, store } from "./store.js";
 import { mention, mentionCover } from "./subject.js";
 import { isVisible } from "./visibility.js";
 
+// About the longest that a press takes to arrive, once it has been aimed.
+const PRESS_MS = 150;
 // Fractions of a box, from its middle outwards.
 const SPREAD = [0.5, 0.3, 0.7, 0.12, 0.88, 0.03, 0.97];
 /** @type {ScrollLogicalPosition[]} */
@@ -156,40 +159,41 @@ function search(el, surfaces, anyPart) {
   return { point: indirect, cover };
 }
 
-/** @param {Element} el */
-function mayMove(el) {
-  return (
-    pending().lively ||
-    animations().some(
-      ({ playState, effect }) =>
-        playState === "running" &&
-        effect instanceof KeyframeEffect &&
-        effect.target &&
-        contains(effect.target, el),
-    )
+/** Those that are running on it, or on what holds it. @param {Element} el */
+function animationsOf(el) {
+  return animations().filter(
+    ({ playState, effect }) =>
+      playState === "running" &&
+      effect instanceof KeyframeEffect &&
+      effect.target &&
+      contains(effect.target, el),
   );
 }
 
-/** @param {Element} el */
+/** Whether it is at rest, or drifts so slowly that a person would not wait for it to stop.
+ * @param {Element} el */
 async function isStill(el) {
-  const before = el.getBoundingClientRect();
+  const [before, began] = [el.getBoundingClientRect(), performance.now()];
   await nextFrame();
   await nextFrame();
   const after = el.getBoundingClientRect();
-  const drift =
-    Math.abs(before.x + before.width / 2 - after.x - after.width / 2) +
-    Math.abs(before.y + before.height / 2 - after.y - after.height / 2);
-  return drift < 1;
+  const across = Math.abs(before.x + before.width / 2 - after.x - after.width / 2);
+  const down = Math.abs(before.y + before.height / 2 - after.y - after.height / 2);
+  if (across + down < 1) return true;
+  const stopsSoon = animationsOf(el).some(matters);
+  const ahead = PRESS_MS / Math.max(performance.now() - began, 16);
+  return !stopsSoon && across * ahead < after.width / 2 && down * ahead < after.height / 2;
 }
 
 /** Scrolls `el` into view if need be, and finds where to press it.
- * @param {Element} el @param {{enabled?: boolean, anyPart?: boolean, still?: boolean}} needs */
-export async function aim(el, { enabled = true, anyPart = false, still = true }) {
+ * @param {Element} el @param {Api.Needs} needs @param {boolean} still whether it must be at rest */
+export async function aim(el, { mayBeDisabled, anyPart = false }, still = true) {
   const element = mention(el).text;
   const surfaces = surfacesOf(el);
   if (!surfaces.length) throw new Refusal("ELEMENT_HIDDEN", { element });
-  if (enabled && isDisabled(el)) throw new Refusal("ELEMENT_DISABLED", { element });
-  if (still && mayMove(el) && !(await isStill(el))) throw new Refusal("ELEMENT_MOVING", { element });
+  if (!mayBeDisabled && isDisabled(el)) throw new Refusal("ELEMENT_DISABLED", { element });
+  if (still && (pending().lively || animationsOf(el).length) && !(await isStill(el)))
+    throw new Refusal("ELEMENT_MOVING", { element });
   let found = search(el, surfaces, anyPart);
   const scrolled = !found.point;
   for (const surface of surfaces) {
@@ -264,7 +268,7 @@ export function dropPoint(el, dragged, scroll) {
   if (scroll && pointsOn(el).next().done)
     el.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
   const middle = pointsOn(el).next().value;
-  if (!middle || dragged?.parentNode !== el.parentNode) return middle;
+  if (!middle || dragged?.parentNode !== el.parentNode) return middle ?? null;
   // An item of a list gives way only once its middle has been passed.
   const [from, to] = [dragged.getBoundingClientRect(), el.getBoundingClientRect()];
   const [across, down] = [to.x - from.x, to.y - from.y];

@@ -1,38 +1,32 @@
-// What the broker can ask of a document. Arguments and results are JSON.
+// What the broker can ask of a document. broker/page/api.py declares each call, and says what it does.
+import { watch } from "./activity.js";
 import { aim, aimThrough, dropPoint } from "./aim.js";
 import { changes, hasReacted } from "./changes.js";
+import { approach, choose, confirmValue, holdSlider, pick } from "./choices.js";
 import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./details.js";
 import { closest, elementAt, focusedElement, matches, nextFrame } from "./dom.js";
-import {
-  beginEntry,
-  choose,
-  confirmValue,
-  fieldFacts,
-  focusIsInField,
-  noteFocus,
-  paste,
-  pick,
-  readBack,
-  selectEntered,
-} from "./fields.js";
-import { identityOf, shownTexts } from "./evidence.js";
-import { guard, liftGuard, sawDrop, slippedFrom, watchDrop } from "./guard.js";
-import { ask } from "./hook.js";
+import { beginEntry, endEntry, fieldFacts, paste, readBack, selectEntered } from "./fields.js";
+import { forgetGlimpses, missedMessages } from "./glimpses.js";
+import { guard, liftGuard, sawDrop, slippedFrom, twinUnderThePointer, watchDrop } from "./guard.js";
+import { ask, connect } from "./hook.js";
 import { isBlanket, noteListeners } from "./listeners.js";
 import { locatorOf } from "./locator.js";
 import { admit, findLogin } from "./login.js";
+import { noteSecrets } from "./mask.js";
+import { shows } from "./matching.js";
 import { memory } from "./memory.js";
 import { currentNumber, forgetNumbersFrom, resolve } from "./numbers.js";
+import { aimAt, beginAction, prepare } from "./prepare.js";
 import { controlsIn } from "./reading.js";
 import { finishScroll, planScroll, scrollDirectly } from "./scroll.js";
-import { arm, isBusy, settle } from "./settle.js";
+import { disarm, isBusy, settle } from "./settle.js";
 import { isDisabled, isSecret } from "./states.js";
 import { Refusal, store } from "./store.js";
 import { foreignSheets, noteForeignSheet } from "./stylesheets.js";
-import { mention, nodeOf, take } from "./subject.js";
+import { mention, nodeOf } from "./subject.js";
 import { activate } from "./unseen.js";
 import { hasUnsentInput } from "./unsent.js";
-import { shows, view } from "./view.js";
+import { view } from "./view.js";
 
 const CAPTCHA =
   /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;
@@ -48,11 +42,13 @@ function frameElements() {
   return /** @type {HTMLIFrameElement[]} */ (known);
 }
 
-/** Whatever changes after a reply is no longer the action's doing.
- * @template {object | null} T @param {T} result */
-function reported(result) {
-  ask("disarm");
-  return result && { ...result, captcha: frameElements().some(({ src }) => CAPTCHA.test(src)) };
+/** Ends the action, and adds what a view and a list of changes have in common.
+ * @template {object} T @param {T} result @param {string[]} told the brief texts that it has */
+function reported(result, told = []) {
+  disarm();
+  const missed = missedMessages().filter((text) => !told.includes(text));
+  forgetGlimpses();
+  return { ...result, missedMessages: missed, captcha: frameElements().some(({ src }) => CAPTCHA.test(src)) };
 }
 
 /** The element that a number means now, following it to its twin. @param {number} number */
@@ -67,10 +63,13 @@ function usable(el) {
 /** Elements that a script has returned. @type {Element[]} */
 const handed = [];
 
-/** @type {Record<string, (...args: any[]) => unknown>} */
+/** @type {Api.Calls} */
 const calls = {
   view: (options) => reported(view(options)),
-  changes: (options) => reported(changes(options)),
+  changes(options) {
+    const found = changes(options);
+    return found && reported(found, found.brief);
+  },
   hasReacted,
   shows,
   has: (number) => store.entries.has(number) || store.spans.has(number),
@@ -84,12 +83,16 @@ const calls = {
     elements: document.getElementsByTagName("*").length,
   }),
   noteForeignSheet,
-  take,
+  take(target) {
+    const { el, twin } = resolve(target);
+    return { ...mention(el), twin };
+  },
+  prepare,
   mention: (number) => mention(nodeOf(number), true),
-  mentionAt(point) {
+  spotAt(point) {
     const hit = elementAt(point);
     const el = closest(hit, currentNumber);
-    return { inside: !!hit, text: el ? mention(el).text : "" };
+    return { inside: !!hit, mention: el && mention(el) };
   },
   mentionFocus() {
     const el = focusedElement();
@@ -99,15 +102,9 @@ const calls = {
   },
   async aim(number, needs) {
     const el = current(number);
-    const point = await aim(el, needs);
-    if (needs.press) guard(el, !!needs.anyPart);
-    return {
-      ...point,
-      number: mention(el).element[0],
-      leavesField: focusIsInField() && !el.contains(focusedElement()),
-    };
+    return { ...(await aimAt(el, needs)), number: mention(el).element[0] };
   },
-  aimAgain: (number) => (slippedFrom() ? aim(nodeOf(number), { still: false, enabled: false }) : null),
+  aimAgain: (number) => (slippedFrom() ? aim(nodeOf(number), { mayBeDisabled: true }, false) : null),
   aimThrough(number, point, element, press) {
     const outer = aimThrough(/** @type {HTMLElement} */ (nodeOf(number)), point, element);
     if (press) guard(null, false);
@@ -121,20 +118,22 @@ const calls = {
     current(number).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" }),
   liftGuard,
   activate: (number) => activate(/** @type {HTMLElement} */ (usable(current(number)))),
-  arm() {
-    noteFocus();
-    arm();
-  },
+  arm: beginAction,
+  noteHover: twinUnderThePointer,
   settle,
   isBusy,
   hasUnsentInput,
   nextFrame,
   fieldFacts: (number) => fieldFacts(current(number)),
-  beginEntry: (number, options) => beginEntry(resolve({ number }, false).el, options),
+  beginEntry: (number, ...how) => beginEntry(resolve({ number }, false).el, ...how),
+  endEntry,
   paste,
   selectEntered,
   readBack,
   pick: (number, text) => pick(/** @type {HTMLInputElement} */ (current(number)), text),
+  approach: (number, text) => approach(/** @type {HTMLInputElement} */ (current(number)), text),
+  holdSlider: (number, value) =>
+    holdSlider(/** @type {HTMLInputElement} */ (resolve({ number }, false).el), value),
   choose: (number, labels) => choose(/** @type {HTMLSelectElement} */ (current(number)), labels),
   confirmValue(number, wanted) {
     const el = nodeOf(number);
@@ -157,8 +156,6 @@ const calls = {
     const frame = /** @type {HTMLElement} */ (nodeOf(number));
     return Math.abs(boxOf(frame).width - frame.offsetWidth) > 1;
   },
-  identity: (number) => identityOf(nodeOf(number)),
-  shownTexts,
   focusIsSecret: () => isSecret(focusedElement() ?? document.documentElement),
   marks,
   drawMarks,
@@ -166,7 +163,7 @@ const calls = {
   admit,
   canonical(kind, name) {
     try {
-      if (kind === "locale") return Intl.DateTimeFormat.supportedLocalesOf(name.replace("_", "-"))[0];
+      if (kind === "locale") return Intl.DateTimeFormat.supportedLocalesOf(name.replace("_", "-"))[0] ?? "";
       const { timeZone } = new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions();
       return /^[+-]/.test(timeZone) ? "" : timeZone.toLowerCase() === name.toLowerCase() ? timeZone : name;
     } catch {
@@ -177,17 +174,19 @@ const calls = {
 
 /** @param {string} channel the name under which causes.js listens */
 export function install(channel) {
-  store.channel = channel;
+  connect(channel);
+  watch(document);
   return {
     /** `next` is the session's next free number. Numbers from `confirmed` up were given in a call
      * whose answer never arrived, so nobody knows them and they may be in use elsewhere.
      * @param {string} request */
     async call(request) {
-      const { name, args, next, confirmed } = JSON.parse(request);
+      const { name, args, next, confirmed, secrets } = JSON.parse(request);
+      if (secrets) noteSecrets(secrets);
       if (store.next > confirmed) forgetNumbersFrom(confirmed);
       store.next = next;
       try {
-        const value = await calls[name](...args);
+        const value = await Reflect.get(calls, name)(...args);
         return JSON.stringify({ value: value ?? null, next: store.next });
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;

@@ -1,12 +1,15 @@
 // How the page differs from when it was last shown.
-import { activity, changedBy } from "./activity.js";
+import { changedBy } from "./activity.js";
 import { sizeOf } from "./budget.js";
 import { align } from "./diff.js";
-import { isBlankFrame } from "./dom.js";
+import { contains, isBlankFrame, parentOf } from "./dom.js";
+import { shownTexts } from "./evidence.js";
+import { briefTexts } from "./glimpses.js";
 import { count, escapeText } from "./grammar.js";
-import { memory, noveltyTest, remember, wasIn } from "./memory.js";
+import { redrawnElement } from "./looks.js";
+import { digestOf, keyOf, memory, noveltyTest, remember, wasIn } from "./memory.js";
 import { currentNumber, leadsTo, numberFor, numberForSpan } from "./numbers.js";
-import { Printer } from "./print.js";
+import { Printer, describe } from "./print.js";
 import { controlsIn, controlsOf, readPage } from "./reading.js";
 import { store } from "./store.js";
 import { distanceFromView } from "./visibility.js";
@@ -16,20 +19,10 @@ import { distanceFromView } from "./visibility.js";
 const MOST_REMOVED = 4;
 const MOST_LEFT = 10;
 const MOST_UNPROMPTED = 3;
+const MOST_NEWS = 80;
+const PLACE_ROOM = 40;
 const LINE_ROOM = 1000;
 const REMOVED_ROOM = 100;
-
-/** @param {Line} line */
-function keyOf(line) {
-  if (line.key !== null) return line.key;
-  let key = line.lead;
-  for (const part of line.parts) {
-    if (typeof part === "string") key += `${part}\0`;
-    else if (!part) key += "|";
-    else key += `<${part.kind} ${part.states}>${part.name}\0`;
-  }
-  return (line.key = key);
-}
 
 /** What holds a line's first text: a line that changes usually keeps it. @param {Line} line */
 function anchorOf(line) {
@@ -69,7 +62,7 @@ function wasSwapped(line, old, base) {
 }
 
 /** Sorts the differences by kind.
- * @param {Sighting | null} base @param {Line[]} after @param {Partial<ChangeOptions>} options */
+ * @param {Sighting | null} base @param {Line[]} after @param {Partial<Api.ChangeOptions>} options */
 function compare(base, after, { scrolled, waited }) {
   const before = base?.reading.lines ?? [];
   const since = base?.version ?? Infinity;
@@ -80,8 +73,8 @@ function compare(base, after, { scrolled, waited }) {
   };
   const source = align(before.map(keyOf), after.map(keyOf));
   const kept = new Set(source);
-  /** @type {Record<"added" | "unprompted" | "removed", Line[]>} */
-  const found = { added: [], unprompted: [], removed: [] };
+  /** @type {Record<"added" | "unprompted" | "removed" | "withdrawn", Line[]>} */
+  const found = { added: [], unprompted: [], removed: [], withdrawn: [] };
   const gone = before.filter((_, index) => !kept.has(index));
   const fresh = after.filter((_, index) => source[index] < 0);
   // A line that differs from another only in its digits is taken for a clock or a counter.
@@ -107,13 +100,13 @@ function compare(base, after, { scrolled, waited }) {
     ...fresh.map(anchorOf),
     ...recounted(before, fresh, shapes),
   ]);
-  found.removed = gone.filter(
-    (line) =>
-      !successors.has(keyOf(line)) &&
-      !successors.has(anchorOf(line)) &&
-      !successors.has(withoutDigits(line)) &&
-      author(line) === "action",
-  );
+  const freshShapes = new Set(fresh.map(withoutDigits));
+  for (const line of gone) {
+    if ([keyOf(line), anchorOf(line), withoutDigits(line)].some((sign) => successors.has(sign))) continue;
+    const by = author(line);
+    if (by === "action") found.removed.push(line);
+    else if (by === "page" || !freshShapes.has(withoutDigits(line))) found.withdrawn.push(line);
+  }
   if (found.removed.length > MOST_REMOVED) {
     // What is left of a list that was filtered says more than what went.
     const thinned = new Set(found.removed.map((line) => line.group?.el));
@@ -126,21 +119,53 @@ function compare(base, after, { scrolled, waited }) {
   return found;
 }
 
-/** @param {string} text @returns {Printed} */
-function plain(text) {
-  return { text, elements: [], frame: 0 };
+/** @param {string} text @param {Printed["change"]} change @returns {Printed} */
+function plain(text, change) {
+  return { text, change, elements: [], frame: 0 };
 }
 
 /** Whether an action has changed the page since it was last shown. It leaves that for `changes`. */
 export function hasReacted() {
   const { last } = memory;
-  if (!last || activity.glimpses.length) return true;
+  if (!last || briefTexts().length) return true;
   const { added, removed } = compare(last, readPage().lines, {});
   return added.length + removed.length > 0;
 }
 
+/** Where an element is, by the nearest line around it. @param {Element} el @param {Line[]} lines */
+function placeOf(el, lines) {
+  const top = [document.documentElement, document.body];
+  for (
+    let /** @type {Element | null} */ around = el;
+    around && !top.includes(/** @type {HTMLElement} */ (around));
+    around = parentOf(around)
+  ) {
+    const holder = around;
+    const line = lines.find(({ sources }) => sources.some((source) => contains(holder, source)));
+    if (!line) continue;
+    const control = controlsOf(line).find((one) => contains(holder, one.el));
+    const text = control
+      ? describe({ ...control, states: [] }).text
+      : `"${new Printer({ text: true }).text(line, PLACE_ROOM, null)}"`;
+    return `${around === el ? "at" : "near"} ${text}`;
+  }
+  if (top.includes(/** @type {HTMLElement} */ (el))) return "across the page";
+  const { x, y, width, height } = Element.prototype.getBoundingClientRect.call(el);
+  return `at ${Math.round(x + width / 2)},${Math.round(y + height / 2)}`;
+}
+
+/** The texts in these lines that are news: an element that was there before is none.
+ * @param {Line[]} lines @param {(el: Element) => boolean} isNew */
+function newsIn(lines, isNew) {
+  const parts = lines.slice(0, MOST_NEWS).flatMap((line) => line.parts);
+  const texts = parts.flatMap((part) =>
+    typeof part === "string" ? part : part && isNew(part.el) ? part.name : [],
+  );
+  return texts.length ? shownTexts(texts) : [];
+}
+
 /** The lines of the reply, or null if a snapshot would serve better.
- * @param {ChangeOptions} options */
+ * @param {Api.ChangeOptions} options */
 export function changes(options) {
   const { budget } = options;
   const { last, page } = memory;
@@ -151,51 +176,65 @@ export function changes(options) {
   const switched = modal !== last.reading.modal;
   const base = !switched ? last : modal ? null : page;
   if (switched && !modal && !page) return null;
-  const { added, unprompted, removed } = compare(base, reading.lines, options);
-  let size = 0;
-  if (added.some((line) => (size += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;
+  const { added, unprompted, removed, withdrawn } = compare(base, reading.lines, options);
+  let needed = 0;
+  if (added.some((line) => (needed += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;
 
   /** @type {Printed[]} */
   const printed = [];
   if (switched && last.reading.modal && !modal) {
     const name = controlsOf(last.reading.lines[0] ?? { parts: [] })[0]?.name;
-    printed.push(plain(`- ${escapeText(`dialog ${name ?? ""}`.trim())}`));
+    printed.push(plain(escapeText(`dialog ${name ?? ""}`.trim()), "removed"));
   }
   const textPrinter = new Printer({ text: true });
-  const lost = removed.map((line) => textPrinter.text(line, REMOVED_ROOM, null)).filter(Boolean);
+  /** @param {Line[]} lines */
+  const textsOf = (lines) => lines.map((line) => textPrinter.text(line, REMOVED_ROOM, null)).filter(Boolean);
+  /** @param {number} lines */
+  const moreGone = (lines) => plain(`… ${count(lines, "more line")} gone`, "cut");
+  const lost = textsOf(removed);
   const listed = lost.length > MOST_REMOVED ? lost.slice(0, MOST_REMOVED - 2) : lost;
-  printed.push(...listed.map((text) => plain(`- ${text}`)));
-  if (listed.length < lost.length)
-    printed.push(plain(`… ${count(lost.length - listed.length, "more line")} gone`));
-  /** @param {Line} line @param {string} sign */
-  const show = (line, sign) => {
-    const one = printer.print(line, LINE_ROOM);
-    printed.push({ ...one, text: `${sign} ${one.text}` });
+  printed.push(...listed.map((text) => plain(text, "removed")));
+  if (listed.length < lost.length) printed.push(moreGone(lost.length - listed.length));
+  /** @param {Line} line @param {Printed["change"]} change */
+  const show = (line, change) => {
+    printed.push({ ...printer.print(line, LINE_ROOM), change });
     if (printer.dropped)
       printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
   };
-  for (const line of added) show(line, "+");
-  if (!printed.length && removed.length) printed.push(plain(`… ${count(removed.length, "more line")} gone`));
-  if (!printed.length) {
-    const showing = activity.glimpses.length ? reading.lines.map(keyOf).join(" ").replaceAll("\0", " ") : "";
-    const brief = [...new Set(activity.glimpses)].filter(
-      (text) => !text.split(" ").every((word) => showing.includes(word)),
-    );
-    printed.push(...brief.slice(-2).map((text) => plain(`- (shown briefly) ${escapeText(text)}`)));
-  }
-  const caused = printed.length > 0;
-  for (const line of unprompted.slice(0, MOST_UNPROMPTED)) show(line, "~");
+  for (const line of added) show(line, "added");
+  if (!printed.length && removed.length) printed.push(moreGone(removed.length));
+  const title = document.title === last.title ? null : document.title;
+  const news = newsIn(added, printer.isNew);
+  const frames = controlsIn(reading.lines).filter(
+    ({ el, kind }) => kind === "iframe" && store.entryOf.has(el) && !isBlankFrame(el),
+  );
+  const actionLines = printed.length;
+  const went = textsOf(withdrawn);
+  printed.push(...went.slice(0, MOST_UNPROMPTED).map((text) => plain(`(gone) ${text}`, "unprompted")));
+  if (went.length > MOST_UNPROMPTED) printed.push(moreGone(went.length - MOST_UNPROMPTED));
+  for (const line of unprompted.slice(0, MOST_UNPROMPTED)) show(line, "unprompted");
   const rest = unprompted.slice(MOST_UNPROMPTED);
   if (rest.length)
     printed.push(
       printer.cut(rest.length, "unprompted line", `--in ${numberForSpan(rest[0], rest[rest.length - 1])}`),
     );
-  if (sizeOf(printed) > budget * 1.2) return null;
+  const size = sizeOf(printed) + 2 * printed.length;
+  if (size > budget * 1.2) return null;
 
-  const frames = controlsIn(reading.lines)
-    .filter(({ el, kind }) => kind === "iframe" && store.entryOf.has(el) && !isBlankFrame(el))
-    .map(numberFor);
   remember(reading);
-  const title = document.title === last.title ? null : document.title;
-  return { printed, caused, frames, title, size: sizeOf(printed) };
+  const brief = actionLines ? [] : briefTexts().slice(-2);
+  printed.unshift(...brief.map((text) => plain(`(shown briefly) ${escapeText(text)}`, "removed")));
+  const caused = actionLines + brief.length > 0;
+  const redrawn = caused ? null : redrawnElement();
+  return {
+    printed,
+    caused,
+    redrawn: redrawn ? placeOf(redrawn, reading.lines) : "",
+    frames: frames.map(numberFor),
+    title,
+    size,
+    news,
+    digest: digestOf(added),
+    brief,
+  };
 }

@@ -7,33 +7,32 @@ import { controlsIn, readPage } from "./reading.js";
 import { isSecret } from "./states.js";
 import { mention } from "./subject.js";
 
-/** @typedef {{x: number, y: number, width: number, height: number}} Box */
-
 const STYLES = `display visibility opacity position z-index overflow pointer-events cursor color
   background-color font-family font-size font-weight margin padding border`.split(/\s+/);
 const MARK_COLOURS = ["#c1121f", "#0353a4", "#1b7f3b", "#7b2cbf", "#9c4a00"];
 
-/** @param {Element} el @returns {Box} */
+/** @param {Element} el @returns {Api.Box} */
 export function boxOf(el) {
   const { x, y, width, height } = Element.prototype.getBoundingClientRect.call(el);
   return { x, y, width, height };
 }
 
-/** @param {Element} el */
+/** @param {Element} el @returns {Api.Details} */
 export function detailsOf(el) {
   const style = getComputedStyle(el);
-  const attributes = Element.prototype.getAttributeNames
-    .call(el)
-    .map((name) => [
-      name,
-      name === "value" && isSecret(el) ? "***" : Element.prototype.getAttribute.call(el, name),
-    ]);
-  const styles = STYLES.map((name) => [name, style.getPropertyValue(name)]);
-  return { ...mention(el, true), tag: el.localName, attributes, styles };
+  /** @param {string} name */
+  const attribute = (name) =>
+    name === "value" && isSecret(el) ? "***" : (Element.prototype.getAttribute.call(el, name) ?? "");
+  return {
+    ...mention(el, true),
+    tag: `${el.localName}`,
+    attributes: Element.prototype.getAttributeNames.call(el).map((name) => [name, attribute(name)]),
+    styles: STYLES.map((name) => [name, style.getPropertyValue(name)]),
+  };
 }
 
 /** Boxes in a frame's viewport, as they lie in this document's. Those outside the frame are null.
- * @param {HTMLElement} frame @param {Box[]} boxes */
+ * @param {HTMLElement} frame @param {Api.Mark[]} boxes */
 export function throughFrame(frame, boxes) {
   return boxes.map((box) => {
     const from = project(frame, box);
@@ -59,8 +58,8 @@ export function marks(beyond) {
 }
 
 /** Draws on a picture, so that the page sees nothing of it.
- * @param {string} png in base64 @param {Box} shown what it shows, in the marks' coordinates
- * @param {(Box & {number: number})[]} boxes */
+ * @param {string} png in base64 @param {Api.Box} shown what it shows, in the marks' coordinates
+ * @param {Api.Mark[]} boxes */
 export async function drawMarks(png, shown, boxes) {
   const picture = await createImageBitmap(
     new Blob([Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))]),
@@ -70,7 +69,7 @@ export async function drawMarks(png, shown, boxes) {
   pen.drawImage(picture, 0, 0);
   pen.scale(picture.width / shown.width, picture.width / shown.width);
   pen.font = "bold 12px sans-serif";
-  for (const { number, width, height, ...at } of boxes) {
+  for (const { number = 0, width, height, ...at } of boxes) {
     const [x, y] = [at.x - shown.x, at.y - shown.y];
     if (x + width < 0 || y + height < 0) continue;
     const [left, top] = [Math.max(0, x), Math.max(0, y - 11)];

@@ -2,6 +2,7 @@
 import { elementAt, labelsOf, parentOf } from "./dom.js";
 import { valueOf } from "./editors.js";
 import { locatorOf } from "./locator.js";
+import { mask } from "./mask.js";
 import { playwrightName, labelTexts, roleOf } from "./roles.js";
 import { isSecret } from "./states.js";
 import { store } from "./store.js";
@@ -11,7 +12,7 @@ const MOST_TEXTS = 4;
 const MOST_CANDIDATES = 40;
 
 /** @param {string | null | undefined} text */
-const brief = (text) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, 200);
+const brief = (text) => mask((text ?? "").replace(/\s+/g, " ").trim()).slice(0, 200);
 
 /** The label that stands in for a box that has been styled away, since Playwright would not press
  * the box itself. @param {Element} el */
@@ -24,12 +25,13 @@ function standIn(el) {
   return (!shows && labelsOf(el).find((label) => label.checkVisibility())) || el;
 }
 
-/** No page, however odd, may fail a step by way of its trace. @param {Element} el */
+/** No page, however odd, may fail a step by way of its trace. @param {Element} el
+ * @returns {Api.Identity} */
 export function identityOf(el) {
   try {
     return identified(el);
   } catch {
-    return { calls: [], fragile: true, facts: { secret: isSecret(el) } };
+    return { calls: [], fragile: true, secret: isSecret(el), facts: {} };
   }
 }
 
@@ -45,6 +47,7 @@ function identified(el) {
   const isField = el.matches("input, textarea") || entry?.kind === "editor";
   return {
     ...locatorOf(standIn(el)),
+    secret: isSecret(el),
     facts: {
       kind: entry?.kind ?? "",
       tag: `${el.localName}`,
@@ -55,7 +58,6 @@ function identified(el) {
       test_id: brief(getAttribute.call(el, "data-testid")),
       shadow_hosts: hosts,
       row: brief(entry?.identity.rowText),
-      secret: isSecret(el),
       had_text: isField && !!valueOf(el),
     },
   };
@@ -80,8 +82,8 @@ function gather(root, wanted, found) {
   }
 }
 
-/** Runs of visible text, as Playwright would read them: those in `lines` of a reply, or if there are
- * none, a new page's messages and heading. @param {string[] | null} lines */
+/** Runs of visible text, as Playwright would read them: those among the new pieces of text in
+ * `lines`, or with no such list, a new page's messages and heading. @param {string[] | null} lines */
 export function shownTexts(lines) {
   const found = new Set();
   if (lines) {

@@ -1,31 +1,34 @@
-// Prepares fields for text, sets those that take none, and reads them back.
+// Prepares fields for text, and reads them back.
+import { activity } from "./activity.js";
 import { closest, contains, focusedElement, matches } from "./dom.js";
 import { drawnLines, isDrawnEditor, valueOf } from "./editors.js";
-import { head, tidy } from "./grammar.js";
+import { freshNodes, watchForGlimpses } from "./glimpses.js";
+import { pending } from "./hook.js";
 import { PICKERS, TOGGLES } from "./kinds.js";
-import { judge } from "./readback.js";
-import { checkedState, isSecret, offeredOptions, optionLabel } from "./states.js";
+import { judge, judgeRelayed, wasMovedOut } from "./readback.js";
+import { checkedState, isSecret } from "./states.js";
 import { Refusal, lifetime, store } from "./store.js";
 import { mention } from "./subject.js";
 import { isVisible } from "./visibility.js";
 
 const TEXT_FIELD =
   "textarea, input:not([type=checkbox], [type=radio], [type=file], [type=button], [type=submit], [type=reset], [type=image], [type=hidden])";
-/** @type {Record<string, string>} */
-const FORMATS = {
-  date: "2031-03-14",
-  time: "13:45",
-  "datetime-local": "2031-03-14T13:45",
-  month: "2031-03",
-  week: "2031-W11",
-  color: "#3366cc",
-  range: "a number",
-};
 
 /** The fields that the current step has put text in, with what each held before.
  * @type {Map<Element, string>} */
 let entered = new Map();
 let enteringSecret = false;
+/** How many keys have been kept from the page; null while no text is being entered.
+ * @type {number | null} */
+let strays = null;
+let entryEpoch = 0;
+/** The latest texts that steps have entered. @type {string[]} */
+let typed = [];
+
+/** @param {(text: string) => boolean} test */
+export function wasTyped(test) {
+  return typed.some(test);
+}
 
 /** The field or editor that `el` is, or is part of. @param {Element | null} el */
 function editableAt(el) {
@@ -50,6 +53,7 @@ function hasHiddenField(el) {
 export function fieldFacts(el) {
   const kind = store.entryOf.get(el)?.kind ?? "";
   const input = el instanceof HTMLInputElement ? el : null;
+  /** @type {Api.FieldFacts["takes"]} */
   let takes = "nothing";
   if (el instanceof HTMLSelectElement) takes = "option";
   else if (input?.type === "file") takes = "file";
@@ -76,15 +80,29 @@ function noteEntry(field) {
   if (!entered.has(field)) entered.set(field, valueOf(field));
 }
 
-/** @param {Event} event */
+/** Text follows the focus from field to field, but its keys must not press whatever else takes that.
+ * @param {Event} event */
 function followFocus(event) {
-  const field = event.isTrusted && entered.size && editableAt(focusedElement());
-  if (field) noteEntry(field);
+  if (!event.isTrusted || strays === null || entryEpoch !== activity.epoch || !activity.armed) return;
+  const focus = focusedElement();
+  const field = editableAt(focus);
+  if (field) return event.type === "keydown" && noteEntry(field);
+  // The key that moved the focus away is released there, and that does no harm.
+  if (event.type === "keyup" && !strays) return;
+  if (event.type === "keydown") strays++;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+export function endEntry() {
+  const kept = strays ?? 0;
+  strays = null;
+  return kept;
 }
 
 /** Readies the field that has the focus after a click on `el`; a page may pass the focus on.
- * @param {Element} el @param {{replace: boolean, secret: boolean}} options */
-export function beginEntry(el, { replace, secret }) {
+ * @param {Element} el @param {boolean} replace @param {boolean} secret @param {string} text */
+export function beginEntry(el, replace, secret, text) {
   const focus = editableAt(focusedElement());
   // A click that the page swallowed leaves the focus in whatever field had it before.
   if (!focus || (!contains(el, focus) && !contains(focus, el) && focus === focusBeforeClick)) {
@@ -100,15 +118,18 @@ export function beginEntry(el, { replace, secret }) {
   entered = new Map();
   enteringSecret = secret;
   noteEntry(field);
-  addEventListener("keydown", followFocus, { capture: true, signal: lifetime });
+  [strays, entryEpoch] = [0, activity.epoch];
+  if (text && !isSecret(field)) typed = [...typed.slice(-20), text];
+  watchForGlimpses();
+  for (const type of ["keydown", "keyup"])
+    addEventListener(type, followFocus, { capture: true, signal: lifetime });
   const plain = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
   if (plain && replace) field.select();
   else if (plain && field.selectionStart !== null)
     field.setSelectionRange(field.value.length, field.value.length);
   return {
-    // Only keys move the caret in an editor, or in an email or number input.
     needsKeys: !plain || (!replace && field.selectionStart === null),
-    code: isDrawnEditor(field) || matches(field, ".cm-content"),
+    isCode: isDrawnEditor(field) || matches(field, ".cm-content"),
     room: plain ? field.maxLength : -1,
     secret: isSecret(field),
     empty: !valueOf(field),
@@ -122,12 +143,13 @@ export function noteFocus() {
   focusBeforeClick = editableAt(focusedElement());
 }
 
-/** Readies the field for a second try. */
+/** Readies the field for a second try, and says whether it holds anything. */
 export function selectEntered() {
   const [field] = entered.keys();
-  if (!(field instanceof HTMLInputElement)) return;
+  if (!(field instanceof HTMLInputElement)) return true;
   field.focus();
   field.select();
+  return !!field.value || field.validity.badInput;
 }
 
 /** Code editors indent and close brackets in what is typed, but leave what is pasted alone.
@@ -140,9 +162,18 @@ export function paste(text) {
   );
 }
 
-/** What became of the text; null if it went to a field that only relays it.
- * @param {{text: string, replace: boolean}} entry */
-export function readBack({ text, replace }) {
+/** The texts that have come onto the page since the entry began, outside these fields.
+ * @param {Element[]} fields */
+function textsBeside(fields) {
+  const beside = freshNodes().filter((node) => !fields.some((field) => contains(field, node)));
+  return beside.flatMap((node) => {
+    const holder = node instanceof Element ? node : node.parentElement;
+    return holder && isVisible(holder) ? (node.textContent ?? "") : [];
+  });
+}
+
+/** What became of the text. @param {string} text @param {boolean} replace @returns {Api.ReadBack} */
+export function readBack(text, replace) {
   let fields = [...entered.keys()];
   if (!fields.length) throw new Refusal("NOT_HERE", { number: 0 });
   const before = [...entered.values()].join("");
@@ -151,8 +182,12 @@ export function readBack({ text, replace }) {
   if (fields.some((field) => !field.isConnected)) fields = successor ? [successor] : fields.slice(-1);
   const [field] = fields;
   if (enteringSecret) store.secrets.add(field);
-  if (!store.entryOf.has(field) && field.isConnected && !isVisible(field)) return null;
   const got = fields.map(valueOf).join("");
+  if (field.isConnected && !isVisible(field) && !isDrawnEditor(field)) {
+    const verdict = judgeRelayed(text, got, textsBeside(fields), !!pending().passedOn);
+    return { verdict, field: null };
+  }
+  /** @type {Api.ReadBack["verdict"]} */
   let verdict = judge(replace ? text : before + text, got, before);
   if (!replace && verdict === "rejected" && got !== before) {
     // Typing may replace a mask's blanks or a default, or be completed by the page.
@@ -161,103 +196,6 @@ export function readBack({ text, replace }) {
   const partlyDrawn = drawnLines(field).length > 3;
   const lines = new Set(partlyDrawn && got.length < text.length ? text.split("\n") : []);
   if (lines.size && got.split("\n").every((line) => lines.has(line))) verdict = "exact";
-  return { ...mention(field, true), verdict, fields: fields.length };
-}
-
-/** @param {HTMLElement} field */
-function announce(field) {
-  field.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
-  field.dispatchEvent(new Event("change", { bubbles: true }));
-}
-
-/** Sets a date, time, colour or range. Nothing is touched if the browser would alter the value.
- * @param {HTMLInputElement} input @param {string} text */
-export function pick(input, text) {
-  const trial = /** @type {HTMLInputElement} */ (input.cloneNode());
-  const wanted = text.trim();
-  trial.value = wanted;
-  const fits =
-    input.type === "range"
-      ? wanted && Number(wanted) === trial.valueAsNumber
-      : input.type === "color"
-        ? /^#(?:[\da-f]{3}){1,2}$/i.test(wanted)
-        : !wanted || trial.value;
-  if (!fits) {
-    const limits =
-      input.type === "range"
-        ? ` from ${input.min || 0} to ${input.max || 100}, in steps of ${input.step || 1}`
-        : "";
-    throw new Refusal("BAD_VALUE", {
-      element: mention(input).text,
-      format: FORMATS[input.type] + head(tidy(limits).replace(/^./, " $&"), 80),
-    });
-  }
-  input.focus();
-  input.value = trial.value;
-  announce(input);
-  return trial.value;
-}
-
-/** Makes the options with these labels the whole selection, and returns their labels.
- * @param {HTMLSelectElement} select @param {string[]} labels */
-export function choose(select, labels) {
-  const element = mention(select).text;
-  if (labels.length > 1 && !select.multiple) throw new Refusal("ONE_ONLY", { element, thing: "option" });
-  const options = offeredOptions(select);
-  const chosen = labels.map((label) => {
-    const wanted = tidy(label);
-    /** @type {((option: HTMLOptionElement) => boolean)[]} */
-    const tests = [
-      (option) => optionLabel(option) === wanted,
-      (option) => optionLabel(option).toLowerCase() === wanted.toLowerCase(),
-      (option) => option.value === label,
-    ];
-    const found = tests.map((test) => options.filter(test)).find((list) => list.length);
-    if (!found)
-      throw new Refusal("NO_SUCH_OPTION", {
-        element,
-        label,
-        options: nearest(options.map(optionLabel), wanted),
-      });
-    const usable = found.filter((option) => !option.matches(":disabled"));
-    if (!usable.length) throw new Refusal("OPTION_DISABLED", { element, label });
-    const values = new Set(usable.map((option) => option.value));
-    if (values.size > 1)
-      throw new Refusal("OPTION_NOT_UNIQUE", { element, label, values: [...values].join("|") });
-    return usable[0];
-  });
-  select.focus();
-  if (select.multiple) for (const option of select.options) option.selected = chosen.includes(option);
-  else select.selectedIndex = chosen[0].index;
-  announce(select);
-  return heldBy(select, chosen);
-}
-
-/** The labels that are most like `wanted` first, as many as suit an error.
- * @param {string[]} labels @param {string} wanted */
-function nearest(labels, wanted) {
-  const start = wanted.toLowerCase().slice(0, 3);
-  const all = labels.join("|");
-  if (all.length <= 200) return all;
-  const like = labels.filter((label) => label.toLowerCase().includes(start));
-  return `${head([...new Set([...like, ...labels])].join("|"), 180)}… (${labels.length} in all)`;
-}
-
-/** @param {Element} el @param {HTMLOptionElement[]} [options] */
-function heldBy(el, options) {
-  if (el instanceof HTMLSelectElement) {
-    const chosen = new Set(options ?? el.selectedOptions);
-    return [...el.options]
-      .filter((option) => chosen.has(option))
-      .map(optionLabel)
-      .join("|");
-  }
-  return el instanceof HTMLInputElement && PICKERS.has(el.type) ? el.value : checkedState(el);
-}
-
-/** Whether a select, picker or box now holds `wanted`. @param {Element} el
- * @param {string | boolean} wanted */
-export function confirmValue(el, wanted) {
-  const kept = heldBy(el) === wanted;
-  return { ...mention(el, true), verdict: kept ? "exact" : "rejected", fields: 1 };
+  if (verdict === "rejected" && wasMovedOut(text, got, textsBeside(fields))) verdict = "taken";
+  return { field: mention(field, true), verdict, fields: fields.length };
 }

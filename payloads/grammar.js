@@ -1,5 +1,6 @@
 // The snapshot's grammar, and what keeps page text from passing for it.
 // broker/page/grammar.py applies the same rules to text that does not come through the DOM.
+import { mask } from "./mask.js";
 
 const DROPPED =
   // oxlint-disable-next-line no-control-regex
@@ -30,6 +31,7 @@ export function tidy(text) {
 /** Backslashes already there are doubled, so that the last one is always ours.
  * @param {string} text */
 export function escapeText(text) {
+  text = mask(text);
   return MAYBE_STRUCTURE.test(text) ? text.replace(STRUCTURE, "$1$1\\$2") : text;
 }
 
@@ -40,9 +42,9 @@ export function escapeLead(text) {
 
 /** @param {State} state */
 function formatState([name, value]) {
-  if (value === true) return ` ${name}`;
+  if (typeof value === "boolean") return ` ${name}`;
   if (typeof value === "number") return ` ${name}=${value}`;
-  const quoted = JSON.stringify(sanitize(value).replace(/[\x85\u2028\u2029]/g, "\n"));
+  const quoted = JSON.stringify(mask(sanitize(value)).replace(/[\x85\u2028\u2029]/g, "\n"));
   // The quoting has doubled the backslashes already.
   return ` ${name}=${quoted.replace(STRUCTURE, "$1\\$2")}`;
 }
@@ -72,8 +74,9 @@ export function byteLength(text) {
   return bytes;
 }
 
-/** The start of `text`, within `bytes`. @param {string} text @param {number} bytes */
+/** The start of `text`, within `bytes`, and with no secret in it. @param {string} text @param {number} bytes */
 export function head(text, bytes) {
+  text = mask(text);
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes)));
   return text.slice(0, read);
 }

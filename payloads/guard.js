@@ -2,7 +2,8 @@
 // keeps one that would miss from the page.
 import { activity } from "./activity.js";
 import { reaches } from "./aim.js";
-import { contains, elementAt } from "./dom.js";
+import { closest, contains, elementAt, scriptless } from "./dom.js";
+import { pending } from "./hook.js";
 import { lifetime, store } from "./store.js";
 import { isVisible } from "./visibility.js";
 
@@ -19,8 +20,45 @@ const PRESS_EVENTS = [
 // A guard that its broker never lifted must not keep a person's clicks from the page.
 const LONGEST_WATCH_MS = 3000;
 
-/** @type {{el: Element | null, anyPart: boolean, until: number, caused: number, at: Point, verdict: string} | null} */
+/**
+ * @typedef {object} Watch
+ * @property {Element | null} el null in a document that the press should only pass through
+ * @property {boolean} anyPart
+ * @property {number} until
+ * @property {number} caused `activity.lastCaused` when it began
+ * @property {number | undefined} presses how many the window had had by then
+ * @property {Point} at where the press came
+ * @property {Awaited<ReturnType<Api.Calls["liftGuard"]>>} verdict
+ */
+
+/** @type {Watch | null} */
 let watch = null;
+/** What was last aimed at, as it was then. @type {{el: Element, box: DOMRect, text: string, at: Point} | null} */
+let aimed = null;
+
+/** @param {Element} el @param {Point} at */
+export function noteAim(el, at) {
+  aimed = { el, at, box: Element.prototype.getBoundingClientRect.call(el), text: `${el.textContent}` };
+}
+
+/** Some pages draw an element anew as the pointer enters it. Its twin is known by its very place,
+ * even among others of the same name. */
+export function twinUnderThePointer() {
+  if (!aimed || aimed.el.isConnected) return null;
+  const { el, box, text, at } = aimed;
+  const twin = closest(elementAt(at), (other) => {
+    if (other.localName !== el.localName || other.textContent !== text || store.entryOf.has(other))
+      return false;
+    const now = other.getBoundingClientRect();
+    const shift = Math.hypot(
+      now.x + now.width / 2 - box.x - box.width / 2,
+      now.y + now.height / 2 - box.y - box.height / 2,
+    );
+    return shift < Math.min(box.width, box.height) / 4;
+  });
+  if (twin) store.successors.set(el, twin);
+  return twin;
+}
 
 /** The element that the browser chose, which a change of style on hover can make different from
  * what is at that point now. @param {MouseEvent} event */
@@ -43,19 +81,16 @@ function hasLeft(el, { at, caused }) {
 /** @param {Event} event */
 function inspect(event) {
   if (!watch || !(event instanceof MouseEvent) || !event.isTrusted || performance.now() > watch.until) return;
-  const { el, verdict } = watch;
+  const { verdict } = watch;
   if (event.type === "pointerdown" && verdict === "unseen") {
+    const twin = watch.el && twinUnderThePointer();
+    const el = (watch.el = twin ?? watch.el);
     watch.at = { x: event.clientX, y: event.clientY };
     const hit = el && reaches(targetOf(event), el, watch.anyPart) && !hasLeft(el, watch);
-    watch.verdict = hit ? "hit" : "missed";
-  } else if (
-    event.type === "pointerup" &&
-    verdict === "hit" &&
-    el &&
-    isVisible(el) &&
-    !reaches(targetOf(event), el, true)
-  ) {
-    watch.verdict = "slipped";
+    watch.verdict = !hit ? "missed" : twin ? "replaced" : "hit";
+  } else if (event.type === "pointerup" && (verdict === "hit" || verdict === "replaced")) {
+    if (watch.el && isVisible(watch.el) && !reaches(targetOf(event), watch.el, true))
+      watch.verdict = "slipped";
   }
   if (watch.verdict !== "missed") return;
   event.preventDefault();
@@ -66,16 +101,30 @@ function inspect(event) {
  * @param {boolean} anyPart */
 export function guard(el, anyPart) {
   const until = performance.now() + LONGEST_WATCH_MS;
-  watch = { el, anyPart, until, caused: activity.lastCaused, at: { x: 0, y: 0 }, verdict: "unseen" };
+  watch = {
+    el,
+    anyPart,
+    until,
+    presses: pending().presses,
+    caused: activity.lastCaused,
+    at: { x: 0, y: 0 },
+    verdict: "unseen",
+  };
   for (const type of PRESS_EVENTS) addEventListener(type, inspect, { capture: true, signal: lifetime });
 }
 
-/** Ends the watch, and says what the press did: "hit", "missed", "unseen", or "slipped" if
- * it hit but was released on something else. */
+/** Ends the watch, and says what the press did. */
 export function liftGuard() {
-  const verdict = watch?.verdict ?? "unseen";
+  const { el, verdict = "unseen", presses } = watch ?? {};
   watch = null;
-  return verdict;
+  // The page may have kept the press from the guard, but not from causes.js, which listens first.
+  const judged = el && presses !== undefined && !scriptless && !holdsAFrame(el);
+  return verdict === "unseen" && judged && pending().presses === presses ? "lost" : verdict;
+}
+
+/** A press on such an element goes to another document. @param {Element} el */
+function holdsAFrame(el) {
+  return !!aimed && aimed.el === el && !!elementAt(aimed.at)?.matches("iframe, frame, object, embed");
 }
 
 /** Whether the element that was pressed is no longer under the pointer. */

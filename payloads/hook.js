@@ -1,5 +1,5 @@
 // The isolated world's side of the conversation with causes.js.
-import { store } from "./store.js";
+import { lifetime, store } from "./store.js";
 
 /** The answer, or null in a document that causes.js did not reach. @param {Event} question
  * @returns {any} */
@@ -27,4 +27,26 @@ export function handlersIn(root) {
 /** @returns {Pending} */
 export function pending() {
   return ask("pending") ?? { request: "", timer: false, loop: -1, later: -1, busy: true, lively: true };
+}
+
+/** @type {((canvas: Element) => unknown)[]} */
+const drawingListeners = [];
+
+/** Tells of a canvas that has been drawn on since the action began, and not by a loop from before.
+ * @param {(canvas: Element) => unknown} listener */
+export function onDrawing(listener) {
+  drawingListeners.push(listener);
+}
+
+/** @param {string} channel the name under which causes.js listens */
+export function connect(channel) {
+  store.channel = channel;
+  performance.addEventListener(
+    `${channel}~`,
+    (event) => {
+      const { relatedTarget } = /** @type {FocusEvent} */ (event);
+      if (relatedTarget instanceof Element) for (const listener of drawingListeners) listener(relatedTarget);
+    },
+    { signal: lifetime },
+  );
 }

@@ -208,6 +208,7 @@ export class LineWriter {
         length += typeof part === "string" ? part.trim().length : (part?.name.length ?? 0);
     }
     if (length > SHORT_ROW) return;
+    row[0].joined = row.flatMap((line) => line.joined ?? [line.parts]);
     row[0].parts = row.flatMap((line) => [...line.parts, " "]);
     row[0].sources = row.flatMap((line) => line.sources);
     lines.length = start + 1;

@@ -130,24 +130,26 @@ export function findLogin(signUp) {
     .toSorted((one, other) => other.rank - one.rank);
   return {
     frames: controls.filter(({ kind }) => kind === "iframe").map(numberOf),
-    form: best && {
-      origin: self.origin,
-      rank: best.rank,
-      user: numberOf(best.user),
-      user_hints: best.user?.hints ?? "",
-      password: numberOf(best.current),
-      fresh: best.fresh.map(numberOf),
-      room: best.fresh[0]?.el.maxLength ?? -1,
-      code: best.code.map(numberOf),
-      submit: numberOf(best.submit),
-    },
+    form: !best
+      ? null
+      : {
+          origin: self.origin,
+          rank: best.rank,
+          user: numberOf(best.user),
+          userHints: best.user?.hints ?? "",
+          password: numberOf(best.current),
+          fresh: best.fresh.map(numberOf),
+          room: best.fresh[0]?.el.maxLength ?? -1,
+          code: best.code.map(numberOf),
+          submit: numberOf(best.submit),
+        },
   };
 }
 
 /** Says whether input would go to the field, in a document of this origin. If it would, `text` is
  * entered in the same task, before the page can move anything.
- * @param {number} number @param {string} origin @param {{text?: string, focus?: boolean}} options */
-export function admit(number, origin, { text, focus }) {
+ * @param {number} number @param {string} origin @param {boolean} focus @param {string} text */
+export function admit(number, origin, focus, text) {
   const field = store.entries.get(number)?.ref.deref();
   if (self.origin !== origin || !(field instanceof HTMLInputElement)) return false;
   if (focus) {

@@ -1,5 +1,5 @@
 // What the caller last saw of this document, for `*` and for the changes after an action.
-import { activity } from "./activity.js";
+import { pageWasShown } from "./glimpses.js";
 import { controlsIn, controlsOf } from "./reading.js";
 import { store } from "./store.js";
 
@@ -24,11 +24,31 @@ export function rememberState(now) {
   }
 }
 
+/** What a line says, whatever its numbers. @param {Line} line */
+export function keyOf(line) {
+  if (line.key !== null) return line.key;
+  let key = line.lead;
+  for (const part of line.parts) {
+    if (typeof part === "string") key += `${part}\0`;
+    else if (!part) key += "|";
+    else key += `<${part.kind} ${part.states}>${part.name}\0`;
+  }
+  return (line.key = key);
+}
+
+/** @param {Line[]} lines */
+export function digestOf(lines) {
+  let hash = 0;
+  for (const key of lines.map(keyOf))
+    for (let at = 0; at < key.length; at++) hash = (Math.imul(hash, 31) + key.charCodeAt(at)) | 0;
+  return hash;
+}
+
 /** @param {Reading} reading */
 export function remember(reading) {
+  pageWasShown(() => reading.lines.map(keyOf).join(" "));
   memory.last = { reading, version: store.version, title: document.title, elements: null };
   if (!reading.modal) memory.page = memory.last;
-  activity.glimpses = [];
 }
 
 /** Whether `el` was one of the controls of a sighting. @param {Sighting} sighting @param {Element} el */

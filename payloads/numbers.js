@@ -182,16 +182,23 @@ function onlyMatch(selector) {
   return found[0];
 }
 
-/** The element that a target means now. @param {Target} target
+/** @param {Element} el */
+function successorOf(el) {
+  let next = store.successors.get(el);
+  while (next && !next.isConnected) next = store.successors.get(next);
+  return next;
+}
+
+/** The element that a target means now. @param {Api.Target} target
  * @returns {{el: Element, twin: boolean}} */
 export function resolve(target, toAct = true) {
-  if ("css" in target) return { el: onlyMatch(target.css), twin: false };
-  const entry = store.entries.get(target.number);
-  if (!entry)
-    throw new Refusal(store.spans.has(target.number) ? "NOT_AN_ELEMENT" : "NOT_HERE", {
-      number: target.number,
-    });
+  const { css, number = 0 } = target;
+  if (css !== undefined) return { el: onlyMatch(css), twin: false };
+  const entry = store.entries.get(number);
+  if (!entry) throw new Refusal(store.spans.has(number) ? "NOT_AN_ELEMENT" : "NOT_HERE", { number });
   const el = entry.ref.deref();
+  const successor = el && !el.isConnected && successorOf(el);
+  if (successor) return { el: successor, twin: true };
   if (!el?.isConnected || el.ownerDocument !== document || !holds(entry, el))
     return { el: twinOf(entry), twin: true };
   if (toAct) {

@@ -1,6 +1,7 @@
 // Turns lines into text.
 import { closest, focusedElement, isBlankFrame, matches } from "./dom.js";
 import { byteLength, count, escapeLead, escapeText, formatElement, head, tidy } from "./grammar.js";
+import { mask } from "./mask.js";
 import { numberFor } from "./numbers.js";
 import { store } from "./store.js";
 
@@ -21,7 +22,7 @@ function destination(link) {
 }
 
 export class Printer {
-  /** @param {{text?: boolean, urls?: boolean}} options
+  /** @param {{text?: boolean, urls?: boolean, givenNumbersOnly?: boolean}} options
    * @param {(el: Element) => boolean} isNew */
   constructor(options, isNew = () => false) {
     this.options = options;
@@ -36,6 +37,7 @@ export class Printer {
 
   /** @param {string} text @param {number} bytes */
   shorten(text, bytes) {
+    text = mask(text);
     if (text.length * 3 <= bytes) return text;
     const kept = head(text, bytes);
     if (byteLength(text) - bytes < WORTH_A_CUT) return text;
@@ -70,6 +72,7 @@ export class Printer {
       const label = states.some(([key]) => key === "struck") ? `~~${said}~~` : said;
       return control.group && kind !== "table" && kind !== "listbox" ? "" : tidy([label, ...shown].join(" "));
     }
+    if (this.options.givenNumbersOnly && !store.entryOf.has(el)) return formatElement(kind, states, name);
     const number = elements ? numberFor(control) : (store.entryOf.get(el)?.number ?? this.nextNumber++);
     const fresh = this.isNew(el);
     elements?.push([number, kind, name, states, fresh]);

@@ -36,3 +36,23 @@ export function judge(wanted, got, before) {
     got === before || (had.length > 2 && have.includes(had) && have.length >= had.length + want.length);
   return !keptOldText && isSubsequence(want, have) ? "reformatted" : "rejected";
 }
+
+/** Whether the page has moved the text out of its field, as a tag box makes chips of it. A message
+ * that only quotes the text has more in it than the text.
+ * @param {string} text @param {string} got what the field holds @param {string[]} beside the texts
+ * that have appeared outside it */
+export function wasMovedOut(text, got, beside) {
+  const wanted = essence(text);
+  const chips = beside.map(essence).filter((chip) => chip && wanted.includes(chip.replace(/x$/, "")));
+  const held = [...chips, essence(got)].join(" ");
+  return chips.length > 0 && text.split(/[,;\s]+/).every((word) => held.includes(essence(word)));
+}
+
+/** Judges text that went to a field which nobody sees, as a terminal's does.
+ * @param {string} text @param {string} got @param {string[]} beside
+ * @param {boolean} passedOn whether the page then sent a message, or drew on a canvas */
+export function judgeRelayed(text, got, beside, passedOn) {
+  const [first] = text.split("\n").map(essence);
+  if (first && essence(beside.join("")).includes(first)) return "exact";
+  return passedOn || (text ? got.includes(text) && beside.length > 0 : !got) ? "relayed" : "rejected";
+}

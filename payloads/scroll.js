@@ -72,7 +72,7 @@ export function planScroll(within, edge, pages) {
     pane: pane === page ? null : mention(pane),
     possible: extentOf(pane).some(([side]) => side === edge),
     pixels: Math.round(length * pages) * (edge === "above" || edge === "left" ? -1 : 1),
-    point,
+    point: point ?? null,
   };
 }
 
@@ -94,6 +94,6 @@ export async function finishScroll() {
   }
   return {
     moved: Math.round(Math.abs(last - from)),
-    left: extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0,
+    left: Number(extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0),
   };
 }

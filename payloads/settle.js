@@ -1,5 +1,7 @@
 // Waits for what an action set going in this document, and for nothing else.
 import { nextFrame, scriptless, sleep } from "./dom.js";
+import { watchForGlimpses } from "./glimpses.js";
+import { noteAnimation, watchLooks } from "./looks.js";
 import { ask, pending } from "./hook.js";
 import { lifetime, store } from "./store.js";
 import { activity, animations } from "./activity.js";
@@ -25,15 +27,26 @@ window.navigation?.addEventListener(
   { signal: lifetime },
 );
 
-/** From now on, what input starts is put down to a new action. */
-export function arm() {
+/** From now on, what input starts is put down to a new action.
+ * @param {Element | null} target what it is aimed at */
+export function arm(target) {
+  watchLooks(target);
+  watchForGlimpses();
+  activity.epoch++;
+  activity.armed = true;
   earlier = new WeakSet(animations());
   downloadAsked = false;
   ask("arm");
 }
 
+/** Whatever changes from now on is no longer the action's doing. */
+export function disarm() {
+  activity.armed = false;
+  ask("disarm");
+}
+
 /** @param {Animation} animation */
-function matters(animation) {
+export function matters(animation) {
   const { effect } = animation;
   if (animation.playState !== "running" || !(effect instanceof KeyframeEffect)) return false;
   if (animation.timeline !== document.timeline) return false;
@@ -60,18 +73,20 @@ export function isBusy() {
 }
 
 /** Resolves to what was still under way when the wait ended, if anything.
- * @param {{limit: number, loading: boolean, bystander: boolean}} options `bystander` is for a frame
- * that got no input, and may not be drawn at all */
-export async function settle({ limit, loading, bystander }) {
+ * @param {number} limit @param {boolean} loading @param {boolean} bystander
+ * @returns {Promise<Api.Underway | null>} */
+export async function settle(limit, loading, bystander) {
   if (scriptless) return null;
   const start = performance.now();
   let [lastRequest, lastChange, seen] = [start, start, activity.lastCaused];
   for (let drawn = bystander; ;) {
     const now = performance.now();
-    const { request, timer, loop, later } = pending();
+    const { request, timer, loop, later, app } = pending();
     if (request) lastRequest = now;
     if (activity.lastCaused !== seen) [lastChange, seen] = [now, activity.lastCaused];
-    const animating = animations().some((animation) => !earlier.has(animation) && matters(animation));
+    const started = animations().filter((animation) => !earlier.has(animation));
+    started.forEach(noteAnimation);
+    const animating = started.some(matters);
     const looping =
       !loading && loop >= 0 && now - start + loop < LOOPS_MS && now - lastChange + loop < IDLE_LOOP_MS;
     const timing = timer && now - lastRequest < (loading ? LOOPS_MS : TIMERS_MS);
@@ -87,6 +102,7 @@ export async function settle({ limit, loading, bystander }) {
         downloadAsked = false;
         return { what: "download" };
       }
+      if (app) return { what: "app", url: `${app}:` };
       if (request) return { what: "request", url: URL.parse(request, document.baseURI)?.href ?? "" };
       if (loading) return null;
       if (animating) return { what: "animation" };

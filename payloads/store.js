@@ -16,6 +16,7 @@ const empty = {
   roots: [],
   hoverTriggers: new WeakSet(),
   secrets: new WeakSet(),
+  successors: new WeakMap(),
   edited: new Set(),
 };
 

@@ -5,12 +5,11 @@ import { head, tidy } from "./grammar.js";
 import { isField } from "./kinds.js";
 import { rememberState } from "./memory.js";
 import { ariaName, textOf } from "./names.js";
-import { currentNumber, resolve } from "./numbers.js";
+import { currentNumber } from "./numbers.js";
 import { describe } from "./print.js";
 import { controlsIn } from "./reading.js";
 import { statesOf } from "./states.js";
 import { Refusal, store } from "./store.js";
-import { needsNoPointer } from "./unseen.js";
 import { walk } from "./walk.js";
 
 /** The node that was given `number`, whatever has become of it. @param {number} number */
@@ -61,10 +60,4 @@ export function mentionCover(hit, wanted) {
   const text = ariaName(cover) || tidy(/** @type {HTMLElement} */ (cover).innerText);
   const kind = matches(cover, "dialog, [role$=dialog]") ? "dialog" : "overlay";
   return describe({ el: cover, kind, name: head(text, 80), states: [] }).text;
-}
-
-/** Finds what a target means now, and gives it a number if it has none. @param {Target} target */
-export function take(target) {
-  const { el, twin } = resolve(target);
-  return { ...mention(el), twin, needsNoPointer: needsNoPointer(el) };
 }

@@ -1,5 +1,6 @@
 // Keeps each cell under its heading: through spans, and rows that a grid splits to pin columns.
 import { head } from "./grammar.js";
+import { mask } from "./mask.js";
 
 const NOT_IN_A_ROW = "table, h1, h2, h3, iframe, nav, pre, [role=row]";
 const ARIA_CELL = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
@@ -145,7 +146,7 @@ export class Table {
     if (!(down > 1 || down === 0)) return;
     const brief = head(text, REPEATED_BYTES);
     for (let at = first; at < this.column; at++) {
-      const repeated = at > first ? "" : brief === text ? text : `${brief}…`;
+      const repeated = at > first ? "" : brief === mask(text) ? text : `${brief}…`;
       this.spans[at] = { rows: down ? down - 1 : Infinity, text: repeated };
     }
   }

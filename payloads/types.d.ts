@@ -1,5 +1,5 @@
 /** A state's name, and its value or `true` for a bare flag. */
-type State = [string, string | number | true];
+type State = [string, string | number | boolean];
 
 /** Something that gets a number when it is shown. */
 interface Control {
@@ -23,6 +23,8 @@ interface Line {
   group: Group | null;
   /** Whether a line break of preformatted text begins or ends it. */
   pre: boolean;
+  /** The parts of the lines that it was joined from, if it was. */
+  joined?: Part[][];
   /** What it says, without numbers; worked out on demand. */
   key: string | null;
   /** Whether the caller has been given it. */
@@ -105,48 +107,15 @@ interface Store {
   roots: WeakRef<Element>[];
   hoverTriggers: WeakSet<Element>;
   secrets: WeakSet<Element>;
+  /** The twin that a step's own hover put in the very place of an element. */
+  successors: WeakMap<Element, Element>;
   /** Fields that have had input since their form was last submitted. */
   edited: Set<Element>;
 }
 
-type Target = { number: number } | { css: string };
-type Point = { x: number; y: number };
-
-/** Number, kind, name, states, and whether it is new. */
-type Described = [number, string, string, State[], boolean];
-
-/** A line as it is sent: its text, its elements, and the number of the frame that follows it. */
-interface Printed {
-  text: string;
-  elements: Described[];
-  frame: number;
-}
-
-interface ViewOptions {
-  /** In bytes; 0 for none. */
-  budget: number;
-  within?: number;
-  find?: string;
-  text?: boolean;
-  urls?: boolean;
-  /** Describe the elements, besides printing them. */
-  elements?: boolean;
-  /** Begin with the title and this URL, or the document's own if it is empty. */
-  header?: string;
-  /** Fit the last reading to another budget, without a new walk. */
-  again?: boolean;
-  /** The command that shows the matches which were cut. */
-  findAll?: string;
-}
-
-interface ChangeOptions {
-  /** In bytes. */
-  budget: number;
-  /** Include the lines that have come into view. */
-  scrolled: boolean;
-  /** Whether a step waited for the page. */
-  waited: boolean;
-}
+type Point = Api.Point;
+type Described = Api.Described;
+type Printed = Api.Printed & { elements: Described[]; frame: number };
 
 /** What causes.js reports. */
 interface Pending {
@@ -164,6 +133,12 @@ interface Pending {
   lively: boolean;
   /** Whether a script may have changed a style rule; missing where that is not known. */
   rulesEdited?: boolean;
+  /** How many presses of the pointer the window has had. */
+  presses?: number;
+  /** The scheme of an app that the action has tried to open, or nothing. */
+  app?: string;
+  /** Whether the action has sent a message to a socket or a worker, or drawn on a canvas. */
+  passedOn?: boolean;
 }
 
 declare var browserdStore: Store | undefined;

@@ -1,8 +1,10 @@
 // The views of `session snapshot`.
 import { printWithin, sizeOf } from "./budget.js";
 import { contains } from "./dom.js";
+import { shownTexts } from "./evidence.js";
 import { byteLength, escapeLead, escapeText, head, tidy } from "./grammar.js";
-import { memory, noveltyTest, remember } from "./memory.js";
+import { mask } from "./mask.js";
+import { digestOf, memory, noveltyTest, remember } from "./memory.js";
 import { lastSeenAs, numberForSpan, resolve } from "./numbers.js";
 import { Printer } from "./print.js";
 import { controlsOf, readPage } from "./reading.js";
@@ -65,12 +67,12 @@ function restOfRow(lines, index) {
 
 /** The lines that match, each after its heading, and its table's header or the rest of its row.
  * Frames are kept as empty lines, for the broker to search in turn.
- * @param {Line[]} lines @param {number[]} extent @param {ViewOptions} options
+ * @param {Line[]} lines @param {number[]} extent @param {Api.ViewOptions} options
  * @param {Printer} printer */
-function printMatches(lines, [start, end], { find, budget, findAll }, printer) {
+function printMatches(lines, [start, end], { find, budget = 0, findAll }, printer) {
   const pattern = compile(find ?? "");
   const plain = new Printer({ text: true });
-  const marked = new Printer({ urls: printer.options.urls });
+  const marked = new Printer({ urls: printer.options.urls, givenNumbersOnly: true });
   /** @type {Printed[]} */
   const printed = [];
   const done = new Set();
@@ -82,9 +84,7 @@ function printMatches(lines, [start, end], { find, budget, findAll }, printer) {
     const line = lines[index];
     if (line.lead[0] === "#") heading = index;
     const isFrame = controlsOf(line).some(({ kind }) => kind === "iframe");
-    const numbered = marked
-      .text(line, Infinity, null)
-      .replace(/\[(\d+)\]</g, (all, number) => (+number < store.next ? all : "<"));
+    const numbered = marked.text(line, Infinity, null);
     const text = plain.text(line, Infinity, null).slice(line.lead.length);
     if (![numbered, text, text.replace(/~~|\^/g, "")].some((form) => pattern.test(form))) {
       if (isFrame && !left) printed.push({ ...printer.print(line, room), text: "", elements: [] });
@@ -124,12 +124,12 @@ function headerLine(url, budget) {
   const most = Math.min(400, (budget || Infinity) / 5);
   const [title, address] = [tidy(document.title), url].map((text) => {
     const kept = head(text, most);
-    return escapeText(kept === text ? text : `${kept}…`);
+    return escapeText(kept === mask(text) ? kept : `${kept}…`);
   });
   return `${title ? escapeLead(title) : "(no title)"} | ${address}`;
 }
 
-/** @param {ViewOptions} options */
+/** @param {Api.ViewOptions} options */
 export function view(options) {
   const { reading, isNew } = (latest =
     options.again && latest ? latest : { reading: readPage(), isNew: noveltyTest() });
@@ -140,9 +140,9 @@ export function view(options) {
   const notice =
     reading.limit && `… the page is past the limit of ${reading.limit}, and the rest was not read`;
   const header =
-    options.header === undefined ? "" : headerLine(options.header || location.href, options.budget);
+    options.header === undefined ? "" : headerLine(options.header || location.href, options.budget ?? 0);
   const reserved = [header, notice].reduce((sum, text) => sum + (text ? byteLength(text) + 1 : 0), 0);
-  const budget = options.budget && Math.max(1, options.budget - reserved);
+  const budget = options.budget ? Math.max(1, options.budget - reserved) : 0;
   const { printed, cut } =
     options.find === undefined
       ? printWithin(whole ? reading.lines : reading.lines.slice(start, end), start, printer, budget, !whole)
@@ -156,12 +156,14 @@ export function view(options) {
     printed: forSending(printed, options),
     cut: cut || !!notice,
     size: budget && sizeOf(printed),
+    news: options.afterStep && options.header !== undefined ? shownTexts(null) : [],
+    digest: options.afterStep ? digestOf(reading.lines) : 0,
   };
 }
 
 /** Little crosses the pipe: no elements unless they are wanted, and then, if no budget is to be
  * shared out, as few pieces as the frames allow. @param {Printed[]} printed
- * @param {ViewOptions} options */
+ * @param {Api.ViewOptions} options */
 function forSending(printed, { elements, budget }) {
   /** @type {Printed[]} */
   const pieces = [];
@@ -173,13 +175,4 @@ function forSending(printed, { elements, budget }) {
     else Object.assign(last, { text: `${last.text}\n${line.text}`, frame: line.frame });
   }
   return pieces;
-}
-
-/** Whether `text` shows on the page. @param {string} text */
-export function shows(text) {
-  const printer = new Printer({ text: true });
-  /** @param {string} raw */
-  const fold = (raw) => raw.replace(/[\s\\|^_]+|~~/g, "").toLowerCase();
-  const lines = readPage().lines.map((line) => printer.text(line, Infinity, null).slice(line.lead.length));
-  return fold(lines.join("")).includes(fold(text));
 }

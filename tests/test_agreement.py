@@ -1,9 +1,9 @@
 """Snapshots against Chromium's own accessibility tree and layout, and clicks against its hit test."""
 
 import pytest
+
 from oracle import agreement
 from oracle.devtools import devtools
-
 from support.checks import assert_agrees, assert_usable
 from support.random_pages import RandomPage
 from support.site import PAGES

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import ActRequest, ActResponse, Step, Wait
 
-from ..errors import BadRequest, BrokerError, DialogOpen, Timeout
+from ..errors import NOTHING_DONE, BadRequest, BrokerError, Timeout
 from ..page.browser import Browser
 from ..page.deadline import DEFAULT_MS, Deadline, free
 from ..page.snapshot import DEFAULT_BYTES
@@ -24,16 +23,15 @@ from . import (
     uploading,
     waiting,
 )
-from .acting import Acting, Done
 from .nudges import Nudges
-from .recording import Recording
 from .report import Report
-from .settle import settle
+from .runner import Handler, Runner
+from .step import Outcome, StepContext
 from .urls import normalize
 
 _MOST_STEPS = 200
 
-_VERBS: dict[str, Callable[[Acting, Any], Awaitable[Done]]] = {
+_VERBS: dict[str, Callable[[StepContext, Any], Awaitable[Outcome]]] = {
     "click": pointer.click,
     "dblclick": pointer.dblclick,
     "hover": pointer.hover,
@@ -54,8 +52,7 @@ _VERBS: dict[str, Callable[[Acting, Any], Awaitable[Done]]] = {
     "dialog": tabs.dialog,
     "wait": waiting.wait,
 }
-# These work on a tab whose page is on its way out, or has crashed.
-_NEED_NO_PAGE = frozenset({"goto", "back", "forward", "reload", "tab", "dialog", "wait"})
+_NO_PAGE = frozenset({"goto", "back", "forward", "reload", "tab", "dialog", "wait"})
 
 _NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
@@ -95,69 +92,45 @@ async def perform(
     browser: Browser, nudges: Nudges, request: ActRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
-    acting = Acting(browser, deadline, patient=bool(request.timeout_ms))
+    runner = Runner(browser, deadline, patient=bool(request.timeout_ms))
     steps = [
         *request.steps,
         *([Step(wait=Wait(text=request.until))] if request.until.strip() else []),
     ]
-    done: list[Done] = []
-    report = Report(acting, request, done)
+    report = Report(runner, request)
     try:
         try:
             async with asyncio.timeout_at(deadline.at):
                 for step in steps:
-                    await _perform_one(acting, step, done, report.recording)
+                    await runner.perform(step, _handler_of(step))
                 if not request.quiet:
                     await report.read_page(DEFAULT_BYTES)
         except TimeoutError:
-            raise await _timed_out(acting, steps, len(done)) from None
+            raise await _timed_out(runner, steps) from None
     except BrokerError as error:
-        if len(steps) > 1 and len(done) < len(steps):
-            error.message = f"step {len(done) + 1} of {len(steps)}: {error.message}"
-        if (done or acting.sent) and not request.quiet and error.reason not in _NO_PAGE:
+        if len(steps) > 1 and len(runner.outcomes) < len(steps):
+            error.message = f"step {len(runner.outcomes) + 1} of {len(steps)}: {error.message}"
+        if runner.has_acted and not request.quiet and error.reason not in _NO_PAGE:
             await report.read_after_failure()
         error.partial = report.finish(nudges, failed=True)
-        error.harmless = not (done or acting.sent or error.reason in _UNCERTAIN)
+        error.harmless = not (runner.has_acted or error.reason in _UNCERTAIN)
+        error.facts["acted"] = "no" if error.harmless else "perhaps"
         raise
     finally:
-        report.recording.write()
+        runner.recording.write()
     return report.finish(nudges)
 
 
-async def _perform_one(acting: Acting, step: Step, done: list[Done], recording: Recording) -> None:
-    acting.begin_step(await acting.browser.current())
-    acting.shared.screen.require_agent()
-    with recording.step(step, done):
-        await _act(acting, step, done)
+def _handler_of(asked: Step) -> Handler:
+    verb = asked.WhichOneof("verb") or ""
+    return lambda step: _VERBS[verb](step, getattr(asked, verb))
 
 
-async def _act(acting: Acting, step: Step, done: list[Done]) -> None:
-    verb, tab = step.WhichOneof("verb") or "", acting.tab
-    if verb not in ("dialog", "tab") and (dialog := acting.shared.dialog):
-        raise DialogOpen(dialog=dialog)
-    if verb not in _NEED_NO_PAGE:
-        await tab.arrived()
-        acting.begin_step(tab)
-    outcome = await _VERBS[verb](acting, getattr(step, verb))
-    if outcome.subject and outcome.subject.twin:
-        outcome.text += " (its twin: the element named had been replaced)"
-    if outcome.subject and outcome.subject.slipped and verb in ("click", "dblclick"):
-        await pointer.require_reaction(acting, outcome.subject)
-        outcome.text += " (pressed on it, but something else was there by the release)"
-    done.append(outcome)
-    if acting.sent:
-        await settle(acting)
-    if acting.tab.file_chooser:
-        outcome.blind = False
-        hint = "that opened a file chooser; use `session act upload N FILE` instead"
-        acting.shared.journal.add(event_pb2.EVENT_KIND_HINT, hint)
-
-
-async def _timed_out(acting: Acting, steps: list[Step], finished: int) -> Timeout:
-    state = await free(acting.browser)
-    if finished == len(steps):
+async def _timed_out(runner: Runner, steps: list[Step]) -> Timeout:
+    state = await free(runner.browser)
+    if len(runner.outcomes) == len(steps):
         what, progress = "the wait for the page", "Every step was performed."
     else:
-        what = steps[finished].WhichOneof("verb") or ""
-        progress = "It may have taken effect." if acting.sent else "Nothing was done."
-    return Timeout(what=what, ms=acting.deadline.ms, state=f"{progress} {state}".strip())
+        what = steps[len(runner.outcomes)].WhichOneof("verb") or ""
+        progress = "It may have taken effect." if runner.step.input.sent else NOTHING_DONE
+    return Timeout(what=what, ms=runner.deadline.ms, state=f"{progress} {state}".strip())

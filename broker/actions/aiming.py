@@ -2,11 +2,15 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
 
-from ..cdp.connection import Json
 from ..errors import ElementMoving, NotReady
-from .acting import Acting, Subject
+from ..page.locate import Place
+from ..page.values import Aim, Needs
+from .step import StepContext, Subject
+
+PRESS = Needs(press=True)
+ANY_PART = Needs(any_part=True)
+ANYWHERE = Needs(any_part=True, may_be_disabled=True)
 
 _PATIENCE_SECONDS = 5
 # A page with nothing scheduled is given this long all the same: some causes cannot be seen.
@@ -14,52 +18,55 @@ _IDLE_SECONDS = 0.2
 _PAUSE_SECONDS = 0.03
 
 
-@dataclass(frozen=True)
-class Aim:
-    x: float
-    y: float
-    # Whether a press there takes the focus from a field, which often makes a form move.
-    leaves_field: bool = False
-
-
-async def through_frames(subject: Subject, point: Json, press: bool = False) -> Aim:
-    """From the viewport of the subject's frame to that of the tab."""
-    scrolled = point.get("scrolled", False)
-    leaves_field = point.get("leavesField", False)
-    for frame, holder in subject.place.holders:
-        point = await frame.call("aimThrough", holder, point, subject.text, press)
-        scrolled |= point["scrolled"]
-    if scrolled and subject.place.holders:
-        raise _Scrolled(element=subject.text)
-    return Aim(point["x"], point["y"], leaves_field)
-
-
-class _Scrolled(ElementMoving):
+class Scrolled(ElementMoving):
     """A scroll reaches frames in other processes, and their hit testing, only some frames later."""
 
 
-async def aim(acting: Acting, subject: Subject, **needs: bool) -> Aim:
-    """`needs` are those of payloads/aim.js; `press` also sets the guard in every frame."""
+async def through_frames(place: Place, element: str, point: Aim, press: bool = False) -> Aim:
+    """From the viewport of a frame to that of the tab."""
+    scrolled, outer = point.scrolled, point
+    for frame, holder in place.holders:
+        outer = await frame.page.aim_through(holder, outer, element, press)
+        scrolled |= outer.scrolled
+    if scrolled and place.holders:
+        raise Scrolled(element=element)
+    return Aim(outer.x, outer.y, leaves_field=point.leaves_field)
+
+
+async def _point_on(subject: Subject, needs: Needs) -> Aim:
+    point, subject.aim = subject.aim, None
+    if not point:
+        point = await subject.page.aim(subject.number, needs)
+        subject.twin |= point.number != subject.number
+        subject.element.number = point.number
+    return await through_frames(subject.place, subject.text, point, needs.press)
+
+
+async def aim(step: StepContext, subject: Subject, needs: Needs) -> Aim:
+    pages = [subject.page, *(frame.page for frame, _ in subject.place.holders)]
     began = busy_at = time.monotonic()
     while True:
         try:
-            point = await subject.frame.call("aim", subject.number, needs)
-            subject.twin |= point["number"] != subject.number
-            subject.number = point["number"]
-            return await through_frames(subject, point, needs.get("press", False))
+            return await _point_on(subject, needs)
         except NotReady as obstacle:
             now = time.monotonic()
-            frames = [subject.frame, *(frame for frame, _ in subject.place.holders)]
-            if isinstance(obstacle, _Scrolled):
-                await asyncio.gather(*(frame.call("nextFrame") for frame in frames))
+            if isinstance(obstacle, Scrolled):
+                await asyncio.gather(*(page.next_frame() for page in pages))
                 busy_at = now
-            elif any([await frame.call("isBusy") for frame in frames]):
+            elif any([await page.is_busy() for page in pages]):
                 busy_at = now
             weary = now - began > _PATIENCE_SECONDS or now - busy_at > _IDLE_SECONDS
-            if (weary and not acting.patient) or acting.deadline.spare() < 2 * _PAUSE_SECONDS:
-                for frame in frames:
-                    await frame.call("liftGuard")
-                if isinstance(obstacle, _Scrolled):
+            if (weary and not step.patient) or step.deadline.spare() < 2 * _PAUSE_SECONDS:
+                for page in pages:
+                    await page.lift_guard()
+                if isinstance(obstacle, Scrolled):
                     raise ElementMoving(element=subject.text) from None
                 raise
         await asyncio.sleep(_PAUSE_SECONDS)
+
+
+async def aim_and_arm(step: StepContext, subject: Subject, needs: Needs) -> Aim:
+    armed = subject.place.frame if subject.aim else None
+    at = await aim(step, subject, needs)
+    await step.arm(besides=armed)
+    return at

@@ -5,10 +5,11 @@ import contextlib
 
 from browserd.v1.act_pb2 import Drag
 
-from ..errors import BadRequest, DropRefused, ElementMoving, NotReady
-from .acting import Acting, Done, Subject, after_input
-from .aiming import Aim, aim, through_frames
-from .pointer import Mouse, missed
+from ..errors import BadRequest, DropRefused, NotReady
+from ..page.values import Aim
+from .aiming import ANYWHERE, PRESS, aim, aim_and_arm, through_frames
+from .pointer import Mouse, confirm_press
+from .step import Missed, Outcome, StepContext, Subject
 
 _STEPS = 8
 _FRAME_SECONDS = 0.02
@@ -17,29 +18,34 @@ _FIRST_MOVE = 12
 
 
 class _Drag:
-    def __init__(self, acting: Acting, at: Aim) -> None:
-        self._acting = acting
-        self._mouse = Mouse(acting)
+    def __init__(self, step: StepContext, at: Aim) -> None:
+        self._step = step
+        self._mouse = Mouse(step.input)
         self._entered = False
         self.at = at
 
     @property
     def native(self) -> bool:
-        return self._acting.tab.drag_data is not None
+        return self._step.tab.drag_data is not None
 
     async def _native_event(self, kind: str) -> None:
-        data = self._acting.tab.drag_data
-        await self._acting.input(
-            "dispatchDragEvent", type=kind, x=self.at.x, y=self.at.y, data=data
-        )
+        data = self._step.tab.drag_data
+        await self._step.input.drag(type=kind, x=self.at.x, y=self.at.y, data=data)
 
-    async def press(self) -> None:
+    async def press(self, source: Subject) -> None:
         await asyncio.gather(self._mouse.move(self.at), self._mouse.down(self.at))
+        self._step.pressed = source
+        try:
+            await confirm_press(self._step)
+        except Missed:
+            await self.release()
+            self._step.input.press_was_withheld()
+            raise
 
     async def move(self, to: Aim, steps: int) -> None:
         start = self.at
-        for step in range(1, steps + 1):
-            share = step / steps
+        for done in range(1, steps + 1):
+            share = done / steps
             self.at = Aim(start.x + (to.x - start.x) * share, start.y + (to.y - start.y) * share)
             if not self.native:
                 await self._mouse.move(self.at)
@@ -59,48 +65,44 @@ class _Drag:
             await self._mouse.up(self.at)
 
 
-async def drag(acting: Acting, step: Drag) -> Done:
-    if not step.WhichOneof("destination"):
+async def drag(step: StepContext, asked: Drag) -> Outcome:
+    if not asked.WhichOneof("destination"):
         raise BadRequest(problem="a drag needs somewhere to go")
-    onto = await acting.take(step.onto) if step.HasField("onto") else None
-    source = await acting.take(step.source)
+    onto = await step.take(asked.onto) if asked.HasField("onto") else None
+    source = await step.take(asked.source)
     if onto:
-        await aim(acting, onto, enabled=False, anyPart=True)
-    start = await aim(acting, source, press=True)
-    end = Aim(start.x + step.by.x, start.y + step.by.y)
-    await acting.arm()
-    acting.tab.drag_data = None
-    await acting.tab.send("Input.setInterceptDrags", enabled=True)
-    gesture = _Drag(acting, start)
-    dropped = True
+        await aim(step, onto, ANYWHERE)
+    start = await aim_and_arm(step, source, PRESS)
+    end = Aim(start.x + asked.by.x, start.y + asked.by.y)
+    where = f" to {onto.text}" if onto else f" by {asked.by.x:g},{asked.by.y:g}"
+    outcome = step.expect(Outcome("dragged", source, [where], blind=True))
+    step.tab.drag_data = None
+    await step.tab.send("Input.setInterceptDrags", enabled=True)
+    gesture = _Drag(step, start)
     try:
-        with after_input():
-            await gesture.press()
-            if await missed(source):
-                await gesture.release()
-                raise ElementMoving(element=source.text)
-            if onto:
-                await onto.frame.call("watchDrop")
-                # Before the drag makes room for itself, and so moves its goal.
-                visible = await _drop_point(onto, source, scroll=False)
-                await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
-                end = visible or await _drop_point(onto, source, scroll=True) or start
-            await gesture.move(end, _STEPS)
-            await gesture.move(end, 3)
-            await gesture.release()
-            dropped = not (onto and gesture.native) or await onto.frame.call("sawDrop")
+        await gesture.press(source)
+        if onto:
+            await onto.page.watch_drop()
+            # Before the drag makes room for itself, and so moves its goal.
+            visible = await _drop_point(onto, source, scroll=False)
+            await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
+            end = visible or await _drop_point(onto, source, scroll=True) or start
+        await gesture.move(end, _STEPS)
+        await gesture.move(end, 3)
+        await gesture.release()
+        if onto and gesture.native and not await onto.page.saw_drop():
+            raise DropRefused(element=source.text, place=onto.text)
     finally:
-        acting.tab.channel.post("Input.setInterceptDrags", enabled=False)
-    if onto and not dropped:
-        raise DropRefused(element=source.text, place=onto.text)
-    where = f"to {onto.text}" if onto else f"by {step.by.x:g},{step.by.y:g}"
-    return Done(f"dragged {source.text} {where}", source, blind=True)
+        step.tab.channel.post("Input.setInterceptDrags", enabled=False)
+    return outcome
 
 
 async def _drop_point(target: Subject, source: Subject, scroll: bool) -> Aim | None:
     for _ in range(3):
         with contextlib.suppress(NotReady):
-            point = await target.frame.call("dropPoint", target.number, source.number, scroll)
-            return await through_frames(target, point) if point else None
-        await target.frame.call("nextFrame")
+            point = await target.page.drop_point(target.number, source.number, scroll)
+            if not point:
+                return None
+            return await through_frames(target.place, target.text, Aim(point.x, point.y))
+        await target.page.next_frame()
     return None

@@ -1,7 +1,7 @@
 """Sends keys to whatever has the focus."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from browserd.v1.act_pb2 import Press
@@ -9,9 +9,9 @@ from browserd.v1.act_pb2 import Press
 from ..cdp.connection import Json
 from ..page.grammar import inline
 from . import keys
-from .acting import Acting, Done, after_input, bystander
+from .input import Input
 from .keys import MODIFIERS, Chord, Key
-from .settle import settle
+from .step import Outcome, StepContext, bystander
 
 # On macOS it is the window system, not the browser, that turns keys into editing commands.
 _MAC_COMMANDS = {
@@ -39,55 +39,63 @@ def _event(key: Key, bits: int) -> Json:
     }
 
 
-def _send(acting: Acting, kind: str, **event: object) -> Awaitable[Json]:
-    return acting.input("dispatchKeyEvent", type=kind, **event)
-
-
 @asynccontextmanager
-async def holding(acting: Acting, modifiers: Iterable[str]) -> AsyncIterator[int]:
+async def holding(input: Input, modifiers: Iterable[str]) -> AsyncIterator[int]:
     """Holds modifier keys down, and gives their CDP bits."""
     held = [keys.NAMED[name.lower()] for name in dict.fromkeys(modifiers)]
     bits = 0
     for key in held:
         bits |= MODIFIERS[key.key]
-        await _send(acting, "rawKeyDown", location=1, **_event(key, bits))
+        await input.key(type="rawKeyDown", location=1, **_event(key, bits))
     try:
         yield bits
     finally:
         for key in reversed(held):
             bits &= ~MODIFIERS[key.key]
-            acting.tab.channel.post(
-                "Input.dispatchKeyEvent", type="keyUp", location=1, **_event(key, bits)
-            )
+            input.release_key(location=1, **_event(key, bits))
 
 
-async def strike(acting: Acting, chord: Chord) -> None:
-    async with holding(acting, chord.modifiers) as bits:
+@asynccontextmanager
+async def pressing(input: Input, chord: Chord) -> AsyncIterator[None]:
+    """Holds down a key that makes no text."""
+    event = _event(chord.key, 0)
+    await input.key(type="rawKeyDown", **event)
+    try:
+        yield
+    except BaseException:
+        input.release_key(**event)
+        raise
+    await input.key(type="keyUp", **event)
+
+
+async def strike(input: Input, chord: Chord) -> None:
+    async with holding(input, chord.modifiers) as bits:
         key = chord.key
         event = _event(key, bits | MODIFIERS["Shift"] * key.shifted)
         text = "" if bits & ~MODIFIERS["Shift"] else key.text
         command = _MAC_COMMANDS.get(str(chord)) if keys.IS_MAC else None
         down = {"text": text, "unmodifiedText": text, "commands": [command] if command else []}
         await asyncio.gather(
-            _send(acting, "keyDown" if text else "rawKeyDown", **event, **down),
-            _send(acting, "keyUp", **event),
+            input.key(type="keyDown" if text else "rawKeyDown", **event, **down),
+            input.key(type="keyUp", **event),
         )
 
 
-async def press(acting: Acting, step: Press) -> Done:
-    chord = keys.parse(step.key)
+async def press(step: StepContext, asked: Press) -> Outcome:
+    chord = keys.parse(asked.key)
     is_text = len(chord.key.key) == 1 and set(chord.modifiers) <= {"Shift"}
-    asked = [bystander(frame.call("focusIsSecret")) for frame in acting.frames() if is_text]
-    acting.secret_key = any(await asyncio.gather(*asked))
-    await acting.arm()
-    with after_input():
-        await strike(acting, chord)
-    done = Done(f"pressed {'a key' if acting.secret_key else inline(str(chord))}", blind=True)
-    done.scrolled = chord.key.key in ("PageUp", "PageDown", "Home", "End", " ")
-    if chord.key.key == "Tab":
-        await settle(acting)
-        with after_input():
-            for frame in acting.frames():
-                if focus := await frame.call("mentionFocus"):
-                    done = Done(f"pressed {chord}; the focus is on {focus['text']}")
-    return done
+    questions = [bystander(frame.page.focus_is_secret()) for frame in step.frames() if is_text]
+    step.secret_key = any(await asyncio.gather(*questions))
+    outcome = Outcome(f"pressed {'a key' if step.secret_key else inline(str(chord))}", blind=True)
+    outcome.scrolled = chord.key.key in ("PageUp", "PageDown", "Home", "End", " ")
+
+    async def name_the_focus() -> None:
+        for frame in step.frames():
+            if focus := await frame.page.mention_focus():
+                outcome.notes, outcome.blind = [f"; the focus is on {focus.text}"], False
+
+    outcome.verify = name_the_focus if chord.key.key == "Tab" else None
+    await step.arm()
+    step.expect(outcome)
+    await strike(step.input, chord)
+    return outcome

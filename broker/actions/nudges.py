@@ -2,20 +2,34 @@
 
 import re
 from collections import deque
+from collections.abc import Sequence
 
-from browserd.v1.act_pb2 import ActRequest, ActResponse
+from browserd.v1.act_pb2 import Step
+
+from .step import Outcome, Result
 
 _WINDOW = 20
 _REPEATS = (5, 8, 12)
 _IDLE_RUN = 5
-_PAGING = re.compile(
-    r"^scrolled|^pressed (Page|Arrow)|next|prev|more|older|newer|page|[›»→‹«←]", re.I
-)
+# In the name of a control.
+_PAGING = re.compile(r"next|prev|more|older|newer|page|[›»→‹«←]", re.I)
 _SUBSTANTIAL_LINES = 3
 
 
-def _without_numbers(text: str) -> str:
-    return re.sub(r"\*?\[\d+\]<", "<", text)
+def _pages(steps: Sequence[Step], outcomes: list[Outcome]) -> bool:
+    names = (one.subject.element.name for one in outcomes if one.subject)
+    return (
+        any(one.scrolled for one in outcomes)
+        or any(step.press.key.lower().startswith("arrow") for step in steps)
+        or any(map(_PAGING.search, names))
+    )
+
+
+def _essence(outcome: Outcome) -> tuple[object, ...]:
+    """What was done, whatever the number of its element."""
+    element = outcome.subject.element if outcome.subject else None
+    named = (element.kind, element.name, *element.states) if element else ()
+    return outcome.did, *named, *outcome.notes
 
 
 class Nudges:
@@ -24,18 +38,19 @@ class Nudges:
         self._results: deque[int] = deque(maxlen=_WINDOW)
         self._idle = 0
 
-    def advice(self, request: ActRequest, reply: ActResponse, shown: list[str], idle: bool) -> str:
-        """`shown` are the reply's lines of page content; `idle` is whether nothing changed."""
-        if all(step.WhichOneof("verb") in ("wait", "tab", "dialog") for step in request.steps):
+    def advice(
+        self, steps: Sequence[Step], outcomes: list[Outcome], page: Result, idle: bool
+    ) -> str:
+        """`idle` is whether nothing changed."""
+        if all(step.WhichOneof("verb") in ("wait", "tab", "dialog") for step in steps):
             return ""
-        outcomes = "\n".join(outcome.text for outcome in reply.outcomes)
-        result = hash(_without_numbers("\n".join([outcomes, *shown])))
-        paged = len(shown) >= _SUBSTANTIAL_LINES or _PAGING.search(outcomes)
+        done = tuple(map(_essence, outcomes))
+        result = hash((done, page.digest))
+        paged = len(page.lines) >= _SUBSTANTIAL_LINES or page.is_new or _pages(steps, outcomes)
         progress = not idle and paged and result not in self._results
         self._results.append(result)
         # A new page renumbers everything, so there the same action has another number each time.
-        steps = tuple(step.SerializeToString() for step in request.steps)
-        action = hash(_without_numbers(outcomes) if reply.HasField("snapshot") else steps)
+        action = hash(done if page.is_new else tuple(step.SerializeToString() for step in steps))
         self._recent.append(None if progress else action)
         self._idle = self._idle + 1 if idle else 0
         if not progress and (repeats := self._recent.count(action)) in _REPEATS:

@@ -2,35 +2,33 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Awaitable, Sequence
 
-from browserd.v1.act_pb2 import Click, Point, Target
+from browserd.v1 import act_pb2
+from browserd.v1.act_pb2 import Click, Target
 
 from ..cdp.connection import Json
-from ..errors import BrokerError, ClickLost, ElementMoving, OutsideViewport
+from ..errors import BrokerError, OutsideViewport
+from ..page.values import Aim, Point, PressVerdict
 from . import keys
-from .acting import Acting, Done, Subject, after_input
-from .aiming import Aim, aim, through_frames
+from .aiming import ANYWHERE, PRESS, aim_and_arm, through_frames
+from .input import Input
 from .keyboard import holding, strike
-from .settle import settle
+from .step import Missed, Outcome, StepContext, Subject, after_input
 
 _BUTTON_BITS = {"left": 1, "right": 2}
-_MOST_ATTEMPTS = 8
-_PICTURE_SECONDS = 3
 _FIELDS = frozenset({"input", "textarea", "password", "editor"})
 
 
 class Mouse:
-    def __init__(self, acting: Acting, button: str = "left", modifiers: int = 0) -> None:
-        self._acting = acting
+    def __init__(self, input: Input, button: str = "left", modifiers: int = 0) -> None:
+        self._input = input
         self._button = button
         self._modifiers = modifiers
         self._held = False
 
-    def _send(self, kind: str, at: Aim, **event: object) -> Awaitable[Json]:
-        return self._acting.input(
-            "dispatchMouseEvent",
+    def _send(self, kind: str, at: Point, **event: object) -> Awaitable[Json]:
+        return self._input.mouse(
             type=kind,
             x=at.x,
             y=at.y,
@@ -40,81 +38,61 @@ class Mouse:
             **event,
         )
 
-    def move(self, to: Aim) -> Awaitable[Json]:
+    def move(self, to: Point) -> Awaitable[Json]:
         return self._send("mouseMoved", to, button=self._button if self._held else "none")
 
-    def down(self, at: Aim, count: int = 1) -> Awaitable[Json]:
+    def down(self, at: Point, count: int = 1) -> Awaitable[Json]:
         self._held = True
         return self._send("mousePressed", at, button=self._button, clickCount=count)
 
-    def up(self, at: Aim, count: int = 1) -> Awaitable[Json]:
+    def up(self, at: Point, count: int = 1) -> Awaitable[Json]:
         self._held = False
         return self._send("mouseReleased", at, button=self._button, clickCount=count)
 
-    def wheel(self, at: Aim, right: float, down: float) -> Awaitable[Json]:
+    def wheel(self, at: Point, right: float, down: float) -> Awaitable[Json]:
         return self._send("mouseWheel", at, deltaX=right, deltaY=down)
 
 
-async def missed(subject: Subject) -> bool:
-    """Lifts the guards, and says whether one of them kept the press from the page."""
-    frames = [subject.frame, *(frame for frame, _ in subject.place.holders)]
+async def confirm_press(step: StepContext) -> PressVerdict:
+    """Lifts the guards of the step's press, if it has made one. Raises if that did not land."""
+    if not (subject := step.pressed):
+        return "unseen"
+    pages = [subject.page, *(frame.page for frame, _ in subject.place.holders)]
+    verdicts: Sequence[PressVerdict] = ["unseen"]
     with after_input():
-        verdicts = await asyncio.gather(*(frame.call("liftGuard") for frame in frames))
-        subject.slipped = "slipped" in verdicts
-        return "missed" in verdicts
-    return False
+        verdicts = await asyncio.gather(*(page.lift_guard() for page in pages))
+    subject.twin |= verdicts[0] == "replaced"
+    step.pressed = subject if verdicts[0] == "slipped" else None
+    if "missed" in verdicts or verdicts[0] == "lost":
+        step.input.press_was_withheld()
+        raise Missed(subject, is_lost="missed" not in verdicts)
+    return verdicts[0]
 
 
-async def click_on(
-    acting: Acting,
+async def press_on(
+    step: StepContext,
     subject: Subject,
     button: str = "left",
     count: int = 1,
     modifiers: Sequence[str] = (),
 ) -> None:
-    """A press that would miss never reaches the page, so trying again repeats no input."""
+    """Sends a click, and leaves `confirm_press` to be called."""
     if subject.needs_no_pointer and (button, count) == ("left", 1) and not modifiers:
-        return await _activate(acting, subject)
-    sent, since = acting.sent, time.time()
-    for _ in range(_MOST_ATTEMPTS):
-        at = await aim(acting, subject, press=True)
-        await acting.arm()
-        with after_input():
-            async with holding(acting, modifiers) as bits:
-                await _press(Mouse(acting, button, bits), subject, at, count)
-        if not await missed(subject):
-            return
-        acting.sent = sent
-        await subject.frame.call("nextFrame")
-        await _await_pictures(acting, since)
-    raise ElementMoving(element=subject.text)
+        await step.arm()
+        if key := await step.input.in_page(subject.page.activate(subject.number)):
+            await strike(step.input, keys.parse(key))
+        return
+    at = await aim_and_arm(step, subject, PRESS)
+    step.pressed = subject
+    async with holding(step.input, modifiers) as bits:
+        await _press(Mouse(step.input, button, bits), subject, at, count)
 
 
-async def _activate(acting: Acting, subject: Subject) -> None:
-    await acting.arm()
-    with after_input():
-        key = await subject.frame.call("activate", subject.number)
-        if key:
-            await strike(acting, keys.parse(key))
-    acting.sent, acting.settled = True, False
-
-
-async def _await_pictures(acting: Acting, since: float) -> None:
-    """An icon that changes its picture on hover has no size until the new one has come."""
-    requests = acting.shared.network.all()
-    asked = [one for one in requests if one.type == "image" and one.started >= since]
-    seconds = acting.deadline.spare(since + _PICTURE_SECONDS - time.time())
-    await acting.shared.until(lambda: all(one.finished for one in asked), seconds)
-
-
-async def require_reaction(acting: Acting, subject: Subject) -> None:
-    """For a press that slipped, which is enough only for a control that acts as it is pressed."""
-    await settle(acting)
-    with after_input():
-        if acting.shared.journal.has_effects():
-            return
-        if not any([await frame.call("hasReacted") for frame in {subject.frame, acting.tab.main}]):
-            raise ClickLost(element=subject.text)
+async def click_on(step: StepContext, subject: Subject) -> None:
+    """For a step that has more to send once its click has landed."""
+    await press_on(step, subject)
+    await confirm_press(step)
+    step.pressed = None
 
 
 async def _press(mouse: Mouse, subject: Subject, at: Aim, count: int) -> None:
@@ -123,8 +101,8 @@ async def _press(mouse: Mouse, subject: Subject, at: Aim, count: int) -> None:
         await asyncio.gather(*events)
         # A message that appears as the field is left may have pushed the element away.
         with contextlib.suppress(BrokerError):
-            if point := await subject.frame.call("aimAgain", subject.number):
-                at = await through_frames(subject, point)
+            if point := await subject.page.aim_again(subject.number):
+                at = await through_frames(subject.place, subject.text, point)
         events = []
     events.append(mouse.up(at))
     if count == 2:
@@ -132,44 +110,49 @@ async def _press(mouse: Mouse, subject: Subject, at: Aim, count: int) -> None:
     await asyncio.gather(*events)
 
 
-async def click(acting: Acting, step: Click) -> Done:
-    button = "right" if step.right else "left"
-    modifiers = [keys.modifier(name) for name in step.modifiers]
-    verb = "right-clicked" if step.right else "clicked"
-    held = f" with {'+'.join(modifiers)}" if modifiers else ""
-    if step.WhichOneof("place") == "at":
-        return Done(
-            f"{verb} {await _click_at(acting, step.at, button, modifiers)}{held}", blind=True
-        )
-    subject = await acting.take(step.target)
-    await click_on(acting, subject, button, modifiers=modifiers)
-    how = " (as a screen reader would: no pointer reaches it)" if subject.needs_no_pointer else held
-    return Done(f"{verb} {subject.text}{how}", subject, blind=subject.described[1] not in _FIELDS)
+async def click(step: StepContext, asked: Click) -> Outcome:
+    button = "right" if asked.right else "left"
+    modifiers = [keys.modifier(name) for name in asked.modifiers]
+    outcome = Outcome("right-clicked" if asked.right else "clicked", blind=True)
+    outcome.notes += [f" with {'+'.join(modifiers)}"] * bool(modifiers)
+    if asked.WhichOneof("place") == "at":
+        await _click_at(step, step.expect(outcome), asked.at, button, modifiers)
+        return outcome
+    subject = outcome.subject = await step.take(asked.target, PRESS)
+    outcome.blind = subject.element.kind not in _FIELDS
+    if subject.needs_no_pointer:
+        outcome.notes.append(" (as a screen reader would: no pointer reaches it)")
+    step.expect(outcome)
+    await press_on(step, subject, button, modifiers=modifiers)
+    return outcome
 
 
-async def _click_at(acting: Acting, point: Point, button: str, modifiers: list[str]) -> str:
-    there = await acting.tab.main.call("mentionAt", {"x": point.x, "y": point.y})
-    if not there["inside"]:
-        raise OutsideViewport(x=f"{point.x:g}", y=f"{point.y:g}")
-    await acting.arm()
-    at = Aim(point.x, point.y)
-    with after_input():
-        async with holding(acting, modifiers) as bits:
-            mouse = Mouse(acting, button, bits)
-            await asyncio.gather(mouse.move(at), mouse.down(at), mouse.up(at))
-    return f"at {point.x:g},{point.y:g}" + (f" on {there['text']}" if there["text"] else "")
+async def _click_at(
+    step: StepContext, outcome: Outcome, given: act_pb2.Point, button: str, modifiers: list[str]
+) -> None:
+    at = Point(given.x, given.y)
+    there = await step.tab.main.page.spot_at(at)
+    if not there.inside:
+        raise OutsideViewport(x=f"{at.x:g}", y=f"{at.y:g}")
+    outcome.did += f" at {at.x:g},{at.y:g}" + " on" * bool(there.mention)
+    outcome.subject = there.mention
+    await step.arm()
+    async with holding(step.input, modifiers) as bits:
+        mouse = Mouse(step.input, button, bits)
+        await asyncio.gather(mouse.move(at), mouse.down(at), mouse.up(at))
 
 
-async def dblclick(acting: Acting, target: Target) -> Done:
-    subject = await acting.take(target)
-    await click_on(acting, subject, count=2)
-    return Done(f"double-clicked {subject.text}", subject, blind=True)
+async def dblclick(step: StepContext, target: Target) -> Outcome:
+    subject = await step.take(target, PRESS)
+    outcome = step.expect(Outcome("double-clicked", subject, blind=True))
+    await press_on(step, subject, count=2)
+    return outcome
 
 
-async def hover(acting: Acting, target: Target) -> Done:
-    subject = await acting.take(target)
-    at = await aim(acting, subject, enabled=False, anyPart=True)
-    await acting.arm()
-    with after_input():
-        await Mouse(acting).move(at)
-    return Done(f"hovered over {subject.text}", subject, blind=True)
+async def hover(step: StepContext, target: Target) -> Outcome:
+    subject = await step.take(target, ANYWHERE)
+    outcome = Outcome("hovered over", subject, blind=True, verify=subject.page.note_hover)
+    at = await aim_and_arm(step, subject, ANYWHERE)
+    step.expect(outcome)
+    await Mouse(step.input).move(at)
+    return outcome

@@ -1,30 +1,25 @@
 """Makes the trace's record of each step of a call."""
 
 import contextlib
-import re
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
-from browserd.v1 import act_pb2, event_pb2
-from browserd.v1.act_pb2 import ActResponse, Step
+from browserd.v1.act_pb2 import Step
 
 from ..cdp.connection import Json
 from ..errors import BrokerError
+from ..page.browser import Browser
 from ..page.grammar import head
-from ..page.secrets import Secrets
+from ..page.secrets import MASK, Secrets
 from ..page.tab import Tab
 from . import keys
-from .acting import Acting, Done, bystander
+from .step import Outcome, StepContext
 from .urls import normalize
 
 _MOST_TEXT_BYTES = 64 << 10
-_MOST_LINES = 80
-_TAG = r'\[\d+\]<(?:"(?:[^"\\]|\\.)*"|[^">])*>'
-# An element with no * was there before, so its name is no news.
-_MARKUP = re.compile(rf"\*{_TAG}|{_TAG}.*? />| />|\||^[#!]+ ")
 _ELEMENTS = ("target", "source", "onto", "within", "to", "number", "css", "file_ids")
 
 
@@ -39,9 +34,8 @@ def scrubbed(args: Json, secrets: Secrets) -> Json:
 
 
 class Recording:
-    def __init__(self, acting: Acting) -> None:
-        self._acting = acting
-        self._shared = acting.shared
+    def __init__(self, browser: Browser) -> None:
+        self._shared = browser.shared
         self._steps: list[Json] = []
 
     def _url(self, tab: Tab) -> str:
@@ -54,22 +48,23 @@ class Recording:
         }
 
     @contextlib.contextmanager
-    def step(self, step: Step, done: list[Done]) -> Iterator[None]:
+    def step(self, step: StepContext, asked: Step, done: list[Outcome]) -> Iterator[None]:
         """The block appends to `done` if the step is performed."""
-        verb = step.WhichOneof("verb") or ""
-        with self.other(verb, {}, done) as record:
+        verb = asked.WhichOneof("verb") or ""
+        with self.other(step, verb, {}, done) as record:
             try:
                 yield
             finally:
-                record["args"] = self._arguments(verb, getattr(step, verb))
+                record["args"] = self._arguments(step, verb, getattr(asked, verb))
 
     @contextlib.contextmanager
-    def other(self, verb: str, args: Json, done: list[Done]) -> Iterator[Json]:
-        acting, shared = self._acting, self._shared
-        tab, tabs_before = acting.tab, set(acting.browser.tabs)
+    def other(
+        self, step: StepContext, verb: str, args: Json, done: list[Outcome]
+    ) -> Iterator[Json]:
+        shared = self._shared
+        tab, tabs_before = step.tab, set(step.browser.tabs)
         began, count, downloads = time.monotonic(), len(done), shared.downloads.begun
         documents, dialog = tab.documents, shared.dialog
-        identities = acting.identities = []
         record: Json = {"verb": verb, "args": args, "tab": tab.number, "url": self._url(tab)}
         failure = "the caller left, or time ran out"
         try:
@@ -78,13 +73,13 @@ class Recording:
             failure = error.reason
             raise
         finally:
-            now = acting.browser.tabs.get(shared.current_tab, tab)
+            now = step.browser.tabs.get(shared.current_tab, tab)
             caused = {
                 "tab": now.number,
                 "url": self._url(now),
                 "navigated": now is tab and tab.documents != documents,
-                "opened": sorted(set(acting.browser.tabs) - tabs_before),
-                "closed": sorted(tabs_before - set(acting.browser.tabs)),
+                "opened": sorted(set(step.browser.tabs) - tabs_before),
+                "closed": sorted(tabs_before - set(step.browser.tabs)),
                 "dialog": shared.dialog.type
                 if shared.dialog and shared.dialog is not dialog
                 else "",
@@ -92,7 +87,7 @@ class Recording:
             }
             ok = len(done) > count
             record |= {
-                "elements": [self._masked(one) for one in identities],
+                "elements": [self._masked(one) for one in step.identities],
                 "ok": ok,
                 "outcome": shared.secrets.mask(done[count].text) if ok else f"{verb}: {failure}",
                 "caused": {key: value for key, value in caused.items() if value},
@@ -100,20 +95,20 @@ class Recording:
             }
             self._steps.append(record)
 
-    def _arguments(self, verb: str, given: Any) -> Json:
+    def _arguments(self, step: StepContext, verb: str, given: Any) -> Json:
         """Text is kept only once it is known to be no secret."""
-        acting, secrets = self._acting, self._shared.secrets
+        secrets = self._shared.secrets
         args = MessageToDict(given, preserving_proto_field_name=True)
         args = {key: value for key, value in args.items() if key not in _ELEMENTS}
         if verb in ("fill", "type"):
-            field = acting.identities[0] if acting.identities else {"secret": True}
+            field = step.identities[0] if step.identities else {"secret": True}
             text = args.pop("text", "")
             if args.get("secret") or field["secret"] or secrets.mask(text) != text:
                 return args | {"secret": True}
             cut = {"cut": True} if len(text.encode()) > _MOST_TEXT_BYTES else {}
             return args | {"text": head(text, _MOST_TEXT_BYTES), **cut}
         if verb == "press":
-            return {"secret": True} if acting.secret_key else {"key": str(keys.parse(args["key"]))}
+            return {"secret": True} if step.secret_key else {"key": str(keys.parse(args["key"]))}
         if verb == "click" and "modifiers" in args:
             args["modifiers"] = [keys.modifier(name) for name in args["modifiers"]]
         if verb == "upload" and "paths" not in args:
@@ -124,25 +119,15 @@ class Recording:
                 args[key] = normalize(args[key])
         return scrubbed(args, secrets)
 
-    async def note_page(self, reply: ActResponse) -> None:
-        """Adds what the page shows now to the last step. `reply` is what has been read of it."""
-        if not self._steps or not self._steps[-1]["ok"] or self._shared.dialog:
+    def note_page(self, title: str, news: list[str]) -> None:
+        """Adds a new title, and the texts that have appeared, to the last step."""
+        if not self._steps or not self._steps[-1]["ok"]:
             return
         caused, mask = self._steps[-1]["caused"], self._shared.secrets.scrub
-        titles = [
-            e.facts["title"]
-            for e in self._shared.journal.waiting()
-            if e.kind == event_pb2.EVENT_KIND_TITLE_CHANGED
-        ]
-        if title := reply.snapshot.title or "".join(titles[-1:]):
+        if title:
             caused["title"] = mask(title)[:200]
-        added = [one.text for one in reply.changes if one.kind == act_pb2.CHANGE_KIND_ADDED]
-        lines = [piece.strip() for line in added[:_MOST_LINES] for piece in _MARKUP.split(line)]
-        is_new = reply.HasField("snapshot")
-        if is_new or any(lines):
-            main = self._acting.frames()[0]
-            if texts := await bystander(main.call("shownTexts", None if is_new else lines), 1):
-                caused["text"] = [text for text in texts if mask(text) == text]
+        if texts := [text for text in news if mask(text) == text and MASK not in text]:
+            caused["text"] = texts
 
     def write(self) -> None:
         for step in self._steps:

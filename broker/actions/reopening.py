@@ -12,8 +12,8 @@ from ..errors import BrokerError
 from ..page.browser import Browser
 from ..page.deadline import Deadline
 from ..page.tab import ADDRESS, Tab
-from .acting import Acting
 from .settle import settle
+from .step import StepContext
 
 _ARRIVAL_SECONDS = 10
 LOST = "typed text and numbers were lost"
@@ -38,11 +38,11 @@ async def finish(browser: Browser, tab: Tab, documents: int, deadline: Deadline)
     if tab.documents == documents:
         tab.channel.post("Page.stopLoading")
         return False
-    acting = Acting(browser, Deadline(round(deadline.spare() * 500)))
-    acting.document = documents
+    step = StepContext(browser, Deadline(round(deadline.spare() * 500)))
+    step.document = documents
     with contextlib.suppress(BrokerError, CdpError, TimeoutError):
-        async with asyncio.timeout_at(acting.deadline.at):
-            await settle(acting)
+        async with asyncio.timeout_at(step.deadline.at):
+            await settle(step)
     browser.shared.journal.withdraw(ADDRESS)
     return not tab.main.failed
 

@@ -7,140 +7,146 @@ from browserd.v1 import act_pb2, event_pb2
 from browserd.v1.act_pb2 import ActRequest, ActResponse, Change, Outcome
 from browserd.v1.snapshot_pb2 import SnapshotRequest
 
-from ..cdp.connection import Json
 from ..errors import BrokerError, DialogOpen, PageChanged, TabClosed, TabCrashed
-from ..page import journal, snapshot, views
+from ..page import journal, messages, snapshot, views
 from ..page.grammar import inline, size_of
-from .acting import Acting, Done
+from ..page.values import ChangeOptions, Printed
 from .nudges import Nudges
-from .recording import Recording
 from .reopening import reopen
-from .settle import settle
+from .runner import Runner
+from .step import Result
 
 # What a failed Act says of the page must fit in gRPC's trailers.
 _FAILURE_BYTES = 2000
 _FAILURE_SECONDS = 1.5
 _CHANGES_BYTES = 4000
 _FEWEST_SNAPSHOT_BYTES = 2000
+# The kind of each change in the API, and the sign that its line begins with.
 _KINDS = {
-    "+": act_pb2.CHANGE_KIND_ADDED,
-    "-": act_pb2.CHANGE_KIND_REMOVED,
-    "~": act_pb2.CHANGE_KIND_UNPROMPTED,
+    "added": (act_pb2.CHANGE_KIND_ADDED, "+ "),
+    "removed": (act_pb2.CHANGE_KIND_REMOVED, "- "),
+    "unprompted": (act_pb2.CHANGE_KIND_UNPROMPTED, "~ "),
+    "cut": (act_pb2.CHANGE_KIND_CUT, ""),
 }
 
 
 class Report:
-    def __init__(self, acting: Acting, request: ActRequest, steps: list[Done]) -> None:
-        self._acting = acting
-        self._shared = acting.shared
+    def __init__(self, runner: Runner, request: ActRequest) -> None:
+        self._runner = runner
+        self._shared = runner.browser.shared
         self._request = request
-        self._steps = steps
         self._reply = ActResponse()
-        self._page_lines: list[str] = []
-        self._unchanged = False
-        # Whoever performs the steps records them here, and writes it.
-        self.recording = Recording(acting)
-
-    async def read_page(self, budget: int) -> None:
-        await self._read_page(budget)
-        await self.recording.note_page(self._reply)
+        self._result = Result()
 
     async def read_after_failure(self) -> None:
-        if self._acting.sent:
-            with contextlib.suppress(BrokerError, TimeoutError):
-                await asyncio.wait_for(settle(self._acting), self._acting.deadline.spare(1))
+        with contextlib.suppress(BrokerError, TimeoutError):
+            await asyncio.wait_for(self._runner.settle(), self._runner.deadline.spare(1))
         with contextlib.suppress(BrokerError, TimeoutError):
             async with asyncio.timeout(_FAILURE_SECONDS):
                 await self.read_page(_FAILURE_BYTES)
 
-    async def _read_page(self, budget: int) -> None:
+    async def read_page(self, budget: int) -> None:
         """Finds the changes, or takes a snapshot if they would not do."""
-        browser, shared = self._acting.browser, self._shared
+        browser = self._runner.browser
         tab = await browser.current()
         found = None
-        scrolled = any(step.scrolled for step in self._steps)
+        scrolled = any(outcome.scrolled for outcome in self._runner.outcomes)
         waited = bool(self._request.until) or any(
             step.HasField("wait") for step in self._request.steps
         )
-        options = {"scrolled": scrolled, "waited": waited}
         room = budget - size_of(self._outcome_lines())
         try:
             if browser.shown_tab == tab.number:
                 with contextlib.suppress(PageChanged, TabClosed):
-                    most = room - 500 if scrolled else min(room, _CHANGES_BYTES)
-                    found = await views.changes(tab, tab.main, options, max(most, 500))
+                    most = max(room - 500 if scrolled else min(room, _CHANGES_BYTES), 500)
+                    found = await views.changes(
+                        tab, tab.main, ChangeOptions(most, scrolled, waited)
+                    )
         except DialogOpen:
             return
         except TabCrashed:
-            await reopen(browser, self._acting.deadline)
-        if found is None:
+            await reopen(browser, self._runner.deadline)
+        if found:
+            self._take_changes(found)
+        elif not self._shared.dialog:
             await self._take_snapshot(max(room, min(budget, _FEWEST_SNAPSHOT_BYTES)))
-            return
+
+    def _take_changes(self, found: views.Changes) -> None:
+        shared, result = self._shared, self._result
+        messages.note_missed(shared.journal, found.missed_messages)
         if found.title is not None:
-            text = f"title: {inline(found.title)}"
+            text = f"title: {inline(shared.secrets.mask(found.title))}"
             shared.journal.add(event_pb2.EVENT_KIND_TITLE_CHANGED, text, "title", title=found.title)
         if found.captcha and found.caused:
             shared.journal.add(event_pb2.EVENT_KIND_HINT, snapshot.CAPTCHA)
-        self._unchanged = not found.caused and not shared.journal.has_effects()
+        result.unchanged = not (
+            found.caused or shared.journal.has_effects(self._runner.first_event)
+        )
+        result.digest, result.redrawn = found.digest, "" if found.caused else found.redrawn
         for line in found.lines:
             self._add_change(line)
+        self._runner.recording.note_page(found.title or "", found.news)
 
     async def _take_snapshot(self, budget: int) -> None:
-        shared = self._shared
-        if shared.dialog:
-            return
         # The events go before the snapshot, not inside it.
-        with shared.journal.reporting() as events:
+        with self._shared.journal.reporting() as events:
             self._reply.events.extend(events)
         room = budget - size_of([journal.line(event) for event in events])
         request = SnapshotRequest(text_only=self._request.text_only)
-        taken = await snapshot.take(self._acting.browser, request, max(room, 500), settled=True)
+        taken = await snapshot.read(self._runner.browser, request, max(room, 500), after_step=True)
         self._reply.snapshot.CopyFrom(taken.snapshot)
         self._reply.events.extend(taken.events)
-        shown = {journal.line(event) for event in taken.events}
-        self._page_lines = [line for line in taken.text.split("\n") if line not in shown]
+        self._result = Result([taken.header, *taken.body], is_new=True, digest=taken.digest)
+        self._runner.recording.note_page(taken.snapshot.title, taken.news)
 
-    def _add_change(self, line: Json) -> None:
+    def _add_change(self, line: Printed) -> None:
         secrets = self._shared.secrets
-        text = secrets.mask(line["text"])
-        self._page_lines.append(text)
-        # A frame's lines are indented, and count as added along with it.
-        kind = _KINDS.get(
-            text[0], act_pb2.CHANGE_KIND_ADDED if text[0] == " " else act_pb2.CHANGE_KIND_CUT
-        )
-        change = Change(kind=kind, text=text[2:].lstrip() if text[0] in _KINDS else text.lstrip())
+        kind, sign = _KINDS[line.change or "cut"]
+        text = secrets.mask(line.text)
+        self._result.lines.append(sign + text)
+        change = Change(kind=kind, text=text.lstrip())
         if not self._request.text_only:
-            change.elements.extend(snapshot.element_of(one, secrets) for one in line["elements"])
+            change.elements.extend(snapshot.element_of(one, secrets) for one in line.elements)
         self._reply.changes.append(change)
 
     def _outcome_lines(self) -> list[str]:
-        return [line for step in self._steps for line in (f"ok {step.text}", *step.details)]
+        outcomes = self._runner.outcomes
+        return [line for one in outcomes for line in (f"ok {one.text}", *one.details)]
+
+    def _say_what_came_of_it(self) -> None:
+        """For steps whose only evidence is what they do to the page."""
+        last, result = self._runner.outcomes[-1], self._result
+        if result.redrawn:
+            last.notes.append(f"; the text is the same, but the picture changed {result.redrawn}")
+        elif result.unchanged:
+            last.notes.append("; no change seen")
+        if result.unchanged and (seconds := self._runner.step.timer_seconds):
+            text = f"the page has set a timer that fires in {seconds:.1f} s"
+            self._shared.journal.add(event_pb2.EVENT_KIND_PENDING, text, snapshot.PENDING)
 
     def finish(self, nudges: Nudges, failed: bool = False) -> ActResponse:
-        shared, reply, steps = self._shared, self._reply, self._steps
-        blind = bool(steps) and all(step.blind for step in steps)
-        if self._unchanged and blind and not failed:
-            steps[-1].text += "; no change seen"
-            if seconds := self._acting.timer_seconds:
-                text = f"the page has set a timer that fires in {seconds:.1f} s"
-                shared.journal.add(event_pb2.EVENT_KIND_PENDING, text, snapshot.PENDING)
-        for step in steps:
-            outcome = Outcome(text=shared.secrets.mask(step.text))
-            if subject := step.subject:
-                outcome.element.CopyFrom(snapshot.element_of(subject.described, shared.secrets))
-                outcome.used_twin = subject.twin
+        shared, reply, outcomes = self._shared, self._reply, self._runner.outcomes
+        result = self._result
+        blind = bool(outcomes) and all(outcome.blind for outcome in outcomes)
+        if blind and not failed:
+            self._say_what_came_of_it()
+        for one in outcomes:
+            outcome = Outcome(
+                text=shared.secrets.mask(one.text), used_twin=one.used_twin, verb=one.verb
+            )
+            if one.subject:
+                outcome.element.CopyFrom(snapshot.element_of(one.subject.element, shared.secrets))
             reply.outcomes.append(outcome)
-        stuck = all(
-            "nothing scrolled" in step.text or step.text.startswith("already") for step in steps
-        )
-        idle = (self._unchanged and (blind or stuck)) or (failed and not steps)
-        if advice := nudges.advice(self._request, reply, self._page_lines, idle):
+        is_same = result.unchanged and not result.redrawn
+        stuck = blind or all(outcome.idle for outcome in outcomes)
+        idle = (is_same and stuck) or (failed and not outcomes)
+        if advice := nudges.advice(self._request.steps, outcomes, result, idle):
             shared.journal.add(event_pb2.EVENT_KIND_HINT, advice)
         if not any(event.kind == event_pb2.EVENT_KIND_DIALOG for event in reply.events):
             snapshot.note_dialog(shared)
         with shared.journal.reporting() as events:
             reply.events.extend(events)
         notes = [journal.line(event) for event in reply.events]
-        outcomes = map(shared.secrets.mask, self._outcome_lines())
-        reply.text = "\n".join([*outcomes, *notes, *self._page_lines])
+        lines = map(shared.secrets.mask, self._outcome_lines())
+        reply.text = "\n".join([*lines, *notes, *result.lines])
         return reply

@@ -6,12 +6,13 @@ from browserd.v1.act_pb2 import Scroll
 from ..errors import BadRequest, NotReady
 from ..page.grammar import count
 from ..page.locate import Place, child_of
-from .acting import Acting, Done, Subject, after_input
+from ..page.values import Aim, Edge, Mention, ScrollPlan
 from .aiming import through_frames
 from .pointer import Mouse
+from .step import Outcome, StepContext
 
 # For each direction: its word, the edge that it brings into view, and where it ends.
-_DIRECTIONS = {
+_DIRECTIONS: dict[int, tuple[str, Edge, str]] = {
     act_pb2.DIRECTION_UP: ("up", "above", "top"),
     act_pb2.DIRECTION_DOWN: ("down", "below", "bottom"),
     act_pb2.DIRECTION_LEFT: ("left", "left", "left end"),
@@ -27,53 +28,46 @@ def validate(step: Scroll) -> None:
         raise BadRequest(problem=f"a scroll can go up to {_MOST_PAGES} pages")
 
 
-async def scroll(acting: Acting, step: Scroll) -> Done:
-    if step.HasField("to"):
-        goal = await acting.take(step.to)
-        await acting.arm()
-        await goal.frame.call("reveal", goal.number)
-        acting.sent = True
-        return Done(f"scrolled to {goal.text}", goal, scrolled=True)
+async def scroll(step: StepContext, asked: Scroll) -> Outcome:
+    if asked.HasField("to"):
+        goal = await step.take(asked.to)
+        await step.arm()
+        await step.input.in_page(goal.page.reveal(goal.number))
+        return Outcome("scrolled to", goal, scrolled=True)
 
-    word, edge, end = _DIRECTIONS[step.direction]
-    pane = Subject(Place(acting.tab.main), 0, "", [])
-    if step.HasField("within"):
-        pane = await acting.take(step.within)
-    is_frame = pane.number and pane.described[1] == "iframe"
-    if is_frame and (child := await child_of(acting.tab, pane.frame, pane.number)):
-        place = Place(child, ((pane.frame, pane.number), *pane.place.holders))
-        pane = Subject(place, 0, pane.text, pane.described)
-        acting.frame = child
-    plan = await pane.frame.call("planScroll", pane.number, edge, step.pages or 1)
-    if plan["pane"]:
-        pane.update(plan["pane"])
-    subject = pane if pane.text else None
-    where = f" in {pane.text}" if subject else ""
-    if not plan["possible"]:
-        return Done(f"already at the {end}{where}; nothing scrolled", subject)
+    word, edge, end = _DIRECTIONS[asked.direction]
+    pane = await step.take(asked.within) if asked.HasField("within") else None
+    place, number = (pane.place, pane.number) if pane else (Place(step.tab.main), 0)
+    is_frame = pane and pane.element.kind == "iframe"
+    if is_frame and (child := await child_of(step.tab, place.frame, number)):
+        place, number = Place(child, ((place.frame, number), *place.holders)), 0
+        step.frame = child
+    plan = await place.frame.page.plan_scroll(number, edge, asked.pages or 1)
+    named = plan.pane or (Mention(pane.text, pane.element) if pane else None)
+    where = " in" if named else ""
+    if not plan.possible:
+        return Outcome(f"already at the {end}{where}", named, ["; nothing scrolled"], idle=True)
 
-    await acting.arm()
-    result = {"moved": 1, "left": None}
-    with after_input():
-        await _turn_wheel(acting, pane, plan["point"], edge, plan["pixels"])
-        result = await pane.frame.call("finishScroll")
-    if not result["moved"]:
-        return Done(f"turned the wheel {word}{where}, but nothing scrolled", subject)
+    await step.arm()
+    outcome = step.expect(Outcome(f"scrolled {word}{where}", named, scrolled=True))
+    await _turn_wheel(step, place, plan, edge)
+    result = await place.frame.page.finish_scroll()
+    if not result.moved:
+        did = f"turned the wheel {word}{where}"
+        return Outcome(did, named, [", but nothing scrolled"], idle=True)
     side = edge if word in ("up", "down") else f"to the {edge}"
-    left = result["left"]
-    rest = "" if left is None else f"; {count(left, 'page')} {side}" if left else f"; at the {end}"
-    return Done(f"scrolled {word}{where}{rest}", subject, scrolled=True)
+    outcome.notes = [f"; {count(result.left, 'page')} {side}" if result.left else f"; at the {end}"]
+    return outcome
 
 
-async def _turn_wheel(acting: Acting, pane: Subject, point: object, edge: str, pixels: int) -> None:
+async def _turn_wheel(step: StepContext, place: Place, plan: ScrollPlan, edge: Edge) -> None:
     try:
-        at = await through_frames(pane, point) if isinstance(point, dict) else None
+        at = plan.point and await through_frames(place, "", Aim(plan.point.x, plan.point.y))
     except NotReady:
         at = None
     if at is None:
-        acting.sent = True
-        await pane.frame.call("scrollDirectly", pixels)
+        await step.input.in_page(place.frame.page.scroll_directly(plan.pixels))
     elif edge in ("above", "below"):
-        await Mouse(acting).wheel(at, 0, pixels)
+        await Mouse(step.input).wheel(at, 0, plan.pixels)
     else:
-        await Mouse(acting).wheel(at, pixels, 0)
+        await Mouse(step.input).wheel(at, plan.pixels, 0)

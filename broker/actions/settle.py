@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from browserd.v1 import event_pb2
 
-from ..cdp.connection import Json
 from ..page.grammar import inline
 from ..page.network import brief_url
 from ..page.snapshot import PENDING
 from ..page.tab import Tab
-from .acting import SWEPT_AWAY, Acting, bystander
+from ..page.values import Underway
+from .step import SWEPT_AWAY, StepContext, bystander
 
 # The longest waits, in seconds.
 _IN_ALL = 15
@@ -25,25 +25,21 @@ _FOR_A_DOWNLOAD_TO_BEGIN = 3
 _FOR_DOWNLOADS = 10
 
 
-async def settle(acting: Acting) -> None:
+async def settle(step: StepContext) -> None:
     """Leaves word in the journal of whatever is still under way."""
-    if acting.settled:
-        return
-    journal = acting.shared.journal
-    journal.withdraw(PENDING)
-    if pending := await _Settling(acting).run():
-        journal.add(event_pb2.EVENT_KIND_PENDING, pending, PENDING)
-    acting.settled = True
+    step.journal.withdraw(PENDING)
+    if pending := await _Settling(step).run():
+        step.journal.add(event_pb2.EVENT_KIND_PENDING, pending, PENDING)
 
 
 class _Settling:
-    def __init__(self, acting: Acting) -> None:
-        self._acting = acting
-        self._shared = acting.shared
+    def __init__(self, step: StepContext) -> None:
+        self._step = step
+        self._shared = step.browser.shared
         self._ends = time.monotonic() + _IN_ALL
 
     def _time_for(self, most: float) -> float:
-        return self._acting.deadline.spare(min(most, self._ends - time.monotonic()))
+        return self._step.deadline.spare(min(most, self._ends - time.monotonic()))
 
     def _moved_on(self, tab: Tab) -> bool:
         return bool(self._shared.current_tab != tab.number or tab.navigation or tab.obstacle())
@@ -53,11 +49,12 @@ class _Settling:
 
     async def run(self) -> str:
         while True:
-            tab = await self._acting.browser.current()
+            tab = await self._step.browser.current()
             await self._starts(tab)
             if tab.navigation:
                 await tab.arrived()
                 self._ends = max(self._ends, time.monotonic() + _FOR_LOAD * (not tab.parsed))
+            await self._closes(tab)
             if tab.closed or self._shared.current_tab != tab.number:
                 continue
             if tab.obstacle():
@@ -68,7 +65,7 @@ class _Settling:
             except SWEPT_AWAY:
                 await asyncio.sleep(0)
                 pending = None
-            starting = tab.asked_at or tab.window_asked_at
+            starting = tab.asked_at or tab.window_asked_at or tab.is_closing
             if pending is not None and not (
                 starting or self._moved_on(tab) or document != tab.documents
             ):
@@ -81,9 +78,14 @@ class _Settling:
         await self._wait(tab, lambda: not (tab.asked_at or tab.window_asked_at), _FOR_A_START)
         tab.asked_at = tab.window_asked_at = 0
 
+    async def _closes(self, tab: Tab) -> None:
+        await self._shared.until(
+            lambda: tab.closed or not tab.is_closing, self._time_for(_FOR_LOAD)
+        )
+
     async def _in_document(self, tab: Tab) -> str:
-        acting = self._acting
-        loading = tab is not acting.tab or tab.documents != acting.document
+        step = self._step
+        loading = tab is not step.tab or tab.documents != step.document
         if loading:
             if not await self._wait(tab, lambda: tab.parsed, _FOR_PARSING):
                 return "still loading"
@@ -92,7 +94,7 @@ class _Settling:
 
         def fetching() -> list[str]:
             begun = {**tab.blocking, **tab.frames_loading}
-            return [key for key, since in begun.items() if since >= acting.began]
+            return [key for key, since in begun.items() if since >= step.began]
 
         while True:
             pending = await self._in_frames(tab, loading, self._time_for(ends - time.monotonic()))
@@ -106,29 +108,29 @@ class _Settling:
 
     async def _in_frames(self, tab: Tab, loading: bool, seconds: float) -> str:
         calls = []
-        for frame in self._acting.frames():
-            central = frame is tab.main or frame is self._acting.frame
+        for frame in self._step.frames():
+            central = frame is tab.main or frame is self._step.frame
             limit = seconds if central else min(seconds, _FOR_OTHER_FRAMES)
-            call = frame.call(
-                "settle", {"limit": limit * 1000, "loading": loading, "bystander": not central}
-            )
+            call = frame.page.settle(limit * 1000, loading, not central)
             calls.append(call if frame is tab.main else bystander(call, limit + _FOR_A_START))
-        found: list[Json] = [status for status in await asyncio.gather(*calls) if status]
-        if any(status["what"] == "download" for status in found):
-            downloads, before = self._shared.downloads, self._acting.downloads_before
+        found = [underway for underway in await asyncio.gather(*calls) if underway]
+        if any(underway.what == "download" for underway in found):
+            downloads, before = self._shared.downloads, self._step.downloads_before
             if not await self._wait(
                 tab, lambda: downloads.begun > before, _FOR_A_DOWNLOAD_TO_BEGIN
             ):
                 return "a download was asked for, and has not begun"
         match found[0] if found else None:
-            case {"what": "request", "url": url}:
+            case Underway("request", url=url):
                 return self._waiting_for(url, tab)
-            case {"what": "animation"}:
+            case Underway("app", url=scheme):
+                return f"the page asked for an app ({inline(scheme, 60)}), which was not opened"
+            case Underway("animation"):
                 return "still animating"
-            case {"what": "timers"}:
+            case Underway("timers"):
                 return "the page is still changing"
-            case {"what": "later", "ms": ms} if ms < 10_000:
-                self._acting.timer_seconds = ms / 1000
+            case Underway("later", ms=ms) if ms < 10_000:
+                self._step.timer_seconds = ms / 1000
         return ""
 
     def _waiting_for(self, url: str, tab: Tab) -> str:
@@ -137,7 +139,7 @@ class _Settling:
 
     async def _downloads(self, tab: Tab) -> str:
         downloads = self._shared.downloads
-        if downloads.begun > self._acting.downloads_before:
+        if downloads.begun > self._step.downloads_before:
             await self._wait(tab, lambda: not downloads.running, _FOR_DOWNLOADS)
         for download in downloads.running.values():
             return f"still downloading: {inline(download['suggestedFilename'])}"

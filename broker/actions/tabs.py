@@ -1,77 +1,78 @@
 """Opens, chooses, closes and lists tabs, and answers their dialogs."""
 
-from browserd.v1.act_pb2 import DialogAnswer, Goto, TabStep
+from browserd.v1.act_pb2 import DialogAnswer, TabStep
 
 from ..cdp.connection import CdpError
-from ..errors import BadRequest, LastTab, NoDialog, NoSuchTab
+from ..errors import BadRequest, DialogOpen, LastTab, NoDialog, NoSuchTab
+from ..page.browser import Browser
 from ..page.grammar import count, inline
-from ..page.shared import Shared
 from ..page.tab import Tab
-from .acting import Acting, Done
-from .navigation import goto
+from .input import Input
+from .navigation import open_url
+from .step import Outcome, StepContext
 
 
-async def tab(acting: Acting, step: TabStep) -> Done:
-    browser = acting.browser
-    match step.WhichOneof("operation"):
+async def tab(step: StepContext, asked: TabStep) -> Outcome:
+    browser = step.browser
+    match asked.WhichOneof("operation"):
         case "open":
-            opened = await browser.open_tab()
-            acting.begin_step(opened)
-            if step.open:
-                await goto(acting, Goto(url=step.open))
-            return Done(f"opened tab {opened.number}")
+            # The new tab could not be sent anywhere, nor read.
+            if dialog := browser.shared.dialog:
+                raise DialogOpen(dialog=dialog)
+            step.move_to(await browser.open_tab())
+            did = f"opened tab {step.tab.number}"
+            return await open_url(step, asked.open, did) if asked.open else Outcome(did)
         case "use":
-            browser.use(_find(acting, step.use))
+            browser.use(_find(browser, asked.use))
             # Shown whole, even if it was in use already.
             browser.shown_tab = 0
-            return Done(f"using tab {step.use}")
+            return Outcome(f"using tab {asked.use}")
         case "close":
-            doomed = _find(acting, step.close or acting.tab.number)
+            doomed = _find(browser, asked.close or step.tab.number)
             if len(browser.tabs) == 1:
                 raise LastTab
             await browser.connection.root.call("Target.closeTarget", targetId=doomed.target_id)
-            await acting.shared.until(lambda: doomed.closed)
-            acting.shared.journal.withdraw(("closed", doomed.number))
-            return Done(f"closed tab {doomed.number}; tab {acting.shared.current_tab} is in use")
+            await step.until(lambda: doomed.closed)
+            step.journal.withdraw(("closed", doomed.number))
+            return Outcome(
+                f"closed tab {doomed.number}; tab {browser.shared.current_tab} is in use"
+            )
         case "list":
+            mask = step.secrets.mask
             lines = [
-                f"tab {number}{' (in use)' * (number == acting.tab.number)}: "
-                f"{inline(target['title'], 80)} | {inline(target['url'])}"
+                f"tab {number}{' (in use)' * (number == step.tab.number)}: "
+                f"{inline(mask(target['title']), 80)} | {inline(mask(target['url']))}"
                 for number, target in sorted((await browser.titles()).items())
             ]
-            return Done(count(len(lines), "tab"), details=tuple(lines))
+            return Outcome(count(len(lines), "tab"), details=tuple(lines))
     raise BadRequest(problem="the tab step names no operation")
 
 
-def _find(acting: Acting, number: int) -> Tab:
-    if number not in acting.browser.tabs:
+def _find(browser: Browser, number: int) -> Tab:
+    if number not in browser.tabs:
         raise NoSuchTab(tab=number)
-    return acting.browser.tabs[number]
+    return browser.tabs[number]
 
 
-async def answer(shared: Shared, step: DialogAnswer) -> Done:
-    if not (dialog := shared.dialog):
+async def answer(browser: Browser, asked: DialogAnswer, input: Input | None = None) -> Outcome:
+    """With no `input`, for an answer that is no step of the call that has the turn."""
+    dialogs = browser.shared.dialogs
+    if not (dialog := browser.shared.dialog):
         raise NoDialog
-    if step.HasField("text") and dialog.type != "prompt":
+    if asked.HasField("text") and dialog.type != "prompt":
         raise BadRequest(problem=f"only a prompt takes text, and this is {dialog}")
-    text = step.text if step.HasField("text") else dialog.default
-    dialog.answered = True
     try:
-        await dialog.channel.call(
-            "Page.handleJavaScriptDialog", accept=step.accept, promptText=text
-        )
+        await (input or Input(browser.tabs[dialog.tab])).answer(dialog, asked)
     except CdpError as error:
         raise NoDialog from error
     finally:
-        if shared.dialog is dialog:
-            del shared.dialogs[dialog.tab]
-    return Done(f"{'accepted' if step.accept else 'dismissed'} the {dialog.type}")
+        if dialogs.get(dialog.tab) is dialog:
+            del dialogs[dialog.tab]
+    return Outcome(f"{'accepted' if asked.accept else 'dismissed'} the {dialog.type}")
 
 
-async def dialog(acting: Acting, step: DialogAnswer) -> Done:
-    leaving = step.accept and acting.shared.dialog and acting.shared.dialog.type == "beforeunload"
-    if leaving:
-        acting.tab.asked_at = acting.began
-    done = await answer(acting.shared, step)
-    acting.sent = True
-    return done
+async def dialog(step: StepContext, asked: DialogAnswer) -> Outcome:
+    waiting = step.browser.shared.dialog
+    if asked.accept and waiting and waiting.type == "beforeunload":
+        step.tab.asked_at = step.began
+    return await answer(step.browser, asked, step.input)

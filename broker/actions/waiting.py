@@ -12,7 +12,7 @@ from ..page import views
 from ..page.globs import matches_glob
 from ..page.grammar import inline, quoted
 from ..page.tab import Tab
-from .acting import Acting, Done
+from .step import Outcome, StepContext
 
 _LONGEST_SECONDS = 3600
 _PAUSE_SECONDS = 0.04
@@ -26,39 +26,44 @@ def validate(step: Wait) -> None:
         raise BadRequest(problem="a wait needs something to wait for")
 
 
-async def wait(acting: Acting, step: Wait) -> Done:
+async def wait(step: StepContext, asked: Wait) -> Outcome:
     async def at_url(tab: Tab) -> bool:
-        return matches_glob(step.url, tab.url)
+        return matches_glob(asked.url, tab.url)
+
+    async def shows(tab: Tab) -> bool:
+        return await views.shows(tab, asked.text, even_if_typed=False)
 
     async def lacks(tab: Tab) -> bool:
-        return tab.parsed and not await views.shows(tab, step.gone)
+        return tab.parsed and not await views.shows(tab, asked.gone, even_if_typed=True)
 
-    match step.WhichOneof("condition"):
+    match asked.WhichOneof("condition"):
         case "seconds":
-            await asyncio.sleep(step.seconds)
-            return Done(f"waited {step.seconds:g} s")
+            await asyncio.sleep(asked.seconds)
+            return Outcome(f"waited {asked.seconds:g} s")
         case "text":
-            failure = f"{quoted(step.text, 80)} had not shown"
-            await _poll(acting, lambda tab: views.shows(tab, step.text), failure)
-            return Done(f"saw {quoted(step.text, 80)}")
+            text = quoted(step.secrets.mask(asked.text), 80)
+            return await _poll(step, shows, f"saw {text}", f"{text} had not shown")
         case "gone":
-            await _poll(acting, lacks, f"{quoted(step.gone, 80)} was still showing")
-            return Done(f"{quoted(step.gone, 80)} is gone")
+            text = quoted(step.secrets.mask(asked.gone), 80)
+            return await _poll(step, lacks, f"{text} is gone", f"{text} was still showing")
         case _:
-            await _poll(acting, at_url, f"the URL did not match {quoted(step.url, 80)}")
-            return Done(f"the URL matches {inline(step.url, 80)}")
+            glob = step.secrets.mask(asked.url)
+            failure = f"the URL did not match {quoted(glob, 80)}"
+            return await _poll(step, at_url, f"the URL matches {inline(glob, 80)}", failure)
 
 
-async def _poll(acting: Acting, holds: Callable[[Tab], Awaitable[bool]], failure: str) -> None:
+async def _poll(
+    step: StepContext, holds: Callable[[Tab], Awaitable[bool]], success: str, failure: str
+) -> Outcome:
     while True:
-        tab = await acting.browser.current()
+        tab = await step.browser.current()
         began = time.monotonic()
         with contextlib.suppress(PageChanged, TabClosed):
             if await holds(tab):
-                # A page that has arrived meanwhile is given time to load.
-                acting.sent = tab is not acting.tab or tab.documents != acting.document
-                return
-        if not acting.deadline.spare():
-            raise WaitTimeout(condition=failure, ms=acting.deadline.ms)
+                return Outcome(
+                    success, arrived=tab is not step.tab or tab.documents != step.document
+                )
+        if not step.deadline.spare():
+            raise WaitTimeout(condition=failure, ms=step.deadline.ms)
         # A large page gets at least as much time for itself as is spent reading it.
-        await asyncio.sleep(acting.deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+        await asyncio.sleep(step.deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))

@@ -10,6 +10,9 @@ from typing import ClassVar
 
 from browserd.v1.act_pb2 import ActResponse
 
+NOTHING_DONE = "Nothing was done."
+_INPUT_SENT = "Some input had been sent by then, and may have taken effect."
+
 
 class Category(enum.Enum):
     INVALID = enum.auto()
@@ -36,12 +39,19 @@ class BrokerError(Exception):
 
     def __init__(self, **facts: object) -> None:
         self.facts = {name: str(value) for name, value in facts.items()}
-        self.message = self.template.format_map(self.facts)
+        self.message = self.template.format_map({"effect": NOTHING_DONE} | self.facts)
+        # Whether our script in a page raised it, which it does before it changes anything.
+        self.is_refusal_by_page = False
         # What an Act had done before it failed.
         self.partial: ActResponse | None = None
         # Whether it is certain that the page was sent nothing.
         self.harmless = False
         super().__init__(self.message)
+
+    def note_input(self, sent: bool) -> None:
+        """A template's `{effect}` says what the record of a step's input says."""
+        if sent and "{effect}" in self.template:
+            self.message = self.template.format_map({"effect": _INPUT_SENT} | self.facts)
 
 
 class Internal(BrokerError):
@@ -57,7 +67,7 @@ class Internal(BrokerError):
 
 class BadRequest(BrokerError):
     category = Category.INVALID
-    template = "{problem}. Nothing was done."
+    template = "{problem}. {effect}"
 
 
 class BadName(BadRequest):
@@ -199,7 +209,7 @@ class TabClosed(BrokerError):
 
 
 class NoSuchTab(BrokerError):
-    template = "there is no tab {tab}. Nothing was done. See `session act tab list`."
+    template = "there is no tab {tab}. {effect} See `session act tab list`."
 
 
 class LastTab(BrokerError):
@@ -212,7 +222,7 @@ class DialogOpen(BrokerError):
 
 class NoDialog(BrokerError):
     template = (
-        "no alert, confirm or prompt is open. Nothing was done. "
+        "no alert, confirm or prompt is open. {effect} "
         "A dialog that the snapshot shows is answered by clicking its buttons."
     )
 
@@ -226,18 +236,18 @@ class NavigationFailed(BrokerError):
 
 
 class NoHistory(BrokerError):
-    template = "there is no page to go {direction} to. Nothing was done."
+    template = "there is no page to go {direction} to. {effect}"
 
 
 # Elements
 
 
 class UnknownNumber(BrokerError):
-    template = "[{number}] has not been given out. Nothing was done. Run `session snapshot`."
+    template = "[{number}] has not been given out. {effect} Run `session snapshot`."
 
 
 class StaleNumber(BrokerError):
-    template = "{element} {why}. Nothing was done. Run `session snapshot` for current numbers."
+    template = "{element} {why}. {effect} Run `session snapshot` for current numbers."
 
 
 class NotHere(BrokerError):
@@ -247,20 +257,20 @@ class NotHere(BrokerError):
 
 
 class InAnotherTab(BrokerError):
-    template = "[{number}] is in tab {tab}. Nothing was done. Run `session act tab {tab}` first."
+    template = "[{number}] is in tab {tab}. {effect} Run `session act tab {tab}` first."
 
 
 class NotAnElement(BrokerError):
-    template = "{number} stands for a cut. Nothing was done. Run `session snapshot --in {number}`."
+    template = "{number} stands for a cut. {effect} Run `session snapshot --in {number}`."
 
 
 class ElementChanged(BrokerError):
-    template = "{element} has since become {now}. Nothing was done. Repeat the step to use it."
+    template = "{element} has since become {now}. {effect} Repeat the step to use it."
 
 
 class SelectorNotUnique(BrokerError):
     template = (
-        "css={selector} matches {count} elements, not one. Nothing was done. "
+        "css={selector} matches {count} elements, not one. {effect} "
         "Use a number from `session snapshot`."
     )
 
@@ -270,15 +280,15 @@ class NotReady(BrokerError):
 
 
 class ElementHidden(NotReady):
-    template = "{element} is not visible. Nothing was done. Open whatever holds it first."
+    template = "{element} is not visible. {effect} Open whatever holds it first."
 
 
 class ElementDisabled(NotReady):
-    template = "{element} is disabled. Nothing was done. See what the page needs first."
+    template = "{element} is disabled. {effect} See what the page needs first."
 
 
 class ElementMoving(NotReady):
-    template = "{element} keeps moving. Nothing was done. Try again when it has stopped."
+    template = "{element} keeps moving. {effect} Try again when it has stopped."
 
 
 class ClickLost(BrokerError):
@@ -288,31 +298,38 @@ class ClickLost(BrokerError):
     )
 
 
+class InputLost(BrokerError):
+    template = (
+        "the browser did not pass the click on {element} to the page; a prompt of its own may "
+        "have the tab. {effect} Go on in another: `session act tab new URL`."
+    )
+
+
 class ElementCovered(NotReady):
-    template = "{element} is behind {cover}. Nothing was done. Close that first."
+    template = "{element} is behind {cover}. {effect} Close that first."
 
 
 class ElementUnreachable(NotReady):
     template = (
         "{element} does not take the pointer: it is inert, clipped or switched off. "
-        "Nothing was done. See what the page needs first."
+        "{effect} See what the page needs first."
     )
 
 
 class OnlyInnerControls(BrokerError):
-    template = "every part of {element} is another control. Nothing was done. Use one of those."
+    template = "every part of {element} is another control. {effect} Use one of those."
 
 
 class OutsideViewport(BrokerError):
-    template = "{x},{y} is outside the viewport. Nothing was done. Scroll there first."
+    template = "{x},{y} is outside the viewport. {effect} Scroll there first."
 
 
 class WrongVerb(BrokerError):
-    template = "{verb} does not work on {element}. Nothing was done. {advice}"
+    template = "{verb} does not work on {element}. {effect} {advice}"
 
 
 class ReadOnly(BrokerError):
-    template = "{element} is read-only. Nothing was done. Clicking it may open a picker."
+    template = "{element} is read-only. {effect} Clicking it may open a picker."
 
 
 class FocusRefused(BrokerError):
@@ -323,7 +340,7 @@ class FocusRefused(BrokerError):
 
 
 class BadValue(BrokerError):
-    template = "{element} takes a value such as {format}. Nothing was done."
+    template = "{element} takes a value such as {format}. {effect}"
 
 
 class InputRejected(BrokerError):
@@ -331,25 +348,27 @@ class InputRejected(BrokerError):
 
 
 class OneOnly(BrokerError):
-    template = "{element} takes one {thing} only. Nothing was done."
+    template = "{element} takes one {thing} only. {effect}"
+
+
+class NeedsFolder(BrokerError):
+    template = "{element} takes a whole folder, which `upload` cannot give. {effect}"
 
 
 class NoSuchOption(BrokerError):
-    template = '{element} has no option "{label}". Nothing was done. It has: {options}'
+    template = '{element} has no option "{label}". {effect} It has: {options}'
 
 
 class OptionDisabled(BrokerError):
-    template = 'the option "{label}" of {element} is disabled. Nothing was done.'
+    template = 'the option "{label}" of {element} is disabled. {effect}'
 
 
 class OptionNotUnique(BrokerError):
-    template = (
-        '{element} has several options "{label}". Nothing was done. Give the value of one: {values}'
-    )
+    template = '{element} has several options "{label}". {effect} Give the value of one: {values}'
 
 
 class NotScrollable(BrokerError):
-    template = "{element} is in no pane that scrolls that way. Nothing was done. Leave out --in."
+    template = "{element} is in no pane that scrolls that way. {effect} Leave out --in."
 
 
 class NoFileChooser(BrokerError):

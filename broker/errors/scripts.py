@@ -19,5 +19,8 @@ class NotReadOnly(BrokerError):
     template = (
         "the script might change something, so the engine stopped it. Nothing was changed. It also "
         "refuses await and some harmless calls: use querySelector for getElementById, and "
-        "localStorage.KEY for getItem. Or leave out --read-only."
+        "localStorage.KEY for getItem. {advice}"
     )
+
+    def __init__(self, advice: str = "Or leave out --read-only.", **facts: object) -> None:
+        super().__init__(advice=advice, **facts)

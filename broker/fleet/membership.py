@@ -80,7 +80,7 @@ class Membership:
         except EtcdUnavailable as error:
             raise BadConfig(f"fleet.etcd: {error.facts['cause']}") from None
         except BrokerError as error:
-            raise BadConfig(error.message.partition(". ")[0]) from None
+            raise BadConfig(error.message.rstrip(".")) from None
         if not self._store:
             log.warning("no fleet.store is set, so this broker's sessions cannot move to another")
         self._repeat(self._do_chores, _CHORE_SECONDS)

@@ -1,5 +1,7 @@
 """One element."""
 
+import msgspec
+
 from browserd.v1.act_pb2 import Target
 from browserd.v1.inspect_pb2 import Box, ElementDetails, InspectResponse
 
@@ -14,30 +16,30 @@ async def inspect(browser: Browser, target: Target, asking: Asking) -> InspectRe
     tab = await browser.current()
     await tab.arrived()
     place, taken = await elements.take(browser, tab, target)
-    number, mask = taken["element"][0], asking.secrets.mask
-    found = await place.frame.call("details", number)
+    number, mask = taken.element.number, asking.secrets.mask
+    found = await place.frame.page.details(number)
     locator = await elements.locator_of(place, number)
     details = ElementDetails(
-        element=element_of(found["element"], asking.secrets),
-        tag=str(found["tag"]),
+        element=element_of(found.element, asking.secrets),
+        tag=found.tag,
         attributes={
-            name: head(mask(value), asking.budget // 16) for name, value in found["attributes"]
+            name: head(mask(value), asking.budget // 16) for name, value in found.attributes
         },
-        box=Box(**await elements.box_in_tab(place, number)),
-        styles=dict(found["styles"]),
+        box=Box(**msgspec.structs.asdict(await elements.box_in_tab(place, number))),
+        styles=dict(found.styles),
         locator=mask(locator.code),
         locator_note=locator.note,
     )
     box, note = details.box, details.locator_note
     attributes = (
         f" {inline(name)}={quoted(details.attributes[name], asking.budget)}"
-        for name, _ in found["attributes"]
+        for name, _ in found.attributes
     )
     lines = [
-        mask(found["text"]),
+        mask(found.text),
         f"locator: {details.locator or 'none'}{f'  # {note}' if note else ''}",
         f"box: {box.width:.0f}x{box.height:.0f} at {box.x:.0f},{box.y:.0f}",
         f"tag: {inline(details.tag)}{''.join(attributes)}",
-        f"styles: {'; '.join(f'{name}: {inline(value, 60)}' for name, value in found['styles'])}",
+        f"styles: {'; '.join(f'{name}: {inline(value, 60)}' for name, value in found.styles)}",
     ]
     return InspectResponse(element=details, text=head("\n".join(lines), asking.budget))

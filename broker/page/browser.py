@@ -149,10 +149,17 @@ class Browser:
                 self.shared.downloads.begin(params)
                 for tab in self.tabs.values():
                     tab.asked_at = tab.window_asked_at = 0
+                self._close_if_only_for_download(self.by_target(params["frameId"]))
             case "Browser.downloadProgress":
                 if not self.shared.downloads.progress(params):
                     self.connection.root.post("Browser.cancelDownload", guid=params["guid"])
         self.shared.notify()
+
+    def _close_if_only_for_download(self, tab: Tab | None) -> None:
+        """Full Chromium closes such a tab by itself, and the headless shell does not."""
+        if tab and tab.opener_id and tab.url in ("", "about:blank") and not tab.has_content:
+            tab.is_closing = True
+            self.connection.root.post("Target.closeTarget", targetId=tab.target_id)
 
     def _attached_to(self, params: Json) -> None:
         target = params["targetInfo"]
@@ -202,13 +209,12 @@ class Browser:
         if shared.overrides.emulation.locale or shared.overrides.emulation.timezone:
             # These belong to a process, and go with the tab that set them first.
             shared.overrides.apply(self.connection.root)
-        text = f"tab {tab.number} closed"
+        never_told = shared.journal.has(("opened", tab.number))
+        text = f"tab {tab.number} {'opened and closed' if never_told else 'closed'}"
         if shared.current_tab == tab.number and self.tabs:
             self.use(self.by_target(tab.opener_id) or self.tabs[max(self.tabs)])
             text += f"; tab {shared.current_tab} is in use"
-        if shared.journal.has(("opened", tab.number)):
-            shared.journal.withdraw(("opened", tab.number))
-            text = text.replace("closed", "opened and closed")
+        shared.journal.withdraw(("opened", tab.number))
         shared.journal.add(
             event_pb2.EVENT_KIND_TAB_CLOSED,
             text,

@@ -70,12 +70,12 @@ class Discovery:
             "DOMDebugger.getEventListeners", objectId=self._document, depth=-1, pierce=True
         )
         try:
-            survey = await world.call("survey")
-            if survey["closedRoots"] | await self._in_markup(loader_id, loaded):
+            survey = await world.page.survey()
+            if survey.closed_roots | await self._in_markup(loader_id, loaded):
                 await self._note_closed_roots()
-            await asyncio.gather(*map(self._note_sheet, survey["sheets"]))
+            await asyncio.gather(*map(self._note_sheet, survey.sheets))
             listeners = [one for one in (await listing)["listeners"] if "backendNodeId" in one]
-            listeners = await self._without_blankets(listeners, survey["elements"])
+            listeners = await self._without_blankets(listeners, survey.elements)
             await self._note_listeners(listeners)
             await self._note_delegation(listeners)
         finally:
@@ -112,7 +112,7 @@ class Discovery:
                 "Page.getResourceContent", frameId=self._frame_id, url=url
             )
             if not sheet["base64Encoded"] and len(sheet["content"]) <= _LONGEST_SHEET:
-                await self._world.call("noteForeignSheet", url, sheet["content"])
+                await self._world.page.note_foreign_sheet(url, sheet["content"])
 
     async def _resolve(self, nodes: Iterable[int]) -> dict[int, Json]:
         """As CallArguments, without those that have been collected."""

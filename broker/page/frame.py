@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 from ..cdp.connection import CdpError, Channel, Json
 from ..errors import PageChanged
+from .api import WALKS, typed
 from .calls import Calls
 from .discovery import Discovery
 from .shared import Shared
@@ -33,6 +33,9 @@ class Frame:
         self._installing = asyncio.Lock()
         self._world: World | None = None
         self._discovery: Discovery | None = None
+        self.page = typed(self._call)
+        # The same, without asking the debugger before a walk.
+        self.page_as_known = typed(self._call_as_it_is)
         self.loader_id = ""
         # Whether it shows the browser's error page.
         self.failed = False
@@ -81,19 +84,19 @@ class Frame:
                 self.forget_world()
             raise PageChanged from error
 
-    async def call(self, name: str, *args: object) -> Any:
-        """One of the calls in payloads/api.js."""
-        for may_retry in (True, False):
-            try:
-                async with self.world() as world:
-                    return await world.call(name, *args)
-            except PageChanged as error:
-                if not (may_retry and str(error.__cause__).startswith(_NEVER_RAN)):
-                    raise
+    async def _call(self, name: str, args: tuple[object, ...]) -> object:
+        if name in WALKS:
+            async with self.world():
+                if self._discovery:
+                    await self._discovery.refresh(self.loader_id, not self.loading)
+        return await self._call_as_it_is(name, args)
 
-    async def read(self, name: str, *args: object) -> Any:
-        """A call that walks the page, and so needs to know of its listeners and closed roots."""
-        async with self.world():
-            if self._discovery:
-                await self._discovery.refresh(self.loader_id, not self.loading)
-        return await self.call(name, *args)
+    async def _call_as_it_is(self, name: str, args: tuple[object, ...]) -> object:
+        try:
+            async with self.world() as world:
+                return await world.call(name, args)
+        except PageChanged as error:
+            if not str(error.__cause__).startswith(_NEVER_RAN):
+                raise
+        async with self.world() as world:
+            return await world.call(name, args)

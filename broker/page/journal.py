@@ -13,7 +13,11 @@ _MOST_HELD = 200
 # A page can make any number of these, so a reply takes a few of each.
 _MOST_REPORTED = {event_pb2.EVENT_KIND_REQUEST_FAILED: 3, event_pb2.EVENT_KIND_PAGE_ERROR: 2}
 _MOST_OF_OTHER_KINDS = 10
-_INCIDENTAL = {event_pb2.EVENT_KIND_HINT, event_pb2.EVENT_KIND_RECOVERED}
+_INCIDENTAL = {
+    event_pb2.EVENT_KIND_HINT,
+    event_pb2.EVENT_KIND_RECOVERED,
+    event_pb2.EVENT_KIND_SHOWN_BRIEFLY,
+}
 
 
 class Journal:
@@ -21,6 +25,20 @@ class Journal:
         self.mask = secrets.mask
         self._events: dict[object, Event] = {}
         self._overflow = 0
+        # Counts events. Each waiting event that a step may have caused is here with its count.
+        self.serial = 0
+        self._effects: dict[object, int] = {}
+        # The keys of events that have come with no step under way, as a failing poll's do.
+        self._background: dict[object, None] = {}
+        self._in_step = False
+
+    @contextmanager
+    def during_step(self) -> Iterator[None]:
+        self._in_step = True
+        try:
+            yield
+        finally:
+            self._in_step = False
 
     def __bool__(self) -> bool:
         return bool(self._events)
@@ -31,6 +49,7 @@ class Journal:
         """An event replaces an unreported one with the same `key`, which is its text by default."""
         key = key or text
         self._events.pop(key, None)
+        self._classify(kind, key)
         if kind in _MOST_REPORTED and len(self._events) >= _MOST_HELD:
             self._overflow += 1
             return
@@ -61,9 +80,19 @@ class Journal:
     def kinds(self) -> set[int]:
         return {event.kind for event in self._events.values()}
 
-    def has_effects(self) -> bool:
-        """Whether it holds anything that an action may have brought about."""
-        return bool(self.kinds() - _INCIDENTAL)
+    def _classify(self, kind: EventKind.ValueType, key: object) -> None:
+        self.serial += 1
+        if kind in _MOST_REPORTED and not self._in_step:
+            self._background[key] = None
+        if kind not in _INCIDENTAL and key not in self._background:
+            self._effects[key] = self.serial
+        for table in (self._background, self._effects):
+            if len(table) > 2 * _MOST_HELD:
+                del table[next(iter(table))]
+
+    def has_effects(self, since: int) -> bool:
+        """Whether it holds anything after that `serial` that a step may have brought about."""
+        return any(at > since and key in self._events for key, at in self._effects.items())
 
     @contextmanager
     def reporting(self, most_bytes: int = 2000) -> Iterator[list[Event]]:

@@ -41,9 +41,9 @@ async def child_of(tab: Tab, parent: Frame, number: int) -> Frame | None:
 
 async def _search(tab: Tab, place: Place, number: int) -> Place | None:
     frame = place.frame
-    if await frame.call("has", number):
+    if await frame.page.has(number):
         return place
-    for holder in await frame.call("frames"):
+    for holder in await frame.page.frames():
         with contextlib.suppress(PageChanged, NotHere, TimeoutError):
             async with asyncio.timeout(FRAME_SECONDS):
                 child = await child_of(tab, frame, holder)
@@ -57,9 +57,13 @@ async def _search(tab: Tab, place: Place, number: int) -> Place | None:
     return None
 
 
-async def locate(browser: Browser, tab: Tab, number: int) -> Place:
+def require_given(browser: Browser, number: int) -> None:
     if not 0 < number < browser.shared.next_number:
         raise UnknownNumber(number=number)
+
+
+async def locate(browser: Browser, tab: Tab, number: int) -> Place:
+    require_given(browser, number)
     if place := await _search(tab, Place(tab.main), number):
         return place
     for other in list(browser.tabs.values()):

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import itertools
+import re
 import time
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -18,6 +19,7 @@ from .journal import Journal
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
+_LOGIN_HINT = "the server asks for an HTTP login; give it with `session emulate --auth`"
 _MOST_REQUESTS = 1000
 _MOST_BYTES = 16 << 20
 _MOST_URL_CHARACTERS = 16_000
@@ -127,6 +129,11 @@ def _body_of(sent: Json) -> bytes | None:
     return b"".join(base64.b64decode(one["bytes"]) for one in entries)
 
 
+def _asks_for_a_login(headers: dict[str, str]) -> bool:
+    challenges = (value for name, value in headers.items() if name.lower() == "www-authenticate")
+    return any(re.match(r"(?i)basic|digest|ntlm|negotiate", value) for value in challenges)
+
+
 def _weight(told: Json) -> int:
     return sum(map(len, told.get("headers", {}).values()))
 
@@ -187,6 +194,8 @@ class Network:
             case "responseReceivedExtraInfo":
                 wire = {"headers": params["headers"], "statusCode": params["statusCode"]}
                 self.chain(cdp_id, _weight(wire)).wire_responses.append(wire)
+                if params["statusCode"] == 401 and _asks_for_a_login(params["headers"]):
+                    self._journal.add(event_pb2.EVENT_KIND_HINT, _LOGIN_HINT)
             case "responseReceived" if request:
                 request.channel = channel
                 self._respond(request, params["response"], params["hasExtraInfo"])

@@ -16,7 +16,9 @@ from .frame import Frame
 from .grammar import inline
 from .locate import FRAME_SECONDS, child_of
 from .tab import Tab
+from .values import Box, Mark
 
+_SIDES = ("x", "y", "width", "height")
 _LONGEST_SIDE = 30_000
 _MOST_PIXELS = 100_000_000
 _PAPER_INCHES = {"a4": (8.27, 11.69), "letter": (8.5, 11)}
@@ -51,21 +53,21 @@ async def screenshot(browser: Browser, request: ScreenshotRequest) -> bytes:
     except CdpError as error:
         raise CaptureFailed(cause=inline(str(error))) from error
     if marks:
-        png = await tab.main.call("drawMarks", png, shown, marks)
+        png = await tab.main.page.draw_marks(png, Box(*(shown[side] for side in _SIDES)), marks)
     return base64.b64decode(png)
 
 
 async def _revealed(browser: Browser, tab: Tab, request: ScreenshotRequest) -> Json:
     place, found = await elements.take(browser, tab, request.element)
-    path = [(place.frame, found["element"][0]), *place.holders]
+    path = [(place.frame, found.element.number), *place.holders]
     for frame, number in reversed(path):
-        await frame.call("reveal", number)
+        await frame.page.reveal(number)
     for frame, _ in path:
-        await frame.call("nextFrame")
-    box = await elements.box_in_tab(place, found["element"][0])
-    if min(box["width"], box["height"]) < 1:
-        raise ElementHidden(element=found["text"])
-    return box
+        await frame.page.next_frame()
+    box = await elements.box_in_tab(place, found.element.number)
+    if min(box.width, box.height) < 1:
+        raise ElementHidden(element=found.text)
+    return {side: getattr(box, side) for side in _SIDES}
 
 
 def _bounded(browser: Browser, box: Json) -> Json:
@@ -79,16 +81,14 @@ def _bounded(browser: Browser, box: Json) -> Json:
     return box | {"width": width, "height": height}
 
 
-async def _marks(tab: Tab, frame: Frame, beyond: bool) -> list[Json]:
-    marks: list[Json] = await frame.read("marks", beyond)
-    for holder in [mark["number"] for mark in marks if mark["isFrame"]]:
+async def _marks(tab: Tab, frame: Frame, beyond: bool) -> list[Mark]:
+    marks = await frame.page.marks(beyond)
+    for holder in [mark.number for mark in marks if mark.is_frame]:
         with contextlib.suppress(PageChanged, TimeoutError):
             async with asyncio.timeout(FRAME_SECONDS):
                 if (child := await child_of(tab, frame, holder)) and not child.failed:
-                    inner = await frame.call(
-                        "throughFrame", holder, await _marks(tab, child, False)
-                    )
-                    marks += [mark for mark in inner if mark["inside"]]
+                    inner = await frame.page.through_frame(holder, await _marks(tab, child, False))
+                    marks += [mark for mark in inner if mark.inside]
     return marks
 
 

@@ -20,6 +20,7 @@ from .locate import locate
 from .pause import GIVEN, HELD, paused
 from .script_source import named, source_of
 from .tab import Tab
+from .values import Target
 
 MOST_RESULT_MEGABYTES = 64
 _GROUP = "browserd-script"
@@ -94,7 +95,7 @@ class _Script:
         self._frame.channel.post("Runtime.releaseObjectGroup", objectGroup=_GROUP)
 
     async def _element(self, number: int) -> Json:
-        current = (await self._frame.call("take", {"number": number}))["element"][0]
+        current = (await self._frame.page.take(Target(number=number))).element.number
         async with self._frame.world() as world:
             node = (await world.describe(current))["backendNodeId"]
         return _argument(await self._value("DOM.resolveNode", backendNodeId=node))
@@ -199,7 +200,7 @@ class _Script:
         )
         async with self._frame.world() as world:
             await world.hand_over([one["node"]["backendNodeId"] for one in nodes])
-        lines = await self._frame.read("mentionHanded")
+        lines = await self._frame.page.mention_handed()
         return re.sub(
             rf'"{self._mark}(\d+)"',
             lambda found: orjson.dumps(lines[int(found[1]) - 1]).decode(),

@@ -3,8 +3,12 @@
 import html.entities
 import json
 import re
+import secrets
 from collections.abc import Callable
 from urllib.parse import quote, quote_plus
+
+from .fragments import Fragments
+from .values import SecretDigests
 
 MASK = "***"
 _MOST_SECRETS = 200
@@ -46,6 +50,8 @@ def _spellings(character: str) -> str:
         encoded.append(f"&{entity};")
     escaped = "\\/" if character == "/" else json.dumps(character, ensure_ascii=False)[1:-1]
     plain = {re.escape(escaped): None, re.escape(character): None}
+    # A reply puts a backslash before whatever could be read as its grammar.
+    plain[rf"\\{re.escape(character)}"] = None
     return f"(?:(?i:{'|'.join(encoded + [r'[+]'] * (character == ' '))})|{'|'.join(plain)})"
 
 
@@ -71,12 +77,39 @@ def _masks(secret: str) -> tuple[re.Pattern[str], ...]:
     return re.compile(as_value), re.compile(as_word)
 
 
+def _digest(text: str, multipliers: tuple[int, int]) -> tuple[int, int, int]:
+    """As payloads/mask.js works it out."""
+    units = memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
+    first = second = 0
+    for unit in units:
+        first = (first * multipliers[0] + unit) % 2**32
+        second = (second * multipliers[1] + unit) % 2**32
+    return len(units), first, second >> 24
+
+
 class Secrets:
     def __init__(self) -> None:
         self._known: dict[str, tuple[re.Pattern[str], ...]] = {}
         # So that a secret inside another does not leave the rest of that one showing.
         self._longest_first: list[tuple[re.Pattern[str], ...]] = []
         self._keep: Callable[[list[str]], None] = lambda _: None
+        self._fragments = Fragments([])
+        self._multipliers = secrets.randbits(32) | 1, secrets.randbits(32) | 1
+        self._digests: SecretDigests | None = None
+        # Goes up with each new secret.
+        self.version = 0
+
+    def knows(self, text: str) -> bool:
+        return text.strip()[:_MOST_CHARACTERS] in self._known
+
+    def digests(self) -> SecretDigests:
+        """For pages, which mask a secret before they cut or escape the text around it."""
+        if not self._digests:
+            whole = [one for one in self._known if _DISTINCTIVE.fullmatch(one)]
+            forms = {form for one in whole for form in (one, one.upper(), quote(one, "!*'()"))}
+            digests = sorted((_digest(form, self._multipliers) for form in forms), reverse=True)
+            self._digests = SecretDigests(self._multipliers, digests)
+        return self._digests
 
     def keep_with(self, keep: Callable[[list[str]], None]) -> None:
         """Gives it all the secrets, now and whenever there is a new one."""
@@ -95,18 +128,20 @@ class Secrets:
             self._known[one] for one in sorted(self._known, key=len, reverse=True)
         ]
         if is_new:
+            self.version += 1
+            self._digests, self._fragments = None, Fragments(self._known)
             self._keep(list(self._known))
 
     def mask(self, text: str) -> str:
         for in_pages, _ in self._longest_first:
             text = in_pages.sub(MASK, text)
-        return text
+        return self._fragments.replace(text, MASK)
 
     def scrub(self, text: str) -> str:
         """For traffic and logs, where a short secret is masked wherever it stands as a word."""
         for _, in_traffic in self._longest_first:
             text = in_traffic.sub(MASK, text)
-        return text
+        return self._fragments.replace(text, MASK)
 
     def scrub_sent(self, text: str) -> str:
         """For a URL or a request's body, where a field's name can tell a password too."""

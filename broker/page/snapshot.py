@@ -2,21 +2,23 @@
 
 import asyncio
 import shlex
+from dataclasses import dataclass, field
 
 from browserd.v1 import event_pb2
-from browserd.v1.snapshot_pb2 import Element, SnapshotRequest, SnapshotResponse
+from browserd.v1.snapshot_pb2 import Element, Snapshot, SnapshotRequest, SnapshotResponse
 
-from ..cdp.connection import Json
 from ..errors import BadRequest, DialogOpen, PageChanged
-from . import journal, views
+from . import journal, messages, views
 from .browser import Browser
 from .grammar import inline, size_of
 from .locate import locate
 from .secrets import Secrets
 from .shared import Shared
+from .values import Described, ViewOptions
 
 DEFAULT_BYTES = 8000
 _FEWEST_BYTES = 500
+_BYTES_FOR_A_MESSAGE = 1500
 _PARSING_SECONDS = 2
 _MARKS = ["[Start of page]", "[End of page]"]
 # The journal key of the latest word on what has not finished.
@@ -24,14 +26,30 @@ PENDING = "pending"
 CAPTCHA = "a CAPTCHA is showing, which needs a person"
 
 
-def element_of(described: list[object], secrets: Secrets) -> Element:
-    """From a `Described` of payloads/types.d.ts."""
-    fields: Json = dict(zip(("number", "kind", "name", "states", "is_new"), described, strict=True))
-    fields["name"] = secrets.mask(fields["name"])
-    fields["states"] = {
-        name: "" if value is True else secrets.mask(str(value)) for name, value in fields["states"]
-    }
-    return Element(**fields)
+@dataclass
+class Reading:
+    """A snapshot before it is text, with its secrets masked."""
+
+    snapshot: Snapshot
+    events: list[event_pb2.Event]
+    header: str
+    body: list[str] = field(default_factory=list)
+    # After a step, as `Shown` has them.
+    news: list[str] = field(default_factory=list)
+    digest: int = 0
+
+
+def element_of(described: Described, secrets: Secrets) -> Element:
+    return Element(
+        number=described.number,
+        kind=described.kind,
+        name=secrets.mask(described.name),
+        states={
+            name: "" if value is True else secrets.mask(str(value))
+            for name, value in described.states
+        },
+        is_new=described.is_new,
+    )
 
 
 def note_dialog(shared: Shared) -> None:
@@ -45,19 +63,17 @@ def note_dialog(shared: Shared) -> None:
         shared.journal.add(kind, text, "dialog", type=dialog.type, message=dialog.message[:2000])
 
 
-def _options(request: SnapshotRequest) -> Json:
-    options: Json = {
-        "text": request.readable_text,
-        "urls": request.urls,
-        "elements": not request.text_only,
-    }
+def _options(request: SnapshotRequest) -> ViewOptions:
+    options = ViewOptions(
+        text=request.readable_text, urls=request.urls, elements=not request.text_only
+    )
     within = f" --in {request.within}" if request.HasField("within") else ""
     if within:
-        options["within"] = request.within
+        options.within = request.within
     if request.HasField("find"):
-        options["find"] = request.find
+        options.find = request.find
         pattern = shlex.quote(request.find) if len(request.find) < 60 else "REGEX"
-        options["findAll"] = f"--all{within} --find {inline(pattern)}"
+        options.find_all = f"--all{within} --find {inline(pattern)}"
     return options
 
 
@@ -71,9 +87,17 @@ async def take(
     browser: Browser, request: SnapshotRequest, budget: int, settled: bool = False
 ) -> SnapshotResponse:
     """`settled` says that the page has already been given its time to load."""
+    found = await read(browser, request, budget, after_step=settled)
+    text = "\n".join([found.header, *map(journal.line, found.events), *found.body])
+    return SnapshotResponse(snapshot=found.snapshot, events=found.events, text=text)
+
+
+async def read(
+    browser: Browser, request: SnapshotRequest, budget: int, after_step: bool
+) -> Reading:
     while True:
         try:
-            return await _attempt(browser, request, budget, settled)
+            return await _attempt(browser, request, budget, after_step)
         except PageChanged:
             await asyncio.sleep(0.01)
         except DialogOpen:
@@ -81,55 +105,59 @@ async def take(
 
 
 async def _attempt(
-    browser: Browser, request: SnapshotRequest, budget: int, settled: bool
-) -> SnapshotResponse:
+    browser: Browser, request: SnapshotRequest, budget: int, after_step: bool
+) -> Reading:
     shared = browser.shared
     tab = await browser.current()
     await tab.arrived()
-    if not settled and not await shared.until(
+    if not after_step and not await shared.until(
         lambda: tab.parsed or tab.obstacle(), _PARSING_SECONDS
     ):
         shared.journal.add(event_pb2.EVENT_KIND_PENDING, "still loading", PENDING)
     options = _options(request)
+    options.after_step = after_step
     frame = tab.main
-    if "within" in options:
-        frame = (await locate(browser, tab, request.within)).frame
-    options["header"] = tab.url if tab.main.failed or frame is not tab.main else ""
-    whole = not options.keys() & {"within", "find"} and not request.readable_text
+    if options.within is not None:
+        frame = (await locate(browser, tab, options.within)).frame
+    options.header = tab.url if tab.main.failed or frame is not tab.main else ""
+    whole = options.within is None and options.find is None and not request.readable_text
     marks = _MARKS if whole else []
     note_dialog(shared)
     with shared.journal.reporting(min(2000, budget // 3) or 2000) as events:
-        notes = [journal.line(event) for event in events]
-        room = budget and budget - size_of([*notes, *marks])
-        view = await views.read(tab, frame, options, room)
-        if view.captcha and whole:
-            note = event_pb2.Event(kind=event_pb2.EVENT_KIND_HINT, text=CAPTCHA)
-            events.append(note)
-            notes.append(journal.line(note))
-            view = await views.read(tab, frame, options, room and room - size_of(notes[-1:]))
+
+        async def fitted() -> views.View:
+            options.budget = budget and max(
+                1, budget - size_of([*map(journal.line, events), *marks])
+            )
+            return await views.read(tab, frame, options)
+
+        view = await fitted()
+        # What reading brought to light takes room from what was read.
+        late = [messages.event_for(shared.secrets.mask(text)) for text in view.missed_messages]
+        late = late[: (budget or DEFAULT_BYTES) // _BYTES_FOR_A_MESSAGE]
+        late += [event_pb2.Event(kind=event_pb2.EVENT_KIND_HINT, text=CAPTCHA)] * (
+            view.captcha and whole
+        )
+        if late:
+            events += late
+            view = await fitted()
     browser.shown_tab = tab.number
-    body = [line["text"] for line in view.lines]
-    if "find" in options and not body:
-        body = ["(no match)"]
+    tab.has_content |= bool(view.lines)
     mask = shared.secrets.mask
-    reply = SnapshotResponse(
-        events=events, text=mask("\n".join([view.header, *notes, *marks[:1], *body, *marks[1:]]))
-    )
-    reply.snapshot.title, reply.snapshot.url = mask(view.title), mask(view.url)
-    reply.snapshot.cut = view.cut
+    body = [line.text for line in view.lines] or ["(no match)"] * (options.find is not None)
+    snapshot = Snapshot(title=mask(view.title), url=mask(view.url), cut=view.cut)
     if not request.text_only:
-        described = (element for line in view.lines for element in line["elements"])
-        reply.snapshot.elements.extend(element_of(one, shared.secrets) for one in described)
-    return reply
+        described = (element for line in view.lines for element in line.elements)
+        snapshot.elements.extend(element_of(one, shared.secrets) for one in described)
+    body = [*marks[:1], *map(mask, body), *marks[1:]]
+    return Reading(snapshot, events, mask(view.header), body, view.news, view.digest)
 
 
-async def _behind_dialog(browser: Browser) -> SnapshotResponse:
+async def _behind_dialog(browser: Browser) -> Reading:
     """The page cannot be read until its dialog is answered."""
     shared = browser.shared
     title, url = map(shared.secrets.mask, await browser.title_and_url())
     note_dialog(shared)
     with shared.journal.reporting() as events:
-        lines = [f"{inline(title)} | {inline(url)}", *map(journal.line, events)]
-        reply = SnapshotResponse(events=events, text="\n".join(lines))
-    reply.snapshot.title, reply.snapshot.url, reply.snapshot.cut = title, url, True
-    return reply
+        snapshot = Snapshot(title=title, url=url, cut=True)
+        return Reading(snapshot, events, f"{inline(title)} | {inline(url)}")

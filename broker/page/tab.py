@@ -50,6 +50,9 @@ class Tab:
         self.frames: dict[str, Frame] = {}
         self.main = self.frame(self.target_id, channel)
         self.closed = self.crashed = False
+        self.is_closing = False
+        # Whether a snapshot has found anything in it, as in a blank popup that its opener writes.
+        self.has_content = False
         # It has shown a document that it must not, and is being closed.
         self._forbidden = False
         # The request for the next document, while it is being fetched.

@@ -3,12 +3,13 @@
 import asyncio
 from typing import Any
 
-import orjson
+import msgspec
 
 from browserd.payloads import function as payload
 
 from ..cdp.connection import CdpError, Channel, Json, parse
 from ..errors import BrokerError, Internal
+from .api import typed
 from .calls import Calls
 from .console import thrown
 from .grammar import inline
@@ -29,6 +30,8 @@ class World:
         self.context_id = context_id
         self._handle = handle
         self._confirmed = shared.next_number
+        self._secrets_version = 0
+        self.page = typed(self.call)
 
     @classmethod
     async def install(
@@ -61,24 +64,28 @@ class World:
         )
         return _result(reply)
 
-    async def call(self, name: str, *args: object) -> Any:
-        shared = self._shared
+    async def call(self, name: str, args: tuple[object, ...]) -> object:
+        shared, secrets = self._shared, self._shared.secrets
+        version = secrets.version
         request = {
             "name": name,
             "args": args,
             "next": shared.next_number,
             "confirmed": self._confirmed,
+            "secrets": secrets.digests() if version != self._secrets_version else None,
         }
-        result = await self.invoke("call", {"value": orjson.dumps(request).decode()})
+        result = await self.invoke("call", {"value": msgspec.json.encode(request).decode()})
         answer = parse(result["value"].encode())
-        self._confirmed = answer["next"]
+        self._confirmed, self._secrets_version = answer["next"], version
         shared.next_number = max(shared.next_number, answer["next"])
         if "refusal" in answer:
             facts = {
-                key: value if key in _FORMATTED else inline(str(value), 240)
+                key: value if key in _FORMATTED else inline(secrets.mask(str(value)), 240)
                 for key, value in answer["facts"].items()
             }
-            raise BrokerError.by_reason[answer["refusal"]](**facts)
+            refusal = BrokerError.by_reason[answer["refusal"]](**facts)
+            refusal.is_refusal_by_page = True
+            raise refusal
         return answer["value"]
 
     async def describe(self, number: int) -> Json:

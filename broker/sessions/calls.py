@@ -9,7 +9,7 @@ from browserd.v1.files_pb2 import PrintPdfRequest, ScreenshotRequest
 from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 
 from ..actions import act, tabs
-from ..errors import BrowserLost, StorageFailed, TabCrashed, Timeout
+from ..errors import BrowserLost, NoDialog, StorageFailed, TabCrashed, Timeout
 from ..page import pictures, snapshot
 from ..page.deadline import DEFAULT_MS, Deadline
 from . import policies, tracing
@@ -81,13 +81,15 @@ async def _answer_out_of_turn(
 ) -> ActResponse:
     """The call that has the turn reports what follows from the answer."""
     async with session.until_ended():
-        done = await tabs.answer(session.shared, request.steps[0].dialog)
+        if not (running := session.host.running):
+            raise NoDialog
+        done = await tabs.answer(running.browser, request.steps[0].dialog)
     answer = request.steps[0].dialog
     # The text is not known to be no secret.
     tracing.note(
         session, "dialog", done.text, {"accept": answer.accept, "cut": answer.HasField("text")}
     )
-    reply = ActResponse(outcomes=[Outcome(text=done.text)], text=f"ok {done.text}")
+    reply = ActResponse(outcomes=[Outcome(text=done.text, verb="dialog")], text=f"ok {done.text}")
     del request.steps[0]
     if request.steps:
         rest = await perform(session, request, deadline)

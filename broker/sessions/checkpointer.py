@@ -132,15 +132,15 @@ class Checkpointer:
         shared = self._browser.shared
         tab = self._browser.tabs.get(shared.current_tab)
         held = shared.storage.size(tab.number, origin_of(tab.url)) if tab else 0
-        if tab and not tab.navigation and held < _MOST_REREAD_CHARACTERS:
-            await self._read(tab)
-        await self.save_or_warn(logins_only=True)
+        rereads = tab and not tab.navigation and held < _MOST_REREAD_CHARACTERS
+        await self.save_or_warn(logins_only=True, reread=tab if rereads else None)
 
-    async def save(self, logins_only: bool = False) -> None:
+    async def save(self, logins_only: bool = False, reread: Tab | None = None) -> None:
         """Writes nothing if nothing has changed; with `logins_only`, if only the tabs have."""
         async with self._saving:
             shared = self._browser.shared
-            cookies = await self.cookies(thorough=not logins_only)
+            storage = self._read(reread) if reread else asyncio.sleep(0)
+            cookies, _ = await asyncio.gather(self.cookies(thorough=not logins_only), storage)
             tabs = [
                 SavedTab(number, tab.safe_url, tab.posted, shared.storage.session.get(number, {}))
                 for number, tab in self._browser.tabs.items()
@@ -159,9 +159,9 @@ class Checkpointer:
             self._saved_logins, self._saved_tabs, self._latest_is_good = logins, places, True
             shared.journal.withdraw(NOT_SAVED)
 
-    async def save_or_warn(self, logins_only: bool = False) -> None:
+    async def save_or_warn(self, logins_only: bool = False, reread: Tab | None = None) -> None:
         try:
-            await self.save(logins_only)
+            await self.save(logins_only, reread)
         except StorageFailed as error:
             self.warn(error.facts["cause"])
 

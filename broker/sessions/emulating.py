@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+from typing import Literal
 
 import orjson
 
@@ -25,6 +26,7 @@ with sync_playwright() as playwright:
     print(json.dumps(playwright.devices))
 """
 _devices: dict[str, Json] = {}
+_EXAMPLES: dict[Literal["locale", "timezone"], str] = {"locale": "de-DE", "timezone": "Asia/Tokyo"}
 
 
 def check_viewport(viewport: Viewport) -> None:
@@ -116,9 +118,9 @@ async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
                 problem="a login needs its site: give --origin, as https://example.com"
             )
         wanted.http_auth.origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
-    for name, example in (("locale", "de-DE"), ("timezone", "Asia/Tokyo")):
+    for name, example in _EXAMPLES.items():
         if given := getattr(changes, name):
-            if not (proper := await tab.main.call("canonical", name, given.strip())):
+            if not (proper := await tab.main.page.canonical(name, given.strip())):
                 raise BadRequest(problem=f"{quoted(given, 60)} is not a {name} such as {example}")
             setattr(wanted, name, proper)
 

@@ -13,6 +13,7 @@ from browserd.v1.run_pb2 import RunRequest, RunResponse
 
 from ..cdp.connection import Json
 from ..errors import AlreadyDone, BadRequest, BrokerError, OutcomeUnknown, SessionDamaged
+from ..page.secrets import Secrets
 from . import files
 
 Reply = TypeVar("Reply", ActResponse, RunResponse)
@@ -36,7 +37,26 @@ def _fingerprint(request: ActRequest | RunRequest) -> str:
             if (verb := step.WhichOneof("verb")) in ("fill", "type", "dialog", "upload"):
                 getattr(step, verb).ClearField("file_ids" if verb == "upload" else "text")
         essence = bare.SerializeToString(deterministic=True)
-    return hashlib.sha256(essence).hexdigest()[:16]
+    return _hash(essence)
+
+
+def _texts(request: ActRequest | RunRequest) -> list[str]:
+    """What `_fingerprint` leaves out."""
+    if isinstance(request, RunRequest):
+        return [request.source, request.params_json]
+    return [step.fill.text or step.type.text or step.dialog.text for step in request.steps]
+
+
+def _digests(request: ActRequest | RunRequest, secrets: Secrets) -> list[str | None]:
+    """Of its texts, once it is known which are secrets. Those get None."""
+    return [
+        None if secrets.knows(text) or secrets.scrub_sent(text) != text else _hash(text.encode())
+        for text in _texts(request)
+    ]
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _packed(reply: ActResponse | RunResponse) -> str | None:
@@ -45,9 +65,14 @@ def _packed(reply: ActResponse | RunResponse) -> str | None:
 
 
 class Ledger:
-    """An entry has `request`; then `ended`; and, while it is recent, `reply` or `error`."""
+    """An entry has `request`; then `ended` and `texts`; and while recent, `reply` or `error`."""
 
-    def __init__(self, folder: Path, publish: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, folder: Path, publish: Callable[[], Awaitable[None]], secrets: Secrets
+    ) -> None:
+        self._secrets = secrets
+        # By request id, a hash of all its texts, secrets too, which is never written down.
+        self._whole: dict[str, str] = {}
         self._path = folder / FILE
         self._publish = publish
         self._entries: dict[str, Json] | None = None
@@ -67,6 +92,7 @@ class Ledger:
         entries = self._load()
         for key in list(entries)[:-_MOST_IDS]:
             del entries[key]
+            self._whole.pop(key, None)
         for entry in list(entries.values())[:-_MOST_ANSWERS]:
             entry.pop("reply", None)
             entry.pop("error", None)
@@ -85,8 +111,12 @@ class Ledger:
         if len(key) > _LONGEST_ID:
             raise BadRequest(problem=f"a request id can have {_LONGEST_ID} characters at most")
         entries = self._load()
+        whole = _hash(repr(_texts(request)).encode())
         if key in entries:
-            return _answer_again(entries[key], _fingerprint(request), kind)
+            if self._whole.get(key, whole) != whole or not _is_same(entries[key], request):
+                raise BadRequest(problem="this request id was used for a different request")
+            return _answer_again(entries[key], kind)
+        self._whole[key] = whole
         entry: Json = {"request": _fingerprint(request)}
         entries[key] = entry
         try:
@@ -97,6 +127,7 @@ class Ledger:
         try:
             reply = await perform()
             entry |= {"ended": True, "reply": _packed(reply)}
+            entry["texts"] = _digests(request, self._secrets)
             return reply
         except BrokerError as error:
             if error.harmless:
@@ -114,9 +145,13 @@ class Ledger:
                 await self._save()
 
 
-def _answer_again(entry: Json, fingerprint: str, kind: type[Reply]) -> Reply:
-    if entry["request"] != fingerprint:
-        raise BadRequest(problem="this request id was used for a different request")
+def _is_same(entry: Json, request: ActRequest | RunRequest) -> bool:
+    texts = zip(entry.get("texts", []), _texts(request), strict=False)
+    same_texts = all(digest in (None, _hash(text.encode())) for digest, text in texts)
+    return bool(same_texts and entry["request"] == _fingerprint(request))
+
+
+def _answer_again(entry: Json, kind: type[Reply]) -> Reply:
     if entry.get("error"):
         reason, facts, message, partial = entry["error"]
         error = BrokerError.by_reason[reason](**facts)

@@ -6,8 +6,8 @@ from browserd.v1.event_pb2 import Event
 from browserd.v1.run_pb2 import FinishScriptRequest, RunRequest, RunResponse
 from browserd.v1.session_pb2 import GetCdpUrlResponse
 
-from ..actions.acting import Acting, Done
 from ..actions.recording import Recording, scrubbed
+from ..actions.step import Outcome, StepContext
 from ..errors import BrowserLost, DialogOpen
 from ..errors.policy import CdpNotAllowed
 from ..errors.scripts import NotReadOnly
@@ -46,8 +46,7 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
                 value = await _run_traced(running.browser, request, deadline)
             except NotReadOnly as error:
                 if policy.scripts == "read-only":
-                    advice = "Or leave out --read-only."
-                    error.message = error.message.replace(advice, _READ_ONLY)
+                    raise NotReadOnly(_READ_ONLY) from error
                 raise
         return RunResponse(json=value, events=events_of(session))
 
@@ -59,19 +58,21 @@ async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline)
     if not request.read_only:
         browser.shared.screen.require_agent()
     await browser.current()
-    acting = Acting(browser, deadline)
-    recording, done = Recording(acting), list[Done]()
+    step = StepContext(browser, deadline)
+    recording, done = Recording(browser), list[Outcome]()
     given = {"source": request.source} | (
         {"params": request.params_json} if request.params_json else {}
     )
     try:
-        with recording.other("script", scrubbed(given, browser.shared.secrets), done) as record:
-            await acting.tab.arrived()
+        with recording.other(
+            step, "script", scrubbed(given, browser.shared.secrets), done
+        ) as record:
+            await step.tab.arrived()
             for number in request.elements:
-                await acting.take(Target(number=number))
+                await step.take(Target(number=number))
             value, is_statements = await script.run(browser, request)
             record["args"] |= {"statements": True} if is_statements else {}
-            done.append(Done(f"ran {inline(request.file_name) or 'a script'}"))
+            done.append(Outcome(f"ran {inline(request.file_name) or 'a script'}"))
     finally:
         # A read in a named tab is a Playwright script's, which is traced as a whole.
         if not (request.target_id and request.read_only):

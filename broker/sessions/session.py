@@ -34,7 +34,7 @@ class Session:
         capacity.members.add(self)
         self.name = host.record.name
         self.shared = host.shared
-        self.ledger = Ledger(host.folder, host.publish)
+        self.ledger = Ledger(host.folder, host.publish, host.shared.secrets)
         self.nudges = Nudges()
         self.ended = False
         self._turns = asyncio.Lock()
@@ -236,6 +236,6 @@ async def _is_needed(browser: Browser) -> bool:
         return True
     for frame in [frame for tab in browser.tabs.values() for frame in tab.frames.values()]:
         with contextlib.suppress(BrokerError, TimeoutError):
-            if await asyncio.wait_for(frame.call("hasUnsentInput"), _ANSWER_SECONDS):
+            if await asyncio.wait_for(frame.page.has_unsent_input(), _ANSWER_SECONDS):
                 return True
     return False

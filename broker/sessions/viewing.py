@@ -10,11 +10,12 @@ from browserd.v1 import view_pb2 as api
 from browserd.v1.act_pb2 import ActRequest, Step, Wait
 
 from ..actions import keyboard, keys, tabs
-from ..actions.acting import SWEPT_AWAY, Acting, Done
-from ..actions.recording import Recording
+from ..actions.input import Input
 from ..actions.report import Report
+from ..actions.runner import Runner
+from ..actions.step import SWEPT_AWAY, Outcome
 from ..cdp.connection import CdpError
-from ..errors import BadRequest, BrowserLost, NoSuchTab
+from ..errors import BadRequest, BrowserLost, NoDialog, NoSuchTab
 from ..errors.view import HandoffWaiting, NobodyCame, NotInControl
 from ..page.browser import Browser
 from ..page.deadline import DEFAULT_MS, Deadline
@@ -114,7 +115,9 @@ async def control(session: Session, request: api.ControlRequest) -> None:
         if screen.handoff and not screen.handoff.answer.done():
             screen.handoff.answer.set_result(request.done[:_LONGEST_TEXT])
     elif kind == "dialog":
-        await tabs.answer(session.shared, request.dialog)
+        if not (running := session.host.running):
+            raise NoDialog
+        await tabs.answer(running.browser, request.dialog)
     elif running := session.host.running:
         # The page has the input, even if it is too busy to say so.
         with contextlib.suppress(*SWEPT_AWAY, CdpError, TimeoutError):
@@ -125,24 +128,23 @@ async def control(session: Session, request: api.ControlRequest) -> None:
 
 
 async def _send(browser: Browser, request: api.ControlRequest) -> None:
-    await browser.current()
-    acting = Acting(browser, Deadline(DEFAULT_MS))
+    input = Input(await browser.current())
     match request.WhichOneof("input"):
         case "tab":
             if request.tab not in browser.tabs:
                 raise NoSuchTab(tab=request.tab)
             browser.use(browser.tabs[request.tab])
         case "key":
-            await keyboard.strike(acting, keys.parse(request.key))
+            await keyboard.strike(input, keys.parse(request.key))
         case "text":
-            await acting.input("insertText", text=request.text)
+            await input.text(request.text)
         case "mouse":
-            await _point(acting, request.mouse)
+            await _point(browser, input, request.mouse)
         case _:
             raise BadRequest(problem="the request names no input")
 
 
-async def _point(acting: Acting, mouse: api.MouseInput) -> None:
+async def _point(browser: Browser, input: Input, mouse: api.MouseInput) -> None:
     numbers = mouse.at.x, mouse.at.y, mouse.wheel.x, mouse.wheel.y
     if (
         mouse.kind not in _MOUSE
@@ -150,10 +152,9 @@ async def _point(acting: Acting, mouse: api.MouseInput) -> None:
         or not all(map(math.isfinite, numbers))
     ):
         raise BadRequest(problem="that is not an event of the mouse")
-    if not (shown := acting.shared.screen.frame.get("metadata")):
+    if not (shown := browser.shared.screen.frame.get("metadata")):
         raise BadRequest(problem="no picture of this tab has been shown yet")
-    await acting.input(
-        "dispatchMouseEvent",
+    await input.mouse(
         type=_MOUSE[mouse.kind],
         x=mouse.at.x * shown["deviceWidth"] / shown["pageScaleFactor"],
         y=mouse.at.y * shown["deviceHeight"] / shown["pageScaleFactor"],
@@ -189,14 +190,14 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
         screen.handoff = None
     async with simple_call(session, 0, "reading the page", "The person has finished.") as running:
         await running.browser.current()
-        acting = Acting(running.browser, Deadline(DEFAULT_MS))
-        recording, done = Recording(acting), list[Done]()
+        runner = Runner(running.browser, Deadline(DEFAULT_MS))
+        outcome = Outcome("a person pressed Done")
         # An answer may be a code, so the trace does not have it.
-        with recording.other("handoff", {"reason": reason}, done):
-            done.append(Done("a person pressed Done"))
-        recording.write()
-        done[0].text += f", and answered {quoted(answer, 4 * _LONGEST_TEXT)}" if answer else ""
+        with runner.recording.other(runner.step, "handoff", {"reason": reason}, runner.outcomes):
+            runner.outcomes.append(outcome)
+        runner.recording.write()
+        outcome.notes += [f", and answered {quoted(answer, 4 * _LONGEST_TEXT)}"] * bool(answer)
         # As after a wait, every change is of interest.
-        report = Report(acting, ActRequest(steps=[Step(wait=Wait())]), done)
+        report = Report(runner, ActRequest(steps=[Step(wait=Wait())]))
         await report.read_page(DEFAULT_BYTES)
         return api.HandoffResponse(answer=answer, result=report.finish(session.nudges))

@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 
 from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import Click, Press, Step, Target, TextEntry
 
 from ..actions import keyboard, pointer, text
-from ..actions.acting import Acting, Done
-from ..actions.recording import Recording
-from ..actions.settle import settle
+from ..actions.runner import Runner
+from ..actions.step import Outcome, StepContext
 from ..errors import FocusRefused, NotHere, PageChanged, StaleNumber
 from ..errors.vault import LoginDiverted, LoginIncomplete, NoLoginForm, NoSuchEntry
 from ..page.grammar import inline
@@ -28,15 +28,10 @@ _READ_IT = "Read what the page says."
 
 
 class Filling:
-    """Appends each step that it performs to `done`."""
-
-    def __init__(
-        self, acting: Acting, vault: Vault, done: list[Done], recording: Recording
-    ) -> None:
-        self._recording = recording
-        self._acting = acting
+    def __init__(self, runner: Runner, vault: Vault) -> None:
+        self._runner = runner
+        self._browser = runner.browser
         self._vault = vault
-        self._done = done
         # Of "user name", "password" and "code".
         self._entered: list[str] = []
         # The field of a form that asked for the user name alone.
@@ -63,7 +58,7 @@ class Filling:
         found = [one for one in await self._forms(bool, sign_up=True) if one.origin != "null"]
         if not found:
             raise NoLoginForm(form="form for a new password")
-        form = next((one for one in found if one.frame is self._acting.tab.main), found[0])
+        form = next((one for one in found if one.frame is self._runner.step.tab.main), found[0])
         entry = await self._vault.with_pending(checked_origin(form.origin), user, form.room)
         self._mask(await self._vault.entries(), entry.origin)
         self._hint_pending(entry, "nothing was submitted; once the site has taken it")
@@ -77,18 +72,18 @@ class Filling:
     def _mask(self, entries: list[Entry], origin: str) -> None:
         for entry in entries:
             for secret in entry.secrets() if entry.origin == origin else ():
-                self._acting.shared.secrets.add(secret)
+                self._browser.shared.secrets.add(secret)
 
     def _hint_pending(self, entry: Entry, when: str) -> None:
         hint = f"the password of {entry} is pending: {when}, run `session vault confirm "
-        self._acting.shared.journal.add(event_pb2.EVENT_KIND_HINT, f"{hint}{entry.origin}`")
+        self._browser.shared.journal.add(event_pb2.EVENT_KIND_HINT, f"{hint}{entry.origin}`")
 
     async def _forms(
         self, enough: Callable[[list[Form]], bool], sign_up: bool = False
     ) -> list[Form]:
-        ends = time.monotonic() + self._acting.deadline.spare(_PATIENCE_SECONDS)
+        ends = time.monotonic() + self._runner.deadline.spare(_PATIENCE_SECONDS)
         while True:
-            found = await forms.find(self._acting, sign_up)
+            found = await forms.find(self._browser, sign_up)
             if enough(found) or time.monotonic() >= ends:
                 return found
             await asyncio.sleep(_POLL_SECONDS)
@@ -110,41 +105,25 @@ class Filling:
         await self._submit(form)
 
     async def _enter(self, form: Form, fields: list[int], what: str, value: str) -> None:
-        acting = self._acting
-        acting.begin_step(await acting.browser.current())
-        gate = FieldGate(acting, form, fields, what)
-        step = TextEntry(target=Target(number=fields[0]), text=value, secret=what != "user name")
-        verb = text.type_text if len(fields) > 1 else text.fill
+        gate = FieldGate(form, fields, what)
+        entry = TextEntry(target=Target(number=fields[0]), text=value, secret=what != "user name")
+        entry.variable = what.upper() * entry.secret
+        asked, verb = (
+            (Step(type=entry), text.type_text) if len(fields) > 1 else (Step(fill=entry), text.fill)
+        )
         try:
-            step.variable = what.upper() * step.secret
-            with self._recording.step(
-                Step(type=step) if len(fields) > 1 else Step(fill=step), self._done
-            ):
-                self._done.append(await verb(acting, step, gate))
+            await self._runner.perform(asked, lambda step: verb(step, entry, gate))
         except (FocusRefused, NotHere, PageChanged, StaleNumber):
             raise gate.diverted() from None
         self._entered.append(what)
 
     async def _submit(self, filled: Form) -> None:
         """Unless the page has moved on by itself, as many do at a code's last digit."""
-        acting = self._acting
-        for form in await forms.find(acting, sign_up=False):
-            if not _same_step(form, filled):
-                continue
-            acting.begin_step(await acting.browser.current())
-            click = Click(target=Target(number=form.submit))
-            step = Step(click=click) if form.submit else Step(press=Press(key="Enter"))
-            with self._recording.step(step, self._done):
-                if form.submit:
-                    done = await pointer.click(acting, click)
-                else:
-                    last = form.code[-1] if form.code else form.password or form.user
-                    if not await form.frame.call("admit", last, form.origin, {"focus": True}):
-                        raise LoginIncomplete(problem="the form was not submitted", advice=_READ_IT)
-                    acting.frame = form.frame
-                    done = await keyboard.press(acting, step.press)
-                self._done.append(done)
-                await settle(acting)
+        for form in await forms.find(self._browser, sign_up=False):
+            if _same_step(form, filled):
+                click = Click(target=Target(number=form.submit))
+                asked = Step(click=click) if form.submit else Step(press=Press(key="Enter"))
+                await self._runner.perform(asked, partial(_send, form, asked))
 
     def _asks_for(self, form: Form) -> str:
         """Empty if it is no part of this login."""
@@ -171,7 +150,7 @@ class Filling:
                 return form
             problem = f"the login form is still there after the {self._entered[-1]}"
             raise LoginIncomplete(problem=problem, advice=_READ_IT)
-        main = (await self._acting.browser.current()).main
+        main = (await self._browser.current()).main
         for form in found:
             if (form.password or form.code) and (form.frame is main or not has_proved):
                 what = f"the next form belongs to {inline(form.origin)}"
@@ -182,6 +161,16 @@ class Filling:
                 problem=problem, advice=f"{_READ_IT} Run it again once one shows."
             )
         return None
+
+
+async def _send(form: Form, asked: Step, step: StepContext) -> Outcome:
+    if form.submit:
+        return await pointer.click(step, asked.click)
+    last = form.code[-1] if form.code else form.password or form.user
+    if not await form.frame.page.admit(last, form.origin, True, ""):
+        raise LoginIncomplete(problem="the form was not submitted", advice=_READ_IT)
+    step.frame = form.frame
+    return await keyboard.press(step, asked.press)
 
 
 def _same_step(now: Form, before: Form) -> bool:

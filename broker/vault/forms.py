@@ -2,41 +2,30 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
 
-from ..actions.acting import Acting
+import msgspec
+
+from ..actions.step import StepContext
 from ..errors import NotHere, PageChanged, TabClosed
 from ..errors.vault import LoginDiverted
+from ..page.browser import Browser
 from ..page.frame import Frame
 from ..page.locate import FRAME_SECONDS, child_of
 from ..page.tab import Tab
+from ..page.values import LoginForm
 
 _MOST_FRAMES = 30
 
 
-@dataclass(frozen=True)
-class Form:
-    """As payloads/login.js finds it. Fields are element numbers, and 0 where there is none."""
-
+class Form(LoginForm):
     frame: Frame
     document: str
-    # "null" for a sandboxed frame, which so matches no entry.
-    origin: str
-    rank: int
-    user: int
-    user_hints: str
-    password: int
-    # The fields for a new password, and how long it may be.
-    fresh: list[int]
-    room: int
-    code: list[int]
-    submit: int
 
 
-async def find(acting: Acting, sign_up: bool) -> list[Form]:
+async def find(browser: Browser, sign_up: bool) -> list[Form]:
     """The likeliest first, and among equals the outermost."""
     while True:
-        tab = await acting.browser.current()
+        tab = await browser.current()
         await tab.arrived()
         with contextlib.suppress(PageChanged, TabClosed):
             return sorted(await _in_tab(tab, sign_up), key=lambda form: -form.rank)
@@ -48,10 +37,11 @@ async def _in_tab(tab: Tab, sign_up: bool) -> list[Form]:
     holders: list[tuple[Frame, int]] = []
 
     async def read(frame: Frame) -> None:
-        found = await frame.read("findLogin", sign_up)
-        if found.get("form"):
-            forms.append(Form(frame, frame.loader_id, **found["form"]))
-        holders.extend((frame, number) for number in found["frames"])
+        found = await frame.page.find_login(sign_up)
+        if found.form:
+            fields = msgspec.structs.asdict(found.form)
+            forms.append(Form(**fields, frame=frame, document=frame.loader_id))
+        holders.extend((frame, number) for number in found.frames)
 
     await read(tab.main)
     for _ in range(_MOST_FRAMES):
@@ -68,19 +58,18 @@ async def _in_tab(tab: Tab, sign_up: bool) -> list[Form]:
 class FieldGate:
     """Lets text into these fields of the form's own document, and nowhere else."""
 
-    def __init__(self, acting: Acting, form: Form, fields: list[int], what: str) -> None:
-        self._acting = acting
+    def __init__(self, form: Form, fields: list[int], what: str) -> None:
         self._form = form
         self._fields = fields
         self._what = what
         self.allows_keys = what != "password"
 
-    async def insert(self, text: str) -> None:
+    async def insert(self, step: StepContext, text: str) -> None:
         # Asked first without the text, so that it is not even sent to another site's process.
         await self._check(self._fields[0], focus=False)
-        self._acting.sent, self._acting.settled = True, False
         async with self._form.frame.world() as world:
-            admitted = await world.call("admit", self._fields[0], self._form.origin, {"text": text})
+            entering = world.page.admit(self._fields[0], self._form.origin, False, text)
+            admitted = await step.input.in_page(entering)
         if not admitted:
             raise self.diverted()
 
@@ -90,7 +79,7 @@ class FieldGate:
 
     async def _check(self, field: int, focus: bool) -> None:
         with contextlib.suppress(PageChanged):
-            if await self._form.frame.call("admit", field, self._form.origin, {"focus": focus}):
+            if await self._form.frame.page.admit(field, self._form.origin, focus, ""):
                 return
         raise self.diverted()
 

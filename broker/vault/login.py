@@ -3,8 +3,8 @@
 from browserd.v1.act_pb2 import ActRequest, ActResponse
 from browserd.v1.vault_pb2 import LoginRequest
 
-from ..actions.acting import Acting, Done
 from ..actions.report import Report
+from ..actions.runner import Runner
 from ..errors import BrokerError
 from ..page.browser import Browser
 from ..page.deadline import DEFAULT_MS, Deadline
@@ -31,20 +31,19 @@ async def _perform(
     session: Session, browser: Browser, vault: Vault, request: LoginRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
-    acting = Acting(browser, deadline, patient=bool(request.timeout_ms))
-    done: list[Done] = []
+    runner = Runner(browser, deadline, patient=bool(request.timeout_ms))
     session.shared.screen.require_agent()
-    report = Report(acting, ActRequest(text_only=request.text_only), done)
-    filling = Filling(acting, vault, done, report.recording)
+    report = Report(runner, ActRequest(text_only=request.text_only))
+    filling = Filling(runner, vault)
     try:
         async with deadline.enforce(browser, "the login", "Check with `session snapshot`."):
             await (filling.sign_up if request.sign_up else filling.log_in)(request.user)
             await report.read_page(DEFAULT_BYTES)
     except BrokerError as error:
-        if done or acting.sent:
+        if runner.has_acted:
             await report.read_after_failure()
         error.partial = report.finish(session.nudges, failed=True)
         raise
     finally:
-        report.recording.write()
+        runner.recording.write()
     return report.finish(session.nudges)

@@ -1,16 +1,16 @@
 """The session that the agent works in, and the commands that it runs there."""
 
 import contextlib
-import json
-import re
 import secrets
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
+from google.protobuf.message import Message
 
+from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.session_pb2 import Policy, StartSessionRequest
 
 from ..commands import act, capture, inspecting, lifecycle, reading, scripts, tracing, vault, view
@@ -45,29 +45,67 @@ _MOST_PRINTED_BYTES = 10_000
 
 @dataclass(frozen=True)
 class Output:
+    """What a command printed, for the model, and the same as data, for the agent's own use."""
+
     code: int
     out: str
     err: str
+    replies: tuple[Message, ...] = ()
+    failure: Failure | None = None
+
+    @classmethod
+    def of_failure(cls, failure: Failure) -> "Output":
+        return cls(failure.code, "", f"error {failure.reason}: {failure.message}", (), failure)
 
     @property
     def text(self) -> str:
         return "\n".join(filter(None, [self.out, self.err])) or "(nothing)"
 
+    @property
+    def gist(self) -> str:
+        """The line that says the most."""
+        return Output.of_failure(self.failure).err if self.failure else self.text.partition("\n")[0]
+
+    @property
+    def notes(self) -> list[str]:
+        events = (event for reply in self.replies for event in getattr(reply, "events", ()))
+        return [f"<sys>{event.text}</sys>" for event in events]
+
+    @property
+    def brief(self) -> str:
+        """What is still worth knowing of it when it is old: what was done, and what that led to."""
+        acts = [reply for reply in self.replies if isinstance(reply, ActResponse)]
+        done = [f"ok {outcome.text}" for reply in acts for outcome in reply.outcomes]
+        lines = [self.text.partition("\n")[0], *done, *self.notes, self.gist]
+        return "\n".join(dict.fromkeys(lines))
+
     def require(self) -> "Output":
         if self.code:
-            found = re.search(r"(?ms)^error (\w+): (.*)", self.err)
-            reason, message = found.groups() if found else ("CLIENT_FAILED", self.text)
-            raise Failure(reason, message, Exit(self.code))
+            raise self.failure or Failure("CLIENT_FAILED", self.text, Exit(self.code))
         return self
 
 
 @dataclass
-class _Watched(Captured):
-    on_warning: Callable[[str], bool] | None = None
+class _Kept(Captured):
+    replies: list[Message] = field(default_factory=list)
+    failure: Failure | None = None
+    on_handoff: Callable[[str], None] | None = None
 
-    def warn(self, text: str) -> None:
-        if not (self.on_warning and self.on_warning(text)):
-            super().warn(text)
+    @property
+    def wants_data(self) -> bool:
+        return True
+
+    def keep(self, result: Message | Failure) -> None:
+        if isinstance(result, Failure):
+            self.failure = result
+            self.replies += [result.partial] if result.partial else []
+        else:
+            self.replies.append(result)
+
+    def await_person(self, url: str) -> None:
+        """The URL holds a secret, so the model does not get it."""
+        if self.on_handoff:
+            self.on_handoff(url)
 
 
 class Browser:
@@ -84,22 +122,21 @@ class Browser:
         clock: Clock,
         *arguments: str,
         folder: Path | None = None,
-        on_warning: Callable[[str], bool] | None = None,
+        on_handoff: Callable[[str], None] | None = None,
     ) -> Output:
-        """`on_warning` gets each at once, and keeps it out of the output by giving True."""
-        call = _Watched.of(self._caller, list(arguments))
-        call.folder, call.on_warning = folder or call.folder, on_warning
+        """`on_handoff` gets the URL at which a person is awaited."""
+        call = _Kept.of(self._caller, list(arguments))
+        call.folder, call.on_handoff = folder or call.folder, on_handoff
         with tempfile.TemporaryFile() as prints:
             # A Python script's own output goes to it.
             call.stderr = prints.fileno()
             code = clock.wait(lambda: run(PROGRAM, call), call.cancel)
             prints.seek(0)
             printed = prints.read(_MOST_PRINTED_BYTES).decode(errors="replace").strip()
-        return Output(
-            code, "\n".join(call.printed), "\n".join(filter(None, [printed, *call.warned]))
-        )
+        warned = "\n".join(filter(None, [printed, *call.warned]))
+        return Output(code, "\n".join(call.printed), warned, tuple(call.replies), call.failure)
 
-    def open(self, clock: Clock, last_url: str) -> str:
+    def open(self, clock: Clock, last_url: str) -> Output:
         """Gives the page. `last_url` is for a browser of its own, if the caller gave no other."""
         # Only a caller who says how to start a session of that name gets a new one.
         bare = StartSessionRequest(session=self.name, policy=Policy())
@@ -109,8 +146,8 @@ class Browser:
             if page.code == Exit.UNAVAILABLE:
                 page.require()
             self.is_open = True
-            return page.text
-        request = StartSessionRequest(session=self.name, text_only=True)
+            return page
+        request = StartSessionRequest(session=self.name)
         if self.is_own:
             request.expire_seconds = _ABANDONED_SECONDS
         request.MergeFrom(self._request)
@@ -121,13 +158,13 @@ class Browser:
         reply = clock.wait(lambda: start_session(call, request), call.cancel)
         self.is_open = True
         if reply.attached and request.url and reply.session.url != request.url:
-            return self.run(clock, "act", "goto", "--", request.url).require().text
-        return reply.text
+            return self.run(clock, "act", "goto", "--", request.url).require()
+        return Output(0, reply.text, "", (reply,))
 
     def url(self) -> str:
-        listed = self.run(Clock(), "list", "--json")
-        sessions = [] if listed.code else json.loads(listed.out)["sessions"]
-        return next((str(one["url"]) for one in sessions if one["name"] == self.name), "")
+        replies = self.run(Clock(), "list").replies
+        sessions = (one for reply in replies for one in getattr(reply, "sessions", ()))
+        return next((str(one.url) for one in sessions if one.name == self.name), "")
 
     def save_proof(self, path: Path) -> Path | None:
         failed = self.run(Clock(), "screenshot", f"--timeout={_PROOF_MS}", str(path)).code

@@ -35,6 +35,8 @@ class Message:
     call_id: str = ""
     failed: bool = False
     png: bytes = b""
+    # What stands for its text once it is old, if not the text itself.
+    brief: str = ""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ..errors import Failure, FileFailed, Usage
 from ..home import Home
 from ..invocation import Invocation
 from . import transcript as transcripts
-from .browser import Browser
+from .browser import Browser, Output
 from .buying_words import is_purchase
 from .clock import Clock
 from .consulting import Consulting
@@ -90,7 +90,7 @@ class Errand:
         # What the user types during a run.
         self.steering: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def _begin(self, task: str, clock: Clock) -> str:
+    def _begin(self, task: str, clock: Clock) -> Output:
         """Gives the page."""
         transcript, browser = self._transcript, self._browser
         is_another = bool(transcript.messages) and transcript.session != browser.name
@@ -104,7 +104,7 @@ class Errand:
         transcript.say(f"The task: {task}" if task else "Go on with the task.")
         page = browser.open(clock, transcript.url)
         transcript.session = browser.name
-        transcript.say(f"{_NEW_BROWSER * is_another} The page now:\n{untrusted(page)}".strip())
+        transcript.say(f"{_NEW_BROWSER * is_another} The page now:\n{untrusted(page.text)}".strip())
         return page
 
     def run(self, task: str, interrupt: threading.Event | None = None) -> Result:

@@ -19,7 +19,7 @@ from .purchases import Marks
 from .results import Ended, Turn, one_line
 from .settings import Settings
 from .toolbox import Claim, Outcome, Toolbox, as_text, final_answer
-from .transcript import Transcript, size_of, untrusted, unwrapped
+from .transcript import Transcript, size_of, untrusted
 
 _NOTED_STEPS = (5, 2)
 _MOST_CHECKS = 3
@@ -30,12 +30,6 @@ _CALL_AS_TEXT = re.compile(
 )
 _NO_CALL = "That was text, and no tool was called. Make a real tool call."
 _EMPTY = "That reply was empty. Call a tool."
-
-
-def _gist(text: str) -> str:
-    """The line of a result that says the most."""
-    lines = unwrapped(text).split("\n")
-    return next((line for line in reversed(lines) if line.startswith("error ")), lines[0])
 
 
 class Run:
@@ -144,7 +138,7 @@ class Run:
                 continue
             self.tool_calls += 1
             outcome = self.toolbox.perform(call)
-            gist = _gist(outcome.text or (outcome.claim.answer if outcome.claim else ""))
+            gist = outcome.gist or outcome.text or (outcome.claim.answer if outcome.claim else "")
             self._settings.tell(f"{self.steps} {call.name}: {one_line(gist)}")
             if outcome.claim:
                 skipping = "an answer was given before it"
@@ -163,7 +157,12 @@ class Run:
 
     def _record(self, call: ToolCall, outcome: Outcome) -> None:
         result = Message(
-            "tool", outcome.text, call_id=call.id, failed=outcome.failed, png=outcome.png
+            "tool",
+            outcome.text,
+            call_id=call.id,
+            failed=outcome.failed,
+            png=outcome.png,
+            brief=outcome.brief,
         )
         self._transcript.messages.append(result)
 

@@ -1,13 +1,14 @@
 """Asking a person: by the caller's handler, or else in the live view."""
 
-import json
+from typing import cast
+
+from browserd.v1.view_pb2 import HandoffResponse
 
 from ..errors import Exit, Failure
-from .browser import Browser
+from .browser import Browser, Output
 from .clock import Clock
 from .results import one_line, printable
 from .settings import Settings
-from .transcript import untrusted
 
 _LONGEST_QUESTION = 2000
 
@@ -18,21 +19,19 @@ class People:
         self._settings = settings
         self._clock = clock
 
-    def hand_off(self, reason: str) -> tuple[str, str]:
+    def hand_off(self, reason: str) -> tuple[str, Output]:
         """Gives their answer, and what has changed on the page."""
 
-        def show_url(line: str) -> bool:
-            """It holds a secret, so the model does not get it."""
-            if is_url := line.startswith("<sys>waiting for a person"):
-                self._settings.tell(
-                    f"the agent asks: {one_line(reason, _LONGEST_QUESTION)}\n{line}"
-                )
-            return is_url
+        def show_url(url: str) -> None:
+            question = one_line(reason, _LONGEST_QUESTION)
+            self._settings.tell(
+                f"the agent asks: {question}\n<sys>waiting for a person at {url}</sys>"
+            )
 
-        line = "handoff", "--json", "--", reason[:_LONGEST_QUESTION]
-        output = self._browser.run(self._clock, *line, on_warning=show_url).require()
-        reply = json.loads(output.out)
-        return reply["answer"], untrusted(reply["result"]["text"])
+        line = "handoff", "--", reason[:_LONGEST_QUESTION]
+        output = self._browser.run(self._clock, *line, on_handoff=show_url).require()
+        reply = cast(HandoffResponse, output.replies[0])
+        return reply.answer, Output(0, reply.result.text, "", (reply.result,))
 
     def ask(self, question: str) -> str:
         if not self._settings.ask:

@@ -10,6 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from google.protobuf.message import Message
+
+from browserd.v1.act_pb2 import ActResponse
+from browserd.v1.inspect_pb2 import InspectResponse
+from browserd.v1.session_pb2 import StartSessionResponse
+from browserd.v1.snapshot_pb2 import Element, SnapshotResponse
+
 from ..errors import Exit, Failure
 from .browser import Output
 from .buying_words import buys
@@ -18,15 +25,12 @@ from .transcript import Purchase
 
 Step = dict[str, Any]
 
-_ELEMENT = re.compile(
-    r'(?<!\\)\[(\d+)\]<([\w-]{1,40}+)(?:[^">\n]|"(?:[^"\\\n]|\\.)*"){0,2000}+>(.{0,300}?) />'
-)
-_CLICKED = re.compile(r"(?m)^ok (?:double-)?clicked (.*)")
 _LITERAL = re.compile(r"""(?<=['"`])[^'"`\n]{1,100}(?=['"`])""")
 _SENDS = re.compile(
     r"click|submit|dispatchEvent|\.(press|tap)\(|\b(POST|PUT|PATCH)\b|sendBeacon", re.I
 )
 _SUBMITTING_KEYS = ("enter", "return", "space", " ")
+_WITH_A_SNAPSHOT = (ActResponse, SnapshotResponse, StartSessionResponse)
 _MOST_NAMES = 20_000
 _LOOK_FIRST = "Look for proof of it with snapshot, inspect, goto or links"
 
@@ -53,6 +57,10 @@ def _target_of(step: Step) -> str:
     return str(step["args"][0]) if "click" in step["verb"] and step.get("args") else ""
 
 
+def _did_nothing(failure: Failure) -> bool:
+    return failure.code == Exit.USAGE or failure.facts.get("acted") == "no"
+
+
 def _refusal(reason: str, message: str) -> Failure:
     return Failure(reason, f"{message}.", Exit.FAILED)
 
@@ -74,18 +82,31 @@ class Guard:
         self._names: dict[str, str] = {}
         self._in_sight = False
 
-    def read(self, output: str) -> None:
-        state = self._state
-        for _, kind, name in _ELEMENT.findall("\n".join(_CLICKED.findall(output))):
-            if kind != "a" and not state.doubted:
-                state.last_button = name
-            if buys(name):
-                state.note_submission(name)
-        if "\n[Start of page]\n" in output or len(self._names) > _MOST_NAMES:
-            self._names, self._in_sight = {}, False
-        for number, kind, name in _ELEMENT.findall(output):
-            self._names[number] = name
-            self._in_sight |= kind != "a" and buys(name)
+    def read(self, output: Output, is_whole_page: bool = True) -> None:
+        """`is_whole_page` says whether a snapshot in it is of more than a part."""
+        for reply in output.replies:
+            outcomes = reply.outcomes if isinstance(reply, ActResponse) else []
+            for one in outcomes:
+                if one.verb in ("click", "dblclick") and one.HasField("element"):
+                    self._note_click(one.element)
+            elements = [one.element for one in outcomes]
+            if isinstance(reply, ActResponse):
+                elements += [element for change in reply.changes for element in change.elements]
+            if isinstance(reply, InspectResponse):
+                elements.append(reply.element.element)
+            elif isinstance(reply, _WITH_A_SNAPSHOT) and reply.HasField("snapshot"):
+                if is_whole_page or len(self._names) > _MOST_NAMES:
+                    self._names, self._in_sight = {}, False
+                elements += reply.snapshot.elements
+            for element in elements:
+                self._names[str(element.number)] = element.name
+                self._in_sight |= element.kind != "a" and buys(element.name)
+
+    def _note_click(self, element: Element) -> None:
+        if element.kind != "a" and not self._state.doubted:
+            self._state.last_button = element.name
+        if buys(element.name):
+            self._state.note_submission(element.name)
 
     def _admit(self, what: str, name: str, may_buy: bool, marks: Marks) -> None:
         """`name` is that of the control, if it is known. Raises a Failure to refuse."""
@@ -121,16 +142,18 @@ class Guard:
                 raise _refusal("NOT_AGAIN", f"a reload may order again. {_LOOK_FIRST}")
             return []
         # A button may have been renamed since it was shown.
-        seen = self._look(target).text if target else ""
-        name = found[3] if (found := _ELEMENT.match(seen)) else ""
+        seen = self._look(target) if target else Output(0, "", "")
+        details = (one.element for one in seen.replies if isinstance(one, InspectResponse))
+        found = next((one.element for one in details), None)
+        name = found.name if found else ""
         if name and buys(name) and step["verb"] == "dblclick":
             raise _refusal("NOT_AGAIN", "a double click may order twice, so use click")
         is_near = (state.suspected or self._in_sight) and not (name or is_marked)
         what = f"click “{name}”" if name else f"do {json.dumps(step, ensure_ascii=False)}"
         self._admit(what, name, buys(name) or is_near, marks)
-        if is_marked and found and found[2] != "a":
+        if is_marked and found and found.kind != "a":
             state.note_submission(name)
-        return [line for line in seen.split("\n") if line.startswith("<sys>")]
+        return seen.notes
 
     def act(
         self, steps: list[Step], marks: Marks, perform: Callable[[list[Step], bool], Output]
@@ -142,7 +165,9 @@ class Guard:
         starts = [at for at, step in enumerate(steps) if _is_trigger(step) or not at]
         is_named = any(buys(self._names.get(_target_of(step), "")) for step in steps)
         is_marked = marks.purchase and not is_named
-        outs, errs, code = [], [], 0
+        outs: list[str] = []
+        errs: list[str] = []
+        replies: list[Message] = []
         for start, end in zip(starts, [*starts[1:], len(steps)], strict=True):
             before = copy.deepcopy(state)
             try:
@@ -152,16 +177,18 @@ class Guard:
                     errs += self._admit_step(steps[start], marks, is_marked)
                 output = perform(steps[start:end], end == len(steps))
             except Failure as failure:
-                output = Output(failure.code, "", f"error {failure.reason}: {failure.message}")
+                output = Output.of_failure(failure)
                 state.become(before)
-            if "Nothing was done" in output.err and not re.search(r"(?m)^ok ", output.out):
+            if output.failure and _did_nothing(output.failure):
                 state.become(before)
             outs.append(output.out)
             errs.append(output.err)
-            self.read(output.out)
-            if code := output.code:
+            replies += output.replies
+            self.read(output)
+            if output.code:
                 break
-        return Output(code, *("\n".join(filter(None, lines)) for lines in (outs, errs)))
+        out, err = ("\n".join(filter(None, lines)) for lines in (outs, errs))
+        return Output(output.code, out, err, tuple(replies), output.failure)
 
     def script(self, source: str, marks: Marks) -> None:
         """Raises a Failure if it must not run. One that only reads is no purchase."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from ..errors import Failure, Usage
+from ..errors import Exit, Failure, Usage
 from ..invocation import Invocation
 from ..scripts.inputs import read_script
 from ..tools import arguments
@@ -22,7 +22,7 @@ from .people import People
 from .purchases import Guard, Marks, Step
 from .results import Ended
 from .settings import Settings
-from .transcript import Transcript, untrusted
+from .transcript import Transcript, brief_of, untrusted
 from .workspace import Workspace
 
 _MOST_RESULT_CHARACTERS = 40_000
@@ -43,6 +43,9 @@ class Outcome:
     failed: bool = False
     png: bytes = b""
     claim: Claim | None = None
+    # The line that says the most, and what is kept when the result is old, where not all of it.
+    gist: str = ""
+    brief: str = ""
 
 
 def as_text(value: object) -> str:
@@ -62,6 +65,11 @@ def _bounded(text: str) -> str:
         return text
     half = _MOST_RESULT_CHARACTERS // 2
     return f"{text[:half]}\n… {excess} characters were left out here. Ask for less.\n{text[-half:]}"
+
+
+def _outcome_of(output: Output, claim: Claim | None = None) -> Outcome:
+    text = untrusted(_bounded(output.text))
+    return Outcome(text, bool(output.code), b"", claim, output.gist, brief_of(output.brief, text))
 
 
 def _parsed(call: ToolCall) -> dict[str, Any]:
@@ -120,12 +128,13 @@ class Toolbox:
 
     def _call_function(self, function: Callable[..., object], given: dict[str, Any]) -> Outcome:
         try:
-            return Outcome(untrusted(_bounded(as_text(function(**given)))))
+            output = Output(0, as_text(function(**given)), "")
         except (Failure, Ended):
             raise
         except Exception as error:  # noqa: BLE001 - the caller's own tool may raise anything.
-            message = f"error TOOL_FAILED: {type(error).__name__}: {error}"
-            return Outcome(untrusted(_bounded(message)), failed=True)
+            message = f"{type(error).__name__}: {error}"
+            output = Output.of_failure(Failure("TOOL_FAILED", message, Exit.FAILED))
+        return _outcome_of(output)
 
     def _built_in(self, name: str, given: dict[str, Any]) -> Outcome:
         marks = Marks(given.pop("purchase", False), given.pop("again", False))
@@ -136,9 +145,7 @@ class Toolbox:
             case "ask":
                 return Outcome(f"The user answered: {self._people.ask(given['question'])}")
             case "handoff":
-                changes = self._people.hand_off(given["reason"])[1]
-                self.guard.read(changes)
-                return Outcome(changes)
+                return self._shown(self._people.hand_off(given["reason"])[1])
             case "screenshot":
                 return self._photograph(given)
             case "act":
@@ -148,7 +155,9 @@ class Toolbox:
         if "name" in given or "output" in given:
             copy = given.get("output") or Path(given.get("name", "")).name
             given["output"] = str(arguments.inside(self._folder, copy, "written"))
-        return self._shown(self._command(self._line(name, given)))
+        output = self._command(self._line(name, given))
+        self.guard.read(output, is_whole_page=not given.keys() & {"in", "within", "find", "text"})
+        return _outcome_of(output)
 
     @property
     def _folder(self) -> Path:
@@ -176,8 +185,8 @@ class Toolbox:
         return self._shown(self.guard.act(given["steps"], marks, perform))
 
     def _shown(self, output: Output, claim: Claim | None = None) -> Outcome:
-        self.guard.read(output.out)
-        return Outcome(untrusted(_bounded(output.text)), bool(output.code), claim=claim)
+        self.guard.read(output)
+        return _outcome_of(output, claim)
 
     def _check_steps(self, steps: list[Step]) -> None:
         for step in steps:

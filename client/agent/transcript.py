@@ -20,7 +20,6 @@ _BATCH_CHARACTERS = 60_000
 _WHOLE_TURNS = 3
 _SHORT_CHARACTERS = 400
 _CHARACTERS_OF_A_PICTURE = 5000
-_TELLING_LINE = re.compile(r"ok |error |<sys>")
 _UNKNOWN = (
     "The run was cut off. This call may or may not have taken effect: look before you repeat it."
 )
@@ -31,8 +30,11 @@ def untrusted(text: str) -> str:
     return f"<{_TAG}>\n{text}\n</{_TAG}>"
 
 
-def unwrapped(text: str) -> str:
-    return text.removeprefix(f"<{_TAG}>\n").replace(f"\n</{_TAG}>", "")
+def brief_of(kept: str, whole: str) -> str:
+    """What stands for a result once it is old; empty if it is short enough to stay."""
+    if len(whole) <= _SHORT_CHARACTERS:
+        return ""
+    return f"{untrusted(kept[:_SHORT_CHARACTERS])}\n(The rest of this older result was removed.)"
 
 
 def size_of(messages: list[Message]) -> int:
@@ -41,12 +43,15 @@ def size_of(messages: list[Message]) -> int:
 
 def _shortened(message: Message) -> Message:
     """The same for ever, so that the prompt up to it stays cached."""
-    text = message.text
-    if message.role == "tool" and text.startswith(f"<{_TAG}>") and len(text) > _SHORT_CHARACTERS:
-        first, *rest = unwrapped(text).split("\n")
-        kept = "\n".join([first, *filter(_TELLING_LINE.match, rest)])[:_SHORT_CHARACTERS]
-        text = f"{untrusted(kept)}\n(The rest of this older result was removed.)"
-    return dataclasses.replace(message, text=text, png=b"", private={})
+    return dataclasses.replace(message, text=message.brief or message.text, png=b"", private={})
+
+
+def _with_brief(message: Message) -> Message:
+    """A run that an earlier release saved has none, so the start of each result serves."""
+    if message.role != "tool" or message.brief or not message.text.startswith(f"<{_TAG}>"):
+        return message
+    first = message.text.removeprefix(f"<{_TAG}>\n").partition("\n")[0]
+    return dataclasses.replace(message, brief=brief_of(first, message.text))
 
 
 class Purchase(msgspec.Struct):
@@ -141,6 +146,7 @@ def load(invocation: Invocation, path: Path) -> Transcript:
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         message = f"{path} is not a saved run: {cause}. Nothing was started."
         raise Failure("BAD_TRANSCRIPT", message, Exit.USAGE) from None
+    transcript.messages = [*map(_with_brief, transcript.messages)]
     transcript.compacted = max(0, min(transcript.compacted, len(transcript.messages)))
     transcript.answer_open_calls()
     return transcript

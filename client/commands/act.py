@@ -89,7 +89,7 @@ def act(invocation: Invocation, words: list[str], until: str, quiet: bool, reque
         quiet=quiet,
         request_id=request_id,
         timeout_ms=invocation.timeout_ms,
-        text_only=not invocation.json,
+        text_only=not invocation.wants_data,
     )
     pauses = sum(abs(step.wait.seconds) for step in request.steps)
     reply = broker.call(broker.browser.Act, request, min(pauses, 1e6))

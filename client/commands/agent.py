@@ -252,7 +252,7 @@ def check_models(invocation: Invocation, flags: dict[str, Any]) -> list[Finding]
     except Failure as failure:
         # The variables may be set for another program.
         is_ok = failure.reason == "EXTRA_MISSING" and not choice
-        detail, _, fix = failure.message.replace(" Nothing was started.", "").partition(". ")
+        detail, fix = failure.facts.get("cause", failure.message), failure.facts.get("fix", "")
         return [Finding(subject="model", ok=is_ok, detail=detail, fix=fix)]
     from ..agent.models.probing import probe
 

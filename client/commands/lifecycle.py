@@ -41,7 +41,7 @@ def start(invocation: Invocation, name: str | None, **flags: Any) -> None:
     _choose(invocation, name)
     request = start_request(**flags)
     request.session, request.timeout_ms = invocation.session, invocation.timeout_ms
-    request.text_only = not invocation.json
+    request.text_only = not invocation.wants_data
     reply = start_session(invocation, request)
     show(invocation, reply, reply.text)
 

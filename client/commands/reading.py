@@ -49,7 +49,7 @@ def snapshot(
         urls=urls,
         max_bytes=max_bytes or 0,
         timeout_ms=invocation.timeout_ms,
-        text_only=not invocation.json,
+        text_only=not invocation.wants_data,
     )
     broker = broker_of_session(invocation)
     reply = broker.call(broker.browser.Snapshot, request)

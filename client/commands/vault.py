@@ -129,7 +129,7 @@ def login(invocation: Invocation, user: str, new: bool) -> None:
         user=user,
         sign_up=new,
         timeout_ms=invocation.timeout_ms,
-        text_only=not invocation.json,
+        text_only=not invocation.wants_data,
     )
     broker = broker_of_session(invocation)
     reply = broker.call(VaultServiceStub(broker.channel).Login, request)

@@ -54,7 +54,7 @@ def handoff(invocation: Invocation, reason: str) -> None:
     broker = broker_of_session(invocation)
     broker.call(broker.browser.GetSession, GetSessionRequest(session=invocation.session))
     url = f"{resident.url_of(invocation, 'view')}#{invocation.session}"
-    invocation.warn(f"<sys>waiting for a person at {url}</sys>")
+    invocation.await_person(url)
     request = HandoffRequest(
         session=invocation.session, reason=reason, timeout_ms=invocation.timeout_ms
     )

@@ -43,19 +43,31 @@ class DevTools:
         )
         return reply["result"].get("value")
 
-    def numbered_nodes(self):
-        """Backend node ids, by the numbers of the top document.
+    def frames(self):
+        """The ids of the frames in the tab's own process, its main one first."""
+        trees = [self("Page.getFrameTree")["frameTree"]]
+        for tree in trees:
+            trees += tree.get("childFrames", [])
+        return [tree["frame"]["id"] for tree in trees]
+
+    def evaluate(self, frame, world, expression, **options):
+        context = self("Page.createIsolatedWorld", frameId=frame, worldName=world)
+        options |= {"expression": expression, "contextId": context["executionContextId"]}
+        return self("Runtime.evaluate", **options)["result"]
+
+    def numbered_nodes(self, frame=None):
+        """Backend node ids, by the numbers of a frame, or of the top document.
 
         This is the oracle's one look inside the product. `session eval` would tell the same, at
         ten round trips for each element.
         """
-        world = self("Page.createIsolatedWorld", frameId=self._frame, worldName="browserd")
-        pairs = self(
-            "Runtime.evaluate",
-            expression="[...browserdStore.entries].map(([n, {ref}]) => [n, ref.deref()])",
-            contextId=world["executionContextId"],
+        frame = frame or self._frame
+        pairs = self.evaluate(
+            frame,
+            "browserd" if frame == self._frame else f"browserd {frame}",
+            "[...globalThis.browserdStore?.entries ?? []].map(([n, {ref}]) => [n, ref.deref()])",
             serializationOptions={"serialization": "deep"},
-        )["result"]["deepSerializedValue"]["value"]
+        )["deepSerializedValue"]["value"]
         return {
             number["value"]: node["value"]["backendNodeId"]
             for number, node in (pair["value"] for pair in pairs)

@@ -40,6 +40,15 @@ _ADDITIONS = {
     "right to left": "<script>document.dir = 'rtl'</script>",
 }
 FRAME_HOSTS = {"same-origin frame": "127.0.0.1", "cross-site frame": "localhost"}
+# Every variant is in one of these. Each alone would take twice as long.
+SURROUNDINGS = [
+    ("same-origin frame", "listeners on everything"),
+    ("cross-site frame", "a ticker and polling"),
+    ("open shadow root", "zoomed"),
+    ("closed shadow root", "right to left"),
+]
+# These need the page that holds or opens them, or break the scripts that the variants add.
+UNWALKABLE = r"\.(child|inner|middle|object|embed)\.html|golden/forged"
 
 
 def altered(page, variants):

@@ -1,7 +1,8 @@
-"""Runs the cases of pages/hard and pages/wild. A page titles itself PASS when its task was done.
+"""Runs the cases of pages/hard, wild and replies. A page that succeeds titles itself PASS.
 
 A step is the arguments of `session act`, or of another command after `!`. In them, `@regex` is the
 first element of a fresh snapshot that matches, and `@@regex` the same in the first snapshot.
+`until` waits for an expression of the page to hold.
 """
 
 import json
@@ -10,11 +11,17 @@ import re
 from .site import PAGES
 from .waiting import until
 
-CASES = [
-    case | {"path": f"{folder}/{case['page']}"}
-    for folder in ("hard", "wild")
-    for case in json.loads((PAGES / folder / "cases.json").read_text())
-]
+
+def _cases(*folders):
+    return [
+        case | {"path": f"{folder}/{case['page']}"}
+        for folder in folders
+        for case in json.loads((PAGES / folder / "cases.json").read_text())
+    ]
+
+
+CASES = _cases("hard", "wild")
+REPLY_CASES = _cases("replies")
 
 
 def _check(text, has, lacks):
@@ -26,6 +33,7 @@ def _check(text, has, lacks):
 
 def _find(snapshot, pattern):
     """A pattern that begins with ^ is for the name alone."""
+    pattern = re.sub(r"\$$", " />", pattern)
     return snapshot.number(f">{pattern[1:]}" if pattern.startswith("^") else pattern)
 
 
@@ -37,20 +45,28 @@ def solve(cli, case, first):
     """`first` is the page's first snapshot."""
     (cli.folder / "note.txt").write_text("a note")
 
+    folder = re.search(r" \| (\S+/)", first.out)[1]
+
     def argument(word):
         if word.startswith("@@"):
             return _find(first, word[2:])
         if word.startswith("@"):
             return _find(cli.snapshot("--all"), word[1:])
-        return word.replace("FILE", "note.txt")
+        return word.replace("FILE", "note.txt").replace("URL/", folder)
 
     printed = ""
     for index, step in enumerate(case["steps"]):
         # Replies wait for the page, so the pauses that the cases allow are not needed.
-        if step[0] != "sleep":
+        if step[0] == "until":
+            until(lambda: cli.eval(step[1]))  # noqa: B023
+        elif step[0] != "sleep":
             words = step[1:] if step[0] == "!" else ["act", *step]
-            reply = cli(*map(argument, words), code=int(index == case.get("must_refuse")))
+            code = (
+                None if index == case.get("may_refuse") else int(index == case.get("must_refuse"))
+            )
+            reply = cli(*map(argument, words), code=code, env=case.get("env"))
             printed += reply.out + reply.err
+    print(printed)
     _check(printed, case.get("replies_have", []), case.get("replies_lack", []))
     if case.get("title", "PASS"):
         title = until(lambda: re.match("PASS|FAIL.*", cli.eval("document.title")), what=printed)

@@ -10,6 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from oracle import variants
+
 ROOT = Path(__file__).parents[2]
 PAGES = ROOT / "tests/pages"
 
@@ -42,6 +44,17 @@ class Site:
         document = f"<!doctype html><meta charset=utf-8><title>Test</title>{html}"
         kind = {"Content-Type": "text/html; charset=utf-8"}
         return self.file(document.encode(), kind | (headers or {}), host)
+
+    def among(self, path, surroundings):
+        """The URL of one of the folder's pages, in these variants of oracle/variants.py."""
+        page = variants.altered((self.folder / path).read_text(), surroundings)
+        # Beside the page itself, so that what it loads is found.
+        moved = path.replace(".html", f".{next(self._ids)}.html")
+        self.pages[f"/{moved}"] = page.encode(), {"Content-Type": "text/html; charset=utf-8"}
+        hosts = [
+            variants.FRAME_HOSTS[name] for name in surroundings if name in variants.FRAME_HOSTS
+        ]
+        return self.page(variants.framed(self.url(moved)), hosts[0]) if hosts else self.url(moved)
 
     def file(self, body, headers, host="127.0.0.1"):
         path = f"p/{next(self._ids)}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ...errors import Exit, Failure
+from ...errors import Exit, Failure, NotStarted
 
 if TYPE_CHECKING:
     from .served import Served
@@ -23,7 +23,7 @@ _PROVIDERS = {
 }
 _NUMBERED = re.compile(r"LLM_(\d{1,4})_(?:API_BASE_URL|API_KEY|CHAT_MODEL)")
 _HOW = (
-    "no model is set. Nothing was started. Give --model, as ollama/NAME, vllm/NAME, "
+    "Give --model, as ollama/NAME, vllm/NAME, "
     "openrouter/NAME, anthropic/NAME or an OpenAI id, or set LLM_CHAT_MODEL. For another server, "
     "add --base-url and --api-key-env, or set LLM_API_BASE_URL and LLM_API_KEY."
 )
@@ -63,7 +63,7 @@ class Endpoint:
 
 
 def _misconfigured(problem: str) -> Failure:
-    return Failure("BAD_CONFIG", f"{problem}. Nothing was started.", Exit.USAGE)
+    return NotStarted("BAD_CONFIG", problem, "", Exit.USAGE)
 
 
 def _split(model: str) -> tuple[str, str]:
@@ -145,10 +145,10 @@ def endpoints_of(
     rest = Choice(api=choice.api, allow_http=choice.allow_http)
     for stem in stems if needs_model else []:
         if not _split(choice.model.strip() or variables.get(f"{stem}CHAT_MODEL", "").strip())[1]:
-            message = (
-                _HOW if stem == "LLM_" else f"{stem}CHAT_MODEL is not set. Nothing was started."
+            cause, fix = (
+                ("no model is", _HOW) if stem == "LLM_" else (f"{stem}CHAT_MODEL is not", "")
             )
-            raise Failure("NO_MODEL", message, Exit.USAGE)
+            raise NotStarted("NO_MODEL", f"{cause} set", fix, Exit.USAGE)
     return [_endpoint(rest if at else choice, variables, stem) for at, stem in enumerate(stems)]
 
 

@@ -192,10 +192,13 @@ class Outcome(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     ELEMENT_FIELD_NUMBER: _builtins.int
     USED_TWIN_FIELD_NUMBER: _builtins.int
+    VERB_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Its line in the reply, after `ok`."""
     used_twin: _builtins.bool
     """Whether the element named was gone, and its one twin was acted on."""
+    verb: _builtins.str
+    """The step's verb, as `Step` names it, such as `click`."""
     @_builtins.property
     def element(self) -> _snapshot_pb2.Element:
         """The element acted on, if there was one."""
@@ -206,10 +209,11 @@ class Outcome(_message.Message):
         text: _builtins.str | None = ...,
         element: _snapshot_pb2.Element | None = ...,
         used_twin: _builtins.bool | None = ...,
+        verb: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "text", b"text", "used_twin", b"used_twin"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "text", b"text", "used_twin", b"used_twin", "verb", b"verb"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

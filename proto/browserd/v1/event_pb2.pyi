@@ -65,6 +65,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """A dialog was answered by something attached through CDP. Facts: `type`, `message`."""
     EVENT_KIND_DOWNLOAD_HELD: _EventKind.ValueType  # 18
     """A download is whole, and awaits approval. Facts: `name`, `bytes`, `url`."""
+    EVENT_KIND_SHOWN_BRIEFLY: _EventKind.ValueType  # 19
+    """A toast or alert came and went before any reply could show it. Facts: `message`."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -109,6 +111,8 @@ EVENT_KIND_DIALOG_ANSWERED: EventKind.ValueType  # 17
 """A dialog was answered by something attached through CDP. Facts: `type`, `message`."""
 EVENT_KIND_DOWNLOAD_HELD: EventKind.ValueType  # 18
 """A download is whole, and awaits approval. Facts: `name`, `bytes`, `url`."""
+EVENT_KIND_SHOWN_BRIEFLY: EventKind.ValueType  # 19
+"""A toast or alert came and went before any reply could show it. Facts: `message`."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

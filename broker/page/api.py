@@ -1,0 +1,182 @@
+"""Every call that the broker can make into a document. payloads/api.js answers them.
+
+scripts/page_types.py writes these signatures as the type that `tsc` holds that file to.
+"""
+
+import functools
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, Protocol, cast, get_type_hints
+
+import msgspec
+
+from . import values as v
+
+
+class PageApi(Protocol):
+    # Reading. These walk the page, so the debugger is first asked what only it can see.
+
+    async def view(self, options: v.ViewOptions, /) -> v.PageView: ...
+
+    async def changes(self, options: v.ChangeOptions, /) -> v.PageChanges | None:
+        """None if a view would serve better."""
+
+    async def shows(self, text: str, even_if_typed: bool, /) -> bool: ...
+
+    async def marks(self, beyond_the_viewport: bool, /) -> list[v.Mark]: ...
+
+    async def find_login(self, sign_up: bool, /) -> v.Logins: ...
+
+    async def mention_handed(self) -> list[str]:
+        """The elements that a script has returned."""
+
+    # What the page knows without a walk.
+
+    async def survey(self) -> v.Survey: ...
+
+    async def note_foreign_sheet(self, url: str, text: str, /) -> None: ...
+
+    async def has(self, number: int, /) -> bool: ...
+
+    async def frames(self) -> list[int]: ...
+
+    async def take(self, target: v.Target, /) -> v.Taken: ...
+
+    async def mention(self, number: int, /) -> v.Mention:
+        """With its states, which the next changes then need not give."""
+
+    async def spot_at(self, point: v.Point, /) -> v.Spot: ...
+
+    async def mention_focus(self) -> v.Mention | None: ...
+
+    async def focus_is_secret(self) -> bool: ...
+
+    async def has_unsent_input(self) -> bool: ...
+
+    async def details(self, number: int, /) -> v.Details: ...
+
+    async def box(self, number: int, /) -> v.Mark: ...
+
+    async def through_frame(self, number: int, boxes: list[v.Mark], /) -> list[v.Mark]: ...
+
+    async def locator(self, number: int, /) -> v.LocatorCalls: ...
+
+    async def is_transformed(self, number: int, /) -> bool: ...
+
+    async def draw_marks(self, png: str, shown: v.Box, marks: list[v.Mark], /) -> str: ...
+
+    async def canonical(self, kind: Literal["locale", "timezone"], name: str, /) -> str: ...
+
+    # Before a step's input.
+
+    async def prepare(self, target: v.Target, needs: v.Needs | None, /) -> v.Prepared: ...
+
+    async def arm(self) -> list[str]:
+        """Puts what happens from now on down to a new step, and gives the missed messages."""
+
+    async def aim(self, number: int, needs: v.Needs, /) -> v.Aimed: ...
+
+    async def aim_again(self, number: int, /) -> v.Aim | None:
+        """If the element that is being pressed is no longer under the pointer."""
+
+    async def aim_through(
+        self, frame: int, point: v.Point, element: str, press: bool, /
+    ) -> v.Aim: ...
+
+    async def drop_point(self, number: int, source: int, scroll: bool, /) -> v.Point | None: ...
+
+    async def watch_drop(self) -> None: ...
+
+    async def is_busy(self) -> bool: ...
+
+    async def next_frame(self) -> None: ...
+
+    async def field_facts(self, number: int, /) -> v.FieldFacts: ...
+
+    async def begin_entry(self, number: int, replace: bool, secret: bool, text: str, /) -> v.Entry:
+        """`text` is what will be entered, or empty if that is a secret."""
+
+    async def select_entered(self) -> bool:
+        """Readies the field for a second try, and says whether it holds anything."""
+
+    async def plan_scroll(self, number: int, edge: v.Edge, pages: float, /) -> v.ScrollPlan: ...
+
+    # Changes that no trusted event can make. A step makes them through its `Input`.
+
+    async def activate(self, number: int, /) -> str:
+        """Uses a control as a screen reader would, and gives the key to press, if one will do."""
+
+    async def paste(self, text: str, /) -> None: ...
+
+    async def pick(self, number: int, text: str, /) -> str:
+        """Sets a date, time or colour, and gives the value that it should then hold."""
+
+    async def approach(self, number: int, text: str, /) -> v.SliderMove:
+        """Brings a slider to one step from a value."""
+
+    async def hold_slider(self, number: int, value: str, /) -> v.Point | None:
+        """Sets it if it is anywhere else, and gives the place of its thumb."""
+
+    async def choose(self, number: int, labels: list[str], /) -> str: ...
+
+    async def reveal(self, number: int, /) -> None: ...
+
+    async def scroll_directly(self, pixels: int, /) -> None: ...
+
+    async def admit(self, number: int, origin: str, focus: bool, text: str, /) -> bool:
+        """Whether input would go to this field of this origin. If so, any `text` is entered."""
+
+    # After a step's input.
+
+    async def lift_guard(self) -> v.PressVerdict: ...
+
+    async def settle(self, ms: float, loading: bool, bystander: bool, /) -> v.Underway | None:
+        """`bystander` is for a frame that got no input, and may not be drawn at all."""
+
+    async def note_hover(self) -> None:
+        """A twin that the hover has put in its element's very place takes over the number."""
+
+    async def has_reacted(self) -> bool: ...
+
+    async def saw_drop(self) -> bool: ...
+
+    async def read_back(self, text: str, replace: bool, /) -> v.ReadBack: ...
+
+    async def end_entry(self) -> int:
+        """How many keys were kept from the page, since the focus was no longer in a field."""
+
+    async def confirm_value(self, number: int, wanted: str | bool, /) -> v.ReadBack: ...
+
+    async def finish_scroll(self) -> v.Scrolled: ...
+
+
+WALKS = frozenset({"view", "changes", "shows", "marks", "findLogin", "mentionHanded"})
+Call = Callable[[str, tuple[object, ...]], Awaitable[object]]
+
+
+def in_javascript(name: str) -> str:
+    return re.sub(r"_(.)", lambda letter: letter[1].upper(), name)
+
+
+@functools.cache
+def _signature(name: str) -> tuple[str, Any]:
+    return in_javascript(name), get_type_hints(getattr(PageApi, name))["return"]
+
+
+class _Calls:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[object]]:
+        function, result = _signature(name)
+
+        async def call(*arguments: object) -> object:
+            value = await self._call(function, arguments)
+            return None if result is type(None) else msgspec.convert(value, result)
+
+        return call
+
+
+def typed(call: Call) -> PageApi:
+    """`call` takes a function's name in JavaScript and its arguments, and gives plain JSON."""
+    return cast(PageApi, _Calls(call))

@@ -1,0 +1,284 @@
+"""What crosses between the broker and a page. scripts/page_types.py writes it in TypeScript."""
+
+from typing import Literal
+
+import msgspec
+
+# A state's name, and its value or True for a bare flag.
+State = tuple[str, str | int | float | bool]
+Edge = Literal["above", "below", "left", "right"]
+ChangeKind = Literal["added", "removed", "unprompted", "cut"]
+# What a press did: "missed" was kept from the page, "replaced" hit a twin that its own hover put
+# there, "slipped" was released on something else, and "lost" never reached the document.
+PressVerdict = Literal["hit", "replaced", "slipped", "missed", "lost", "unseen"]
+# What became of text: "taken" left the field and shows beside it, and "relayed" went on unseen.
+TextVerdict = Literal["exact", "reformatted", "taken", "relayed", "rejected"]
+
+
+class Value(msgspec.Struct, rename="camel", omit_defaults=True):
+    pass
+
+
+class Described(Value, array_like=True):
+    number: int
+    kind: str
+    name: str
+    states: list[State]
+    is_new: bool
+
+
+class Mention(Value):
+    """One element, as an outcome or an error names it."""
+
+    text: str
+    element: Described
+
+
+class Spot(Value):
+    """What is at a point of the viewport."""
+
+    inside: bool
+    mention: Mention | None
+
+
+class Target(Value):
+    number: int | None = None
+    css: str | None = None
+
+
+class Point(Value):
+    x: float
+    y: float
+
+
+class Aim(Point):
+    scrolled: bool = False
+    # Whether a press there takes the focus from a field, which often makes a form move.
+    leaves_field: bool = False
+
+
+class Box(Point):
+    width: float
+    height: float
+
+
+class Mark(Box):
+    """The box of a numbered element."""
+
+    number: int = 0
+    is_frame: bool = False
+    # Whether it lies within the frame that it was carried out of.
+    inside: bool = False
+
+
+class Needs(Value):
+    """What must hold for an element to be aimed at."""
+
+    may_be_disabled: bool = False
+    # Whether a control inside it will do.
+    any_part: bool = False
+    # Sets the guard, which keeps a press that would miss from the page.
+    press: bool = False
+
+
+class LocatorCalls(Value):
+    """Playwright's methods, each with its argument and options. None if it cannot reach there."""
+
+    calls: list[tuple[str, str | int | None, dict[str, str | bool]]]
+    fragile: bool
+
+
+class Identity(LocatorCalls):
+    """What the trace keeps of an element."""
+
+    secret: bool
+    facts: dict[str, str | bool | list[str]]
+
+
+class FieldFacts(Value):
+    takes: Literal["nothing", "option", "file", "picked", "tick", "text"]
+    holds_text: bool
+    readonly: bool
+    focused: bool
+    checked: bool | Literal["mixed"]
+    disabled: bool
+    multiple: bool
+    multiline: bool
+
+
+class Taken(Mention):
+    """What a target means now."""
+
+    twin: bool
+
+
+class Prepared(Taken):
+    identity: Identity
+    field: FieldFacts
+    # Whether it is offered only to assistive technology, as what a canvas holds is.
+    needs_no_pointer: bool
+    # Set if it was to be aimed at, and nothing was in the way. The page is then armed too.
+    aim: Aim | None
+    missed_messages: list[str]
+
+
+class Aimed(Aim):
+    number: int = 0
+
+
+class Underway(Value):
+    """What a step had started, and was not over when the wait for it ended."""
+
+    what: Literal["download", "app", "request", "animation", "timers", "later"]
+    url: str = ""
+    ms: int = 0
+
+
+class Entry(Value):
+    """A field that is ready for text."""
+
+    # Only keys move the caret in an editor, or in an email or number input.
+    needs_keys: bool
+    is_code: bool
+    room: int
+    secret: bool
+    empty: bool
+
+
+class ReadBack(Value):
+    verdict: TextVerdict
+    # None for a field that nobody sees, which only relays text.
+    field: Mention | None
+    # How many fields the text was spread over.
+    fields: int = 1
+
+
+class SliderMove(Value):
+    """How a person would bring a slider to its value."""
+
+    value: str
+    # The key that takes it the last step, if it has room for one.
+    key: str
+
+
+class ScrollPlan(Value):
+    pane: Mention | None
+    possible: bool
+    pixels: int
+    # Where a wheel would move the pane, if anywhere.
+    point: Point | None
+
+
+class Scrolled(Value):
+    moved: int
+    # In lengths of the pane.
+    left: float
+
+
+class Printed(Value):
+    """A line of a reply."""
+
+    text: str
+    elements: list[Described] = []
+    # The number of the frame whose lines follow it.
+    frame: int = 0
+    change: ChangeKind | None = None
+
+
+class ViewOptions(Value):
+    # In bytes; 0 for none.
+    budget: int = 0
+    within: int | None = None
+    find: str | None = None
+    # The command that shows the matches which were cut.
+    find_all: str = ""
+    text: bool = False
+    urls: bool = False
+    # Describe the elements, besides printing them.
+    elements: bool = False
+    # Begin with the title and this URL, or the document's own if it is empty.
+    header: str | None = None
+    # Fit the last reading to another budget, without a new walk.
+    again: bool = False
+    # Whether it is the result of a step.
+    after_step: bool = False
+
+
+class Shown(Value):
+    """What a view and a list of changes have in common."""
+
+    printed: list[Printed]
+    size: int
+    captcha: bool
+    # Toasts and alerts that came and went while nobody was looking.
+    missed_messages: list[str]
+    # After a step: the texts that it brought, for the trace, and a hash of them all.
+    news: list[str]
+    digest: int
+
+
+class PageView(Shown):
+    header: str
+    title: str
+    url: str
+    cut: bool
+
+
+class ChangeOptions(Value):
+    budget: int
+    # Include the lines that have come into view.
+    scrolled: bool
+    # Whether a step waited for the page, so that whatever has changed is news.
+    waited: bool
+
+
+class PageChanges(Shown):
+    # Whether any of it is the step's doing.
+    caused: bool
+    # Where the picture has changed, if the text has not.
+    redrawn: str
+    frames: list[int]
+    # The page's new title, if it has one.
+    title: str | None
+
+
+class Survey(Value):
+    closed_roots: bool
+    # Style sheets from other origins, which the page cannot read.
+    sheets: list[str]
+    elements: int
+
+
+class Details(Mention):
+    tag: str
+    attributes: list[tuple[str, str]]
+    styles: list[tuple[str, str]]
+
+
+class LoginForm(Value):
+    """Fields are element numbers, and 0 where there is none."""
+
+    # "null" for a sandboxed frame, which so matches no entry.
+    origin: str
+    rank: int
+    user: int
+    user_hints: str
+    password: int
+    # The fields for a new password, and how long it may be.
+    fresh: list[int]
+    room: int
+    code: list[int]
+    submit: int
+
+
+class Logins(Value):
+    form: LoginForm | None
+    frames: list[int]
+
+
+class SecretDigests(Value):
+    """Enough to know a secret when a page shows it, without sending the secret to every site."""
+
+    multipliers: tuple[int, int]
+    # The length of each, in UTF-16 units, and its hash by each multiplier.
+    digests: list[tuple[int, int, int]]

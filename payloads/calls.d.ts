@@ -1,0 +1,262 @@
+// Written by scripts/generate from broker/page/api.py and values.py. Do not edit.
+declare namespace Api {
+  type Answer<T> = T | Promise<T>;
+  type Described = [number: number, kind: string, name: string, states: Array<[string, string | number | boolean]>, isNew: boolean];
+  interface Mention {
+    text: string;
+    element: Described;
+  }
+  interface Spot {
+    inside: boolean;
+    mention: Mention | null;
+  }
+  interface Target {
+    number?: number;
+    css?: string;
+  }
+  interface Point {
+    x: number;
+    y: number;
+  }
+  interface Aim {
+    x: number;
+    y: number;
+    scrolled?: boolean;
+    leavesField?: boolean;
+  }
+  interface Box {
+    x: number;
+    y: number;
+    width: number;
+    height: number;
+  }
+  interface Mark {
+    x: number;
+    y: number;
+    width: number;
+    height: number;
+    number?: number;
+    isFrame?: boolean;
+    inside?: boolean;
+  }
+  interface Needs {
+    mayBeDisabled?: boolean;
+    anyPart?: boolean;
+    press?: boolean;
+  }
+  interface LocatorCalls {
+    calls: Array<[string, string | number | null, Record<string, string | boolean>]>;
+    fragile: boolean;
+  }
+  interface Identity {
+    calls: Array<[string, string | number | null, Record<string, string | boolean>]>;
+    fragile: boolean;
+    secret: boolean;
+    facts: Record<string, string | boolean | Array<string>>;
+  }
+  interface FieldFacts {
+    takes: "nothing" | "option" | "file" | "picked" | "tick" | "text";
+    holdsText: boolean;
+    readonly: boolean;
+    focused: boolean;
+    checked: boolean | "mixed";
+    disabled: boolean;
+    multiple: boolean;
+    multiline: boolean;
+  }
+  interface Taken {
+    text: string;
+    element: Described;
+    twin: boolean;
+  }
+  interface Prepared {
+    text: string;
+    element: Described;
+    twin: boolean;
+    identity: Identity;
+    field: FieldFacts;
+    needsNoPointer: boolean;
+    aim: Aim | null;
+    missedMessages: Array<string>;
+  }
+  interface Aimed {
+    x: number;
+    y: number;
+    scrolled?: boolean;
+    leavesField?: boolean;
+    number?: number;
+  }
+  interface Underway {
+    what: "download" | "app" | "request" | "animation" | "timers" | "later";
+    url?: string;
+    ms?: number;
+  }
+  interface Entry {
+    needsKeys: boolean;
+    isCode: boolean;
+    room: number;
+    secret: boolean;
+    empty: boolean;
+  }
+  interface ReadBack {
+    verdict: "exact" | "reformatted" | "taken" | "relayed" | "rejected";
+    field: Mention | null;
+    fields?: number;
+  }
+  interface SliderMove {
+    value: string;
+    key: string;
+  }
+  interface ScrollPlan {
+    pane: Mention | null;
+    possible: boolean;
+    pixels: number;
+    point: Point | null;
+  }
+  interface Scrolled {
+    moved: number;
+    left: number;
+  }
+  interface Printed {
+    text: string;
+    elements?: Array<Described>;
+    frame?: number;
+    change?: "added" | "removed" | "unprompted" | "cut";
+  }
+  interface ViewOptions {
+    budget?: number;
+    within?: number;
+    find?: string;
+    findAll?: string;
+    text?: boolean;
+    urls?: boolean;
+    elements?: boolean;
+    header?: string;
+    again?: boolean;
+    afterStep?: boolean;
+  }
+  interface Shown {
+    printed: Array<Printed>;
+    size: number;
+    captcha: boolean;
+    missedMessages: Array<string>;
+    news: Array<string>;
+    digest: number;
+  }
+  interface PageView {
+    printed: Array<Printed>;
+    size: number;
+    captcha: boolean;
+    missedMessages: Array<string>;
+    news: Array<string>;
+    digest: number;
+    header: string;
+    title: string;
+    url: string;
+    cut: boolean;
+  }
+  interface ChangeOptions {
+    budget: number;
+    scrolled: boolean;
+    waited: boolean;
+  }
+  interface PageChanges {
+    printed: Array<Printed>;
+    size: number;
+    captcha: boolean;
+    missedMessages: Array<string>;
+    news: Array<string>;
+    digest: number;
+    caused: boolean;
+    redrawn: string;
+    frames: Array<number>;
+    title: string | null;
+  }
+  interface Survey {
+    closedRoots: boolean;
+    sheets: Array<string>;
+    elements: number;
+  }
+  interface Details {
+    text: string;
+    element: Described;
+    tag: string;
+    attributes: Array<[string, string]>;
+    styles: Array<[string, string]>;
+  }
+  interface LoginForm {
+    origin: string;
+    rank: number;
+    user: number;
+    userHints: string;
+    password: number;
+    fresh: Array<number>;
+    room: number;
+    code: Array<number>;
+    submit: number;
+  }
+  interface Logins {
+    form: LoginForm | null;
+    frames: Array<number>;
+  }
+  interface SecretDigests {
+    multipliers: [number, number];
+    digests: Array<[number, number, number]>;
+  }
+  interface Calls {
+    view: (options: ViewOptions) => Answer<PageView>;
+    changes: (options: ChangeOptions) => Answer<PageChanges | null>;
+    shows: (text: string, evenIfTyped: boolean) => Answer<boolean>;
+    marks: (beyondTheViewport: boolean) => Answer<Array<Mark>>;
+    findLogin: (signUp: boolean) => Answer<Logins>;
+    mentionHanded: () => Answer<Array<string>>;
+    survey: () => Answer<Survey>;
+    noteForeignSheet: (url: string, text: string) => unknown;
+    has: (number: number) => Answer<boolean>;
+    frames: () => Answer<Array<number>>;
+    take: (target: Target) => Answer<Taken>;
+    mention: (number: number) => Answer<Mention>;
+    spotAt: (point: Point) => Answer<Spot>;
+    mentionFocus: () => Answer<Mention | null>;
+    focusIsSecret: () => Answer<boolean>;
+    hasUnsentInput: () => Answer<boolean>;
+    details: (number: number) => Answer<Details>;
+    box: (number: number) => Answer<Mark>;
+    throughFrame: (number: number, boxes: Array<Mark>) => Answer<Array<Mark>>;
+    locator: (number: number) => Answer<LocatorCalls>;
+    isTransformed: (number: number) => Answer<boolean>;
+    drawMarks: (png: string, shown: Box, marks: Array<Mark>) => Answer<string>;
+    canonical: (kind: "locale" | "timezone", name: string) => Answer<string>;
+    prepare: (target: Target, needs: Needs | null) => Answer<Prepared>;
+    arm: () => Answer<Array<string>>;
+    aim: (number: number, needs: Needs) => Answer<Aimed>;
+    aimAgain: (number: number) => Answer<Aim | null>;
+    aimThrough: (frame: number, point: Point, element: string, press: boolean) => Answer<Aim>;
+    dropPoint: (number: number, source: number, scroll: boolean) => Answer<Point | null>;
+    watchDrop: () => unknown;
+    isBusy: () => Answer<boolean>;
+    nextFrame: () => unknown;
+    fieldFacts: (number: number) => Answer<FieldFacts>;
+    beginEntry: (number: number, replace: boolean, secret: boolean, text: string) => Answer<Entry>;
+    selectEntered: () => Answer<boolean>;
+    planScroll: (number: number, edge: "above" | "below" | "left" | "right", pages: number) => Answer<ScrollPlan>;
+    activate: (number: number) => Answer<string>;
+    paste: (text: string) => unknown;
+    pick: (number: number, text: string) => Answer<string>;
+    approach: (number: number, text: string) => Answer<SliderMove>;
+    holdSlider: (number: number, value: string) => Answer<Point | null>;
+    choose: (number: number, labels: Array<string>) => Answer<string>;
+    reveal: (number: number) => unknown;
+    scrollDirectly: (pixels: number) => unknown;
+    admit: (number: number, origin: string, focus: boolean, text: string) => Answer<boolean>;
+    liftGuard: () => Answer<"hit" | "replaced" | "slipped" | "missed" | "lost" | "unseen">;
+    settle: (ms: number, loading: boolean, bystander: boolean) => Answer<Underway | null>;
+    noteHover: () => unknown;
+    hasReacted: () => Answer<boolean>;
+    sawDrop: () => Answer<boolean>;
+    readBack: (text: string, replace: boolean) => Answer<ReadBack>;
+    endEntry: () => Answer<number>;
+    confirmValue: (number: number, wanted: string | boolean) => Answer<ReadBack>;
+    finishScroll: () => Answer<Scrolled>;
+  }
+}
