@@ -93,10 +93,17 @@ function note(records) {
   store.version++;
   const origin =
     window.event?.isTrusted && window.event instanceof UIEvent ? "action" : (ask("origin") ?? "unknown");
+  /** Whether each value has ended up as it began, as its first record tells.
+   * @type {Map<Node, Map<string | null, boolean>>} */
+  const restored = new Map();
   for (const record of records) {
     const { type, target, addedNodes, removedNodes, attributeName } = record;
     const rewrite = isRewrite(record);
-    if (rewrite && type !== "childList") continue;
+    if (type !== "childList") {
+      const values = restored.get(target) ?? new Map();
+      restored.set(target, values.set(attributeName, values.get(attributeName) ?? rewrite));
+      if (rewrite || values.get(attributeName)) continue;
+    }
     const place = type === "characterData" ? (target.parentNode ?? target) : target;
     const kind = type === "attributes" ? habits.attributes : habits.content;
     const author = rewrite && origin !== "action" ? "ticker" : authorOf(kind, place, origin);

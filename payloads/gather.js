@@ -246,6 +246,9 @@ export class Gatherer {
       header.parts.length = 0;
       Object.assign(group, { kind: "list", headed: false });
     }
+    // An autocomplete's list is often there, empty and with no size, before anything is typed.
+    if (group.kind === "listbox" && header && this.controls.length === controls && !areaOf(group.el))
+      header.parts.length = 0;
     this.out.break();
     this.out.group = group.parent;
   }

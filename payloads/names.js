@@ -174,7 +174,7 @@ class Naming {
     const unrendered = this.showHidden && style.display !== "contents" && !el.checkVisibility();
     const decorated = !unrendered && mayHave(el) & GENERATED;
     const shut = el.localName === "details" && !el.hasAttribute("open");
-    const children = shut ? el.querySelectorAll(":scope > summary") : childrenOf(el);
+    const children = shut ? el.querySelectorAll(":scope > summary") : childrenOf(real);
     let text = decorated ? this.pseudo(real, "::before") : "";
     for (const node of el.hasAttribute("aria-owns")
       ? [...children, ...referenced(el, "aria-owns")]

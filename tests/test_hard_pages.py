@@ -16,7 +16,8 @@ GOLDEN = [
 
 @pytest.mark.parametrize("case", CASES, ids=[case["page"] for case in CASES])
 def test_hard_page(pages_on_each_browser, site, case):
-    first = pages_on_each_browser.visit(site.url(case["path"]))
+    pages_on_each_browser.visit(site.url(case["path"]))
+    first = pages_on_each_browser.snapshot()
     check_snapshot(case, first.out)
     solve(pages_on_each_browser, case, first)
 

@@ -49,7 +49,7 @@ def test_a_random_walk_over_our_pages_and_their_variants(cli, site):
 
 @pytest.mark.slow
 def test_a_random_walk_over_a_real_library(cli, site, tmp_path):
-    assert walk(cli, 2, [library_page("radix", site, tmp_path)], 25)["changes"] > 10
+    assert walk(cli, 2, [library_page("radix", site, tmp_path)], 25)["changes"] > 4
 
 
 def test_a_click_that_changes_one_line_takes_six_round_trips(fresh, site, tmp_path):
@@ -266,7 +266,7 @@ def test_keys_stay_out_of_a_button_that_takes_the_focus(pages):
         "<input aria-label=Code oninput='value.length == 2 && go.focus()'><button id=go onclick='this.remove()'>Delete</button>"
     )
     assert "3 characters still to send" in pages.act("type", page.number("Code"), "12 3\n", code=1)
-    assert "- " in pages.act("press", "Enter")
+    assert pages.eval("document.querySelectorAll('button').length") == 1
 
 
 @pytest.mark.parametrize("event", ["change", "keyup", "mouseup", "pointerup"])

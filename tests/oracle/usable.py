@@ -1,7 +1,6 @@
 """What is numbered can be used: a click lands on it, or is refused for a cause that is true."""
 
 import itertools
-import re
 
 from .devtools import DevToolsError
 
@@ -25,6 +24,9 @@ _LANDED = """function () {
   const box = (this.matches("input") ? this.parentElement?.parentElement ?? this : this).getBoundingClientRect();
   const inside = click && click.x >= box.left && click.x <= box.right && click.y >= box.top && click.y <= box.bottom;
   return !!inside && (this.matches("input, select, textarea") || this.getRootNode().mode === "closed");
+}"""
+_LANDED_ON_A_COPY = """function () {
+  return !this.isConnected && !!window.oraclePath?.some((el) => el.isEqualNode?.(this));
 }"""
 _DISABLED = "function () { return !!this.closest(':disabled, [aria-disabled=true]') }"
 # Whether a press at this point would go to it, and to no control within it.
@@ -65,9 +67,8 @@ def untrue_clicks(devtools, controls, click):
     untrue = []
     for one in controls:
         node, said = nodes[one["number"]], click(one["number"])
-        if twin := re.match(r"ok clicked \[(\d+)\].*its twin", said):
-            node = devtools.numbered_nodes()[int(twin[1])]
-        landed = devtools.call_on(node, _LANDED)
+        on_twin = "its twin" in said and devtools.call_on(node, _LANDED_ON_A_COPY)
+        landed = devtools.call_on(node, _LANDED) or on_twin
         if said.startswith("ok"):
             true = landed or "as a screen reader would" in said
         elif "ELEMENT_DISABLED" in said:
