@@ -10,6 +10,7 @@ const ROW =
   "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article], [data-id], [data-key]";
 // A button's label names an action rather than a record, and often flips when it is used.
 const NOT_THE_RECORD = "button, select, textarea, script, style, [role=button], [contenteditable]";
+const FURNITURE = "main, [role=main], [role=menubar], [role=feed]";
 const HEADING = /^(?:h[1-6]|legend)$/;
 const MOST_RUNS = 40;
 const FLAT_RECORD = 16;
@@ -130,7 +131,7 @@ function isRow(el) {
   if (el.localName === "td" || el.localName === "th" || el.localName === "label") return false;
   // Like siblings are records if each repeats a button, or the same markup under the same class.
   const action = el.querySelector("button, [role=button], input[type=checkbox], input[type=submit]");
-  return likeSiblings(el).some(
+  const repeated = likeSiblings(el).some(
     (other) =>
       (action && other.querySelector(action.localName)?.textContent === action.textContent) ||
       (el.classList.length &&
@@ -141,6 +142,8 @@ function isRow(el) {
       repeats(endOf(el, "firstElementChild"), endOf(other, "firstElementChild")) ||
       (shadowOf(el) && shadowOf(other)),
   );
+  // The panels that an app is laid out with are alike too.
+  return repeated && !el.querySelector(FURNITURE);
 }
 
 /** The nearest row around `el` that has text of its own. @param {Element | null} el
@@ -282,6 +285,7 @@ export function identify(el, container) {
     headingIsLocal: heading?.local ?? false,
     url: pageAddress(),
     label: container ? "" : labelOf(el),
+    written: el instanceof HTMLElement && el.isContentEditable ? el.textContent.slice(0, 200).trim() : "",
     href: el.localName === "a" ? el.getAttribute("href") : null,
   };
 }
@@ -319,6 +323,13 @@ export function sameRecord(before, now) {
     if (before.url !== now.url || (before.headingIsLocal && !before.row)) return false;
   }
   if (before.row) {
+    // A notebook's cell begins with a count of runs and ends with its output. Its code names it.
+    if (
+      before.written &&
+      before.written === now.written &&
+      !/\p{L}|^#?\d/u.test(before.rowText.split("\n")[0])
+    )
+      return true;
     // A label may flip when it is used, but it may also be all that names the record.
     const unsure = before.doubled || now.doubled || before.neighbours !== now.neighbours;
     if (unsure && withoutCounts(before.label) !== withoutCounts(now.label)) return false;

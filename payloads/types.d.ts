@@ -62,6 +62,8 @@ interface Identity {
   headingNode: WeakRef<Element> | null;
   heading: string;
   headingIsLocal: boolean;
+  /** The start of what an editor holds. */
+  written: string;
   url: string;
   label: string;
   href: string | null;

@@ -123,3 +123,25 @@ def test_filling_the_field_that_names_a_row_keeps_its_numbers(cli):
     row = "<li><input aria-label=Name value={}><button>Save</button>"
     page = cli.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>")
     cli.act("fill", page.number("Name"), "Cy", ",", "press", "a", ",", "click", page.number("Save"))
+
+
+def test_the_panels_of_an_app_are_no_records(pages):
+    panel = "<div class=panel><div class=bar>{}</div>{}</div>"
+    save = "<button onclick='state.textContent = `Saved`'>Save</button>"
+    page = pages.visit(
+        panel.format("<span id=state>Edited</span>", f"<main>{save}<input aria-label=Title></main>")
+        + panel.format("Status", "<div></div>")
+    )
+    assert pages.act("click", page.number("Save")).lines[1:] == ["- Edited", "+ Saved"]
+    pages.act("fill", page.number("Title"), "Notes")
+
+
+def test_a_notebooks_cell_keeps_its_number_when_it_is_run(pages):
+    cell = "<li><span>{}</span><div contenteditable aria-label={}>1 + 1</div><output></output></li>"
+    page = pages.visit(cell.format("[ ]:", "Cell") + cell.format("1042", "Note"))
+    pages.eval(
+        "document.querySelectorAll('li').forEach((row, at) => {"
+        "row.firstChild.textContent = ['[1]:', '1043'][at]; row.lastChild.textContent = 'two' })"
+    )
+    pages.act("fill", page.number("Cell"), "2 + 2")
+    assert "STALE_NUMBER" in pages.act("fill", page.number("Note"), "paid", code=1)
