@@ -157,7 +157,8 @@ def test_older_results_are_compacted_seldom_and_the_transcript_is_bounded(agent,
     assert result["steps"] > 20 and 0 < kept.count(False) <= len(kept) / 2
     assert max(len(request.text) for request in model.requests) < 250_000
     assert histories[-1][:8] == histories[10][:8], "what was compacted stays as it is"
-    assert 1_000_000 < len(Path(result["transcript"]).read_text()) < 1_200_000
+    saved = json.loads(Path(result["transcript"]).read_text())["messages"]
+    assert 990_000 < sum(len(message["text"]) for message in saved) < 1_050_000
 
 
 def test_time_runs_out_in_a_model_call_or_in_a_tool(agent, model):

@@ -140,7 +140,7 @@ def endpoints_of(
     if is_chosen or has_url or variables.get("LLM_CHAT_MODEL", "").strip():
         stems.insert(0, "LLM_")
     if not stems:
-        raise Failure("NO_MODEL", _HOW, Exit.USAGE)
+        raise NotStarted("NO_MODEL", "no model is set", _HOW, Exit.USAGE)
     # The key that the flag names is the first endpoint's alone.
     rest = Choice(api=choice.api, allow_http=choice.allow_http)
     for stem in stems if needs_model else []:
