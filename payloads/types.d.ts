@@ -40,7 +40,7 @@ interface Group {
   end: number;
   /** Whether its first line is a control that stands for it. */
   headed: boolean;
-  table?: import("./tables.js").Table;
+  table?: import("./text/tables.js").Table;
 }
 
 /** The page, or its modal, as lines. */

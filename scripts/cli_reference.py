@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from browserd.client.admin import browserd
-from browserd.client.cli import session
-from browserd.client.program import context_settings
+from browserd.client.cli.admin import browserd
+from browserd.client.cli.program import context_settings
+from browserd.client.programs.session import session
 
 
 def sections(context: click.Context) -> Iterator[str]:

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from browserd.client.launcher import is_long_lived
+from browserd.client.warm.launcher import is_long_lived
 from support.cli import numbers
 from support.waiting import until
 

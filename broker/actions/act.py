@@ -1,61 +1,25 @@
 """Performs the steps of an Act in order."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any
 
 from browserd.v1.act_pb2 import ActRequest, ActResponse, Step, Wait
 
 from ..errors import NOTHING_DONE, BadRequest, BrokerError, Timeout
-from ..page.browser import Browser
-from ..page.deadline import DEFAULT_MS, Deadline, free
-from ..page.snapshot import DEFAULT_BYTES
-from . import (
-    choices,
-    dragging,
-    keyboard,
-    keys,
-    navigation,
-    pointer,
-    scrolling,
-    tabs,
-    text,
-    uploading,
-    waiting,
-)
-from .nudges import Nudges
+from ..page.reading.snapshot import DEFAULT_BYTES
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
+from . import verbs
+from .handlers import HANDLERS
+from .loop_hints import LoopHints
 from .report import Report
-from .runner import Handler, Runner
-from .step import Outcome, StepContext
-from .urls import normalize
+from .runner import Runner
 
 _MOST_STEPS = 200
 
-_VERBS: dict[str, Callable[[StepContext, Any], Awaitable[Outcome]]] = {
-    "click": pointer.click,
-    "dblclick": pointer.dblclick,
-    "hover": pointer.hover,
-    "fill": text.fill,
-    "type": text.type_text,
-    "press": keyboard.press,
-    "select": choices.select,
-    "check": choices.check,
-    "uncheck": choices.uncheck,
-    "scroll": scrolling.scroll,
-    "drag": dragging.drag,
-    "upload": uploading.upload,
-    "goto": navigation.goto,
-    "back": navigation.back,
-    "forward": navigation.forward,
-    "reload": navigation.reload,
-    "tab": tabs.tab,
-    "dialog": tabs.dialog,
-    "wait": waiting.wait,
-}
-_NO_PAGE = frozenset({"goto", "back", "forward", "reload", "tab", "dialog", "wait"})
-
 _NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
+
+verbs.load_all()
 
 
 def validate(request: ActRequest) -> None:
@@ -63,24 +27,10 @@ def validate(request: ActRequest) -> None:
     if not 0 < len(request.steps) <= _MOST_STEPS:
         raise BadRequest(problem=f"an act takes from 1 to {_MOST_STEPS} steps")
     for step in request.steps:
-        match step.WhichOneof("verb"):
-            case None:
-                raise BadRequest(
-                    problem="a step has no verb, or one that this broker does not know"
-                )
-            case "click":
-                for name in step.click.modifiers:
-                    keys.modifier(name)
-            case "press":
-                keys.parse(step.press.key)
-            case "goto":
-                normalize(step.goto.url)
-            case "tab" if step.tab.open:
-                normalize(step.tab.open)
-            case "scroll":
-                scrolling.validate(step.scroll)
-            case "wait":
-                waiting.validate(step.wait)
+        if not (verb := step.WhichOneof("verb")) or verb not in HANDLERS:
+            raise BadRequest(problem="a step has no verb, or one that this broker does not know")
+        if check := HANDLERS[verb].validate:
+            check(getattr(step, verb))
 
 
 def time_allowed(request: ActRequest) -> int:
@@ -89,7 +39,7 @@ def time_allowed(request: ActRequest) -> int:
 
 
 async def perform(
-    browser: Browser, nudges: Nudges, request: ActRequest, deadline: Deadline
+    browser: Browser, loop_hints: LoopHints, request: ActRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
     runner = Runner(browser, deadline, patient=bool(request.timeout_ms))
@@ -102,7 +52,7 @@ async def perform(
         try:
             async with asyncio.timeout_at(deadline.at):
                 for step in steps:
-                    await runner.perform(step, _handler_of(step))
+                    await runner.perform(step)
                 if not request.quiet:
                     await report.read_page(DEFAULT_BYTES)
         except TimeoutError:
@@ -112,18 +62,13 @@ async def perform(
             error.message = f"step {len(runner.outcomes) + 1} of {len(steps)}: {error.message}"
         if runner.has_acted and not request.quiet and error.reason not in _NO_PAGE:
             await report.read_after_failure()
-        error.partial = report.finish(nudges, failed=True)
+        error.partial = report.finish(loop_hints, failed=True)
         error.harmless = not (runner.has_acted or error.reason in _UNCERTAIN)
         error.facts["acted"] = "no" if error.harmless else "perhaps"
         raise
     finally:
         runner.recording.write()
-    return report.finish(nudges)
-
-
-def _handler_of(asked: Step) -> Handler:
-    verb = asked.WhichOneof("verb") or ""
-    return lambda step: _VERBS[verb](step, getattr(asked, verb))
+    return report.finish(loop_hints)
 
 
 async def _timed_out(runner: Runner, steps: list[Step]) -> Timeout:

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from ..errors import ElementMoving, NotReady
-from ..page.locate import Place
+from ..page.tabs.locate import Place
 from ..page.values import Aim, Needs
 from .step import StepContext, Subject
 

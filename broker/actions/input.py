@@ -9,8 +9,8 @@ from browserd.v1.act_pb2 import DialogAnswer
 
 from ..cdp.connection import CdpError, Channel, Json
 from ..errors import BrokerError
-from ..page.shared import Dialog
-from ..page.tab import Tab
+from ..page.browser_state import Dialog
+from ..page.tabs.tab import Tab
 
 Result = TypeVar("Result")
 

@@ -4,14 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-from browserd.v1.act_pb2 import Press
-
 from ..cdp.connection import Json
-from ..page.grammar import inline
 from . import keys
 from .input import Input
 from .keys import MODIFIERS, Chord, Key
-from .step import Outcome, StepContext, bystander
 
 # On macOS it is the window system, not the browser, that turns keys into editing commands.
 _MAC_COMMANDS = {
@@ -79,23 +75,3 @@ async def strike(input: Input, chord: Chord) -> None:
             input.key(type="keyDown" if text else "rawKeyDown", **event, **down),
             input.key(type="keyUp", **event),
         )
-
-
-async def press(step: StepContext, asked: Press) -> Outcome:
-    chord = keys.parse(asked.key)
-    is_text = len(chord.key.key) == 1 and set(chord.modifiers) <= {"Shift"}
-    questions = [bystander(frame.page.focus_is_secret()) for frame in step.frames() if is_text]
-    step.secret_key = any(await asyncio.gather(*questions))
-    outcome = Outcome(f"pressed {'a key' if step.secret_key else inline(str(chord))}", blind=True)
-    outcome.scrolled = chord.key.key in ("PageUp", "PageDown", "Home", "End", " ")
-
-    async def name_the_focus() -> None:
-        for frame in step.frames():
-            if focus := await frame.page.mention_focus():
-                outcome.notes, outcome.blind = [f"; the focus is on {focus.text}"], False
-
-    outcome.verify = name_the_focus if chord.key.key == "Tab" else None
-    await step.arm()
-    step.expect(outcome)
-    await strike(step.input, chord)
-    return outcome

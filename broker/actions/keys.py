@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 
 from ..errors import BadKey
-from ..page.grammar import quoted
+from ..page.reporting.grammar import quoted
 
 MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 IS_MAC = sys.platform == "darwin"

@@ -1,23 +1,19 @@
-"""Clicks and hovers."""
+"""Sends mouse events, and makes sure that a press lands where it was aimed."""
 
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Sequence
 
-from browserd.v1 import act_pb2
-from browserd.v1.act_pb2 import Click, Target
-
 from ..cdp.connection import Json
-from ..errors import BrokerError, OutsideViewport
+from ..errors import BrokerError
 from ..page.values import Aim, Point, PressVerdict
 from . import keys
-from .aiming import ANYWHERE, PRESS, aim_and_arm, through_frames
+from .aiming import PRESS, aim_and_arm, through_frames
 from .input import Input
 from .keyboard import holding, strike
-from .step import Missed, Outcome, StepContext, Subject, after_input
+from .step import Missed, StepContext, Subject, after_input
 
 _BUTTON_BITS = {"left": 1, "right": 2}
-_FIELDS = frozenset({"input", "textarea", "password", "editor"})
 
 
 class Mouse:
@@ -108,51 +104,3 @@ async def _press(mouse: Mouse, subject: Subject, at: Aim, count: int) -> None:
     if count == 2:
         events += [mouse.down(at, 2), mouse.up(at, 2)]
     await asyncio.gather(*events)
-
-
-async def click(step: StepContext, asked: Click) -> Outcome:
-    button = "right" if asked.right else "left"
-    modifiers = [keys.modifier(name) for name in asked.modifiers]
-    outcome = Outcome("right-clicked" if asked.right else "clicked", blind=True)
-    outcome.notes += [f" with {'+'.join(modifiers)}"] * bool(modifiers)
-    if asked.WhichOneof("place") == "at":
-        await _click_at(step, step.expect(outcome), asked.at, button, modifiers)
-        return outcome
-    subject = outcome.subject = await step.take(asked.target, PRESS)
-    outcome.blind = subject.element.kind not in _FIELDS
-    if subject.needs_no_pointer:
-        outcome.notes.append(" (as a screen reader would: no pointer reaches it)")
-    step.expect(outcome)
-    await press_on(step, subject, button, modifiers=modifiers)
-    return outcome
-
-
-async def _click_at(
-    step: StepContext, outcome: Outcome, given: act_pb2.Point, button: str, modifiers: list[str]
-) -> None:
-    at = Point(given.x, given.y)
-    there = await step.tab.main.page.spot_at(at)
-    if not there.inside:
-        raise OutsideViewport(x=f"{at.x:g}", y=f"{at.y:g}")
-    outcome.did += f" at {at.x:g},{at.y:g}" + " on" * bool(there.mention)
-    outcome.subject = there.mention
-    await step.arm()
-    async with holding(step.input, modifiers) as bits:
-        mouse = Mouse(step.input, button, bits)
-        await asyncio.gather(mouse.move(at), mouse.down(at), mouse.up(at))
-
-
-async def dblclick(step: StepContext, target: Target) -> Outcome:
-    subject = await step.take(target, PRESS)
-    outcome = step.expect(Outcome("double-clicked", subject, blind=True))
-    await press_on(step, subject, count=2)
-    return outcome
-
-
-async def hover(step: StepContext, target: Target) -> Outcome:
-    subject = await step.take(target, ANYWHERE)
-    outcome = Outcome("hovered over", subject, blind=True, verify=subject.page.note_hover)
-    at = await aim_and_arm(step, subject, ANYWHERE)
-    step.expect(outcome)
-    await Mouse(step.input).move(at)
-    return outcome

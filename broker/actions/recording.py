@@ -11,10 +11,10 @@ from browserd.v1.act_pb2 import Step
 
 from ..cdp.connection import Json
 from ..errors import BrokerError
-from ..page.browser import Browser
-from ..page.grammar import head
-from ..page.secrets import MASK, Secrets
-from ..page.tab import Tab
+from ..page.reporting.grammar import head
+from ..page.reporting.secrets import MASK, Secrets
+from ..page.tabs.browser import Browser
+from ..page.tabs.tab import Tab
 from . import keys
 from .step import Outcome, StepContext
 from .urls import normalize
@@ -93,6 +93,8 @@ class Recording:
                 "caused": {key: value for key, value in caused.items() if value},
                 "ms": round((time.monotonic() - began) * 1000),
             }
+            if ok and done[count].manner:
+                record["manner"] = done[count].manner
             self._steps.append(record)
 
     def _arguments(self, step: StepContext, verb: str, given: Any) -> Json:

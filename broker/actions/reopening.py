@@ -9,9 +9,9 @@ from browserd.v1 import event_pb2
 
 from ..cdp.connection import CdpError
 from ..errors import BrokerError
-from ..page.browser import Browser
-from ..page.deadline import Deadline
-from ..page.tab import ADDRESS, Tab
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import Deadline
+from ..page.tabs.tab import ADDRESS, Tab
 from .settle import settle
 from .step import StepContext
 

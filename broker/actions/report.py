@@ -8,10 +8,11 @@ from browserd.v1.act_pb2 import ActRequest, ActResponse, Change, Outcome
 from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..errors import BrokerError, DialogOpen, PageChanged, TabClosed, TabCrashed
-from ..page import journal, messages, snapshot, views
-from ..page.grammar import inline, size_of
+from ..page.reading import snapshot, views
+from ..page.reporting import journal, toasts
+from ..page.reporting.grammar import inline, size_of
 from ..page.values import ChangeOptions, Printed
-from .nudges import Nudges
+from .loop_hints import LoopHints
 from .reopening import reopen
 from .runner import Runner
 from .step import Result
@@ -73,7 +74,7 @@ class Report:
 
     def _take_changes(self, found: views.Changes) -> None:
         shared, result = self._shared, self._result
-        messages.note_missed(shared.journal, found.missed_messages)
+        toasts.note_missed(shared.journal, found.missed_messages)
         if found.title is not None:
             text = f"title: {inline(shared.secrets.mask(found.title))}"
             shared.journal.add(event_pb2.EVENT_KIND_TITLE_CHANGED, text, "title", title=found.title)
@@ -124,7 +125,7 @@ class Report:
             text = f"the page has set a timer that fires in {seconds:.1f} s"
             self._shared.journal.add(event_pb2.EVENT_KIND_PENDING, text, snapshot.PENDING)
 
-    def finish(self, nudges: Nudges, failed: bool = False) -> ActResponse:
+    def finish(self, loop_hints: LoopHints, failed: bool = False) -> ActResponse:
         shared, reply, outcomes = self._shared, self._reply, self._runner.outcomes
         result = self._result
         blind = bool(outcomes) and all(outcome.blind for outcome in outcomes)
@@ -140,7 +141,7 @@ class Report:
         is_same = result.unchanged and not result.redrawn
         stuck = blind or all(outcome.idle for outcome in outcomes)
         idle = (is_same and stuck) or (failed and not outcomes)
-        if advice := nudges.advice(self._request.steps, outcomes, result, idle):
+        if advice := loop_hints.advice(self._request.steps, outcomes, result, idle):
             shared.journal.add(event_pb2.EVENT_KIND_HINT, advice)
         if not any(event.kind == event_pb2.EVENT_KIND_DIALOG for event in reply.events):
             snapshot.note_dialog(shared)

@@ -12,19 +12,18 @@ from browserd.v1.act_pb2 import Step
 
 from ..cdp.connection import CdpError
 from ..errors import BrokerError, ClickLost, DialogOpen, ElementMoving, InputLost, NotHere
-from ..page.browser import Browser
-from ..page.deadline import Deadline
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import Deadline
 from . import pointer
+from .handlers import HANDLERS
 from .recording import Recording
 from .settle import settle
 from .step import SWEPT_AWAY, Missed, Outcome, StepContext, Subject, after_input
 
-Handler = Callable[[StepContext], Awaitable[Outcome]]
+Attempt = Callable[[StepContext], Awaitable[Outcome]]
 
 _MOST_ATTEMPTS = 8
 _PICTURE_SECONDS = 3
-# These work on a tab whose page is on its way out, or has crashed.
-_NEED_NO_PAGE = frozenset({"goto", "back", "forward", "reload", "tab", "dialog", "wait"})
 
 
 def _error_for(miss: Missed) -> BrokerError:
@@ -49,15 +48,17 @@ class Runner:
     def has_acted(self) -> bool:
         return bool(self.outcomes) or self.step.input.sent
 
-    async def perform(self, asked: Step, handler: Handler) -> None:
+    async def perform(self, asked: Step, attempt: Attempt | None = None) -> None:
+        """`attempt` stands in for the verb's handler."""
         await self.browser.current()
         step = self.step = StepContext(self.browser, self.deadline, self._patient)
         self._settled_at, verb = 0, asked.WhichOneof("verb") or ""
+        attempt = attempt or (lambda step: HANDLERS[verb].perform(step, getattr(asked, verb)))
         self.browser.shared.screen.require_agent()
         with self.recording.step(step, asked, self.outcomes), step.journal.during_step():
             try:
                 await self._make_ready(verb)
-                await self._attempt_until_it_lands(verb, handler)
+                await self._attempt_until_it_lands(verb, attempt)
             except BrokerError as error:
                 error.note_input(step.input.sent)
                 raise
@@ -65,18 +66,18 @@ class Runner:
     async def _make_ready(self, verb: str) -> None:
         if verb not in ("dialog", "tab") and (dialog := self.browser.shared.dialog):
             raise DialogOpen(dialog=dialog)
-        if verb not in _NEED_NO_PAGE:
+        if HANDLERS[verb].needs_page:
             await self.step.tab.arrived()
             self.step.move_to(self.step.tab)
 
-    async def _attempt_until_it_lands(self, verb: str, handler: Handler) -> None:
+    async def _attempt_until_it_lands(self, verb: str, attempt: Attempt) -> None:
         """A press that would miss never reaches the page, so trying again repeats no input."""
         step, since = self.step, time.time()
         for attempts_left in reversed(range(_MOST_ATTEMPTS)):
             step.identities.clear()
             step.expected = step.pressed = None
             try:
-                outcome = await self._handle(handler)
+                outcome = await self._handle(attempt)
                 outcome.verb = verb
                 return await self._finish(outcome)
             except Missed as miss:
@@ -86,9 +87,9 @@ class Runner:
                 await miss.subject.page.next_frame()
                 await self._await_pictures(since)
 
-    async def _handle(self, handler: Handler) -> Outcome:
+    async def _handle(self, attempt: Attempt) -> Outcome:
         try:
-            return await handler(self.step)
+            return await attempt(self.step)
         except (*SWEPT_AWAY, NotHere, CdpError):
             if self.step.input.sent and self.step.expected:
                 return self.step.expected

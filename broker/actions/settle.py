@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from browserd.v1 import event_pb2
 
-from ..page.grammar import inline
-from ..page.network import brief_url
-from ..page.snapshot import PENDING
-from ..page.tab import Tab
+from ..page.network.request_log import brief_url
+from ..page.reading.snapshot import PENDING
+from ..page.reporting.grammar import inline
+from ..page.tabs.tab import Tab
 from ..page.values import Underway
 from .step import SWEPT_AWAY, StepContext, bystander
 

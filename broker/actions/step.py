@@ -5,19 +5,20 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from browserd.v1.act_pb2 import Target
 
 from ..cdp.connection import CdpError, Json
 from ..errors import DialogOpen, NotHere, PageChanged, TabClosed, TabCrashed
-from ..page import elements, messages
 from ..page.api import PageApi
-from ..page.browser import Browser
-from ..page.deadline import Deadline
-from ..page.frame import Frame
-from ..page.locate import Place
-from ..page.tab import Tab
+from ..page.reading import elements
+from ..page.reporting import toasts
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import Deadline
+from ..page.tabs.frame import Frame
+from ..page.tabs.locate import Place
+from ..page.tabs.tab import Tab
 from ..page.values import Aim, Described, FieldFacts, Mention, Needs
 from .input import Input
 
@@ -70,6 +71,8 @@ class Outcome:
     arrived: bool = False
     # As `Step` names it. The runner sets it.
     verb: str = ""
+    # For the trace, where a replay must do likewise: text that needs keys, or files by a drop.
+    manner: Literal["", "keys", "drop"] = ""
     # Further lines of the reply.
     details: tuple[str, ...] = ()
     # Run once the page has settled. It may mend the outcome, or raise if the step has failed.
@@ -149,7 +152,7 @@ class StepContext:
         """With `needs`, it is aimed at in the same call, if nothing is in the way."""
         place, found = await elements.prepare(self.browser, self.tab, target, needs)
         self.frame = place.frame
-        messages.note_missed(self.journal, found.missed_messages)
+        toasts.note_missed(self.journal, found.missed_messages)
         self.identities.append(await elements.identity_of(place, found.identity))
         subject = Subject(place, found.text, found.element, found.field)
         subject.twin, subject.needs_no_pointer = found.twin, found.needs_no_pointer
@@ -167,7 +170,7 @@ class StepContext:
         calls: list[Awaitable[list[str] | None]] = [] if main is besides else [main.page.arm()]
         calls += [bystander(frame.page.arm()) for frame in others if frame is not besides]
         for missed in await asyncio.gather(*calls):
-            messages.note_missed(self.journal, missed or [])
+            toasts.note_missed(self.journal, missed or [])
 
 
 @contextlib.contextmanager

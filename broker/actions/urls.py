@@ -5,7 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from ..errors import BadUrl, SchemeNotAllowed
-from ..page.grammar import quoted
+from ..page.reporting.grammar import quoted
 
 _SCHEME = re.compile(r"([a-z][a-z\d+.-]*):(?!\d+(?:[/?#]|$))", re.I)
 

@@ -1,4 +1,4 @@
-"""The failures of a shared broker's gate."""
+"""The failures of a shared broker's interceptor."""
 
 from . import BrokerError, Category
 

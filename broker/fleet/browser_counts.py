@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from ..config import Config
 from ..errors.quotas import NoRoom
-from ..page.deadline import Deadline
+from ..page.tabs.deadline import Deadline
 from .directory import Directory
 from .lease import Lease
 from .waiting import patiently

@@ -14,15 +14,15 @@ from ..errors.fleet import EtcdUnavailable, Passing
 from ..sessions import files
 from ..tenancy.tenants import Tenants
 from . import profiles
+from .archives import Archives
 from .directory import FORMAT, Charter, Directory, Member, Owner
 from .etcd import Etcd
-from .holdings import Holdings
 from .lease import Lease
 from .moves import Moves
-from .parcels import Parcels
-from .shelf import FleetShelf
+from .ownership import Ownership
 from .store import Store
 from .tokens import FleetTokens
+from .vault_backend import FleetVaultBackend
 from .waiting import patiently, to_the_end
 
 _FILE = "fleet.json"
@@ -57,12 +57,12 @@ class Membership:
         store = self._store = Store(config.fleet) if config.fleet.store else None
         self.directory = Directory(etcd, self._identity["broker"])
         self._lease = Lease(home, self.directory, config.fleet.lease_seconds)
-        parcels = Parcels(store) if store else None
-        self.holdings = Holdings(config, self.directory, self._lease, parcels)
-        self.tenants = Tenants(home, config, self.holdings)
+        archives = Archives(store) if store else None
+        self.ownership = Ownership(config, self.directory, self._lease, archives)
+        self.tenants = Tenants(home, config, self.ownership)
         self.tokens = FleetTokens(home, etcd)
-        self.shelf = FleetShelf(etcd, store)
-        self.moves = Moves(self.holdings, self.tenants)
+        self.vault_backend = FleetVaultBackend(etcd, store)
+        self.moves = Moves(self.ownership, self.tenants)
         self._loops: list[asyncio.Task[None]] = []
         self._lapsed = False
         self._offered: tuple[int, int | None] | None = None
@@ -116,8 +116,8 @@ class Membership:
             for session in registry.sessions():
                 await self.moves.enrol(session, is_new)
             if is_new:
-                await profiles.enrol(self.holdings, registry)
-                await self.shelf.enrol(registry.tenant)
+                await profiles.enrol(self.ownership, registry)
+                await self.vault_backend.enrol(registry.tenant)
         if is_new:
             self._identity["fleet"] = charter.id
             files.write(self._path, files.encode(_FILE_FORMAT, self._identity))
@@ -127,7 +127,7 @@ class Membership:
         await self.moves.store_all()
         kept: dict[str, str] = {}
         for registry in self.tenants.all()[1:]:
-            kept |= await profiles.store_all(self.holdings, registry)
+            kept |= await profiles.store_all(self.ownership, registry)
         return kept
 
     def _repeat(self, work: Callable[[], Awaitable[object]], seconds: float) -> None:
@@ -168,10 +168,10 @@ class Membership:
     async def _do_chores(self) -> None:
         self._note_lapse()
         await self.moves.confirm_all()
-        for path in list(self.holdings.owed):
-            await self.holdings.pay(path)
-        await self.holdings.browsers.reconcile(self.moves.has_browser, set(self.holdings.held))
-        closed = self.holdings.draining or self.tenants.local.stopping
+        for path in list(self.ownership.owed):
+            await self.ownership.pay(path)
+        await self.ownership.browsers.reconcile(self.moves.has_browser, set(self.ownership.owned))
+        closed = self.ownership.draining or self.tenants.local.stopping
         offer = self._lease.id, None if closed else self.tenants.capacity.free
         if offer != self._offered:
             self._offered = None
@@ -190,11 +190,11 @@ class Membership:
             if not owner.vacant_since:
                 await self.directory.change(item, self._lease.require(), vacant_since=time.time())
             elif time.time() > owner.vacant_since + owner.expire_seconds:
-                await self.holdings.remove_vacant(item)
+                await self.ownership.remove_vacant(item)
 
     async def drain(self, seconds: float) -> tuple[list[str], dict[str, str]]:
         await patiently(lambda: self._etcd.get("fleet", Charter), _JOIN_SECONDS)
-        self.holdings.draining = True
+        self.ownership.draining = True
         with contextlib.suppress(Passing):
             await self.directory.offer(None, self._lease.require())
         moved, kept = await to_the_end(self.moves.drain(seconds))
@@ -205,9 +205,9 @@ class Membership:
         for loop in self._loops:
             loop.cancel()
         await asyncio.gather(*self._loops, return_exceptions=True)
-        hosts = [one.host for tenant in self.tenants.all()[1:] for one in tenant.sessions()]
+        processes = [one.process for tenant in self.tenants.all()[1:] for one in tenant.sessions()]
         with contextlib.suppress(EtcdUnavailable):
-            if any(host.record.keeper for host in hosts):
+            if any(process.record.keeper for process in processes):
                 await self.directory.offer(None, self._lease.id)
             elif self._lease.id:
                 await self._lease.give_up()

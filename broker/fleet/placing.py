@@ -33,7 +33,7 @@ class Placing:
 
     def known_owner(self, path: str, use_hint: bool) -> str | None:
         """A start must not use a hint: if the session has ended, it would go there, room or not."""
-        if path in self._fleet.holdings.held:
+        if path in self._fleet.ownership.owned:
             return self._directory.me
         return self._owners.get(path) if use_hint else None
 
@@ -74,16 +74,16 @@ class Placing:
     @contextlib.asynccontextmanager
     async def admitting(self, registry: Registry, name: str, endless: bool) -> AsyncIterator[None]:
         """Lets a call run here, or raises an error that says that nothing was done."""
-        holdings, moves, path = (
-            self._fleet.holdings,
+        ownership, moves, path = (
+            self._fleet.ownership,
             self._fleet.moves,
             registry.tenant.qualified(name),
         )
-        if path not in holdings.held:
+        if path not in ownership.owned:
             await moves.take(registry, name)
-        if held := holdings.held.get(path):
-            holdings.lease.require()
-            if held.leaving or not held.is_certain:
+        if owned := ownership.owned.get(path):
+            ownership.lease.require()
+            if owned.leaving or not owned.is_certain:
                 raise SessionMoving
         async with moves.calls.running(path, endless):
             yield

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from ..errors.fleet import EtcdUnconfirmed, Passing
-from ..page.deadline import DEFAULT_MS
+from ..page.tabs.deadline import DEFAULT_MS
 
 Result = TypeVar("Result")
 

@@ -5,10 +5,10 @@ import msgspec
 from browserd.v1.act_pb2 import Target
 from browserd.v1.inspect_pb2 import Box, ElementDetails, InspectResponse
 
-from ..page import elements
-from ..page.browser import Browser
-from ..page.grammar import head, inline, quoted
-from ..page.snapshot import element_of
+from ..page.reading import elements
+from ..page.reading.snapshot import element_of
+from ..page.reporting.grammar import head, inline, quoted
+from ..page.tabs.browser import Browser
 from .listing import Asking
 
 

@@ -12,9 +12,9 @@ from browserd.v1.inspect_pb2 import NetworkQuery
 from ..cdp.connection import CdpError, Json
 from ..errors import BadRequest, BrowserLost
 from ..errors.control import NoSuchRequest
-from ..page.globs import matches_glob
-from ..page.network import CANCELLED, Network, Request
-from ..page.secrets import MASK, Secrets, holds_credential
+from ..page.network.globs import matches_glob
+from ..page.network.request_log import CANCELLED, Network, Request
+from ..page.reporting.secrets import MASK, Secrets, holds_credential
 from .listing import Asking
 
 _BODY_SECONDS = 2

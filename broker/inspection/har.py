@@ -14,8 +14,8 @@ from browserd.v1.event_pb2 import Event
 from browserd.v1.inspect_pb2 import NetworkQuery
 
 from ..cdp.connection import Json
-from ..page.grammar import count
-from ..page.network import Network, Request
+from ..page.network.request_log import Network, Request
+from ..page.reporting.grammar import count
 from . import exchanges
 from .exchanges import Body
 from .listing import Asking

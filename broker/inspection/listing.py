@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from browserd.v1.inspect_pb2 import InspectResponse
 
-from ..page.grammar import count
-from ..page.secrets import Secrets
+from ..page.reporting.grammar import count
+from ..page.reporting.secrets import Secrets
 
 Entry = TypeVar("Entry")
 _NOTES_BYTES = 160

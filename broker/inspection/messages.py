@@ -3,8 +3,8 @@
 from browserd.v1.inspect_pb2 import ConsoleMessage, ConsoleQuery, InspectResponse
 
 from ..errors import BadRequest
-from ..page.console import Console
-from ..page.grammar import inline
+from ..page.reporting.console import Console
+from ..page.reporting.grammar import inline
 from .listing import Asking, fit
 
 _LEVELS = ("debug", "log", "info", "warning", "error", "uncaught")

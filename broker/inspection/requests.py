@@ -8,8 +8,8 @@ from browserd.v1.inspect_pb2 import (
     NetworkRequest,
 )
 
-from ..page.grammar import head, inline, size_of
-from ..page.network import Network, Request
+from ..page.network.request_log import Network, Request
+from ..page.reporting.grammar import head, inline, size_of
 from . import exchanges
 from .exchanges import Body
 from .listing import Asking, fit, size_text

@@ -7,7 +7,7 @@ from browserd.v1 import admin_pb2 as api
 from browserd.v1.admin_pb2_grpc import AdminServiceServicer
 
 from ..errors.fleet import NotInFleet
-from ..page.deadline import DEFAULT_MS
+from ..page.tabs.deadline import DEFAULT_MS
 from ..sessions import doctor
 from ..sessions.registry import valid_name
 from ..tenancy.audit import Audit
@@ -52,7 +52,7 @@ class AdminService(AdminServiceServicer):
         self, request: api.GetStatusRequest, context: Context
     ) -> api.GetStatusResponse:
         self._status.sessions = len(self._tenants.names())
-        self._status.draining = bool(self._fleet and self._fleet.holdings.draining)
+        self._status.draining = bool(self._fleet and self._fleet.ownership.draining)
         return self._status
 
     async def Stop(self, request: api.StopRequest, context: Context) -> api.StopResponse:

@@ -9,7 +9,7 @@ from browserd.v1.approval_pb2_grpc import (
 )
 
 from ..errors.policy import NotAnApprover
-from ..page.downloads import Downloads
+from ..page.storage.downloads import Downloads
 from .caller import CALLER
 from .status import Context, translating
 

@@ -19,7 +19,7 @@ from browserd.v1.browser_pb2_grpc import BrowserServiceServicer
 from browserd.v1.event_pb2 import Event
 
 from ..errors import BadRequest, NoSuchSession
-from ..page.deadline import DEFAULT_MS, Deadline
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from ..sessions import calls, controlling, inspecting, login_state, profiles, scripting
 from . import caller
 from .paging import page_of

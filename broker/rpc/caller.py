@@ -1,4 +1,4 @@
-"""Who the running call is from. The gate says so before any service sees it."""
+"""Who the running call is from. The interceptor says so before any service sees it."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass

@@ -13,8 +13,8 @@ from ..errors import BrokerError, NoSuchSession
 from ..errors.fleet import EndNotRecorded, PartlyEnded, SessionMoving, StoreUnavailable
 from ..fleet import profiles
 from ..fleet.directory import Owner, Profile
-from ..fleet.holdings import related
 from ..fleet.membership import Membership
+from ..fleet.ownership import related
 from ..fleet.waiting import patiently
 from ..sessions import checkpoints, files, records
 from ..sessions.registry import Registry, valid_name
@@ -32,7 +32,7 @@ _END_SECONDS = 45
 class FleetService(BrowserService):
     def __init__(self, fleet: Membership, peers: Peers) -> None:
         self._fleet = fleet
-        self._holdings = fleet.holdings
+        self._ownership = fleet.ownership
         self._directory = fleet.directory
         self.peers = peers
 
@@ -80,9 +80,9 @@ class FleetService(BrowserService):
         return max(answers, key=lambda broker: answers[broker].get("written", 0))
 
     async def _describe_here(self, registry: Registry, name: str) -> api.Session | None:
-        held = self._holdings.held.get(registry.tenant.qualified(name))
+        owned = self._ownership.owned.get(registry.tenant.qualified(name))
         with contextlib.suppress(NoSuchSession):
-            if held and held.is_certain:
+            if owned and owned.is_certain:
                 described = await registry.describe(name)
                 described.broker = self._directory.me
                 return described
@@ -112,9 +112,9 @@ class FleetService(BrowserService):
 
     async def _as_stored(self, name: str, owner: Owner) -> api.Session:
         described = api.Session(name=name, profile=owner.profile, state=api.SESSION_STATE_CRASHED)
-        parcels = self._holdings.parcels
+        archives = self._ownership.archives
         with contextlib.suppress(StoreUnavailable, files.Unreadable):
-            if parcels and (state := await parcels.state(owner.claim)):
+            if archives and (state := await archives.state(owner.claim)):
                 if not (record := records.decode(state.record)).started:
                     described.state = api.SESSION_STATE_STARTING
                 elif record.hibernated:
@@ -156,25 +156,25 @@ class FleetService(BrowserService):
             return await patiently(attempt)
 
     async def _end_here(self, registry: Registry, name: str) -> None:
-        holdings, path = self._holdings, registry.tenant.qualified(name)
-        if held := holdings.held.get(path):
-            if held.leaving or not held.is_certain:
+        ownership, path = self._ownership, registry.tenant.qualified(name)
+        if owned := ownership.owned.get(path):
+            if owned.leaving or not owned.is_certain:
                 raise SessionMoving
             await registry.end(name)
-            if path in holdings.owed:
+            if path in ownership.owed:
                 raise EndNotRecorded
-            if not (holdings.lease.valid and held.confirmed_under == holdings.lease.id):
+            if not (ownership.lease.valid and owned.confirmed_under == ownership.lease.id):
                 # Another broker may have taken it over meanwhile, and must then end it too.
                 item = await self._directory.session(path)
-                if item and related(item.value.claim, held.claim):
+                if item and related(item.value.claim, owned.claim):
                     raise SessionMoving
             return
-        await holdings.pay(path)
-        async with holdings.lock(path):
-            if path in holdings.held:
+        await ownership.pay(path)
+        async with ownership.lock(path):
+            if path in ownership.owned:
                 raise SessionMoving
             if found := await self._directory.locate(path):
-                await holdings.remove_vacant(found.item)
+                await ownership.remove_vacant(found.item)
             if registry.is_damaged(name):
                 await registry.end(name)
             elif not found:
@@ -231,7 +231,7 @@ class FleetService(BrowserService):
         async with translating(context):
             name = valid_name(request.profile, "profile")
             holder = await patiently(
-                lambda: profiles.delete(self._holdings, caller.registry(), name)
+                lambda: profiles.delete(self._ownership, caller.registry(), name)
             )
             with contextlib.suppress(BrokerError):
                 if holder:

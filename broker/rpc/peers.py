@@ -21,7 +21,7 @@ from ..cdp.connection import Json
 from ..errors import BrokerError
 from ..errors.fleet import BrokerLost, EtcdUnavailable, OwnerUnreachable, SessionMoving
 from ..fleet.directory import Directory, Member
-from .peer_endings import replies_of
+from .peer_status import replies_of
 from .status import Context
 
 SECRET = "browserd-peer-secret"
@@ -46,7 +46,7 @@ _OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 5000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
-DOOR_OPTIONS = [("grpc.http2.max_ping_strikes", 0)]
+SERVER_OPTIONS = [("grpc.http2.max_ping_strikes", 0)]
 
 
 class Identity:

@@ -15,18 +15,18 @@ from browserd import __version__
 from browserd.v1.admin_pb2 import GetStatusResponse
 
 from ..config import BadConfig, Config, endpoint
-from ..sessions.custody import Custody
+from ..sessions.ownership_hooks import OwnershipHooks
 from ..tenancy.audit import Audit
 from ..tenancy.tenants import Tenants
 from ..tenancy.tokens import Tokens
-from ..vault.store import Shelf, Vaults
+from ..vault.store import VaultBackend, Vaults
 from .admin_service import AdminService
-from .doors import Door, credentials_of
-from .gate import LocalGate, TokenGate
+from .grpc_server import GrpcServer, credentials_of
+from .interceptors import LocalInterceptor, TokenInterceptor
 
 if TYPE_CHECKING:
     from ..tenancy.metrics import Metrics
-    from .fleet_doors import FleetDoors
+    from .fleet_servers import FleetServers
 
 # How long an on-demand broker stays with no session: one that has had any expects more.
 _IDLE_SECONDS = 60
@@ -47,11 +47,11 @@ async def serve(
     status = GetStatusResponse(
         pid=os.getpid(), address=address, version=__version__, on_demand=on_demand
     )
-    audit, doors = Audit(home), []
+    audit, servers = Audit(home), []
     metrics = _metrics(config.metrics) if config.listen or config.metrics else None
     fleet = _fleet(home, config, audit, metrics) if config.fleet and metrics else None
     if fleet:
-        tenants, vaults, doors = (
+        tenants, vaults, servers = (
             fleet.membership.tenants,
             fleet.vaults,
             [fleet.public, fleet.private],
@@ -59,18 +59,22 @@ async def serve(
         tokens: Tokens = fleet.membership.tokens
         status.broker = fleet.membership.directory.me
     else:
-        tenants, tokens, vaults = Tenants(home, config, Custody()), Tokens(home), Vaults(Shelf())
+        tenants, tokens, vaults = (
+            Tenants(home, config, OwnershipHooks()),
+            Tokens(home),
+            Vaults(VaultBackend()),
+        )
         if config.listen and metrics:
-            doors = [Door(TokenGate(tenants, tokens, audit, metrics), vaults)]
+            servers = [GrpcServer(TokenInterceptor(tenants, tokens, audit, metrics), vaults)]
     if config.listen:
         credentials = credentials_of(config.tls) if config.tls else None
-        status.listen = doors[0].listen(config.listen, credentials)
+        status.listen = servers[0].listen(config.listen, credentials)
     await (fleet.join() if fleet else tenants.adopt_all())
     admin = AdminService(tenants, tokens, audit, status, stop, fleet.membership if fleet else None)
-    doors.append(Door(LocalGate(tenants.local), vaults, admin=admin))
-    doors[-1].listen(address, None)
-    for door in doors:
-        await door.open()
+    servers.append(GrpcServer(LocalInterceptor(tenants.local), vaults, admin=admin))
+    servers[-1].listen(address, None)
+    for server in servers:
+        await server.open()
     log.info("serving", extra={"version": __version__, "address": status.listen or address})
     ready()
 
@@ -90,7 +94,7 @@ async def serve(
             await asyncio.wait_for(stop.wait(), _CHECK_SECONDS)
 
     tenants.stop_starting()
-    await asyncio.gather(*(door.close() for door in doors))
+    await asyncio.gather(*(server.close() for server in servers))
     await tenants.release()
     if fleet:
         await fleet.leave()
@@ -110,12 +114,12 @@ def _metrics(address: str) -> "Metrics":
     return metrics
 
 
-def _fleet(home: Path, config: Config, audit: Audit, metrics: "Metrics") -> "FleetDoors":
+def _fleet(home: Path, config: Config, audit: Audit, metrics: "Metrics") -> "FleetServers":
     try:
-        from .fleet_doors import FleetDoors
+        from .fleet_servers import FleetServers
     except ModuleNotFoundError as error:
         raise BadConfig(
             f"fleet: this needs the extra `cluster` ({error.name} cannot be imported). "
             "In a clone of browserd, run `pip install '.[cluster]'`"
         ) from None
-    return FleetDoors(home, config, audit, metrics)
+    return FleetServers(home, config, audit, metrics)

@@ -14,7 +14,7 @@ from browserd.v1.act_pb2 import ActResponse
 
 from ..errors import BrokerError, Category, Internal
 from ..errors.fleet import SessionMoving
-from ..page.grammar import head
+from ..page.reporting.grammar import head
 from .caller import CALLER
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -43,7 +43,7 @@ async def translating(context: Context) -> AsyncIterator[None]:
     try:
         yield
     except (SessionMoving, grpc.aio.InternalError):
-        raise  # The gate sends the call on to where the session is, or drops it.
+        raise  # The interceptor sends the call on to where the session is, or drops it.
     except BrokerError as error:
         if isinstance(error, Internal):
             log.exception("a call failed")

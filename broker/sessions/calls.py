@@ -8,13 +8,14 @@ from browserd.v1.event_pb2 import Event
 from browserd.v1.files_pb2 import PrintPdfRequest, ScreenshotRequest
 from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 
-from ..actions import act, tabs
+from ..actions import act
+from ..actions.verbs import tabs
 from ..errors import BrowserLost, NoDialog, StorageFailed, TabCrashed, Timeout
-from ..page import pictures, snapshot
-from ..page.deadline import DEFAULT_MS, Deadline
+from ..page.reading import screenshots, snapshot
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import policies, tracing
+from .call_scope import add_late_warning, events_of, masking_errors, simple_call, using
 from .session import Session
-from .turns import add_late_warning, events_of, masking_errors, simple_call, using
 
 _NOT_SAVED = "Nothing was saved."
 
@@ -58,14 +59,14 @@ async def perform(
 
     async def steps() -> ActResponse:
         async with using(session, limit) as running:
-            reply = await act.perform(running.browser, session.nudges, request, limit)
+            reply = await act.perform(running.browser, session.loop_hints, request, limit)
         add_late_warning(session, reply)
         return reply
 
     done = None
     try:
         async with session.turn(limit):
-            done = await session.ledger.once(request, ActResponse, steps)
+            done = await session.request_ids.once(request, ActResponse, steps)
     except StorageFailed as error:
         if done:
             # The numbers in the reply could not be reserved, so only its outcomes are given.
@@ -81,7 +82,7 @@ async def _answer_out_of_turn(
 ) -> ActResponse:
     """The call that has the turn reports what follows from the answer."""
     async with session.until_ended():
-        if not (running := session.host.running):
+        if not (running := session.process.running):
             raise NoDialog
         done = await tabs.answer(running.browser, request.steps[0].dialog)
     answer = request.steps[0].dialog
@@ -100,13 +101,13 @@ async def _answer_out_of_turn(
 
 async def screenshot(session: Session, request: ScreenshotRequest) -> tuple[bytes, list[Event]]:
     async with simple_call(session, request.timeout_ms, "the screenshot", _NOT_SAVED) as running:
-        png = await pictures.screenshot(running.browser, request)
+        png = await screenshots.screenshot(running.browser, request)
     return png, events_of(session)
 
 
 async def print_pdf(session: Session, request: PrintPdfRequest) -> tuple[bytes, list[Event]]:
     async with simple_call(session, request.timeout_ms, "printing", _NOT_SAVED) as running:
-        pdf = await pictures.pdf(running.browser, request)
+        pdf = await screenshots.pdf(running.browser, request)
     return pdf, events_of(session)
 
 
@@ -116,6 +117,6 @@ async def hibernate(session: Session, timeout_ms: int) -> None:
     async with session.turn(deadline):
         try:
             async with asyncio.timeout_at(deadline.at):
-                await session.host.close()
+                await session.process.close()
         except TimeoutError:
             raise Timeout(what="hibernating", ms=deadline.ms, state="See `session list`.") from None

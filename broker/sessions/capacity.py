@@ -13,8 +13,8 @@ import psutil
 
 from ..config import Config
 from ..errors.quotas import NoRoom
-from ..page.deadline import Deadline
-from .host import Host
+from ..page.tabs.deadline import Deadline
+from .browser_process import BrowserProcess
 
 _BROWSER_BYTES = 512 << 20
 _NO_CAP = 1_000_000
@@ -26,7 +26,7 @@ _TENANTS_SHARE = 0.25
 class Member(Protocol):
     """A session."""
 
-    host: Host
+    process: BrowserProcess
 
     def idle_seconds(self) -> float: ...
 
@@ -42,7 +42,7 @@ class _Waiter:
 
     @property
     def tenant(self) -> str:
-        return self.member.host.tenant.name
+        return self.member.process.tenant.name
 
 
 class Capacity:
@@ -68,12 +68,12 @@ class Capacity:
         return (self._most or _NO_CAP) - len(self._live()) - self.waiting
 
     def _live(self) -> list[Member]:
-        return [one for one in self.members if one.host.record.keeper or one in self._launching]
+        return [one for one in self.members if one.process.record.keeper or one in self._launching]
 
     def _crowd(self, member: Member) -> tuple[list[Member], str]:
         """Those of which one must go before `member` can have a browser, and why."""
-        tenant, live = member.host.tenant, self._live()
-        own = [one for one in live if one.host.tenant is tenant]
+        tenant, live = member.process.tenant, self._live()
+        own = [one for one in live if one.process.tenant is tenant]
         if 0 < tenant.limits.live_sessions <= len(own):
             return own, f"the tenant's {tenant.limits.live_sessions} browsers are all in use"
         if 0 < self._most <= len(live):
@@ -84,7 +84,7 @@ class Capacity:
     async def admitting(self, member: Member, deadline: Deadline) -> AsyncIterator[None]:
         """Holds a place while its browser is launched. One that has just died keeps its place."""
         try:
-            if not member.host.record.keeper and (self._queue or self._crowd(member)[0]):
+            if not member.process.record.keeper and (self._queue or self._crowd(member)[0]):
                 await self._wait(_Waiter(member), deadline)
             self._launching.add(member)
             yield
@@ -129,7 +129,7 @@ class Capacity:
         """The tenant with the fewest browsers goes first, and then the one served longest ago."""
         left = list(self._queue)
         while left:
-            held = collections.Counter(one.host.tenant.name for one in self._live())
+            held = collections.Counter(one.process.tenant.name for one in self._live())
             waiter = min(
                 left, key=lambda one: (held[one.tenant], self._last_turn.get(one.tenant, 0))
             )
@@ -150,17 +150,17 @@ class Capacity:
         idle = [one for one in crowd if one.idle_seconds() > enough and one not in self._leaving]
         if not idle:
             return None
-        member = max(idle, key=lambda one: (held[one.host.tenant.name], one.idle_seconds()))
+        member = max(idle, key=lambda one: (held[one.process.tenant.name], one.idle_seconds()))
         leaving = self._leaving[member] = asyncio.create_task(member.make_way(enough))
         leaving.add_done_callback(lambda _: self._leaving.pop(member))
         return leaving
 
     async def free_one_of(self, tenant: str) -> bool:
         """For a session elsewhere. Gives whether an idle one of the tenant's was hibernated."""
-        own = [one for one in self._live() if one.host.tenant.name == tenant]
+        own = [one for one in self._live() if one.process.tenant.name == tenant]
         if leaving := self._make_room(own, collections.Counter()):
             await asyncio.wait([leaving])
-        return any(not one.host.record.keeper for one in own)
+        return any(not one.process.record.keeper for one in own)
 
     async def close(self) -> None:
         """A browser that is half closed is not left for the next broker."""

@@ -10,10 +10,10 @@ from browserd.v1 import event_pb2
 from ..cdp.connection import CdpError, Json
 from ..chromium.launch import is_gone
 from ..errors import BrokerError, StorageFailed
-from ..page import seeding
-from ..page.browser import Browser
-from ..page.storage import origin_of, storage_id
-from ..page.tab import Tab
+from ..page.storage.web_storage import origin_of, storage_id
+from ..page.tabs import seeding
+from ..page.tabs.browser import Browser
+from ..page.tabs.tab import Tab
 from . import checkpoints, files
 from .checkpoints import Checkpoint, SavedTab
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..cdp.connection import Json
 from ..errors import SessionDamaged
-from ..page.storage import Origins
+from ..page.storage.web_storage import Origins
 from . import files
 
 FORMAT = 1

@@ -9,15 +9,15 @@ from browserd.v1 import event_pb2
 from ..cdp.connection import Json
 from ..errors import BadRequest
 from ..errors.control import CookieRefused, NoSuchRoute
-from ..inspection.holdings import cookie_line, cookie_of
 from ..inspection.listing import size_text
-from ..page import seeding
-from ..page.grammar import count, inline, quoted
-from ..page.secrets import MASK
+from ..inspection.site_data import cookie_line, cookie_of
+from ..page.reporting.grammar import count, inline, quoted
+from ..page.reporting.secrets import MASK
+from ..page.tabs import seeding
 from . import emulating, policies, tracing
-from .host import Running
+from .browser_process import Running
+from .call_scope import events_of, simple_call
 from .session import Session
-from .turns import events_of, simple_call
 
 _MOST_ROUTES = 100
 _MOST_ROUTE_BYTES = 4 << 20
@@ -32,7 +32,7 @@ async def _override(
         return
     session.shared.screen.require_agent()
     verb = "route" if emulation == overrides.emulation else "emulate"
-    await session.host.override(emulation, routes)
+    await session.process.override(emulation, routes)
     tracing.note(
         session, verb, "changed the routes" if verb == "route" else "changed the emulation"
     )

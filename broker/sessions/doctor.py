@@ -10,9 +10,9 @@ from browserd.v1.session_pb2 import LocalEnvironment, StartSessionRequest
 
 from ..chromium import command
 from ..errors import BrokerError
-from ..page.deadline import DEFAULT_MS, Deadline
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import starting
-from .host import DEFAULT_VIEWPORT
+from .browser_process import DEFAULT_VIEWPORT
 from .tenant import Tenant
 
 _FEWEST_FREE_BYTES = 200 << 20
@@ -27,12 +27,12 @@ async def _browser(tenant: Tenant, environment: LocalEnvironment) -> Finding:
     try:
         settings = starting.settings_of(StartSessionRequest(environment=environment), tenant)
         program = command.build(settings.variables, False, DEFAULT_VIEWPORT).browser
-        host = starting.new_host(tenant, "doctor", settings)
+        process = starting.new_process(tenant, "doctor", settings)
         try:
-            running = await host.launch(Deadline(DEFAULT_MS))
+            running = await process.launch(Deadline(DEFAULT_MS))
             version = await running.browser.connection.root.call("Browser.getVersion")
         finally:
-            await host.remove()
+            await process.remove()
     except BrokerError as error:
         fix = error.facts.get("fix", "")
         detail = error.message.removesuffix(fix).strip()

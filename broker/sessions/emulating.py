@@ -12,10 +12,10 @@ from browserd.v1.session_pb2 import Viewport
 
 from ..cdp.connection import Json
 from ..errors import BadRequest
-from ..page.grammar import inline, quoted
-from ..page.secrets import MASK, holds_credential
-from ..page.storage import origin_of
-from ..page.tab import Tab
+from ..page.reporting.grammar import inline, quoted
+from ..page.reporting.secrets import MASK, holds_credential
+from ..page.storage.web_storage import origin_of
+from ..page.tabs.tab import Tab
 
 _SIDES = range(100, 10_001)
 _MOST_BYTES = 64 << 10

@@ -10,13 +10,13 @@ from browserd.v1.snapshot_pb2 import SnapshotRequest
 from ..errors import BadRequest, StorageFailed, Timeout
 from ..errors.control import NoSuchDownload
 from ..errors.policy import DownloadHeld
-from ..inspection import element, har, holdings, messages, requests
+from ..inspection import element, har, messages, requests, site_data
 from ..inspection.listing import Asking
-from ..page.deadline import DEFAULT_MS
-from ..page.grammar import quoted
-from ..page.snapshot import budget_of
+from ..page.reading.snapshot import budget_of
+from ..page.reporting.grammar import quoted
+from ..page.tabs.deadline import DEFAULT_MS
+from .call_scope import events_of, simple_call
 from .session import Session
-from .turns import events_of, simple_call
 
 
 async def inspect(session: Session, request: InspectRequest) -> InspectResponse:
@@ -29,17 +29,17 @@ async def inspect(session: Session, request: InspectRequest) -> InspectResponse:
         case "network":
             return await requests.inspect(shared.network, request.network, asking)
         case "downloads":
-            return holdings.downloads(shared.downloads, asking)
+            return site_data.downloads(shared.downloads, asking)
         case None:
             raise BadRequest(problem="the request names nothing to inspect")
     async with simple_call(
         session, request.timeout_ms, "inspecting", "The page is busy."
     ) as running:
         if subject == "cookies":
-            reply = holdings.cookies(await running.checkpointer.cookies(), asking)
+            reply = site_data.cookies(await running.checkpointer.cookies(), asking)
         elif subject == "storage":
             await running.checkpointer.read_storage(everything=True)
-            reply = holdings.storage(shared.storage, await running.browser.current(), asking)
+            reply = site_data.storage(shared.storage, await running.browser.current(), asking)
         else:
             reply = await element.inspect(running.browser, request.element, asking)
     reply.events.extend(events_of(session))

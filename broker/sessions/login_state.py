@@ -6,11 +6,11 @@ from browserd.v1 import event_pb2
 from browserd.v1.event_pb2 import Event
 from browserd.v1.state_pb2 import LoadStateRequest, LoadStateResponse
 
-from ..page import seeding
-from ..page.grammar import count, inline
+from ..page.reporting.grammar import count, inline
+from ..page.tabs import seeding
 from . import storage_state, tracing
+from .call_scope import events_of, simple_call
 from .session import Session
-from .turns import events_of, simple_call
 
 
 async def save_state(session: Session, timeout_ms: int) -> tuple[bytes, list[Event]]:

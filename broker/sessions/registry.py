@@ -22,11 +22,11 @@ from ..errors import (
     SessionDamaged,
 )
 from ..errors.quotas import OverDiskQuota, TooManySessions
-from ..page.deadline import DEFAULT_MS, Deadline
-from ..page.grammar import quoted
+from ..page.reporting.grammar import quoted
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import calls, files, policies, profiles, records, starting
+from .browser_process import BrowserProcess, remove_folder
 from .capacity import Capacity
-from .host import Host, remove_folder
 from .session import Session
 from .tenant import Tenant
 
@@ -68,7 +68,7 @@ class Registry:
     @property
     def busy(self) -> bool:
         sessions = self._sessions.values()
-        return bool(self._transitions) or any(one.host.running or one.busy for one in sessions)
+        return bool(self._transitions) or any(one.process.running or one.busy for one in sessions)
 
     def find(self, name: str) -> Session:
         self._refuse_if_damaged(name := valid_name(name or "default"))
@@ -108,22 +108,22 @@ class Registry:
             remove_folder(folder)  # A keeper that is still there leaves with its folder.
             return
         try:
-            host = Host(self.tenant, folder, records.load(folder))
+            process = BrowserProcess(self.tenant, folder, records.load(folder))
         except files.Unreadable as error:
             name = folder.name.partition(".")[0]
             self._damaged[name] = folder, str(error)
             log.error("the record cannot be read", extra={"session": name})
             return
-        if not host.record.started:
-            await host.remove()
+        if not process.record.started:
+            await process.remove()
             return
-        session = self._sessions[host.record.name] = Session(host, self._capacity)
-        await asyncio.to_thread(host.shared.trace.resume)
-        await host.adopt()
-        if host.running:
+        session = self._sessions[process.record.name] = Session(process, self._capacity)
+        await asyncio.to_thread(process.shared.trace.resume)
+        await process.adopt()
+        if process.running:
             session.tend()
         else:
-            await host.clear_away()
+            await process.clear_away()
 
     def use_disk(self, size: int) -> None:
         if self.disk_room is not None:
@@ -135,7 +135,7 @@ class Registry:
         holders = (
             name
             for name, one in self._sessions.items()
-            if one.host.record.settings.profile == profile
+            if one.process.record.settings.profile == profile
         )
         return next(holders, "")
 
@@ -157,9 +157,9 @@ class Registry:
         self._refuse_if_damaged(name)
         if not (session := self._sessions.get(name)):
             return await self._create(name, url, request, deadline)
-        if request.profile not in ("", session.host.record.settings.profile):
+        if request.profile not in ("", session.process.record.settings.profile):
             raise OtherProfile(session=name, profile=valid_name(request.profile, "profile"))
-        policies.require_same(request.policy, session.host.record)
+        policies.require_same(request.policy, session.process.record)
         notice = f"attached to {name}, which was already there"
         if url and (await session.describe()).url.rstrip("/") != url.rstrip("/"):
             notice += "; --url was not opened: use `session act goto URL`"
@@ -173,12 +173,14 @@ class Registry:
         self.use_disk(0)
         if request.profile:
             self._require_free(request.profile)
-        host = starting.new_host(self.tenant, name, starting.settings_of(request, self.tenant))
-        session = self._sessions[name] = Session(host, self._capacity)
+        process = starting.new_process(
+            self.tenant, name, starting.settings_of(request, self.tenant)
+        )
+        session = self._sessions[name] = Session(process, self._capacity)
         session.shared.downloads.room = self.disk_room
         started = self._transitions[name] = asyncio.Event()
         try:
-            await host.claim()
+            await process.claim()
             await starting.bring_up(session, url, deadline)
             reply = await self._first_view(session, request, deadline, "")
         except BaseException:
@@ -251,7 +253,7 @@ async def _release(session: Session) -> None:
     await session.release()
     with contextlib.suppress(BrokerError, CdpError, TimeoutError):
         async with asyncio.timeout(_LAST_SAVE_SECONDS):
-            await session.host.save_record(spare_numbers=0)
-            if running := session.host.running:
+            await session.process.save_record(spare_numbers=0)
+            if running := session.process.running:
                 await running.checkpointer.save()
-    session.host.disconnect()
+    session.process.disconnect()

@@ -4,10 +4,10 @@ import copy
 import itertools
 
 from ..actions import reopening
-from ..page import seeding
-from ..page.browser import Browser
-from ..page.deadline import Deadline
-from ..page.grammar import count
+from ..page.reporting.grammar import count
+from ..page.tabs import seeding
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import Deadline
 from .checkpoints import Checkpoint
 
 # Each takes a page load. Those that changed longer ago have long since reached the profile.

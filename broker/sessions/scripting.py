@@ -11,13 +11,14 @@ from ..actions.step import Outcome, StepContext
 from ..errors import BrowserLost, DialogOpen
 from ..errors.policy import CdpNotAllowed
 from ..errors.scripts import NotReadOnly
-from ..page import script, snapshot
-from ..page.browser import Browser
-from ..page.deadline import DEFAULT_MS, Deadline, free
-from ..page.grammar import inline
+from ..page.reading import snapshot
+from ..page.reporting.grammar import inline
+from ..page.scripts import evaluation
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
 from . import policies, tracing
+from .call_scope import events_of, simple_call, using
 from .session import Session
-from .turns import events_of, simple_call, using
 
 _SCRIPT_MS = (1_000, 60_000, 120_000)
 _LEAVING_SECONDS = 1
@@ -31,7 +32,7 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
         request.read_only = True
     else:
         policies.require_scripts(policy, "a script")
-    script.validate(request)
+    evaluation.validate(request)
     least, usual, most = _SCRIPT_MS
     deadline = Deadline(max(least, min(request.timeout_ms or usual, most)))
 
@@ -51,7 +52,7 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
         return RunResponse(json=value, events=events_of(session))
 
     async with session.turn(deadline):
-        return await session.ledger.once(request, RunResponse, evaluate)
+        return await session.request_ids.once(request, RunResponse, evaluate)
 
 
 async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline) -> str:
@@ -70,7 +71,7 @@ async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline)
             await step.tab.arrived()
             for number in request.elements:
                 await step.take(Target(number=number))
-            value, is_statements = await script.run(browser, request)
+            value, is_statements = await evaluation.run(browser, request)
             record["args"] |= {"statements": True} if is_statements else {}
             done.append(Outcome(f"ran {inline(request.file_name) or 'a script'}"))
     finally:
@@ -81,12 +82,12 @@ async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline)
 
 
 async def cdp_url(session: Session, ready: bool) -> GetCdpUrlResponse:
-    if not session.host.tenant.limits.cdp:
+    if not session.process.tenant.limits.cdp:
         raise CdpNotAllowed
     policies.require_scripts(session.shared.policy, "raw CDP")
     if ready:
         session.shared.screen.require_agent()
-    if ready or not session.host.running:
+    if ready or not session.process.running:
         deadline = Deadline(DEFAULT_MS)
         async with session.turn(deadline):
             running = await session.awake(deadline)
@@ -94,9 +95,9 @@ async def cdp_url(session: Session, ready: bool) -> GetCdpUrlResponse:
                 raise DialogOpen(dialog=dialog)
             if ready:
                 await _free_and_say(running.browser, _LOADING_SECONDS)
-    if not ((keeper := session.host.record.keeper) and session.host.running):
+    if not ((keeper := session.process.record.keeper) and session.process.running):
         raise BrowserLost
-    tab = await session.host.running.browser.current()
+    tab = await session.process.running.browser.current()
     return GetCdpUrlResponse(url=keeper.cdp_url, target_id=tab.target_id)
 
 

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from browserd.v1 import event_pb2, session_pb2
 
-from ..actions.nudges import Nudges
+from ..actions.loop_hints import LoopHints
 from ..actions.reopening import reopen
 from ..cdp.connection import CdpError
 from ..chromium import launch
 from ..errors import BrokerError, BrowserLost, SessionBusy, SessionEnded
-from ..page.browser import Browser
-from ..page.deadline import DEFAULT_MS, Deadline, free
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
 from . import profiles
+from .browser_process import BrowserProcess, Running
 from .capacity import Capacity
-from .host import Host, Running
-from .ledger import Ledger
+from .request_ids import RequestIds
 
 _TEND_SECONDS = 0.7
 _ANSWER_SECONDS = 2
@@ -28,14 +28,14 @@ log = logging.getLogger(__name__)
 
 
 class Session:
-    def __init__(self, host: Host, capacity: Capacity) -> None:
-        self.host = host
+    def __init__(self, process: BrowserProcess, capacity: Capacity) -> None:
+        self.process = process
         self._capacity = capacity
         capacity.members.add(self)
-        self.name = host.record.name
-        self.shared = host.shared
-        self.ledger = Ledger(host.folder, host.publish, host.shared.secrets)
-        self.nudges = Nudges()
+        self.name = process.record.name
+        self.shared = process.shared
+        self.request_ids = RequestIds(process.folder, process.publish, process.shared.secrets)
+        self.loop_hints = LoopHints()
         self.ended = False
         self._turns = asyncio.Lock()
         self._calls: set[asyncio.Timeout] = set()
@@ -51,7 +51,7 @@ class Session:
 
     @property
     def expired(self) -> bool:
-        record = self.host.record
+        record = self.process.record
         limit = record.settings.expire_seconds
         return bool(
             limit
@@ -68,7 +68,7 @@ class Session:
                 call.reschedule(0)
         try:
             async with self._turns:
-                await self.host.remove()
+                await self.process.remove()
         finally:
             self._capacity.members.discard(self)
 
@@ -105,31 +105,31 @@ class Session:
                 yield
             except asyncio.CancelledError:
                 # The caller has gone, and must not leave the page stuck for the next.
-                if not self.ended and (running := self.host.running):
+                if not self.ended and (running := self.process.running):
                     await free(running.browser)
                 raise
             finally:
                 try:
                     if not self.ended:
-                        await self.host.save_record()
+                        await self.process.save_record()
                 finally:
                     self._last_used = time.monotonic()
                     self._turns.release()
 
     async def awake(self, deadline: Deadline) -> Running:
         """The browser, brought back if need be. The caller must have the turn."""
-        if running := self.host.running:
+        if running := self.process.running:
             # One that has only just died may not have been missed yet.
-            process = self.host.record.browser
+            process = self.process.record.browser
             if process and launch.is_gone(process.pid):
-                self.host.disconnect()
+                self.process.disconnect()
                 running = None
         if not running:
             async with (
-                self.host.tenant.custody.admitting(self.host.places, deadline),
+                self.process.tenant.ownership_hooks.admitting(self.process.places, deadline),
                 self._capacity.admitting(self, deadline),
             ):
-                running = await self.host.launch(deadline)
+                running = await self.process.launch(deadline)
             self._log("launched")
         self.tend()
         await reopen(running.browser, deadline)
@@ -137,74 +137,76 @@ class Session:
 
     def tend(self) -> None:
         """Looks after the browser between calls, for as long as it runs."""
-        if running := self.host.running:
-            running.browser.most_tabs = self.host.tenant.limits.tabs
+        if running := self.process.running:
+            running.browser.most_tabs = self.process.tenant.limits.tabs
         if not self._tending or self._tending.done():
             self._tending = asyncio.create_task(self._tend())
 
     async def _tend(self) -> None:
-        while running := self.host.running:
+        while running := self.process.running:
             await asyncio.sleep(_TEND_SECONDS)
             try:
-                launch.trim_log(self.host.folder)
+                launch.trim_log(self.process.folder)
                 await running.checkpointer.read_storage()
                 await running.checkpointer.save_or_warn()
-                if 0 < (limit := self.host.record.settings.idle_seconds) < self.idle_seconds():
+                if 0 < (limit := self.process.record.settings.idle_seconds) < self.idle_seconds():
                     await self.make_way(limit)
             except (BrokerError, CdpError, TimeoutError):
                 pass  # The next round tries again, if there is still a browser.
             except Exception:
                 log.exception("tending failed", extra={"session": self.name})
-            if not self.host.running:
+            if not self.process.running:
                 async with self._turns:
-                    if not self.host.running:
-                        await self.host.clear_away()
+                    if not self.process.running:
+                        await self.process.clear_away()
 
     def _log(self, event: str) -> None:
-        log.info(event, extra={"session": self.host.tenant.qualified(self.name)})
+        log.info(event, extra={"session": self.process.tenant.qualified(self.name)})
 
     def idle_seconds(self) -> float:
         """0 while it is in use, or has no browser to give up."""
         now = time.monotonic()
-        in_use = self.busy or self.ended or not self.host.record.started or now < self._needed_until
-        return 0 if in_use or not self.host.running else now - self._last_used
+        in_use = (
+            self.busy or self.ended or not self.process.record.started or now < self._needed_until
+        )
+        return 0 if in_use or not self.process.running else now - self._last_used
 
     async def make_way(self, idle_seconds: float) -> None:
         """Hibernates, if it has been idle that long and nothing would be lost."""
-        if not (running := self.host.running):
+        if not (running := self.process.running):
             return
         with contextlib.suppress(BrokerError, CdpError, TimeoutError):
             if not await _is_needed(running.browser) and self.idle_seconds() > idle_seconds:
                 async with self._turns, asyncio.timeout(DEFAULT_MS / 1000):
-                    await self.host.close()
+                    await self.process.close()
                 self._log("hibernated")
                 return
         self._needed_until = time.monotonic() + max(_TEND_SECONDS, idle_seconds / 10)
 
     async def stop_for(self, quota: str) -> None:
         """Ends the browser at once, whatever it is doing, having saved what can be."""
-        if not (running := self.host.running):
+        if not (running := self.process.running):
             return
         with contextlib.suppress(BrokerError, CdpError, TimeoutError):
             await asyncio.wait_for(running.checkpointer.save(), _ANSWER_SECONDS)
         text = f"the browser was stopped, since the tenant was over its {quota}"
         self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, text)
-        self.host.disconnect()
+        self.process.disconnect()
         self._log("stopped over a quota")
 
     def folders(self) -> list[Path]:
         """Those that its browser writes to."""
-        profile = self.host.record.settings.profile
+        profile = self.process.record.settings.profile
         return [
-            self.host.folder,
-            *[profiles.folder_of(self.host.tenant.folder, profile)] * bool(profile),
+            self.process.folder,
+            *[profiles.folder_of(self.process.tenant.folder, profile)] * bool(profile),
         ]
 
     async def describe(self) -> session_pb2.Session:
-        record, mask = self.host.record, self.shared.secrets.mask
+        record, mask = self.process.record, self.shared.secrets.mask
         described = session_pb2.Session(name=self.name, profile=record.settings.profile)
         title = url = ""
-        if running := self.host.running:
+        if running := self.process.running:
             described.state, described.tabs = (
                 session_pb2.SESSION_STATE_LIVE,
                 len(running.browser.tabs),
@@ -215,14 +217,14 @@ class Session:
                     title, url = await running.browser.title_and_url()
         if not record.started:
             described.state = session_pb2.SESSION_STATE_STARTING
-        elif not self.host.running:
+        elif not self.process.running:
             asleep, crashed = (
                 session_pb2.SESSION_STATE_HIBERNATED,
                 session_pb2.SESSION_STATE_CRASHED,
             )
             described.state, described.browser_pid = asleep if record.hibernated else crashed, 0
             with contextlib.suppress(BrokerError):
-                if last := await asyncio.to_thread(self.host.checkpoint):
+                if last := await asyncio.to_thread(self.process.checkpoint):
                     title, url, described.tabs = last.title, last.url, len(last.tabs)
         described.title, described.url = mask(title), mask(url)[:2000]
         return described

@@ -10,9 +10,9 @@ from browserd.v1.session_pb2 import StartSessionRequest
 
 from ..chromium.command import CALLER_VARIABLES
 from ..errors import BadRequest, BrokerError, StorageFailed
-from ..page.deadline import Deadline
+from ..page.tabs.deadline import Deadline
 from . import calls, emulating, policies, profiles, tracing
-from .host import DEFAULT_VIEWPORT, Host
+from .browser_process import DEFAULT_VIEWPORT, BrowserProcess
 from .records import Record, Settings
 from .session import Session
 from .tenant import Tenant
@@ -44,10 +44,10 @@ def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
     )
 
 
-def new_host(tenant: Tenant, name: str, settings: Settings) -> Host:
+def new_process(tenant: Tenant, name: str, settings: Settings) -> BrowserProcess:
     """The caller must remove it."""
     folder = new_folder(tenant, name, settings.profile)
-    return Host(tenant, folder, Record(name, settings, secrets.token_hex(12)))
+    return BrowserProcess(tenant, folder, Record(name, settings, secrets.token_hex(12)))
 
 
 def new_folder(tenant: Tenant, name: str, profile: str) -> Path:
@@ -68,9 +68,9 @@ async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
     async with session.turn(deadline):
         running = await session.awake(deadline)
         session.shared.trace.begin(
-            {"session": session.name, "viewport": session.host.record.settings.viewport}
+            {"session": session.name, "viewport": session.process.record.settings.viewport}
         )
-        if session.host.record.settings.profile:
+        if session.process.record.settings.profile:
             await tracing.note_logins(
                 session, await running.checkpointer.cookies(), session.shared.storage.local
             )
@@ -78,7 +78,7 @@ async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
         await _open_page(session, url, deadline)
     async with session.turn(deadline):
         await running.checkpointer.save()
-        await session.host.save_record(started=True)
+        await session.process.save_record(started=True)
 
 
 async def _open_page(session: Session, url: str, deadline: Deadline) -> None:

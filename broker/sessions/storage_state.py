@@ -5,7 +5,7 @@ from typing import Any
 
 from ..cdp.connection import Json
 from ..errors import BadState
-from ..page.storage import Origins, origin_of
+from ..page.storage.web_storage import Origins, origin_of
 
 _SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None"}
 _KINDS = {str: "text", list: "a list", dict: "an object", bool: "true or false"}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..config import Limits
 from . import profiles
-from .custody import Custody, Places
 from .files import case_safe
+from .ownership_hooks import OwnershipHooks, Places
 from .records import Record
 
 
@@ -17,7 +17,7 @@ class Tenant:
     # Holds all that is the tenant's: the home itself, for that user.
     folder: Path
     limits: Limits
-    custody: Custody = field(default_factory=Custody)
+    ownership_hooks: OwnershipHooks = field(default_factory=OwnershipHooks)
 
     @property
     def home(self) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..cdp.connection import Json
 from ..errors import StorageFailed
 from ..errors.view import NoSuchTrace
-from ..page.storage import Origins
+from ..page.storage.web_storage import Origins
 from . import files, storage_state
 from .session import Session
 from .tenant import Tenant
@@ -22,7 +22,7 @@ async def read(tenant: Tenant, name: str) -> bytes:
 
 
 async def start_state(session: Session) -> bytes:
-    return await _content(session.host.folder / START_STATE, "starting state", session.name)
+    return await _content(session.process.folder / START_STATE, "starting state", session.name)
 
 
 async def _content(path: Path, thing: str, name: str) -> bytes:
@@ -44,7 +44,7 @@ async def note_logins(session: Session, cookies: list[Json], origins: Origins) -
     """Those that the session was given, and did not earn by its steps."""
     if not (cookies or any(origins.values())):
         return
-    path = session.host.folder / START_STATE
+    path = session.process.folder / START_STATE
     with contextlib.suppress(StorageFailed, OSError):
         held, stored, _ = (
             storage_state.read(path.read_bytes()) if path.exists() else ([], {}, False)

@@ -9,22 +9,23 @@ from collections.abc import Awaitable, Callable
 from browserd.v1 import view_pb2 as api
 from browserd.v1.act_pb2 import ActRequest, Step, Wait
 
-from ..actions import keyboard, keys, tabs
+from ..actions import keyboard, keys
 from ..actions.input import Input
 from ..actions.report import Report
 from ..actions.runner import Runner
 from ..actions.step import SWEPT_AWAY, Outcome
+from ..actions.verbs import tabs
 from ..cdp.connection import CdpError
 from ..errors import BadRequest, BrowserLost, NoDialog, NoSuchTab
 from ..errors.view import HandoffWaiting, NobodyCame, NotInControl
-from ..page.browser import Browser
-from ..page.deadline import DEFAULT_MS, Deadline
-from ..page.grammar import quoted
-from ..page.screen import Handoff
-from ..page.snapshot import DEFAULT_BYTES
+from ..page.live_view import Handoff
+from ..page.reading.snapshot import DEFAULT_BYTES
+from ..page.reporting.grammar import quoted
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import tracing
+from .call_scope import simple_call
 from .session import Session
-from .turns import simple_call
 
 _LOOK_SECONDS = 0.05
 _TITLE_LOOKS = 10
@@ -43,7 +44,7 @@ _BUTTONS = {"": 0, "left": 1, "right": 2, "middle": 4}
 async def _tabs(session: Session) -> list[api.TabSummary]:
     mask, current = session.shared.secrets.mask, session.shared.current_tab
     with contextlib.suppress(BrowserLost):
-        if running := session.host.running:
+        if running := session.process.running:
             return [
                 api.TabSummary(
                     number=n,
@@ -63,7 +64,7 @@ async def watch(session: Session, send: Callable[[api.WatchResponse], Awaitable[
     try:
         async with session.until_ended():
             while True:
-                running = session.host.running
+                running = session.process.running
                 tab = running and running.browser.tabs.get(shared.current_tab)
                 screen.cast(tab.channel if tab and tab.prepared else None)
                 state = api.WatchResponse(
@@ -94,7 +95,7 @@ def _end_takeover(session: Session) -> None:
 
 
 async def _wake(session: Session) -> None:
-    if not session.host.running:
+    if not session.process.running:
         deadline = Deadline(DEFAULT_MS)
         async with session.turn(deadline):
             await session.awake(deadline)
@@ -115,10 +116,10 @@ async def control(session: Session, request: api.ControlRequest) -> None:
         if screen.handoff and not screen.handoff.answer.done():
             screen.handoff.answer.set_result(request.done[:_LONGEST_TEXT])
     elif kind == "dialog":
-        if not (running := session.host.running):
+        if not (running := session.process.running):
             raise NoDialog
         await tabs.answer(running.browser, request.dialog)
-    elif running := session.host.running:
+    elif running := session.process.running:
         # The page has the input, even if it is too busy to say so.
         with contextlib.suppress(*SWEPT_AWAY, CdpError, TimeoutError):
             async with asyncio.timeout(_INPUT_SECONDS):
@@ -200,4 +201,4 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
         # As after a wait, every change is of interest.
         report = Report(runner, ActRequest(steps=[Step(wait=Wait())]))
         await report.read_page(DEFAULT_BYTES)
-        return api.HandoffResponse(answer=answer, result=report.finish(session.nudges))
+        return api.HandoffResponse(answer=answer, result=report.finish(session.loop_hints))

@@ -33,6 +33,6 @@ class Metrics:
     def measure(self, registries: Iterable[Registry], waiting: int) -> None:
         self._waiting.set(waiting)
         for registry in registries:
-            live = sum(bool(session.host.running) for session in registry.sessions())
+            live = sum(bool(session.process.running) for session in registry.sessions())
             self._sessions.labels(registry.tenant.name, "live").set(live)
             self._sessions.labels(registry.tenant.name, "asleep").set(len(registry.names()) - live)

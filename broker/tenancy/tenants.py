@@ -8,7 +8,7 @@ from pathlib import Path
 from ..config import UNLIMITED, Config
 from ..sessions import files
 from ..sessions.capacity import Capacity
-from ..sessions.custody import Custody
+from ..sessions.ownership_hooks import OwnershipHooks
 from ..sessions.registry import Registry
 from ..sessions.tenant import Tenant
 from .usage import Usage
@@ -30,8 +30,8 @@ async def _watch(usage: Usage) -> None:
 
 
 class Tenants:
-    def __init__(self, home: Path, config: Config, custody: Custody) -> None:
-        self._custody = custody
+    def __init__(self, home: Path, config: Config, ownership_hooks: OwnershipHooks) -> None:
+        self._ownership_hooks = ownership_hooks
         self._folder = home / "tenants"
         self._config = config
         self.capacity = Capacity(config)
@@ -43,7 +43,7 @@ class Tenants:
     def of(self, name: str) -> Registry:
         if name not in self._registries:
             folder = self._folder / files.case_safe(name)
-            tenant = Tenant(name, folder, self._config.limits_of(name), self._custody)
+            tenant = Tenant(name, folder, self._config.limits_of(name), self._ownership_hooks)
             self._registries[name] = Registry(tenant, self.capacity)
             self._registries[name].stopping = self.local.stopping
             self._watches.append(asyncio.create_task(_watch(Usage(self._registries[name]))))

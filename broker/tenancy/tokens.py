@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..errors import SessionDamaged
 from ..errors.tenancy import BadToken, NoSuchToken
-from ..page.grammar import quoted
+from ..page.reporting.grammar import quoted
 from ..sessions import files
 
 FORMAT = 1

@@ -68,7 +68,7 @@ class Usage:
         live = {
             one: keeper.process
             for one in self._registry.sessions()
-            if (keeper := one.host.record.keeper)
+            if (keeper := one.process.record.keeper)
         }
         if live and (megabytes := self._limits.memory_mb):
             sizes = await asyncio.to_thread(

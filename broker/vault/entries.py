@@ -13,7 +13,7 @@ from browserd.v1.vault_pb2 import VaultEntry
 
 from ..errors import BadRequest
 from ..errors.vault import NoSuchEntry, SeveralUsers
-from ..page.grammar import quoted
+from ..page.reporting.grammar import quoted
 
 if TYPE_CHECKING:
     from pyotp import TOTP

@@ -8,15 +8,15 @@ from functools import partial
 from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import Click, Press, Step, Target, TextEntry
 
-from ..actions import keyboard, pointer, text
 from ..actions.runner import Runner
 from ..actions.step import Outcome, StepContext
+from ..actions.verbs import clicking, pressing, text
 from ..errors import FocusRefused, NotHere, PageChanged, StaleNumber
 from ..errors.vault import LoginDiverted, LoginIncomplete, NoLoginForm, NoSuchEntry
-from ..page.grammar import inline
+from ..page.reporting.grammar import inline
 from . import forms
 from .entries import Entry, checked_origin, choose, generator
-from .forms import FieldGate, Form
+from .forms import FieldGuard, Form
 from .store import Vault
 
 # How long a page that has settled is given to show its next form, or to take the last away.
@@ -105,16 +105,16 @@ class Filling:
         await self._submit(form)
 
     async def _enter(self, form: Form, fields: list[int], what: str, value: str) -> None:
-        gate = FieldGate(form, fields, what)
+        guard = FieldGuard(form, fields, what)
         entry = TextEntry(target=Target(number=fields[0]), text=value, secret=what != "user name")
         entry.variable = what.upper() * entry.secret
         asked, verb = (
             (Step(type=entry), text.type_text) if len(fields) > 1 else (Step(fill=entry), text.fill)
         )
         try:
-            await self._runner.perform(asked, lambda step: verb(step, entry, gate))
+            await self._runner.perform(asked, lambda step: verb(step, entry, guard))
         except (FocusRefused, NotHere, PageChanged, StaleNumber):
-            raise gate.diverted() from None
+            raise guard.diverted() from None
         self._entered.append(what)
 
     async def _submit(self, filled: Form) -> None:
@@ -165,12 +165,12 @@ class Filling:
 
 async def _send(form: Form, asked: Step, step: StepContext) -> Outcome:
     if form.submit:
-        return await pointer.click(step, asked.click)
+        return await clicking.click(step, asked.click)
     last = form.code[-1] if form.code else form.password or form.user
     if not await form.frame.page.admit(last, form.origin, True, ""):
         raise LoginIncomplete(problem="the form was not submitted", advice=_READ_IT)
     step.frame = form.frame
-    return await keyboard.press(step, asked.press)
+    return await pressing.press(step, asked.press)
 
 
 def _same_step(now: Form, before: Form) -> bool:

@@ -8,10 +8,10 @@ import msgspec
 from ..actions.step import StepContext
 from ..errors import NotHere, PageChanged, TabClosed
 from ..errors.vault import LoginDiverted
-from ..page.browser import Browser
-from ..page.frame import Frame
-from ..page.locate import FRAME_SECONDS, child_of
-from ..page.tab import Tab
+from ..page.tabs.browser import Browser
+from ..page.tabs.frame import Frame
+from ..page.tabs.locate import FRAME_SECONDS, child_of
+from ..page.tabs.tab import Tab
 from ..page.values import LoginForm
 
 _MOST_FRAMES = 30
@@ -55,7 +55,7 @@ async def _in_tab(tab: Tab, sign_up: bool) -> list[Form]:
     return forms
 
 
-class FieldGate:
+class FieldGuard:
     """Lets text into these fields of the form's own document, and nowhere else."""
 
     def __init__(self, form: Form, fields: list[int], what: str) -> None:

@@ -6,11 +6,11 @@ from browserd.v1.vault_pb2 import LoginRequest
 from ..actions.report import Report
 from ..actions.runner import Runner
 from ..errors import BrokerError
-from ..page.browser import Browser
-from ..page.deadline import DEFAULT_MS, Deadline
-from ..page.snapshot import DEFAULT_BYTES
+from ..page.reading.snapshot import DEFAULT_BYTES
+from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
+from ..sessions.call_scope import add_late_warning, using
 from ..sessions.session import Session
-from ..sessions.turns import add_late_warning, using
 from .entries import check_user
 from .filling import Filling
 from .store import Vault
@@ -42,8 +42,8 @@ async def _perform(
     except BrokerError as error:
         if runner.has_acted:
             await report.read_after_failure()
-        error.partial = report.finish(session.nudges, failed=True)
+        error.partial = report.finish(session.loop_hints, failed=True)
         raise
     finally:
         runner.recording.write()
-    return report.finish(session.nudges)
+    return report.finish(session.loop_hints)

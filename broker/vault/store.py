@@ -19,7 +19,7 @@ _MOST_ENTRIES = 1000
 Change = Callable[[list[Entry]], Entry]
 
 
-class Shelf:
+class VaultBackend:
     """Where a tenant's entries are kept: for a lone broker, in the tenant's own file."""
 
     async def read(self, tenant: Tenant) -> list[Entry]:
@@ -34,18 +34,18 @@ class Shelf:
 
 
 class Vault:
-    def __init__(self, tenant: Tenant, shelf: Shelf) -> None:
+    def __init__(self, tenant: Tenant, backend: VaultBackend) -> None:
         self._tenant = tenant
-        self._shelf = shelf
+        self._backend = backend
         self._lock = asyncio.Lock()
 
     async def entries(self) -> list[Entry]:
         async with self._lock:
-            return sorted(await self._shelf.read(self._tenant), key=lambda one: one.key)
+            return sorted(await self._backend.read(self._tenant), key=lambda one: one.key)
 
     async def _edit(self, change: Change) -> Entry:
         async with self._lock:
-            return await self._shelf.edit(self._tenant, change)
+            return await self._backend.edit(self._tenant, change)
 
     async def add(self, request: AddVaultEntryRequest) -> Entry:
         origin = checked_origin(request.origin)
@@ -106,13 +106,13 @@ class Vault:
 class Vaults:
     """One for each tenant, since each holds the lock on its entries."""
 
-    def __init__(self, tenants_shelf: Shelf) -> None:
-        self._tenants_shelf = tenants_shelf
+    def __init__(self, tenants_backend: VaultBackend) -> None:
+        self._tenants_backend = tenants_backend
         self._by_tenant: dict[str, Vault] = {}
 
     def of(self, tenant: Tenant) -> Vault:
-        shelf = self._tenants_shelf if tenant.is_remote else Shelf()
-        return self._by_tenant.setdefault(tenant.name, Vault(tenant, shelf))
+        backend = self._tenants_backend if tenant.is_remote else VaultBackend()
+        return self._by_tenant.setdefault(tenant.name, Vault(tenant, backend))
 
 
 def _require_pending(entry: Entry) -> None:

@@ -1,4 +1,7 @@
-"""An agent that takes a task in words. It is a client of the API like any other."""
+"""An agent that takes a task in words. It is a client of the API like any other.
+
+It may import `core` and what is under it, but not the other adapters.
+"""
 
 from .api import run_task
 from .conversation import Message, Model, ModelError, Reply, Tool, ToolCall, Usage

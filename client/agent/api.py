@@ -6,14 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from browserd.v1.session_pb2 import StartSessionRequest
-
-from ..sdk import sessions
-from ..sdk.calling import translating
-from ..sdk.errors import misuse
+from ..core.public_errors import misuse, translating
+from ..core.python_options import Options, read_options
+from ..transport.invocation import Invocation, working_folder
 from .conversation import Model, Tool
-from .errand import Errand
 from .results import Result, Turn
+from .runner import Runner
 from .settings import Settings
 
 File = str | os.PathLike[str]
@@ -50,7 +48,7 @@ def run_task(
     ask: Callable[[str], str] | None = None,
     on_step: Callable[[Turn], object] | None = None,
     on_done: Callable[[Result], object] | None = None,
-    **options: Unpack[sessions.Options],
+    **options: Unpack[Options],
 ) -> Result:
     """As `session exec`. `options` are those of `browserd.session`; `timeout_ms` is the run's.
 
@@ -64,13 +62,11 @@ def run_task(
     functions = [*(tool.function for tool in tools), *filter(None, (ask, on_step, on_done))]
     if not all(callable(one) and not inspect.iscoroutinefunction(one) for one in functions):
         raise misuse("each tool and hook needs a function that is not async")
-    handle = sessions.session(session, **options)
-    invocation, request = handle._new_call().invocation, StartSessionRequest()
-    request.CopyFrom(handle._start)
-    is_named = session or invocation.environment.get("BROWSERD_SESSION")
-    request.session, request.timeout_ms = handle.name if is_named else "", 0
-    # To `subprocess` the SDK's stands for "unchanged", but as a mask it would allow nothing.
-    invocation.umask = 0o077
+    with translating():
+        request, environment = read_options(session, options)
+    invocation = Invocation([], working_folder(), environment, umask=0o077)
+    is_named = session or environment.get("BROWSERD_SESSION")
+    request.session, request.timeout_ms = request.session if is_named else "", 0
     settings = Settings(
         max_steps=max_steps,
         timeout_ms=options.get("timeout_ms") or Settings.timeout_ms,
@@ -99,11 +95,11 @@ def run_task(
             models: Sequence[Model] = models_of(choice, invocation.environment, model_timeout_ms)
         else:
             models = [model]
-        errand = Errand(invocation, request, models, settings)
+        runner = Runner(invocation, request, models, settings)
         try:
-            result = errand.run(task.strip())
+            result = runner.run(task.strip())
             if on_done:
                 on_done(result)
             return result
         finally:
-            errand.close()
+            runner.close()

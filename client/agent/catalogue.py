@@ -1,10 +1,9 @@
-"""The tools that a model is offered. Those that are commands are read from their declarations."""
+"""The tools that a model is offered: the core's, and the agent's own."""
 
 from dataclasses import replace
 
-from ..tools import offers
-from ..tools.offers import Offer, Schema, object_of
-from .browser import PROGRAM
+from ..core.tools import catalogue
+from ..core.tools.schemas import Schema, object_of
 from .conversation import Tool
 from .settings import Settings
 
@@ -26,42 +25,39 @@ _RUN_FILE = (
 )
 
 
-def command_offers(settings: Settings) -> dict[str, Offer]:
-    """By the tool's name."""
+def browser_tools(settings: Settings) -> dict[str, catalogue.Tool]:
+    """By the names under which they are offered."""
     secrets = ", ".join(settings.secrets)
     usable = '{"options":{"env":["VAR"]}} fills in one of these secrets, unseen: ' + f"{secrets}."
-    inspect = offers.INSPECT
-    if settings.workspace:
-        helps = {"name": "One to copy into the workspace.", "output": "Its name there."}
-        inspect = Offer("inspect", (*inspect.parameters, *helps), helps=inspect.helps | helps)
     return {
-        "snapshot": offers.SNAPSHOT,
-        "act": offers.act_offer(usable if secrets else "--env is not available."),
-        "run": replace(offers.EVAL, description=_RUN + _RUN_FILE * bool(settings.workspace)),
-        "inspect": inspect,
-        "login": Offer("login", ("user", "new")),
-    } | ({"screenshot": offers.SCREENSHOT} if settings.vision else {})
+        "snapshot": catalogue.SNAPSHOT,
+        "act": catalogue.act(usable if secrets else "--env is not available."),
+        "run": replace(catalogue.EVAL, description=_RUN + _RUN_FILE * bool(settings.workspace)),
+        "inspect": catalogue.INSPECT,
+        "login": catalogue.LOGIN,
+    } | ({"screenshot": catalogue.SCREENSHOT} if settings.vision else {})
 
 
-def _command_tool(name: str, offer: Offer, settings: Settings) -> Tool:
+def _offer(name: str, tool: catalogue.Tool, settings: Settings) -> Tool:
     further: dict[str, Schema] = {}
     if name == "run" and settings.workspace:
         further |= {"file": _TEXT, "params": {"type": "object"}}
+    if name == "inspect" and settings.workspace:
+        further["name"] = _TEXT | {"description": "downloads: One to copy into the workspace."}
+        further["output"] = _TEXT | {"description": "downloads: Its name there."}
     if name in ("act", "run"):
         further |= {"purchase": _PURCHASE, "again": _AGAIN}
     if name in ("snapshot", "act", "run") and not settings.flash:
         further["plan"] = _PLAN
-    command = PROGRAM.commands[offer.name]
-    schema = offers.schema_of(offer, command, **further)
+    schema = tool.schema(**further)
     if "file" in further:
         del schema["required"]
-    return Tool(name, offers.description_of(offer, command), schema)
+    return Tool(name, tool.description, schema)
 
 
 def built_in(settings: Settings) -> list[Tool]:
-    tools = [_command_tool(*named, settings) for named in command_offers(settings).items()]
+    tools = [_offer(*named, settings) for named in browser_tools(settings).items()]
     if settings.human:
-        handoff = Offer("handoff", ("reason",))
         tools += [
             Tool(
                 "ask",
@@ -72,7 +68,7 @@ def built_in(settings: Settings) -> list[Tool]:
                 "handoff",
                 "Give a person the browser, for a CAPTCHA or a login, say, and wait until they "
                 "are done. `reason` tells them what to do.",
-                offers.schema_of(handoff, PROGRAM.commands["handoff"]),
+                object_of({"reason": _TEXT}, "reason"),
             ),
         ]
     success = {"type": "boolean", "description": "False if the task was not wholly done."}

@@ -8,9 +8,9 @@ from dataclasses import replace
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
 
-from ..errors import Failure
-from .errand import Errand
+from ..transport.errors import Failure
 from .results import printable
+from .runner import Runner
 from .settings import Settings
 
 _HELP = (
@@ -21,9 +21,9 @@ _HELP = (
 
 class Console:
     def __init__(
-        self, make: Callable[[Settings], Errand], settings: Settings, prices: tuple[float, ...]
+        self, make: Callable[[Settings], Runner], settings: Settings, prices: tuple[float, ...]
     ) -> None:
-        self._errand = make(replace(settings, ask=self._ask, tell=print))
+        self._runner = make(replace(settings, ask=self._ask, tell=print))
         self._prices = prices
         self._worker: threading.Thread | None = None
         self._interrupt = threading.Event()
@@ -36,14 +36,14 @@ class Console:
         answers = self._answers = queue.SimpleQueue()
         print(f"The agent asks: {question}")
         try:
-            return self._errand.clock.wait(answers.get, lambda: answers.put(""))
+            return self._runner.clock.wait(answers.get, lambda: answers.put(""))
         finally:
             self._answers = None
 
     def _work(self, task: str) -> None:
         while True:
             try:
-                result = self._errand.run(task, self._interrupt)
+                result = self._runner.run(task, self._interrupt)
                 lines = [result.answer, result.detail, result.cost_line(self._prices)]
             except Failure as failure:
                 lines = [f"error {failure.reason}: {failure.message}"]
@@ -51,7 +51,7 @@ class Console:
                 self._running = False
                 raise
             with self._turning:
-                steering = self._errand.steering
+                steering = self._runner.steering
                 # What came too late to steer is a follow-up.
                 task = "\n".join(steering.get() for _ in range(steering.qsize()))
                 self._running = bool(task) and not self._interrupt.is_set()
@@ -65,7 +65,7 @@ class Console:
                 self._answers = None
                 answers.put(line)
             elif self._running:
-                self._errand.steering.put(line)
+                self._runner.steering.put(line)
                 print("The agent gets that before its next step.")
             else:
                 self._running = True
@@ -86,7 +86,7 @@ class Console:
                 while (line := self._read(prompt)) != "/exit":
                     if line == "/new":
                         self._stop()
-                        self._errand.start_afresh()
+                        self._runner.start_afresh()
                         print("Started afresh.")
                     elif line[:1] == "/" and line[1:].isalpha():
                         print(_HELP)
@@ -94,7 +94,7 @@ class Console:
                         self._take(line)
         finally:
             self._stop()
-            self._errand.close()
+            self._runner.close()
 
     def _read(self, prompt: PromptSession[str]) -> str:
         try:

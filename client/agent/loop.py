@@ -1,5 +1,6 @@
 """One run: the model is asked, its calls are performed, and so on until something ends it."""
 
+import functools
 import json
 import queue
 import re
@@ -7,13 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NoReturn
 
-from ..errors import Failure
-from . import checking, prompts
+from ..core import scripting
+from ..transport.errors import Failure
+from . import prompts, purchase_check
 from .browser import Browser
 from .buying_words import is_purchase
 from .clock import Clock
-from .consulting import Consulting, require_whole
 from .conversation import Message, Reply, Tool, ToolCall
+from .model_calls import Consulting, require_whole
 from .progress import Progress
 from .purchases import Marks
 from .results import Ended, Turn, one_line
@@ -170,7 +172,9 @@ class Run:
         transcript, self.said = self._transcript, answer
         if not transcript.purchase.suspected:
             return ""
-        doubt = checking.doubt_of(transcript.task, answer, self._browser, self._models, self._clock)
+        doubt = purchase_check.doubt_of(
+            transcript.task, answer, self._browser, self._models, self._clock
+        )
         transcript.purchase.doubted, transcript.purchase.verified = bool(doubt), not doubt
         self._settings.tell(f"check: {one_line(doubt) or 'the evidence bears the answer out'}")
         return doubt
@@ -205,9 +209,9 @@ class Run:
         self._settings.tell(f"1 script: {folder / 'script.py'}")
         self.tool_calls += 1
         try:
-            line = ["run", "--verify", "--timeout=120000", "script.py"]
             self.toolbox.guard.script(source, Marks())
-            value = self._browser.run(self._clock, *line, folder=folder).require().out
+            work = functools.partial(scripting.run_file, file="script.py", verify=True)
+            value = self._browser.run(self._clock, work, folder, timeout_ms=120_000).require().out
         except Failure as failure:
             problem = f"{failure.reason}: {failure.message}"
             raise Ended("stopped", problem, problem) from None

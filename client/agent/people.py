@@ -4,8 +4,10 @@ from typing import cast
 
 from browserd.v1.view_pb2 import HandoffResponse
 
-from ..errors import Exit, Failure
-from .browser import Browser, Output
+from ..core import acting
+from ..core.tools.output import Output
+from ..transport.errors import Exit, Failure
+from .browser import Browser
 from .clock import Clock
 from .results import one_line, printable
 from .settings import Settings
@@ -28,10 +30,12 @@ class People:
                 f"the agent asks: {question}\n<sys>waiting for a person at {url}</sys>"
             )
 
-        line = "handoff", "--", reason[:_LONGEST_QUESTION]
-        output = self._browser.run(self._clock, *line, on_handoff=show_url).require()
+        asked = reason[:_LONGEST_QUESTION]
+        output = self._browser.run(
+            self._clock, lambda call: acting.handoff(call, asked, show_url)
+        ).require()
         reply = cast(HandoffResponse, output.replies[0])
-        return reply.answer, Output(0, reply.result.text, "", (reply.result,))
+        return reply.answer, Output.of(reply.result)
 
     def ask(self, question: str) -> str:
         if not self._settings.ask:

@@ -17,10 +17,11 @@ from browserd.v1.inspect_pb2 import InspectResponse
 from browserd.v1.session_pb2 import StartSessionResponse
 from browserd.v1.snapshot_pb2 import Element, SnapshotResponse
 
-from ..errors import Exit, Failure
-from .browser import Output
+from ..core.tools.output import Output
+from ..transport.errors import Exit, Failure
 from .buying_words import buys
 from .results import one_line
+from .summaries import notes_of
 from .transcript import Purchase
 
 Step = dict[str, Any]
@@ -142,7 +143,7 @@ class Guard:
                 raise _refusal("NOT_AGAIN", f"a reload may order again. {_LOOK_FIRST}")
             return []
         # A button may have been renamed since it was shown.
-        seen = self._look(target) if target else Output(0, "", "")
+        seen = self._look(target) if target else Output()
         details = (one.element for one in seen.replies if isinstance(one, InspectResponse))
         found = next((one.element for one in details), None)
         name = found.name if found else ""
@@ -153,7 +154,7 @@ class Guard:
         self._admit(what, name, buys(name) or is_near, marks)
         if is_marked and found and found.kind != "a":
             state.note_submission(name)
-        return seen.notes
+        return notes_of(seen)
 
     def act(
         self, steps: list[Step], marks: Marks, perform: Callable[[list[Step], bool], Output]
@@ -185,10 +186,10 @@ class Guard:
             errs.append(output.err)
             replies += output.replies
             self.read(output)
-            if output.code:
+            if output.failure:
                 break
         out, err = ("\n".join(filter(None, lines)) for lines in (outs, errs))
-        return Output(output.code, out, err, tuple(replies), output.failure)
+        return Output(out, err, tuple(replies), output.failure)
 
     def script(self, source: str, marks: Marks) -> None:
         """Raises a Failure if it must not run. One that only reads is no purchase."""

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from .. import saving, values
-from ..errors import Exit, Failure
-from ..invocation import Invocation
+from ..core import values
+from ..transport import saving
+from ..transport.errors import Exit, Failure
+from ..transport.invocation import Invocation
 from .conversation import Message
 
 FORMAT = 1

@@ -3,11 +3,11 @@
 import itertools
 from pathlib import Path
 
-from .. import saving
-from ..errors import FileFailed, Usage
-from ..invocation import Invocation
-from ..tools.arguments import inside
-from ..tools.offers import object_of
+from ..core.tools.arguments import inside
+from ..core.tools.schemas import object_of
+from ..transport import saving
+from ..transport.errors import FileFailed, Usage
+from ..transport.invocation import Invocation
 from .conversation import Tool
 
 _PAGE_BYTES = 30_000

@@ -66,7 +66,7 @@ def _fill(action: Action) -> list[str]:
     if step.elements[0].kind == "editor":
         erase = f'{keyboard}.press("ControlOrMeta+a")'
         return [f"{element}.click()", erase, f"{keyboard}.insert_text({action.text()})"]
-    if step.outcome.endswith((" and the fields after it", "as the page reformatted it")):
+    if step.manner == "keys":
         return [f"{element}.clear()", f"{element}.press_sequentially({action.text()})"]
     return [f"{element}.fill({action.text()})"]
 
@@ -125,7 +125,7 @@ def _upload(action: Action) -> list[str]:
     files = f"[{', '.join(action.values.text(str(path)) for path in action.step.args['paths'])}]"
     if action.step.elements[0].kind == "file" and action.step.elements[0].tag == "input":
         return [f"{action.element()}.set_input_files({files})"]
-    if action.step.outcome.startswith("dropped"):
+    if action.step.manner == "drop":
         return [f'{action.element()}.drop({{"files": {files}}})']
     return [
         f"with {action.page}.expect_file_chooser() as chooser:",

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..errors import Exit, Failure
+from ..transport.errors import Exit, Failure
 
 FORMAT = 1
 MOST_BYTES = 16 << 20
@@ -46,6 +46,14 @@ class Step(msgspec.Struct):
     elements: list[Element] = []
     caused: Caused = msgspec.field(default_factory=Caused)
     ms: Number = 0
+    manner: str = ""
+
+    def __post_init__(self) -> None:
+        """Release 0.1.0 wrote no `manner`, and said it only in these words of its outcomes."""
+        if self.outcome.endswith((" and the fields after it", "as the page reformatted it")):
+            self.manner = self.manner or "keys"
+        elif self.outcome.startswith("dropped"):
+            self.manner = self.manner or "drop"
 
 
 class Trace(msgspec.Struct):

@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..errors import Exit, Failure
-from ..invocation import Invocation
 from ..scripts.explaining import one_line
 from ..scripts.process import process_group
+from ..transport.errors import Exit, Failure
+from ..transport.invocation import Invocation
 from .flow import Flow
 
 _USUAL_MS = 300_000

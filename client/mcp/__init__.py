@@ -1,1 +1,1 @@
-"""The MCP server."""
+"""The MCP server: the core's tools, on stdio. It may not import the other adapters."""

@@ -1,26 +1,22 @@
-"""Serves the tools on stdio. Each call runs its command in a thread of its own."""
+"""Serves the tools on stdio. Each call runs in a thread of its own."""
 
 import base64
 import math
 import signal
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import anyio
 import anyio.to_thread
-import click
+from google.protobuf.message import Message
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from browserd import __version__
 
-from ..errors import Usage
-from ..invocation import Invocation
-from ..program import run
-from ..tools import arguments
-from ..tools.captured import Captured
+from ..core.tools import arguments
+from ..core.tools.output import Captured, Output, perform
+from ..transport.invocation import Invocation
 from .tools import OFFERS, describe
 
 _INSTRUCTIONS = (
@@ -31,36 +27,21 @@ _INSTRUCTIONS = (
 )
 
 
-def _text(lines: list[str]) -> list[types.ContentBlock]:
-    text = "\n".join(filter(None, lines))
-    return [types.TextContent(type="text", text=text)] if text else []
-
-
-def _perform(program: click.Group, call: Captured) -> types.CallToolResult:
-    failed = bool(run(program, call))
-    content = _text(call.printed + call.warned) or _text(["(nothing)"])
-    return types.CallToolResult(content=content, is_error=failed)
-
-
-def _photograph(program: click.Group, call: Captured) -> types.CallToolResult:
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "page.png")
-        call.arguments.append(str(file))
-        if run(program, call):
-            return types.CallToolResult(content=_text(call.warned), is_error=True)
-        data = base64.b64encode(file.read_bytes()).decode()
-    image = types.ImageContent(type="image", data=data, mime_type="image/png")
-    return types.CallToolResult(content=[image, *_text(call.warned)], is_error=False)
+def _result_of(output: Output) -> types.CallToolResult:
+    content: list[types.ContentBlock] = []
+    if output.png:
+        data = base64.b64encode(output.png).decode()
+        content.append(types.ImageContent(type="image", data=data, mime_type="image/png"))
+    if output.err or not output.png:
+        content.append(types.TextContent(type="text", text=output.text))
+    return types.CallToolResult(content=content, is_error=bool(output.failure))
 
 
 class _Tools:
-    def __init__(self, program: click.Group, server: Invocation) -> None:
-        self._program = program
+    def __init__(self, server: Invocation) -> None:
         self._server = server
-        self._offers = {offer.name: offer for offer, _ in OFFERS}
-        self._tools = {
-            one.name: describe(one, hints, program.commands[one.name]) for one, hints in OFFERS
-        }
+        self._offers = {tool.name: tool for tool, _ in OFFERS}
+        self._tools = {tool.name: describe(tool, hints) for tool, hints in OFFERS}
         # The default pool also reads stdin, so slow calls in it would hold up their own cancelling.
         self._threads = anyio.CapacityLimiter(math.inf)
 
@@ -73,28 +54,24 @@ class _Tools:
         name, given = request.name, request.arguments or {}
         if name not in self._tools:
             raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(self._tools)}.")
+
+        def work(call: Invocation) -> Message:
+            arguments.check(name, self._tools[name].input_schema, given)
+            call.chosen_session = given.pop("session", call.session)
+            return self._offers[name].run(call, given)
+
+        call = Captured.of(self._server)
         try:
-            call = self._prepare(name, given)
-        except Usage as usage:
-            line = f"error {usage.reason}: {usage.message}"
-            return types.CallToolResult(content=_text([line]), is_error=True)
-        perform = _photograph if name == "screenshot" else _perform
-        try:
-            return await anyio.to_thread.run_sync(
-                perform, self._program, call, abandon_on_cancel=True, limiter=self._threads
+            output = await anyio.to_thread.run_sync(
+                perform, call, work, abandon_on_cancel=True, limiter=self._threads
             )
         finally:
             call.cancel()
-
-    def _prepare(self, name: str, given: dict[str, Any]) -> Captured:
-        server, command = self._server, self._program.commands[name]
-        arguments.check(name, self._tools[name].input_schema, given)
-        line = arguments.command_line(self._offers[name], command, given, server.folder)
-        return Captured.of(server, line)
+        return _result_of(output)
 
 
-async def _serve(program: click.Group, invocation: Invocation) -> None:
-    tools = _Tools(program, invocation)
+async def _serve(invocation: Invocation) -> None:
+    tools = _Tools(invocation)
     server: Server[Any] = Server(
         "browserd",
         version=__version__,
@@ -106,9 +83,9 @@ async def _serve(program: click.Group, invocation: Invocation) -> None:
         await server.run(requests, replies, server.create_initialization_options())
 
 
-def serve(program: click.Group, invocation: Invocation) -> None:
+def serve(invocation: Invocation) -> None:
     """Until stdin closes. It needs the process to itself."""
     # An orderly exit would wait for the thread that reads stdin.
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    anyio.run(_serve, program, invocation)
+    anyio.run(_serve, invocation)

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import Exit, Failure, FileFailed, Usage
-from ..invocation import Invocation
+from ..transport.errors import Exit, Failure, FileFailed, Usage
+from ..transport.invocation import Invocation
 
 _MOST_SCRIPT_BYTES = 4 << 20
 _MOST_PARAMS_BYTES = 8 << 20

@@ -2,8 +2,8 @@
 
 from browserd.v1.run_pb2 import RunRequest, RunResponse
 
-from ..connection import Broker
-from ..errors import Usage
+from ..transport.connection import Broker
+from ..transport.errors import Usage
 from .inputs import Script
 
 _LONGEST_SCRIPT_SECONDS = 120

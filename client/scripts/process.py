@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from ..invocation import Invocation
+from ..transport.invocation import Invocation
 from .link import Link
 
 # Leads the group, and kills it when its stdin ends, which is when this process does. A thread in

@@ -12,9 +12,9 @@ from browserd.v1.event_pb2 import EVENT_KIND_HINT, Event
 from browserd.v1.run_pb2 import FinishScriptRequest, RunRequest, RunResponse
 from browserd.v1.session_pb2 import GetCdpUrlRequest
 
-from ..connection import Broker, connect
-from ..errors import Exit, Failure
-from ..invocation import Invocation
+from ..transport.connection import Broker, connect
+from ..transport.errors import Exit, Failure
+from ..transport.invocation import Invocation
 from .check import Refusal, check
 from .explaining import explain
 from .inputs import Script
@@ -31,8 +31,6 @@ _SEE_PAGE = "What it did until then stays; see `session snapshot`."
 class ScriptFailure(Failure):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message, Exit.FAILED)
-        # What the script had caused by then.
-        self.events: list[Event] = []
 
 
 def run_python(

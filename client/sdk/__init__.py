@@ -1,6 +1,9 @@
-"""The Python SDK. Its users get these names from `browserd` itself."""
+"""The Python SDK. Its users get these names from `browserd` itself.
 
-from .errors import (
+It may import `core` and what is under it, but not the other adapters.
+"""
+
+from ..core.public_errors import (
     AmbiguousElement,
     BrokerUnavailable,
     BrowserdError,
@@ -12,8 +15,8 @@ from .errors import (
     TimedOut,
     UsageError,
 )
+from ..core.verbs import Step, step
 from .sessions import AsyncSession, Session, async_session, session
-from .verbs import Step, step
 
 __all__ = [
     "AmbiguousElement",

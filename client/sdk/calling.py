@@ -2,24 +2,18 @@
 
 import asyncio
 import collections
-import contextlib
 import functools
-import os
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from browserd.v1.event_pb2 import Event
 from browserd.v1.session_pb2 import StartSessionRequest
 
-from ..commands.common import broker_of_session
-from ..connection import Broker
-from ..errors import Failure
-from ..invocation import Invocation
-from .errors import error_of, misuse
+from ..core.public_errors import translating
+from ..core.values import checked_timeout
+from ..transport.invocation import Invocation, working_folder
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -27,20 +21,6 @@ Result = TypeVar("Result")
 _MOST_EVENTS = 1000
 # Reading the process's umask would change it for other threads. To `subprocess`, this keeps it.
 _INHERITED_UMASK = -1
-
-
-@contextlib.contextmanager
-def translating() -> Iterator[None]:
-    try:
-        yield
-    except Failure as failure:
-        raise error_of(failure) from None
-
-
-def checked_timeout(timeout_ms: int) -> int:
-    if not (isinstance(timeout_ms, int) and 0 <= timeout_ms < 1 << 32):
-        raise misuse("timeout_ms must be a whole number of milliseconds, or 0 for the default")
-    return timeout_ms
 
 
 class Handle:
@@ -58,41 +38,35 @@ class Handle:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
 
-    def _new_call(self) -> "Call":
-        try:
-            folder = Path(os.getcwd())
-        except FileNotFoundError:
-            folder = Path()
-        invocation = Invocation([], folder, self._environment, _INHERITED_UMASK)
-        invocation.chosen_session, invocation.timeout_ms = self.name, self._start.timeout_ms
-        return Call(self, invocation)
 
+class Call(Invocation):
+    """One call of a method. Each is an Invocation of its own, so that it alone can be cancelled."""
 
-@dataclass(frozen=True, repr=False)
-class Call:
-    """One call of a method. It has an Invocation of its own, so it alone can be cancelled."""
+    def __init__(self, handle: Handle) -> None:
+        super().__init__([], working_folder(), handle._environment, _INHERITED_UMASK)
+        self.chosen_session, self.timeout_ms = handle.name, handle._start.timeout_ms
+        self.wants_data = True
+        self.handle = handle
 
-    handle: Handle
-    invocation: Invocation
+    def __repr__(self) -> str:
+        """The environment may hold secrets."""
+        return f"<Call on {self.handle.name}>"
 
-    def broker(self) -> Broker:
-        return broker_of_session(self.invocation)
-
-    def allow(self, timeout_ms: int = 0) -> int:
+    def allow(self, timeout_ms: int) -> int:
         """Sets the time allowed, unless given 0, and returns what is in force."""
-        self.invocation.timeout_ms = checked_timeout(timeout_ms) or self.invocation.timeout_ms
-        return self.invocation.timeout_ms
+        self.timeout_ms = checked_timeout(timeout_ms) or self.timeout_ms
+        return self.timeout_ms
 
 
 class Blocking(Handle):
     def _run(self, logic: Callable[[Call], Result]) -> Result:
         with translating():
-            return logic(self._new_call())
+            return logic(Call(self))
 
 
 class Awaiting(Handle):
     async def _run(self, logic: Callable[[Call], Result], cancellable: bool = True) -> Result:
-        call = self._new_call()
+        call = Call(self)
         # In the loop's own small pool, a few long waits would hold up every other call.
         thread = ThreadPoolExecutor(1, "browserd")
         running = asyncio.wrap_future(thread.submit(logic, call))
@@ -102,7 +76,7 @@ class Awaiting(Handle):
                 return await (running if cancellable else asyncio.shield(running))
         except asyncio.CancelledError:
             if cancellable:
-                call.invocation.cancel()
+                call.cancel()
             raise
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from browserd.v1.snapshot_pb2 import Element
 
-from .errors import AmbiguousElement, ElementNotFound
+from ..core.public_errors import AmbiguousElement, ElementNotFound
 
 _MOST_LISTED = 10
 

@@ -6,21 +6,22 @@ from typing import Any
 from browserd.v1.run_pb2 import FinishScriptRequest
 from browserd.v1.session_pb2 import GetCdpUrlRequest, GetCdpUrlResponse
 
-from ..errors import Failure
+from ..core.lifecycle import broker_of_session
+from ..core.public_errors import BrowserdError, NoSuchSession, error_of
 from ..scripts.awaiting import settled
+from ..transport.errors import Failure
 from .calling import Call
-from .errors import BrowserdError, NoSuchSession, error_of
 
 
 def lend(call: Call) -> GetCdpUrlResponse:
-    broker = call.broker()
+    broker = broker_of_session(call)
     request = GetCdpUrlRequest(session=call.handle.name, ready=True)
     return broker.call(broker.browser.GetCdpUrl, request)
 
 
 def take_back(call: Call) -> None:
     try:
-        broker = call.broker()
+        broker = broker_of_session(call)
         request = FinishScriptRequest(session=call.handle.name)
         call.handle.events.extend(broker.call(broker.browser.FinishScript, request).events)
     except Failure as failure:

@@ -1,22 +1,21 @@
 """Starts and ends a session, and keeps track of which `with` block must end it."""
 
-from browserd.v1.session_pb2 import EndSessionRequest, StartSessionResponse
+from browserd.v1.session_pb2 import StartSessionResponse
 
-from ..errors import Failure
-from ..starting import start_session
+from ..core import lifecycle
+from ..core.public_errors import NoSuchSession, error_of
+from ..transport.errors import Failure
 from .calling import Call
-from .errors import NoSuchSession, error_of
 
 
 def start(call: Call) -> StartSessionResponse:
     """Launch the browser, or attach to the one that has the name and leave its page as it is."""
-    return start_session(call.invocation, call.handle._start)
+    return lifecycle.start(call, call.handle._start)
 
 
 def end(call: Call) -> None:
     """Close the browser and delete its data, whoever started it. A profile is kept."""
-    broker = call.broker()
-    broker.call(broker.browser.EndSession, EndSessionRequest(session=call.handle.name))
+    lifecycle.end(call)
     # Whatever has the name from now on is not theirs.
     call.handle._blocks[:] = [False] * len(call.handle._blocks)
 

@@ -14,9 +14,9 @@ from websockets.sync.server import ServerConnection, serve
 
 from browserd.v1.tunnel_pb2 import TunnelCdpRequest
 
-from ..connection import connect
-from ..errors import FLEET_IS_BUSY, Abandoned, Failure
-from ..resident import Job
+from ..transport.background_servers import Job
+from ..transport.connection import connect
+from ..transport.errors import FLEET_IS_BUSY, Abandoned, Failure
 
 _CHUNK = 1 << 19
 _MOST_MESSAGE_BYTES = 256 << 20

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from ..resident import Job
+from ..transport.background_servers import Job
 from .server import Server
 
 _IDLE_SECONDS = 30 * 60

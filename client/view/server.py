@@ -18,10 +18,10 @@ from browserd.v1.session_pb2 import ListSessionsRequest
 from browserd.v1.view_pb2 import ControlRequest, WatchRequest
 from browserd.v1.view_pb2_grpc import ViewServiceStub
 
-from ..connection import connect
-from ..errors import Abandoned, Failure, NoBroker
-from ..invocation import Invocation
-from ..program import as_dict
+from ..core.rendering import as_dict
+from ..transport.connection import connect
+from ..transport.errors import Abandoned, Failure, NoBroker
+from ..transport.invocation import Invocation
 
 _MOST_BODY_BYTES = 1 << 20
 _FILES = {

@@ -4,13 +4,9 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ...errors import Exit, Failure, NotStarted
-
-if TYPE_CHECKING:
-    from .served import Served
+from ...transport.errors import Exit, Failure, NotStarted
 
 APIS = ("chat", "responses", "messages")
 # By prefix: where it is, and the variable of its key.
@@ -150,20 +146,3 @@ def endpoints_of(
             )
             raise NotStarted("NO_MODEL", f"{cause} set", fix, Exit.USAGE)
     return [_endpoint(rest if at else choice, variables, stem) for at, stem in enumerate(stems)]
-
-
-def models_of(
-    choice: Choice, variables: Mapping[str, str], timeout_ms: int, needs_model: bool = True
-) -> list["Served"]:
-    def model_at(endpoint: Endpoint) -> "Served":
-        # Each SDK takes a second to import.
-        if endpoint.api == "messages":
-            from .messages import Messages
-
-            return Messages(endpoint, choice, timeout_ms)
-        from .chat import Chat
-        from .responses import Responses
-
-        return (Chat if endpoint.api == "chat" else Responses)(endpoint, choice, timeout_ms)
-
-    return [*map(model_at, endpoints_of(choice, variables, needs_model))]

@@ -2,7 +2,7 @@
 
 from browserd.v1.admin_pb2 import Finding
 
-from ...tools.offers import object_of
+from ...core.tools.schemas import object_of
 from ..conversation import Message, ModelError, Tool
 from ..results import one_line
 from .served import Served, arguments_of

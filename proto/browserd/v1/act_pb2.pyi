@@ -330,6 +330,7 @@ class Step(_message.Message):
     TAB_FIELD_NUMBER: _builtins.int
     DIALOG_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
+    HIGHLIGHT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def click(self) -> Global___Click:
         """Click an element or a point."""
@@ -406,6 +407,10 @@ class Step(_message.Message):
     def wait(self) -> Global___Wait:
         """Wait."""
 
+    @_builtins.property
+    def highlight(self) -> Global___Highlight:
+        """Select text, as a person does by dragging over it."""
+
     def __init__(
         self,
         *,
@@ -428,12 +433,13 @@ class Step(_message.Message):
         tab: Global___TabStep | None = ...,
         dialog: Global___DialogAnswer | None = ...,
         wait: Global___Wait | None = ...,
+        highlight: Global___Highlight | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "fill", b"fill", "forward", b"forward", "goto", b"goto", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "fill", b"fill", "forward", b"forward", "goto", b"goto", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_verb: _TypeAlias = _typing.Literal["click", "dblclick", "hover", "fill", "type", "press", "select", "check", "uncheck", "scroll", "drag", "upload", "goto", "back", "forward", "reload", "tab", "dialog", "wait"]  # noqa: Y015
+    _WhichOneofReturnType_verb: _TypeAlias = _typing.Literal["click", "dblclick", "hover", "fill", "type", "press", "select", "check", "uncheck", "scroll", "drag", "upload", "goto", "back", "forward", "reload", "tab", "dialog", "wait", "highlight"]  # noqa: Y015
     _WhichOneofArgType_verb: _TypeAlias = _typing.Literal["verb", b"verb"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_verb) -> _WhichOneofReturnType_verb | None: ...
 
@@ -585,6 +591,36 @@ class Select(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Select: _TypeAlias = Select  # noqa: Y015
+
+@_typing.final
+class Highlight(_message.Message):
+    """A selection of text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """What to select: its first occurrence, ignoring differences in white space. All of the
+    element's text if empty.
+    """
+    @_builtins.property
+    def target(self) -> Global___Target:
+        """The element that holds it."""
+
+    def __init__(
+        self,
+        *,
+        target: Global___Target | None = ...,
+        text: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["target", b"target", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Highlight: _TypeAlias = Highlight  # noqa: Y015
 
 @_typing.final
 class Scroll(_message.Message):

@@ -1,0 +1,68 @@
+"""Clicks and hovers."""
+
+import asyncio
+
+from browserd.v1 import act_pb2
+from browserd.v1.act_pb2 import Click, Target
+
+from ...errors import OutsideViewport
+from ...page.values import Point
+from .. import keys
+from ..aiming import ANYWHERE, PRESS, aim_and_arm
+from ..handlers import handles
+from ..keyboard import holding
+from ..pointer import Mouse, press_on
+from ..step import Outcome, StepContext
+
+_FIELDS = frozenset({"input", "textarea", "password", "editor"})
+
+
+@handles("click", validate=lambda asked: [*map(keys.modifier, asked.modifiers)])
+async def click(step: StepContext, asked: Click) -> Outcome:
+    button = "right" if asked.right else "left"
+    modifiers = [keys.modifier(name) for name in asked.modifiers]
+    outcome = Outcome("right-clicked" if asked.right else "clicked", blind=True)
+    outcome.notes += [f" with {'+'.join(modifiers)}"] * bool(modifiers)
+    if asked.WhichOneof("place") == "at":
+        await _click_at(step, step.expect(outcome), asked.at, button, modifiers)
+        return outcome
+    subject = outcome.subject = await step.take(asked.target, PRESS)
+    outcome.blind = subject.element.kind not in _FIELDS
+    if subject.needs_no_pointer:
+        outcome.notes.append(" (as a screen reader would: no pointer reaches it)")
+    step.expect(outcome)
+    await press_on(step, subject, button, modifiers=modifiers)
+    return outcome
+
+
+async def _click_at(
+    step: StepContext, outcome: Outcome, given: act_pb2.Point, button: str, modifiers: list[str]
+) -> None:
+    at = Point(given.x, given.y)
+    there = await step.tab.main.page.spot_at(at)
+    if not there.inside:
+        raise OutsideViewport(x=f"{at.x:g}", y=f"{at.y:g}")
+    outcome.did += f" at {at.x:g},{at.y:g}" + " on" * bool(there.mention)
+    outcome.subject = there.mention
+    await step.arm()
+    async with holding(step.input, modifiers) as bits:
+        mouse = Mouse(step.input, button, bits)
+        await asyncio.gather(mouse.move(at), mouse.down(at), mouse.up(at))
+
+
+@handles("dblclick")
+async def dblclick(step: StepContext, target: Target) -> Outcome:
+    subject = await step.take(target, PRESS)
+    outcome = step.expect(Outcome("double-clicked", subject, blind=True))
+    await press_on(step, subject, count=2)
+    return outcome
+
+
+@handles("hover")
+async def hover(step: StepContext, target: Target) -> Outcome:
+    subject = await step.take(target, ANYWHERE)
+    outcome = Outcome("hovered over", subject, blind=True, verify=subject.page.note_hover)
+    at = await aim_and_arm(step, subject, ANYWHERE)
+    step.expect(outcome)
+    await Mouse(step.input).move(at)
+    return outcome

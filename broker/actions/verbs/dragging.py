@@ -1,0 +1,110 @@
+"""Drags, whether the page uses HTML drag and drop or follows the pointer itself."""
+
+import asyncio
+import contextlib
+
+from browserd.v1.act_pb2 import Drag
+
+from ...errors import BadRequest, DropRefused, NotReady
+from ...page.values import Aim
+from ..aiming import ANYWHERE, PRESS, aim, aim_and_arm, through_frames
+from ..handlers import handles
+from ..pointer import Mouse, confirm_press
+from ..step import Missed, Outcome, StepContext, Subject
+
+_STEPS = 8
+_FRAME_SECONDS = 0.02
+# More than any library's threshold between a click and a drag.
+_FIRST_MOVE = 12
+
+
+class _Drag:
+    def __init__(self, step: StepContext, at: Aim) -> None:
+        self._step = step
+        self._mouse = Mouse(step.input)
+        self._entered = False
+        self.at = at
+
+    @property
+    def native(self) -> bool:
+        return self._step.tab.drag_data is not None
+
+    async def _native_event(self, kind: str) -> None:
+        data = self._step.tab.drag_data
+        await self._step.input.drag(type=kind, x=self.at.x, y=self.at.y, data=data)
+
+    async def press(self, source: Subject) -> None:
+        await asyncio.gather(self._mouse.move(self.at), self._mouse.down(self.at))
+        self._step.pressed = source
+        try:
+            await confirm_press(self._step)
+        except Missed:
+            await self.release()
+            self._step.input.press_was_withheld()
+            raise
+
+    async def move(self, to: Aim, steps: int) -> None:
+        start = self.at
+        for done in range(1, steps + 1):
+            share = done / steps
+            self.at = Aim(start.x + (to.x - start.x) * share, start.y + (to.y - start.y) * share)
+            if not self.native:
+                await self._mouse.move(self.at)
+                continue
+            if not self._entered:
+                self._entered = True
+                await self._native_event("dragEnter")
+            await self._native_event("dragOver")
+            # Pages throttle `dragover`, which a browser sends no faster than it draws.
+            await asyncio.sleep(_FRAME_SECONDS)
+
+    async def release(self) -> None:
+        if self.native:
+            await self.move(self.at, 1)
+            await self._native_event("drop")
+        else:
+            await self._mouse.up(self.at)
+
+
+@handles("drag")
+async def drag(step: StepContext, asked: Drag) -> Outcome:
+    if not asked.WhichOneof("destination"):
+        raise BadRequest(problem="a drag needs somewhere to go")
+    onto = await step.take(asked.onto) if asked.HasField("onto") else None
+    source = await step.take(asked.source)
+    if onto:
+        await aim(step, onto, ANYWHERE)
+    start = await aim_and_arm(step, source, PRESS)
+    end = Aim(start.x + asked.by.x, start.y + asked.by.y)
+    where = f" to {onto.text}" if onto else f" by {asked.by.x:g},{asked.by.y:g}"
+    outcome = step.expect(Outcome("dragged", source, [where], blind=True))
+    step.tab.drag_data = None
+    await step.tab.send("Input.setInterceptDrags", enabled=True)
+    gesture = _Drag(step, start)
+    try:
+        await gesture.press(source)
+        if onto:
+            await onto.page.watch_drop()
+            # Before the drag makes room for itself, and so moves its goal.
+            visible = await _drop_point(onto, source, scroll=False)
+            await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
+            end = visible or await _drop_point(onto, source, scroll=True) or start
+        await gesture.move(end, _STEPS)
+        await gesture.move(end, 3)
+        await gesture.release()
+        if onto and gesture.native and not await onto.page.saw_drop():
+            raise DropRefused(element=source.text, place=onto.text)
+    finally:
+        step.tab.channel.post("Input.setInterceptDrags", enabled=False)
+    return outcome
+
+
+async def _drop_point(target: Subject, source: Subject, scroll: bool) -> Aim | None:
+    for _ in range(3):
+        with contextlib.suppress(NotReady):
+            point = await target.page.drop_point(target.number, source.number, scroll)
+            if not point:
+                return None
+            return await through_frames(target.place, target.text, Aim(point.x, point.y))
+        await target.page.next_frame()
+    return None

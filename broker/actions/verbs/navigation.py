@@ -1,0 +1,100 @@
+"""Opens pages, and moves through a tab's history."""
+
+from browserd.v1.act_pb2 import Goto, NoArguments
+
+from ...cdp.connection import CdpError, Json
+from ...errors import BadUrl, NavigationFailed, NoHistory
+from ...errors.policy import HostBlocked
+from ...page.network.request_log import CANCELLED, explain, failure_key
+from ...page.reporting.grammar import inline, quoted
+from ...page.tabs.tab import ADDRESS
+from ..handlers import handles
+from ..step import Outcome, StepContext, bystander
+from ..urls import normalize
+
+_ADVICE = "Check the address, and that its server is running."
+_DOWNLOAD_SECONDS = 0.5
+_PREPARE_SECONDS = 5
+
+
+def _arrival(step: StepContext, did: str, attempt: str) -> Outcome:
+    """The outcome of a navigation, which is known only once the tab has settled."""
+    tab = step.tab
+
+    async def verify() -> None:
+        dialog = step.browser.shared.dialog
+        if dialog and dialog.type == "beforeunload":
+            outcome.did = f"asked to {attempt}, which waits on a dialog"
+        if not tab.main.failed or tab.documents == step.document:
+            return
+        request = step.network.latest(tab.main.loader_id)
+        if request and request.status:
+            return  # The server answered, with an error and no page of its own.
+        if request:
+            step.journal.withdraw(failure_key(request))
+        step.journal.withdraw(ADDRESS)
+        cause = request.failure if request else "it failed"
+        if request and request.blocked:
+            raise HostBlocked(url=inline(request.url), cause=cause)
+        raise NavigationFailed(url=inline(tab.url), cause=cause, advice=_ADVICE)
+
+    outcome = Outcome(did, verify=verify)
+    return outcome
+
+
+async def _navigate(step: StepContext, outcome: Outcome, method: str, **params: object) -> Json:
+    tab = step.tab
+    await step.until(lambda: tab.prepared, _PREPARE_SECONDS)
+    if tab.main.has_world and not tab.navigation:
+        await bystander(step.arm())
+    step.expect(outcome)
+    return await step.input.navigate(method, **params)
+
+
+async def open_url(step: StepContext, given: str, did: str) -> Outcome:
+    url, outcome = normalize(given), _arrival(step, did, "leave the page")
+    try:
+        result = await _navigate(step, outcome, "Page.navigate", url=url)
+    except CdpError as error:
+        raise BadUrl(url=quoted(url, 100)) from error
+    if explain(result.get("errorText", "")) != CANCELLED:
+        return outcome
+    if await step.until(lambda: step.downloads.begun > step.downloads_before, _DOWNLOAD_SECONDS):
+        return Outcome("began a download")
+    advice = "The tab shows the page that it did before."
+    raise NavigationFailed(url=inline(url), cause="it gave no page to show", advice=advice)
+
+
+@handles("goto", validate=lambda asked: normalize(asked.url), needs_page=False)
+async def goto(step: StepContext, asked: Goto) -> Outcome:
+    return await open_url(step, asked.url, "opened the page")
+
+
+@handles("reload", needs_page=False)
+async def reload(step: StepContext, _: NoArguments) -> Outcome:
+    did = "reloaded, which sent the page's form again" if step.tab.posted else "reloaded"
+    outcome = _arrival(step, did, "reload")
+    await _navigate(step, outcome, "Page.reload")
+    return outcome
+
+
+async def _travel(step: StepContext, steps: int, direction: str) -> Outcome:
+    history = await step.tab.channel.call("Page.getNavigationHistory")
+    entries, index = history["entries"], history["currentIndex"] + steps
+    # The blank page that a tab begins with is not somewhere that anyone has been.
+    first = int(entries[0]["url"] == "about:blank") if entries else 0
+    if not first <= index < len(entries):
+        raise NoHistory(direction=direction)
+    outcome = _arrival(step, f"went {direction}", f"go {direction}")
+    await _navigate(step, outcome, "Page.navigateToHistoryEntry", entryId=entries[index]["id"])
+    return outcome
+
+
+@handles("back", needs_page=False)
+async def back(step: StepContext, _: NoArguments) -> Outcome:
+    return await _travel(step, -1, "back")
+
+
+@handles("forward", needs_page=False)
+async def forward(step: StepContext, _: NoArguments) -> Outcome:
+    return await _travel(step, 1, "forward")

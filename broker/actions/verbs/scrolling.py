@@ -1,0 +1,75 @@
+"""Scrolls the page or a pane."""
+
+from browserd.v1 import act_pb2
+from browserd.v1.act_pb2 import Scroll
+
+from ...errors import BadRequest, NotReady
+from ...page.reporting.grammar import count
+from ...page.tabs.locate import Place, child_of
+from ...page.values import Aim, Edge, Mention, ScrollPlan
+from ..aiming import through_frames
+from ..handlers import handles
+from ..pointer import Mouse
+from ..step import Outcome, StepContext
+
+# For each direction: its word, the edge that it brings into view, and where it ends.
+_DIRECTIONS: dict[int, tuple[str, Edge, str]] = {
+    act_pb2.DIRECTION_UP: ("up", "above", "top"),
+    act_pb2.DIRECTION_DOWN: ("down", "below", "bottom"),
+    act_pb2.DIRECTION_LEFT: ("left", "left", "left end"),
+    act_pb2.DIRECTION_RIGHT: ("right", "right", "right end"),
+}
+_MOST_PAGES = 10_000
+
+
+def _validate(step: Scroll) -> None:
+    if not step.HasField("to") and step.direction not in _DIRECTIONS:
+        raise BadRequest(problem="a scroll needs a direction or an element")
+    if not 0 <= step.pages <= _MOST_PAGES:
+        raise BadRequest(problem=f"a scroll can go up to {_MOST_PAGES} pages")
+
+
+@handles("scroll", validate=_validate)
+async def scroll(step: StepContext, asked: Scroll) -> Outcome:
+    if asked.HasField("to"):
+        goal = await step.take(asked.to)
+        await step.arm()
+        await step.input.in_page(goal.page.reveal(goal.number))
+        return Outcome("scrolled to", goal, scrolled=True)
+
+    word, edge, end = _DIRECTIONS[asked.direction]
+    pane = await step.take(asked.within) if asked.HasField("within") else None
+    place, number = (pane.place, pane.number) if pane else (Place(step.tab.main), 0)
+    is_frame = pane and pane.element.kind == "iframe"
+    if is_frame and (child := await child_of(step.tab, place.frame, number)):
+        place, number = Place(child, ((place.frame, number), *place.holders)), 0
+        step.frame = child
+    plan = await place.frame.page.plan_scroll(number, edge, asked.pages or 1)
+    named = plan.pane or (Mention(pane.text, pane.element) if pane else None)
+    where = " in" if named else ""
+    if not plan.possible:
+        return Outcome(f"already at the {end}{where}", named, ["; nothing scrolled"], idle=True)
+
+    await step.arm()
+    outcome = step.expect(Outcome(f"scrolled {word}{where}", named, scrolled=True))
+    await _turn_wheel(step, place, plan, edge)
+    result = await place.frame.page.finish_scroll()
+    if not result.moved:
+        did = f"turned the wheel {word}{where}"
+        return Outcome(did, named, [", but nothing scrolled"], idle=True)
+    side = edge if word in ("up", "down") else f"to the {edge}"
+    outcome.notes = [f"; {count(result.left, 'page')} {side}" if result.left else f"; at the {end}"]
+    return outcome
+
+
+async def _turn_wheel(step: StepContext, place: Place, plan: ScrollPlan, edge: Edge) -> None:
+    try:
+        at = plan.point and await through_frames(place, "", Aim(plan.point.x, plan.point.y))
+    except NotReady:
+        at = None
+    if at is None:
+        await step.input.in_page(place.frame.page.scroll_directly(plan.pixels))
+    elif edge in ("above", "below"):
+        await Mouse(step.input).wheel(at, 0, plan.pixels)
+    else:
+        await Mouse(step.input).wheel(at, plan.pixels, 0)

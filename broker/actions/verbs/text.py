@@ -1,0 +1,195 @@
+"""Puts text in fields, and reads it back."""
+
+from typing import Protocol
+
+from browserd.v1.act_pb2 import TextEntry
+
+from ...errors import InputRejected, ReadOnly
+from ...page.values import Entry, TextVerdict
+from .. import keys
+from ..aiming import ANY_PART, aim_and_arm
+from ..handlers import handles
+from ..keyboard import BACKSPACE, SELECT_ALL, TO_END, strike
+from ..pointer import click_on
+from ..step import Outcome, StepContext, Subject, after_input
+from .choices import pick, require
+
+# Beyond this, a text that a field refuses is not tried again key by key.
+_LONGEST_RETYPED = 100
+_NOTES: dict[TextVerdict | None, str] = {
+    "reformatted": ", as the page reformatted it",
+    "taken": ", and the page moved the text out of the field",
+    "relayed": ", and the page passed the text on without showing it",
+    None: ", and the page moved on before it could be read back",
+}
+
+
+class EntryGuard(Protocol):
+    """For text that must reach its own field or none. Its methods raise if it would not."""
+
+    # Keys go wherever the focus is when they arrive, so no check of them is watertight.
+    allows_keys: bool
+
+    async def insert(self, step: StepContext, text: str) -> None: ...
+
+    async def before_key(self, index: int) -> None: ...
+
+
+@handles("fill")
+async def fill(step: StepContext, asked: TextEntry, guard: EntryGuard | None = None) -> Outcome:
+    subject = await step.take(asked.target)
+    require(subject, "fill", "text", "picked")
+    if subject.field.takes == "picked" and not guard:
+        return await pick(step, subject, asked.text)
+    entry = _Entry(step, Outcome("filled", subject), subject, asked, replace=True, guard=guard)
+    await entry.begin()
+    await entry.insert()
+    if await entry.is_rejected() and entry.may_retype():
+        await entry.retype()
+    elif entry.field.is_code and entry.verdict == "rejected":
+        await entry.insert(paste=False)
+    return entry.outcome
+
+
+@handles("type")
+async def type_text(
+    step: StepContext, asked: TextEntry, guard: EntryGuard | None = None
+) -> Outcome:
+    subject = await step.take(asked.target)
+    require(subject, "type", "text")
+    entry = _Entry(step, Outcome("typed into", subject), subject, asked, replace=False, guard=guard)
+    await entry.begin()
+    if entry.field.needs_keys and not entry.field.empty:
+        await strike(step.input, TO_END)
+    await entry.keys()
+    return entry.outcome
+
+
+class _Entry:
+    field: Entry
+
+    def __init__(
+        self,
+        step: StepContext,
+        outcome: Outcome,
+        subject: Subject,
+        asked: TextEntry,
+        replace: bool,
+        guard: EntryGuard | None,
+    ) -> None:
+        self.outcome = outcome
+        self._guard = guard
+        self._step = step
+        self._subject = subject
+        self._secret = asked.secret
+        self._text = asked.text.replace("\r\n", "\n")
+        self._replace = replace
+        self._unsent = len(self._text) or 1
+        self._spread = False
+        # What the page is expected to hold.
+        self._expected = self._text
+        self.verdict: TextVerdict | None = None
+
+    async def begin(self) -> None:
+        step, subject = self._step, self._subject
+        if subject.field.readonly:
+            raise ReadOnly(element=subject.text)
+        if subject.field.focused:
+            # A second click might close the field's list, or select a word.
+            await aim_and_arm(step, subject, ANY_PART)
+        else:
+            await click_on(step, subject)
+        told = "" if self._secret or self._guard else self._text
+        self.field = await subject.page.begin_entry(
+            subject.number, self._replace, self._secret, told
+        )
+        if self._secret or self.field.secret:
+            step.secrets.add(self._text)
+        self.outcome.verify = self._verify
+        step.expect(self.outcome)
+
+    async def insert(self, paste: bool = True) -> None:
+        input, page = self._step.input, self._subject.page
+        if self.field.needs_keys:
+            # Editors learn of the click's caret from an event that comes a little later.
+            await page.next_frame()
+            await strike(input, SELECT_ALL)
+        self._unsent = 0
+        if not self._text:
+            await strike(input, BACKSPACE)
+        elif self._guard:
+            await self._guard.insert(self._step, self._text)
+        elif paste and self.field.is_code:
+            await input.in_page(page.paste(self._text))
+            await page.next_frame()
+        else:
+            await input.text(self._text)
+
+    async def is_rejected(self) -> bool:
+        """A page is given a frame to draw the text somewhere else, as a tag box does."""
+        if await self._read_back() == "rejected":
+            await self._subject.page.next_frame()
+            await self._read_back()
+        return self.verdict == "rejected"
+
+    def may_retype(self) -> bool:
+        """Masks and code boxes act on keys. Enter and Tab would do more than enter text."""
+        plain = self._text.isprintable() and 0 < len(self._text) <= _LONGEST_RETYPED
+        allowed = not self._guard or self._guard.allows_keys
+        return plain and allowed and not self._subject.field.multiline
+
+    async def retype(self) -> None:
+        # In an empty tag box, Backspace would take the last tag away.
+        if await self._subject.page.select_entered():
+            await strike(self._step.input, BACKSPACE)
+        await self.keys()
+
+    async def keys(self) -> None:
+        step, page = self._step, self._subject.page
+        boxed = 0 < self.field.room < len(self._text)
+        self._unsent = len(self._text)
+        if not self._subject.field.multiline:
+            self._expected = self._text.partition("\n")[0]
+        for index, character in enumerate(self._text):
+            if index == len(self._expected):
+                await self._read_back()
+            if self._guard:
+                await self._guard.before_key(index)
+            self._unsent -= 1
+            # The Tab key would take the focus, and the rest of the text, to another control.
+            if character == "\t":
+                await step.input.text(character)
+            else:
+                await strike(step.input, keys.Chord((), keys.for_character(character)))
+            if self._unsent and step.tab.navigation:
+                return
+            if boxed:
+                await page.next_frame()
+        if self._expected == self._text:
+            await self._read_back()
+
+    async def _read_back(self) -> TextVerdict:
+        found = await self._subject.page.read_back(self._expected, self._replace)
+        self._subject.update(found.field)
+        self.verdict, self._spread = found.verdict, found.fields > 1
+        return found.verdict
+
+    async def _verify(self) -> None:
+        # A page may undo input later. After Enter, or the last box of a code, it may clear it.
+        with after_input():
+            if self._expected == self._text and not self._spread and not self._unsent:
+                await self._read_back()
+        with after_input():
+            self._unsent += await self._subject.page.end_entry()
+        if self._unsent:
+            advice = f"The page moved on with {self._unsent} characters still to send."
+            raise InputRejected(element=self._subject.text, advice=advice)
+        if self.verdict == "rejected":
+            advice = "Check the format it asks for."
+            if 0 <= self.field.room < len(self._text):
+                advice = f"It takes {self.field.room} characters at most."
+            raise InputRejected(element=self._subject.text, advice=advice)
+        note = " and the fields after it" if self._spread else _NOTES.get(self.verdict, "")
+        self.outcome.notes.insert(0, note)
+        if self._spread or self.verdict == "reformatted":
+            self.outcome.manner = "keys"

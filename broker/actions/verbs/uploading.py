@@ -1,0 +1,75 @@
+"""Gives files to a page."""
+
+from browserd.v1.act_pb2 import Upload
+
+from ...cdp.connection import Channel
+from ...errors import BadRequest, ElementDisabled, NeedsFolder, NoFileChooser, OneOnly, WrongVerb
+from ...page.reporting.grammar import inline
+from ..aiming import ANY_PART, aim
+from ..handlers import handles
+from ..pointer import click_on
+from ..step import Outcome, StepContext, Subject
+
+_CHOOSER_SECONDS = 0.15
+
+
+@handles("upload")
+async def upload(step: StepContext, asked: Upload) -> Outcome:
+    paths = [step.browser.shared.uploads.path(file_id) for file_id in asked.file_ids]
+    if not paths:
+        raise BadRequest(problem="an upload needs a file")
+    files = [str(path) for path in paths]
+    subject = await step.take(asked.target)
+    field = subject.field
+    if field.takes not in ("file", "nothing", "tick"):
+        raise WrongVerb(verb="upload", element=subject.text, advice="Use what opens the chooser.")
+    outcome = Outcome(f"gave {inline(', '.join(path.name for path in paths))} to", subject)
+
+    async def give(channel: Channel, node: int, multiple: bool) -> None:
+        described = await step.tab.calls.send(channel, "DOM.describeNode", backendNodeId=node)
+        # Given plain files, it would be left with none.
+        if "webkitdirectory" in described["node"]["attributes"][::2]:
+            raise NeedsFolder(element=subject.text)
+        if len(files) > 1 and not multiple:
+            raise OneOnly(element=subject.text, thing="file")
+        step.expect(outcome)
+        await step.input.files(channel, node, files)
+
+    async def give_to_the_chooser() -> None:
+        opened, step.tab.file_chooser = step.tab.file_chooser, None
+        if opened and "backendNodeId" in opened[1]:
+            channel, chooser = opened
+            await give(channel, chooser["backendNodeId"], chooser["mode"] == "selectMultiple")
+        elif opened or subject.element.kind != "dropzone" or step.tab.obstacle():
+            raise NoFileChooser(element=subject.text)
+        else:
+            outcome.did, outcome.blind, outcome.manner = "dropped the files on", True, "drop"
+            await _drop(step, subject, files)
+
+    if field.takes == "file":
+        if field.disabled:
+            raise ElementDisabled(element=subject.text)
+        async with subject.place.frame.world() as world:
+            node = (await world.describe(subject.number))["backendNodeId"]
+        await step.arm()
+        await give(subject.place.frame.channel, node, field.multiple)
+        return outcome
+    await click_on(step, subject)
+    if await step.until(lambda: step.tab.file_chooser, _CHOOSER_SECONDS):
+        await give_to_the_chooser()
+    else:
+        # Some pages open their chooser only after a timer or a request.
+        outcome.verify = give_to_the_chooser
+    return outcome
+
+
+async def _drop(step: StepContext, subject: Subject, files: list[str]) -> None:
+    if step.tab.documents != step.document:
+        raise NoFileChooser(element=subject.text)
+    at = await aim(step, subject, ANY_PART)
+    await subject.page.watch_drop()
+    data = {"items": [], "files": files, "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        await step.input.drag(type=kind, x=at.x, y=at.y, data=data)
+    if not await subject.page.saw_drop():
+        raise NoFileChooser(element=subject.text)

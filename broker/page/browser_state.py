@@ -1,0 +1,114 @@
+"""What all the tabs of one browser have in common."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from browserd.v1 import event_pb2
+
+from ..cdp.connection import Channel, Json
+from ..policy import Policy
+from .live_view import Screen
+from .network.overrides import Overrides
+from .network.request_log import Network
+from .reporting.console import Console
+from .reporting.grammar import quoted
+from .reporting.journal import Journal
+from .reporting.secrets import Secrets
+from .reporting.trace import Trace
+from .storage.downloads import Downloads
+from .storage.uploads import Staging
+from .storage.web_storage import Storage
+
+
+@dataclass
+class Dialog:
+    channel: Channel
+    tab: int
+    type: str
+    message: str
+    default: str
+    # Whether a caller has sent its answer.
+    answered: bool = False
+
+    def __str__(self) -> str:
+        if self.type == "beforeunload":
+            return 'beforeunload "Leave this page? Changes may not be saved."'
+        return f"{self.type} {quoted(self.message, 400)}"
+
+
+class BrowserState:
+    def __init__(
+        self,
+        hook_name: str,
+        viewport: tuple[int, int] | None,
+        policy: Policy,
+        downloads: Path,
+        held: Path,
+        uploads: Path,
+        trace: Path,
+        next_number: int,
+    ) -> None:
+        # The event name by which the two worlds of a document talk. Pages must not learn it.
+        self.hook_name = hook_name
+        self.policy = policy
+        self.next_number = next_number
+        self.secrets = Secrets()
+        self.journal = Journal(self.secrets)
+        self.network = Network(self.journal)
+        self.overrides = Overrides(viewport, self.network)
+        self.console = Console(self.journal)
+        self.downloads = Downloads(downloads, held, policy, self.journal)
+        self.uploads = Staging(uploads)
+        self.storage = Storage()
+        self.trace = Trace(trace, self.journal)
+        self.screen = Screen()
+        # By tab. One tab's dialog stops every tab in its process, so it is the session's state.
+        self.dialogs: dict[int, Dialog] = {}
+        self.current_tab = 0
+        # The CDP sessions of Playwright and the like.
+        self.guests: set[str] = set()
+        self._changed = asyncio.Event()
+
+    @property
+    def dialog(self) -> Dialog | None:
+        return next(iter(self.dialogs.values()), None)
+
+    def dialog_closed(self, tab: int, accepted: bool) -> None:
+        dialog = self.dialogs.pop(tab, None)
+        if dialog and not dialog.answered and self.guests:
+            text = f"{dialog} was {'accepted' if accepted else 'dismissed'} by a script"
+            facts = {"type": dialog.type, "message": dialog.message[:2000]}
+            self.journal.add(event_pb2.EVENT_KIND_DIALOG_ANSWERED, text, None, **facts)
+
+    def on_event(self, channel: Channel, method: str, params: Json) -> None:
+        """The events that mean the same from a tab, a frame or a worker."""
+        match method:
+            case "Runtime.consoleAPICalled":
+                self.console.logged(params)
+            case "Runtime.exceptionThrown":
+                self.console.threw(params)
+            case "Log.entryAdded":
+                self.console.told(params["entry"])
+            case "Fetch.requestPaused":
+                self.overrides.answer(channel, params)
+            case "Fetch.authRequired":
+                self.overrides.authenticate(channel, params)
+            case "Target.detachedFromTarget":
+                channel.connection.forget(params["sessionId"])
+                self.overrides.forget(params["sessionId"])
+
+    def notify(self) -> None:
+        """Has every `until` look again."""
+        self._changed.set()
+        self._changed.clear()
+
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        if not condition():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not condition():
+                        await self._changed.wait()
+        return bool(condition())

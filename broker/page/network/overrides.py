@@ -1,0 +1,187 @@
+"""Puts a session's emulation and routes on each of its tabs, frames and workers."""
+
+import asyncio
+import base64
+import re
+from collections import deque
+
+from browserd.v1.control_pb2 import Emulation, Mock, Route
+
+from ...cdp.connection import Channel, Json
+from .. import target_setup
+from ..storage.web_storage import origin_of
+from . import globs
+from .request_log import Network
+
+_APPLY_SECONDS = 2
+_Command = tuple[str, Json]
+
+
+class Overrides:
+    def __init__(self, viewport: tuple[int, int] | None, network: Network) -> None:
+        self._viewport = viewport
+        self._network = network
+        self.emulation = Emulation()
+        self.routes: list[Route] = []
+        # Every attached target, with whether it is a worker; and which of them are tabs.
+        self._targets: dict[str, tuple[Channel, bool]] = {}
+        self._tabs: set[str] = set()
+        self._challenged: deque[str] = deque(maxlen=100)
+
+    def adopt(self, channel: Channel, is_worker: bool = False) -> None:
+        """Before the target runs, so that its first request and script are covered."""
+        self._targets[channel.session_id] = channel, is_worker
+        if self.routes or self.emulation.ListFields():
+            for method, params in self._commands(is_worker):
+                channel.post(method, **params)
+
+    def adopt_screen(self, channel: Channel) -> None:
+        """Only once the renderer has answered: sent earlier, these can crash it as it navigates."""
+        self._tabs.add(channel.session_id)
+        for method, params in self._screen():
+            channel.post(method, **params)
+
+    def forget(self, session_id: str) -> None:
+        self._targets.pop(session_id, None)
+        self._tabs.discard(session_id)
+
+    def forget_all(self) -> None:
+        self._targets.clear()
+        self._tabs.clear()
+
+    def apply(self, root: Channel, afresh: bool = False) -> list[asyncio.Future[Json]]:
+        """`afresh` is for after another client, since Chromium skips what it takes to be set."""
+        calls = [self.permit(root)]
+        for session_id, (channel, is_worker) in self._targets.items():
+            if afresh:
+                target_setup.record_network(channel)
+            commands = self._commands(is_worker)
+            if session_id in self._tabs:
+                commands += [("Emulation.clearDeviceMetricsOverride", {})] * afresh + self._screen()
+            calls += [channel.call(method, **params) for method, params in commands]
+        return calls
+
+    async def take_effect(self, root: Channel) -> bool:
+        """False if some page is too busy to have taken them yet."""
+        _, pending = await asyncio.wait(self.apply(root), timeout=_APPLY_SECONDS)
+        return not pending
+
+    def permit(self, root: Channel) -> asyncio.Future[Json]:
+        setting = "granted" if self.emulation.HasField("place") else "prompt"
+        return root.call(
+            "Browser.setPermission", permission={"name": "geolocation"}, setting=setting
+        )
+
+    def _screen(self) -> list[_Command]:
+        wanted = self.emulation
+        size = wanted.viewport.width, wanted.viewport.height
+        metrics: _Command = "Emulation.clearDeviceMetricsOverride", {}
+        if viewport := size if all(size) else self._viewport:
+            width, height = viewport
+            screen = {
+                "width": width,
+                "height": height,
+                "screenWidth": width,
+                "screenHeight": height,
+            }
+            kind = {"deviceScaleFactor": wanted.scale or 1, "mobile": wanted.mobile}
+            metrics = "Emulation.setDeviceMetricsOverride", screen | kind
+        touch = {"enabled": wanted.mobile, "maxTouchPoints": 5}
+        return [
+            ("Emulation.setFocusEmulationEnabled", {"enabled": True}),
+            metrics,
+            ("Emulation.setTouchEmulationEnabled", touch),
+        ]
+
+    def _commands(self, is_worker: bool) -> list[_Command]:
+        wanted = self.emulation
+        agent = {"userAgent": wanted.user_agent}
+        agent |= {"acceptLanguage": wanted.locale} if wanted.locale else {}
+        unthrottled = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+        commands: list[_Command] = [
+            ("Network.setUserAgentOverride", agent),
+            (
+                "Network.setExtraHTTPHeaders",
+                {"headers": {**wanted.headers, **wanted.secret_headers}},
+            ),
+            ("Network.emulateNetworkConditions", {"offline": wanted.offline, **unthrottled}),
+            # What comes from the memory cache is never offered to a route.
+            ("Network.setCacheDisabled", {"cacheDisabled": bool(self.routes)}),
+            self._interception(),
+        ]
+        if is_worker:
+            return commands
+        place = wanted.place
+        where = {"latitude": place.latitude, "longitude": place.longitude, "accuracy": 10}
+        scheme = {"name": "prefers-color-scheme", "value": wanted.color_scheme}
+        return [
+            *commands,
+            ("Emulation.setLocaleOverride", {"locale": wanted.locale}),
+            ("Emulation.setTimezoneOverride", {"timezoneId": wanted.timezone}),
+            ("Emulation.setEmulatedMedia", {"features": [scheme]}),
+            ("Emulation.setGeolocationOverride", where)
+            if wanted.HasField("place")
+            else ("Emulation.clearGeolocationOverride", {}),
+        ]
+
+    def _interception(self) -> _Command:
+        origin = self.emulation.http_auth.origin
+        wanted = [globs.whole(route.pattern) for route in self.routes] + [f"{origin}/*"] * bool(
+            origin
+        )
+        patterns = [{"urlPattern": re.sub(r"[?\\]", r"\\\g<0>", glob)} for glob in wanted]
+        if not patterns:
+            return "Fetch.disable", {}
+        return "Fetch.enable", {"patterns": patterns, "handleAuthRequests": bool(origin)}
+
+    def answer(self, channel: Channel, paused: Json) -> None:
+        request, ticket = paused["request"], {"requestId": paused["requestId"]}
+        matching = (
+            one for one in reversed(self.routes) if globs.matches_glob(one.pattern, request["url"])
+        )
+        if not (route := next(matching, None)):
+            channel.post("Fetch.continueRequest", **ticket)
+        elif not route.HasField("mock"):
+            channel.post("Fetch.failRequest", errorReason="BlockedByClient", **ticket)
+        else:
+            if "networkId" in paused:
+                self._network.chain(paused["networkId"]).mocked = True
+            channel.post("Fetch.fulfillRequest", **ticket, **_mocked(route.mock, request))
+
+    def authenticate(self, channel: Channel, asked: Json) -> None:
+        """A second challenge means that the password is wrong."""
+        login, challenge = self.emulation.http_auth, asked["authChallenge"]
+        ours = challenge.get("source") != "Proxy" and origin_of(challenge["origin"]) == login.origin
+        answer = {"response": "CancelAuth"}
+        if ours and asked["requestId"] not in self._challenged:
+            self._challenged.append(asked["requestId"])
+            answer = {
+                "response": "ProvideCredentials",
+                "username": login.username,
+                "password": login.password,
+            }
+        channel.post(
+            "Fetch.continueWithAuth", requestId=asked["requestId"], authChallengeResponse=answer
+        )
+
+
+def _mocked(mock: Mock, request: Json) -> Json:
+    sent = {name.lower(): value for name, value in request["headers"].items()}
+    headers = {}
+    if origin := sent.get("origin"):
+        headers = {
+            "access-control-allow-origin": origin,
+            "access-control-allow-credentials": "true",
+        }
+    if method := sent.get("access-control-request-method"):
+        mock = Mock(status=204)
+        headers["access-control-allow-methods"] = method
+        headers["access-control-allow-headers"] = sent.get("access-control-request-headers", "")
+    headers |= {name.lower(): value for name, value in mock.headers.items()}
+    return {
+        "responseCode": mock.status or 200,
+        # Chromium knows a phrase only for the usual statuses, and refuses the others without one.
+        "responsePhrase": "Mocked",
+        "responseHeaders": [{"name": name, "value": value} for name, value in headers.items()],
+        "body": base64.b64encode(mock.body).decode(),
+    }

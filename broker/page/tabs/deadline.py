@@ -1,0 +1,72 @@
+"""The one time limit of a call, and how a page is freed when it runs out."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from ...cdp.connection import CdpError
+from ...errors import BrokerError, Timeout
+from .browser import Browser
+from .tab import Tab
+
+DEFAULT_MS = 30_000
+_PING_SECONDS = 0.3
+_STOP_SECONDS = 1
+_MOST_STOPS = 3
+_HUNG_SECONDS = 8
+
+
+class Deadline:
+    def __init__(self, ms: int) -> None:
+        self.ms = ms
+        self.at = asyncio.get_running_loop().time() + ms / 1000
+
+    def spare(self, most: float = float("inf")) -> float:
+        """How long one may wait, in seconds, and still have time to reply."""
+        margin = min(1.0, self.ms / 1000 / 10)
+        return max(0, min(most, self.at - margin - asyncio.get_running_loop().time()))
+
+    @contextlib.asynccontextmanager
+    async def enforce(self, browser: Browser, what: str, otherwise: str) -> AsyncIterator[None]:
+        """`otherwise` tells the state of things if the page turns out not to be stuck."""
+        try:
+            async with asyncio.timeout_at(self.at):
+                yield
+        except TimeoutError:
+            state = await free(browser)
+            raise Timeout(what=what, ms=self.ms, state=state or otherwise) from None
+
+
+async def free(browser: Browser, patience: float = _PING_SECONDS) -> str:
+    """Stops whatever keeps the current tab from answering, and says what that was."""
+    tab = browser.tabs.get(browser.shared.current_tab)
+    if not tab:
+        return ""
+    if tab.navigation:
+        tab.channel.post("Page.stopLoading")
+        await browser.shared.until(lambda: not tab.navigation, _STOP_SECONDS)
+        return "The server did not answer, so loading was stopped; it may have got the request."
+    if await _answers(tab, patience):
+        return ""
+    # A load that began under an earlier broker is not known of.
+    tab.channel.post("Page.stopLoading")
+    for _ in range(_MOST_STOPS):
+        tab.channel.post("Runtime.terminateExecution")
+        if await _answers(tab, _STOP_SECONDS):
+            return "A script was keeping the page busy, and was stopped."
+    with contextlib.suppress(BrokerError, TimeoutError):
+        await asyncio.wait_for(browser.connection.root.call("Browser.getVersion"), _HUNG_SECONDS)
+        return "The page does not answer; `session act tab new URL` opens another."
+    browser.connection.close()
+    return "The browser has hung. The next command replaces it, from its checkpoint."
+
+
+async def _answers(tab: Tab, seconds: float) -> bool:
+    try:
+        async with asyncio.timeout(seconds):
+            await tab.send("Runtime.evaluate", expression="0")
+    except TimeoutError:
+        return False
+    except (BrokerError, CdpError):
+        pass
+    return True

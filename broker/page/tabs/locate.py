@@ -1,0 +1,74 @@
+"""Finds the frame that holds a number."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+
+from ...errors import (
+    InAnotherTab,
+    NotHere,
+    PageChanged,
+    StaleNumber,
+    TabClosed,
+    TabCrashed,
+    UnknownNumber,
+)
+from .browser import Browser
+from .frame import Frame
+from .tab import Tab
+
+# A frame from another site may be stuck while the page around it is well.
+FRAME_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Place:
+    frame: Frame
+    # From the innermost outwards: each frame around this one, and the number of its <iframe>.
+    holders: tuple[tuple[Frame, int], ...] = ()
+
+
+async def child_of(tab: Tab, parent: Frame, number: int) -> Frame | None:
+    """The frame that the element `number` holds, if it holds one."""
+    if parent.children.get(number) not in tab.frames:
+        async with parent.world() as world:
+            node = await world.describe(number)
+        if "frameId" not in node:
+            return None
+        parent.children[number] = node["frameId"]
+    return tab.frame(parent.children[number], parent.channel)
+
+
+async def _search(tab: Tab, place: Place, number: int) -> Place | None:
+    frame = place.frame
+    if await frame.page.has(number):
+        return place
+    for holder in await frame.page.frames():
+        with contextlib.suppress(PageChanged, NotHere, TimeoutError):
+            async with asyncio.timeout(FRAME_SECONDS):
+                child = await child_of(tab, frame, holder)
+                inner = child and Place(child, ((frame, holder), *place.holders))
+                if (
+                    inner
+                    and not inner.frame.failed
+                    and (found := await _search(tab, inner, number))
+                ):
+                    return found
+    return None
+
+
+def require_given(browser: Browser, number: int) -> None:
+    if not 0 < number < browser.shared.next_number:
+        raise UnknownNumber(number=number)
+
+
+async def locate(browser: Browser, tab: Tab, number: int) -> Place:
+    require_given(browser, number)
+    if place := await _search(tab, Place(tab.main), number):
+        return place
+    for other in list(browser.tabs.values()):
+        with contextlib.suppress(PageChanged, TabClosed, TabCrashed, TimeoutError):
+            async with asyncio.timeout(FRAME_SECONDS):
+                if other is not tab and await _search(other, Place(other.main), number):
+                    raise InAnotherTab(number=number, tab=other.number)
+    raise StaleNumber(element=f"[{number}]", why="was on a page that has since been left")

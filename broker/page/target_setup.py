@@ -1,0 +1,62 @@
+"""Sets up a tab, or a frame in another process, as it attaches.
+
+Nothing is awaited: a renderer that spins or shows a dialog would never answer. All of it is safe
+to repeat, as a broker does when it adopts a session.
+"""
+
+import asyncio
+
+import orjson
+
+from browserd.payloads import bundle
+
+from ..cdp.connection import Channel, Json
+
+
+def _hook(name: str) -> str:
+    return f"({bundle('causes')})({orjson.dumps(name).decode()})"
+
+
+def record_network(channel: Channel) -> None:
+    buffers = {"maxTotalBufferSize": 32 << 20, "maxResourceBufferSize": 10 << 20}
+    channel.post("Network.enable", maxPostDataSize=1 << 20, **buffers)
+    # Otherwise the bodies of responses go with their page.
+    channel.post("Network.configureDurableMessages", **buffers)
+
+
+def observe(channel: Channel, children: list[str]) -> None:
+    """`children` are the types of target that it may start."""
+    channel.post("Runtime.enable")
+    record_network(channel)
+    channel.post(
+        "Target.setAutoAttach",
+        autoAttach=True,
+        waitForDebuggerOnStart=True,
+        flatten=True,
+        filter=[{"type": kind} for kind in children],
+    )
+
+
+def instrument(channel: Channel, hook_name: str) -> None:
+    channel.post("Page.enable")
+    channel.post("Inspector.enable")
+    channel.post("Log.enable")
+    channel.post("DOMStorage.enable")
+    channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
+    channel.post("Page.setInterceptFileChooserDialog", enabled=True)
+    observe(channel, ["iframe", "worker"])
+
+
+def unpause(channel: Channel) -> None:
+    """Ends the pause in which a read-only script runs, with whatever that script has queued."""
+    channel.post("Debugger.resume", terminateOnResume=True)
+    channel.post("Debugger.disable")
+
+
+def first_document(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
+    """Hooks the document that a tab begins with, which a popup's opener may write into."""
+    return channel.call("Runtime.evaluate", expression=_hook(hook_name))
+
+
+def resume(channel: Channel) -> None:
+    channel.post("Runtime.runIfWaitingForDebugger")

@@ -1,0 +1,106 @@
+"""emulate."""
+
+import click
+
+from browserd.v1.control_pb2 import EmulateRequest, Emulation, HttpAuth, Place
+from browserd.v1.session_pb2 import Viewport
+
+from ...core import values
+from ...core.lifecycle import broker_of_session
+from ...core.rendering import with_events
+from ...transport.errors import Usage
+from ...transport.invocation import Invocation
+from ..declaring import command
+from ..output import show
+
+
+def _place(text: str | None) -> Place | None:
+    if not text:
+        return None if text is None else Place()
+    try:
+        latitude, longitude = map(float, text.split(","))
+    except ValueError:
+        raise Usage("--place takes LAT,LON, such as 48.86,2.35. Nothing was done.") from None
+    return Place(latitude=latitude, longitude=longitude)
+
+
+def _login(text: str | None, origin: str | None) -> HttpAuth | None:
+    if not text:
+        if origin is not None:
+            raise Usage("--origin goes with --auth or --auth-env. Nothing was done.")
+        return None if text is None else HttpAuth()
+    username, parted, password = text.partition(":")
+    if not parted:
+        raise Usage("a login is written USER:PASSWORD. Nothing was done.")
+    return HttpAuth(username=username, password=password, origin=origin)
+
+
+def _secret_header(invocation: Invocation, text: str) -> tuple[str, str]:
+    name, parted, variable = text.partition("=")
+    if not parted:
+        raise Usage("--header-env takes NAME=VAR. Nothing was done.")
+    return name.strip(), values.secret(invocation, variable)
+
+
+def _viewport(text: str | None) -> Viewport | None:
+    if not text:
+        return None if text is None else Viewport()
+    width, height = values.size(text)
+    return Viewport(width=width, height=height)
+
+
+@command(
+    "emulate",
+    """session emulate --device 'iPhone 15' --locale de-DE --timezone Europe/Berlin
+    session emulate --header 'X-Team: qa' --auth-env STAGING_LOGIN
+    session emulate --reset""",
+)
+@click.option("--device", metavar="NAME", help="One of Playwright's, such as 'Pixel 7'.")
+@click.option("--viewport", metavar="WxH", help="The size of the page.")
+@click.option("--user-agent", metavar="TEXT", help="The User-Agent.")
+@click.option("--locale", metavar="TAG", help="The language, such as de-DE.")
+@click.option("--timezone", metavar="ZONE", help="Such as Asia/Tokyo.")
+@click.option("--place", metavar="LAT,LON", help="What geolocation gives.")
+@click.option("--color-scheme", metavar="light|dark", help="What the page is told to prefer.")
+@click.option("--offline/--online", default=None, help="Fail every request, or stop doing so.")
+@click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this to every host.")
+@click.option(
+    "--header-env", multiple=True, metavar="NAME=VAR", help="The same, with a secret value."
+)
+@click.option("--auth", metavar="USER:PASSWORD", help="Answer one origin's HTTP authentication.")
+@click.option("--auth-env", metavar="VAR", help="The same, from a variable.")
+@click.option("--origin", metavar="URL", help="The site of --auth. Default: the current tab's.")
+@click.option("--reset", is_flag=True, help="First undo all emulation.")
+def emulate(
+    invocation: Invocation,
+    viewport: str | None,
+    place: str | None,
+    header: tuple[str, ...],
+    header_env: tuple[str, ...],
+    auth: str | None,
+    auth_env: str | None,
+    origin: str | None,
+    offline: bool | None,
+    reset: bool,
+    **texts: str | None,
+) -> None:
+    """Pretend to be another device, language or place, and print what is in force.
+
+    It holds for every tab until the session ends. An empty value undoes one setting. A page that
+    has read a setting already may need `act reload`.
+    """
+    changes = Emulation(
+        viewport=_viewport(viewport),
+        place=_place(place),
+        offline=offline,
+        headers=values.headers(header),
+        secret_headers=dict(_secret_header(invocation, text) for text in header_env),
+        http_auth=_login(auth if auth_env is None else values.secret(invocation, auth_env), origin),
+        **texts,  # type: ignore[arg-type]
+    )
+    request = EmulateRequest(
+        session=invocation.session, changes=changes, reset=reset, timeout_ms=invocation.timeout_ms
+    )
+    broker = broker_of_session(invocation)
+    reply = broker.call(broker.browser.Emulate, request)
+    show(invocation, reply, with_events(reply))

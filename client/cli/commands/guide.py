@@ -1,0 +1,58 @@
+"""guide and skill."""
+
+import json
+from pathlib import Path
+
+import click
+
+from ...guide import skill as skill_file
+from ...guide import topics
+from ...transport import saving
+from ...transport.errors import Exit, Failure, FileFailed, Usage
+from ...transport.invocation import Invocation
+from ..declaring import command, group
+
+
+@command("guide", "session guide\nsession guide scripts")
+@click.argument("topic", default=topics.MAIN, required=False)
+def guide(invocation: Invocation, topic: str) -> None:
+    """Print the guide for agents, or one of its further topics."""
+    if topic not in topics.names():
+        known = ", ".join(name for name in topics.names() if name != topics.MAIN)
+        raise Usage(f"the guide has no such topic. It has: {known}.")
+    text = topics.text(topic)
+    invocation.print(json.dumps({"text": text}, ensure_ascii=False) if invocation.json else text)
+
+
+@command("install", "session skill install\nsession skill install --user --claude")
+@click.option("--user", is_flag=True, help="In your home folder, not the working folder.")
+@click.option("--claude", is_flag=True, help="Under .claude/skills, not .agents/skills.")
+@click.option("--dir", "folder", metavar="FOLDER", help="Under this folder instead.")
+@click.option("--force", is_flag=True, help="Replace a copy that has been edited.")
+def install(
+    invocation: Invocation, user: bool, claude: bool, folder: str | None, force: bool
+) -> None:
+    """Write browserd/SKILL.md where agents look for skills."""
+    if folder is not None and (user or claude):
+        raise Usage("--dir does not go with --user or --claude. Nothing was written.")
+    base = Path(invocation.environment.get("HOME") or Path.home()) if user else invocation.folder
+    skills = folder or (".claude/skills" if claude else ".agents/skills")
+    path = base / skills / "browserd/SKILL.md"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        before = path.read_text("utf-8-sig", "replace") if path.exists() else None
+    except OSError as error:
+        raise FileFailed("write", path, error, "Nothing was written.") from error
+    if before is not None and not force and not skill_file.is_as_installed(before):
+        message = f"{path} has been edited, so it was left as it is. --force replaces it."
+        raise Failure("SKILL_EDITED", message, Exit.FAILED)
+    if before == skill_file.content():
+        outcome = "unchanged"
+    else:
+        outcome = "installed" if before is None else "replaced"
+        saving.save(invocation, path, [skill_file.content().encode()])
+    facts = {"path": str(path), "outcome": outcome}
+    invocation.print(json.dumps(facts) if invocation.json else f"{outcome} {path}")
+
+
+skill = group("skill", "Install the skill that tells an agent of browserd.", [install])

@@ -1,0 +1,94 @@
+"""inspect."""
+
+from typing import Any
+
+import click
+
+from browserd.v1.inspect_pb2 import ExportHarRequest
+
+from ...core import inspecting
+from ...core.lifecycle import broker_of_session
+from ...transport import saving
+from ...transport.errors import Usage
+from ...transport.invocation import Invocation
+from ..declaring import command, flags_of, given, group
+from ..output import show, show_saved
+
+
+@command("console", "session inspect console --level error,warning")
+@flags_of(inspecting.console)
+def console(invocation: Invocation, **flags: Any) -> None:
+    """Print what pages and workers have logged or thrown."""
+    show(invocation, inspecting.console(invocation, **given(flags)))
+
+
+@command(
+    "network",
+    """session inspect network --type xhr,fetch --status failed
+    session inspect network 15
+    session inspect network --har visit.har""",
+)
+@flags_of(inspecting.network)
+@click.option("--har", metavar="FILE", help="Save them as HAR 1.2, with their bodies.")
+def network(
+    invocation: Invocation, har: str | None, reveal: bool, max_bytes: int | None, **query: Any
+) -> None:
+    """List requests, or print one with its headers and bodies."""
+    if har is None:
+        reply = inspecting.network(
+            invocation, reveal=reveal, max_bytes=max_bytes or 0, **given(query)
+        )
+        return show(invocation, reply)
+    request = ExportHarRequest(
+        session=invocation.session,
+        query=inspecting.network_query(**given(query)),
+        reveal=reveal,
+        timeout_ms=invocation.timeout_ms,
+    )
+    broker = broker_of_session(invocation)
+    pieces = list(broker.stream(broker.browser.ExportHar, request))
+    saving.save(invocation, invocation.folder / har, (piece.har for piece in pieces), private=True)
+    show_saved(invocation, invocation.folder / har, pieces[0].events)
+
+
+@command("downloads", "session inspect downloads\nsession inspect downloads report.csv -o out.csv")
+@click.argument("name", required=False)
+@click.option(
+    "-o", "--output", metavar="PATH", help="Where NAME goes. Default: the working folder."
+)
+@flags_of(inspecting.downloads)
+def downloads(invocation: Invocation, name: str | None, output: str | None, **flags: Any) -> None:
+    """List the downloaded files, or copy the one named here."""
+    if name is not None:
+        return show_saved(invocation, inspecting.copy_download(invocation, name, output or ""), [])
+    if output is not None:
+        raise Usage("-o needs the NAME of a download. See `session inspect downloads`.")
+    show(invocation, inspecting.downloads(invocation, **given(flags)))
+
+
+@command("cookies", "session inspect cookies")
+@flags_of(inspecting.cookies)
+def cookies(invocation: Invocation, **flags: Any) -> None:
+    """List the cookies."""
+    show(invocation, inspecting.cookies(invocation, **given(flags)))
+
+
+@command("storage", "session inspect storage")
+@flags_of(inspecting.storage)
+def storage(invocation: Invocation, **flags: Any) -> None:
+    """List the page's local and session storage."""
+    show(invocation, inspecting.storage(invocation, **given(flags)))
+
+
+@command("element", "session inspect element 12")
+@flags_of(inspecting.element)
+def element(invocation: Invocation, **flags: Any) -> None:
+    """Print an element's Playwright locator, box, attributes and styles."""
+    show(invocation, inspecting.element(invocation, **given(flags)))
+
+
+inspect = group(
+    "inspect",
+    "Read the console, network, downloads, cookies, storage or one element.",
+    [console, network, downloads, cookies, storage, element],
+)

@@ -1,0 +1,117 @@
+"""Changes the page: by steps, by a stored login, or by a person's hands."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+from browserd.v1.act_pb2 import ActRequest, ActResponse
+from browserd.v1.files_pb2 import StageFileRequest
+from browserd.v1.session_pb2 import GetSessionRequest
+from browserd.v1.vault_pb2 import LoginRequest, LoginResponse
+from browserd.v1.vault_pb2_grpc import VaultServiceStub
+from browserd.v1.view_pb2 import HandoffRequest, HandoffResponse
+from browserd.v1.view_pb2_grpc import ViewServiceStub
+
+from ..transport import background_servers
+from ..transport.errors import FileFailed
+from ..transport.invocation import Invocation
+from .lifecycle import broker_of_session
+from .misuse import Misuse
+from .parameters import Flag
+from .values import RequestId, require_line
+from .verbs import Step
+
+_CHUNK = 1 << 20
+_UPLOAD_SECONDS = 600
+_LONGEST_PAUSE_SECONDS = 1e6
+_HANDOFF_SECONDS = 630
+
+User = Annotated[str, Flag("--user USER", "Needed if the origin has several entries.")]
+
+
+def act(
+    invocation: Invocation,
+    steps: Sequence[Step],
+    *,
+    until: Annotated[str, Flag("--until TEXT", "After the last step, wait for TEXT.")] = "",
+    quiet: Annotated[bool, Flag("--quiet", "Print only the outcomes and <sys> lines.")] = False,
+    request_id: RequestId = "",
+) -> ActResponse:
+    request = ActRequest(
+        session=invocation.session,
+        steps=[step._message for step in steps],
+        until=until,
+        quiet=quiet,
+        request_id=request_id,
+        timeout_ms=invocation.timeout_ms,
+        text_only=not invocation.wants_data,
+    )
+    with contextlib.ExitStack() as stack:
+        # Every file is opened before any is sent, so that a wrong name costs nothing.
+        uploads = [
+            (step.upload, Path(name).name, stack.enter_context(_opened(invocation, name)))
+            for step in request.steps
+            for name in step.upload.paths
+        ]
+        broker = broker_of_session(invocation)
+        for upload, name, file in uploads:
+            pieces = _pieces(request.session, name, file)
+            upload.file_ids.append(
+                broker.call(broker.browser.StageFile, pieces, _UPLOAD_SECONDS).file_id
+            )
+    pauses = sum(abs(step.wait.seconds) for step in request.steps)
+    return broker.call(broker.browser.Act, request, min(pauses, _LONGEST_PAUSE_SECONDS))
+
+
+def _opened(invocation: Invocation, name: str) -> BinaryIO:
+    try:
+        return (invocation.folder / name).open("rb")
+    except OSError as error:
+        raise FileFailed("read", name, error, "Nothing was done.") from error
+
+
+def _pieces(session: str, name: str, file: BinaryIO) -> Iterator[StageFileRequest]:
+    yield StageFileRequest(session=session, name=name)
+    while data := file.read(_CHUNK):
+        yield StageFileRequest(data=data)
+
+
+def login(
+    invocation: Invocation,
+    *,
+    user: User = "",
+    new: Annotated[
+        bool, Flag("--new", "Fill a sign-up form with a new, pending password; submit nothing.")
+    ] = False,
+) -> LoginResponse:
+    """Fill and submit the page's login forms from the vault, and report what followed.
+
+    Only the entry for the form's own origin is used. Whether the site accepted it is for you to
+    read in the reply.
+    """
+    require_line(user)
+    if new and not user:
+        raise Misuse("--new needs --user")
+    request = LoginRequest(
+        session=invocation.session,
+        user=user,
+        sign_up=new,
+        timeout_ms=invocation.timeout_ms,
+        text_only=not invocation.wants_data,
+    )
+    broker = broker_of_session(invocation)
+    return broker.call(VaultServiceStub(broker.channel).Login, request)
+
+
+def handoff(
+    invocation: Invocation, reason: str, show_url: Callable[[str], None]
+) -> HandoffResponse:
+    """Waits for a person. `show_url` first gets the live view's address, which holds a secret."""
+    broker = broker_of_session(invocation)
+    broker.call(broker.browser.GetSession, GetSessionRequest(session=invocation.session))
+    show_url(f"{background_servers.url_of(invocation, 'view')}#{invocation.session}")
+    request = HandoffRequest(
+        session=invocation.session, reason=reason, timeout_ms=invocation.timeout_ms
+    )
+    return broker.call(ViewServiceStub(broker.channel).Handoff, request, _HANDOFF_SECONDS)

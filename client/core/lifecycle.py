@@ -1,0 +1,160 @@
+"""Starts, finds, lists and ends sessions. `StartOptions` is the one table of start options."""
+
+from typing import Annotated, Literal, TypedDict
+
+from browserd.v1 import session_pb2 as api
+
+from ..transport.connection import Broker, connect, local_environment
+from ..transport.errors import Exit, Failure, NoBroker, Usage
+from ..transport.invocation import Invocation
+from . import values
+from .misuse import Misuse
+from .parameters import Flag
+
+_ATTEMPTS = 3
+_BROKER_LEAVING = ("NO_BROKER", "BROKER_STOPPING", "BROKER_LOST")
+_SCRIPTS = {
+    None: None,
+    "any": api.SCRIPT_POLICY_ANY,
+    "read-only": api.SCRIPT_POLICY_READ_ONLY,
+    "none": api.SCRIPT_POLICY_NONE,
+}
+_DOWNLOADS = {
+    None: None,
+    "allow": api.DOWNLOAD_POLICY_ALLOW,
+    "ask": api.DOWNLOAD_POLICY_ASK,
+    "deny": api.DOWNLOAD_POLICY_DENY,
+}
+
+
+class StartOptions(TypedDict, total=False):
+    """None is the same as left out. `start_request` puts each one in the request."""
+
+    url: Annotated[str | None, Flag("--url URL", "The page to open.")]
+    headed: Annotated[bool | None, Flag("--headed", "Show the browser's window.")]
+    viewport: Annotated[
+        tuple[int, int] | None,
+        Flag("--viewport WxH", "The size of the page. Default: 1280x720.", parse=values.size),
+    ]
+    profile: Annotated[
+        str | None,
+        Flag("--profile P", "Keep logins and site data under this name, beyond the session."),
+    ]
+    idle: Annotated[
+        str | None,
+        Flag(
+            "--idle TIME",
+            "Hibernate after this long without a command, such as 90s, 2h or never. Default: 30m.",
+        ),
+    ]
+    expire: Annotated[
+        str | None, Flag("--expire TIME", "End after this long in hibernation. Default: 30d.")
+    ]
+    allow_hosts: Annotated[
+        list[str] | None,
+        Flag(
+            "--allow-host H",
+            "Let pages reach only these, such as '*.example.com' or localhost:8000. Repeatable.",
+        ),
+    ]
+    block_private_network: Annotated[
+        bool | None,
+        Flag("--block-private-network", "Keep pages from loopback and private addresses."),
+    ]
+    scripts: Annotated[
+        Literal["any", "read-only", "none"] | None,
+        Flag("--scripts", "What your own scripts may do. Default: any."),
+    ]
+    downloads: Annotated[
+        Literal["allow", "ask", "deny"] | None,
+        Flag(
+            "--downloads",
+            "With ask, files are held for `session downloads approve`. Default: allow.",
+        ),
+    ]
+
+
+def start_request(options: StartOptions) -> api.StartSessionRequest:
+    """All of it but the session's name."""
+    size, profile = options.get("viewport"), options.get("profile")
+    idle, expire = options.get("idle"), options.get("expire")
+    if size is not None and [type(side) for side in size] != [int, int]:
+        raise Misuse("viewport takes a size such as (1280, 720)")
+    return api.StartSessionRequest(
+        url=options.get("url"),
+        headed=options.get("headed"),
+        viewport=None if size is None else api.Viewport(width=size[0], height=size[1]),
+        profile="" if profile is None else values.require_name(profile, "profile"),
+        idle_seconds=values.seconds("--idle", None if idle is None else str(idle)),
+        expire_seconds=values.seconds("--expire", None if expire is None else str(expire)),
+        policy=_policy(options),
+    )
+
+
+def _policy(options: StartOptions) -> api.Policy:
+    hosts = options.get("allow_hosts") or []
+    if isinstance(hosts, str):
+        raise Misuse("allow_hosts takes a list")
+    if not all(host.isprintable() for host in hosts):
+        raise Usage("--allow-host takes a host such as example.com. Nothing was started.")
+    for name, known in (("scripts", _SCRIPTS), ("downloads", _DOWNLOADS)):
+        if options.get(name) not in known:
+            raise Misuse(f"{name} must be one of {', '.join(filter(None, known))}")
+    return api.Policy(
+        allow_hosts=hosts,
+        block_private_network=options.get("block_private_network"),
+        scripts=_SCRIPTS[options.get("scripts")],
+        downloads=_DOWNLOADS[options.get("downloads")],
+    )
+
+
+def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.StartSessionResponse:
+    """Launches the invocation's session, and a broker if need be, or attaches to it."""
+    request = api.StartSessionRequest(
+        session=values.require_name(invocation.session),
+        environment=local_environment(invocation),
+        timeout_ms=invocation.timeout_ms,
+        text_only=not invocation.wants_data,
+    )
+    request.MergeFrom(settings)
+    attempts_left = _ATTEMPTS
+    while True:
+        attempts_left -= 1
+        try:
+            broker = connect(invocation, start=True)
+            return broker.call(broker.browser.StartSession, request)
+        except Failure as failure:
+            # An idle broker may have been on its way out. A second start at worst attaches.
+            if not (failure.reason in _BROKER_LEAVING and attempts_left):
+                raise
+
+
+def broker_of_session(invocation: Invocation) -> Broker:
+    name = values.require_name(invocation.session)
+    try:
+        return connect(invocation)
+    except NoBroker:
+        message = f"no session is named {name}. Run `session start {name}`."
+        raise Failure("NO_SUCH_SESSION", message, Exit.UNAVAILABLE, {"name": name}) from None
+
+
+def end(invocation: Invocation) -> api.EndSessionResponse:
+    broker = broker_of_session(invocation)
+    return broker.call(broker.browser.EndSession, api.EndSessionRequest(session=invocation.session))
+
+
+def end_all(invocation: Invocation) -> api.EndSessionResponse:
+    try:
+        broker = connect(invocation)
+    except NoBroker:
+        return api.EndSessionResponse()
+    return broker.call(broker.browser.EndSession, api.EndSessionRequest(all=True))
+
+
+def list_sessions(invocation: Invocation) -> api.ListSessionsResponse:
+    """List the sessions, with the page that each is on."""
+    try:
+        broker = connect(invocation)
+    except NoBroker:
+        return api.ListSessionsResponse()
+    return broker.all_pages(broker.browser.ListSessions, api.ListSessionsRequest())

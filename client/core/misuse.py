@@ -1,0 +1,11 @@
+"""The failure for an argument that is wrong."""
+
+from ..transport.errors import Usage
+
+
+class Misuse(Usage):
+    """`problem` is a clause, so that a caller who knows more can put it in a longer message."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}. Nothing was done.")
+        self.problem = problem

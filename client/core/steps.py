@@ -1,0 +1,33 @@
+"""Makes a step from a verb's words, as the command line and the tools give them."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from . import verbs
+from .misuse import Misuse
+from .verb_words import TABLE, Verb, find
+
+__all__ = ["VERBS", "ReadSecret", "find", "step_of"]
+
+# Importing `verbs` has filled the table.
+VERBS = tuple(TABLE.values())
+# Gives the value of a variable, or standard input if given None.
+ReadSecret = Callable[[str | None], str]
+
+
+def step_of(
+    verb: Verb, words: list[str], options: Mapping[str, Sequence[str]], read_secret: ReadSecret
+) -> verbs.Step:
+    """`options` are among the verb's own, and each has its values. Raises Misuse."""
+    form, words = verb.form_of(words)
+    if not options.keys() & {"--env", "--stdin"}:
+        arguments, keywords = form.bind(words, options)
+        step: verbs.Step = form.method(verbs.step, *arguments, **keywords)
+        return step
+    if "--env" in options and "--stdin" in options:
+        raise Misuse("--env and --stdin do not go together")
+    variable = options["--env"][-1] if "--env" in options else None
+    # The words are checked before the secret is read, and it is never among them.
+    arguments, keywords = form.bind(words and [*words, ""], options)
+    step = form.method(verbs.step, *arguments[:-1], read_secret(variable), secret=True, **keywords)
+    getattr(step._message, verb.name).variable = variable or ""
+    return step

@@ -1,0 +1,160 @@
+"""The tools: for each, its description, its schema and the operation that it performs.
+
+None is offered a parameter that reveals a credential, or names a file to write.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import Message
+
+from ...transport.invocation import Invocation
+from .. import acting, inspecting, lifecycle, reading, scripting
+from ..parameters import Flag, Kind, Parameter, parameters_of
+from ..steps import VERBS
+from .arguments import keywords_of, steps_of
+from .schemas import STEPS, Schema, object_of, properties_of
+
+Arguments = dict[str, Any]
+
+_WITHHELD = {"reveal", "request_id"}
+_TIMEOUT = Parameter(
+    "timeout",
+    Flag("--timeout MS", "The time allowed, in milliseconds.", limits=(1, 86_400_000)),
+    Kind.INTEGER,
+)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    properties: dict[str, Schema]
+    operation: Callable[[Invocation, Arguments], Message]
+    required: tuple[str, ...] = ()
+
+    def schema(self, **further: Schema) -> Schema:
+        """`further` are properties that the caller takes out again before `run`."""
+        return object_of(self.properties | further, *self.required)
+
+    def run(self, invocation: Invocation, given: Arguments) -> Message:
+        """`given` has passed `arguments.check`."""
+        if "timeout" in given:
+            invocation.timeout_ms = timeout_of(given)
+        return self.operation(invocation, _without(given, "timeout"))
+
+
+def timeout_of(given: Arguments) -> int:
+    return int(keywords_of("", [_TIMEOUT], {"timeout": given["timeout"]})["timeout"])
+
+
+def _without(given: Arguments, name: str) -> Arguments:
+    return {key: value for key, value in given.items() if key != name}
+
+
+def _offered(declaration: object) -> list[Parameter]:
+    return [one for one in parameters_of(declaration) if one.keyword not in _WITHHELD]
+
+
+def _calling(
+    name: str, operation: Callable[..., Message]
+) -> Callable[[Invocation, Arguments], Message]:
+    return lambda call, given: operation(call, **keywords_of(name, _offered(operation), given))
+
+
+def _tool(
+    name: str, operation: Callable[..., Message], description: str = "", waits: bool = False
+) -> Tool:
+    """By default, its description is the operation's docstring."""
+    offered = _offered(operation)
+    return Tool(
+        name,
+        description or " ".join(inspect.cleandoc(operation.__doc__ or "").split()),
+        properties_of(offered + [_TIMEOUT] * waits),
+        _calling(name, operation),
+        tuple(one.tool_name for one in offered if one.is_required),
+    )
+
+
+_START_OPTIONS = [
+    one
+    for one in parameters_of(lifecycle.StartOptions)
+    if one.keyword in ("url", "headed", "viewport", "profile")
+]
+START = Tool(
+    "start",
+    "Launch a browser, and return its first snapshot. If the session is already there, attach to "
+    "it and leave its page as it is.",
+    properties_of([*_START_OPTIONS, _TIMEOUT]),
+    lambda call, given: lifecycle.start(
+        call, lifecycle.start_request(keywords_of("start", _START_OPTIONS, given))
+    ),
+)
+SNAPSHOT = _tool(
+    "snapshot",
+    reading.snapshot,
+    "Return the page as text, with a number on whatever can be acted on.",
+)
+SCREENSHOT = _tool("screenshot", reading.screenshot, "Return a PNG of the viewport.")
+EVAL = _tool(
+    "eval",
+    scripting.evaluate,
+    "Run JavaScript in the page, and return its value as JSON. `script` is an expression or a "
+    "function, and is awaited. A function gets the `elements`.",
+    waits=True,
+)
+LOGIN = _tool("login", acting.login)
+END = _tool(
+    "end",
+    lifecycle.end,
+    "Close the browser, and delete its data. Downloads and a named profile are kept.",
+)
+LIST = _tool("list", lifecycle.list_sessions)
+
+
+def act(secrets: str) -> Tool:
+    """`secrets` is a sentence on what --env can fill in."""
+
+    def operation(call: Invocation, given: Arguments) -> Message:
+        keywords = keywords_of("act", _offered(acting.act), _without(given, "steps"))
+        return acting.act(call, steps_of(call, given["steps"]), **keywords)
+
+    return Tool(
+        "act",
+        "Perform steps, and return what they changed. They stop at the first failure. N is an "
+        'element\'s number, or css=SELECTOR. Steps look like {"verb":"fill","args":[3,"Ada"]} and '
+        f'{{"verb":"click","options":{{"at":[40,90],"right":[]}}}}. {secrets} The verbs:\n'
+        + "\n".join(verb.usage.replace("|--stdin", "") for verb in VERBS),
+        {"steps": STEPS} | properties_of([*_offered(acting.act), _TIMEOUT]),
+        operation,
+        ("steps",),
+    )
+
+
+def _inspect_tool() -> Tool:
+    parts: dict[str, Callable[..., Message]] = {
+        "console": inspecting.console,
+        "network": inspecting.network,
+        "downloads": inspecting.downloads,
+        "cookies": inspecting.cookies,
+        "storage": inspecting.storage,
+        "element": inspecting.element,
+    }
+    properties: dict[str, Schema] = {"what": {"type": "string", "enum": [*parts]}}
+    for name, part in parts.items():
+        properties |= properties_of(_offered(part), f"{name}: ")
+    return Tool(
+        "inspect",
+        "Read the console, network, downloads, cookies, storage or one element.",
+        # What every part takes has no part's name before its description.
+        properties | properties_of(_offered(inspecting.downloads)),
+        lambda call, given: _calling(given["what"], parts[given["what"]])(
+            call, _without(given, "what")
+        ),
+        ("what",),
+    )
+
+
+INSPECT = _inspect_tool()

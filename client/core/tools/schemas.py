@@ -1,0 +1,52 @@
+"""JSON Schemas for the parameters of operations."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..parameters import Kind, Parameter
+from ..steps import VERBS
+
+Schema = dict[str, Any]
+
+_TYPES = {
+    Kind.SWITCH: "boolean",
+    Kind.INTEGER: "integer",
+    Kind.ELEMENT: "integer",
+    Kind.TARGET: ["integer", "string"],
+}
+_WORD: Schema = {"type": ["string", "number"]}
+STEPS: Schema = {
+    "type": "array",
+    "minItems": 1,
+    "items": {
+        "type": "object",
+        "properties": {
+            "verb": {"type": "string", "enum": [verb.name for verb in VERBS]},
+            "args": {"type": "array", "items": _WORD},
+            "options": {
+                "type": "object",
+                "additionalProperties": {"type": "array", "items": _WORD},
+            },
+        },
+        "required": ["verb"],
+        "additionalProperties": False,
+    },
+}
+
+
+def properties_of(parameters: Iterable[Parameter], prefix: str = "") -> dict[str, Schema]:
+    """`prefix` goes before each description."""
+    properties = {}
+    for one in parameters:
+        schema: Schema = {"type": _TYPES.get(one.kind, "string")}
+        if one.repeats and not one.option:
+            schema = {"type": "array", "items": schema}
+        properties[one.tool_name] = schema | (
+            {"description": prefix + one.flag.help} if one.flag.help else {}
+        )
+    return properties
+
+
+def object_of(properties: dict[str, Schema], *required: str) -> Schema:
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | ({"required": list(required)} if required else {})

@@ -1,1 +1,0 @@
-"""Commands as a model's tools, for the MCP server and the agent alike."""

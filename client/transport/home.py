@@ -1,0 +1,55 @@
+"""The folder that holds one broker's state."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from .. import sockets
+from .errors import Exit, Failure
+from .invocation import Invocation
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    socket: str
+
+    @classmethod
+    def of(cls, invocation: Invocation) -> "Home":
+        chosen = invocation.environment.get("BROWSERD_HOME")
+        given = os.path.expanduser(chosen or platformdirs.user_state_dir("browserd"))
+        path = os.path.realpath(invocation.folder / given)
+        return cls(Path(path), f"{sockets.prefix_in(path)}broker.sock")
+
+    @property
+    def log(self) -> Path:
+        return self.path / "broker.log"
+
+    def has_sessions(self) -> bool:
+        patterns = "sessions/*/record.json", "tenants/*/sessions/*/record.json"
+        return any(any(self.path.glob(pattern)) for pattern in patterns)
+
+    def has_profiles(self) -> bool:
+        return any(self.path.glob("profiles/*"))
+
+    def make(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Path(self.socket).parent.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise self.unusable(f"{error.filename}: {error.strerror}") from error
+        if not sockets.is_private(self.socket):
+            raise self.unusable(f"{Path(self.socket).parent} must be yours, with mode 700")
+
+    def unusable(self, cause: str) -> Failure:
+        message = (
+            f"{cause}. Nothing was started. Mend that, or set BROWSERD_HOME to another folder."
+        )
+        return Failure("HOME_UNUSABLE", message, Exit.UNAVAILABLE)
+
+    def broker_command(self) -> list[str]:
+        where = ["--home", str(self.path), "--socket", self.socket]
+        return [sys.executable, "-P", "-m", "browserd.broker", "serve", *where]

@@ -1,0 +1,4 @@
+"""Starts the `session` program quickly, by handing each command to a process that is running.
+
+`launcher` runs for every command, so it imports only `sockets` until it knows that it must.
+"""

@@ -1,0 +1,99 @@
+// Finds what a scroll should move, and where a wheel would move it.
+import { closest, contains, elementAt, matches, nextFrame } from "../dom/flat_tree.js";
+import { Refusal } from "../dom/store.js";
+import { hiddenExtent } from "../dom/visibility.js";
+import { mention } from "../snapshot/mention.js";
+import { readPage } from "../walk/page.js";
+import { pointsOn } from "./aim.js";
+
+/** @typedef {"above" | "below" | "left" | "right"} Edge */
+
+const OWN_WHEEL = "iframe, frame, canvas, select, input, embed, object";
+const MOST_FRAMES = 40;
+
+/** @type {{pane: Element, edge: Edge, from: number} | null} */
+let scrolling = null;
+
+/** @param {Edge} edge */
+const isVertical = (edge) => edge === "above" || edge === "below";
+const pageScroller = () => document.scrollingElement ?? document.documentElement;
+
+/** @param {Element} pane */
+function extentOf(pane) {
+  if (pane !== pageScroller()) return hiddenExtent(pane, getComputedStyle(pane));
+  const root = getComputedStyle(document.documentElement);
+  const { overflowX, overflowY } =
+    root.overflow === "visible" && document.body ? getComputedStyle(document.body) : root;
+  /** @param {string} overflow */
+  const usable = (overflow) => (overflow === "visible" ? "auto" : overflow);
+  const style = { overflowX: usable(overflowX), overflowY: usable(overflowY), direction: root.direction };
+  return hiddenExtent(pane, /** @type {CSSStyleDeclaration} */ (style));
+}
+
+/** @param {Element} pane @param {Edge} edge */
+function scrollsAlong(pane, edge) {
+  return extentOf(pane).some(([side]) => isVertical(/** @type {Edge} */ (side)) === isVertical(edge));
+}
+
+/** The page if it scrolls, or else its largest pane. @param {Edge} edge */
+function mainPane(edge) {
+  const { groups, modal } = readPage();
+  if (!modal && scrollsAlong(pageScroller(), edge)) return pageScroller();
+  const panes = groups.map(({ el }) => el).filter((el) => scrollsAlong(el, edge));
+  panes.sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight);
+  return panes[0] ?? closest(modal, (el) => scrollsAlong(el, edge)) ?? pageScroller();
+}
+
+/** @param {Element} pane @param {Edge} edge */
+function positionOf(pane, edge) {
+  return isVertical(edge) ? pane.scrollTop : pane.scrollLeft;
+}
+
+/** Where and how far to turn the wheel; no point if nothing there would pass it to the pane.
+ * @param {Element | null} within @param {Edge} edge @param {number} pages */
+export function planScroll(within, edge, pages) {
+  const page = pageScroller();
+  const inside =
+    within && [...within.querySelectorAll("*")].slice(0, 200).find((el) => scrollsAlong(el, edge));
+  const around = closest(within, (el) => el !== page && scrollsAlong(el, edge));
+  const pane = within ? (around === within ? within : (inside ?? around)) : mainPane(edge);
+  if (!pane) throw new Refusal("NOT_SCROLLABLE", { element: mention(/** @type {Element} */ (within)).text });
+  if (pane !== page) pane.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  scrolling = { pane, edge, from: positionOf(pane, edge) };
+  const length = isVertical(edge) ? pane.clientHeight : pane.clientWidth;
+  const point = pointsOn(pane === page ? document.documentElement : pane).find((candidate) => {
+    const hit = elementAt(candidate);
+    if (!hit || matches(hit, OWN_WHEEL) || (pane !== page && !contains(pane, hit))) return false;
+    return (
+      (closest(hit, (el) => el !== page && el !== document.body && scrollsAlong(el, edge)) ?? page) === pane
+    );
+  });
+  return {
+    pane: pane === page ? null : mention(pane),
+    possible: extentOf(pane).some(([side]) => side === edge),
+    pixels: Math.round(length * pages) * (edge === "above" || edge === "left" ? -1 : 1),
+    point: point ?? null,
+  };
+}
+
+/** For a pane that no wheel can reach. @param {number} pixels */
+export function scrollDirectly(pixels) {
+  scrolling?.pane.scrollBy({ [isVertical(scrolling.edge) ? "top" : "left"]: pixels, behavior: "instant" });
+}
+
+/** Waits for the pane to come to rest, and says how far it went and how much is left. */
+export async function finishScroll() {
+  if (!scrolling) throw new Refusal("NOT_HERE", { number: 0 });
+  const { pane, edge, from } = scrolling;
+  let last = from;
+  for (let frames = 0; frames < MOST_FRAMES; frames++) {
+    await nextFrame();
+    const now = positionOf(pane, edge);
+    if (now === last && (now !== from || frames >= 8)) break;
+    last = now;
+  }
+  return {
+    moved: Math.round(Math.abs(last - from)),
+    left: Number(extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0),
+  };
+}

@@ -1,0 +1,477 @@
+// Runs in the page's own world before any of its scripts, since timers and requests cannot be seen
+// from another. It works out which of them an action caused, and answers main_world_link.js over events that
+// only those who know the channel's name can hear.
+//
+// The page may replace any built-in later, so everything used is captured here, tables have no
+// prototype, and nothing is iterated.
+import { answerForProps } from "./react_props.js";
+
+/**
+ * One link in a chain of consequences. Work that no action caused has `null` for its cause.
+ * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean}} Cause
+ * @typedef {{cause: Cause | null, due: number, delay: number, url: string, idle?: boolean, recurs?: boolean, brief?: boolean}} Work
+ */
+
+/** @param {string} channel */
+export function watchCauses(channel) {
+  const SHORT_MS = 1000;
+  const SHORT_WHILE_LOADING_MS = 500;
+  const SOCKET_REPLY_MS = 500;
+  const SOCKET_QUIET_MS = 120;
+  // How long a request that is only meant to be sent, or a message between ports, is waited for.
+  const BEACON_MS = 250;
+  const PORT_MS = 100;
+  const SLICING_MS = 1500;
+  const MAX_DEPTH = 12;
+  const ARMED_MS = 60000;
+  // How many `await`s of ready values a cause survives.
+  const HOPS = 16;
+
+  // A function that calls nothing and sets no property, and one that may act without a mutation.
+  const DOES_NOTHING = /^(?:function\s*\w*\s*\(\s*\)|\(\s*\)\s*=>)(?![^]*location)[\w\s{};=+!-]*$/;
+  const ACTS_UNSEEN =
+    /value|checked|selected|alert|confirm|prompt|location|history|open|submit|click|focus|scroll|native code/;
+
+  // A broker that adopts a tab installs this again.
+  if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true }))) return;
+  answerForProps(channel);
+
+  const { apply } = Reflect;
+  const { Proxy, CustomEvent, Element, FocusEvent, WeakRef, performance, queueMicrotask } = window;
+  const { stringify } = JSON;
+  /** @param {Function} method @returns {(self: any, ...args: any[]) => any} */
+  const unbind =
+    (method) =>
+    (self, ...args) =>
+      apply(method, self, args);
+  /** @param {object} owner @param {string} name */
+  const getter = (owner, name) =>
+    unbind(/** @type {Function} */ (Object.getOwnPropertyDescriptor(owner, name)?.get));
+  const listen = unbind(EventTarget.prototype.addEventListener);
+  const dispatch = unbind(EventTarget.prototype.dispatchEvent);
+  const then = unbind(Promise.prototype.then);
+  const sourceOf = unbind(Function.prototype.toString);
+  const slice = unbind(String.prototype.slice);
+  const test = unbind(RegExp.prototype.exec);
+  const deref = unbind(WeakRef.prototype.deref);
+  const now = performance.now.bind(performance);
+  const currentEvent = getter(window, "event");
+  const detailOf = getter(CustomEvent.prototype, "detail");
+  const isConnected = getter(Node.prototype, "isConnected");
+  const requestUrl = getter(Request.prototype, "url");
+  /** @type {WeakMap<object, any>} */
+  const notes = new WeakMap();
+  const noteOf = notes.get.bind(notes);
+  const setNote = notes.set.bind(notes);
+  /** @returns {Record<string, any>} */
+  const table = () => ({ __proto__: null });
+
+  const INPUT = table();
+  for (const type of `keydown keyup keypress beforeinput input change submit click auxclick dblclick
+    contextmenu mousedown mouseup mouseover mouseenter pointerdown pointerup pointerover
+    pointerenter focus focusin blur focusout drop dragend wheel`.split(/\s+/)) {
+    INPUT[type] = true;
+  }
+
+  /** @type {Record<string, Work>} */
+  const work = table();
+  let serial = 0;
+  /** Signatures of work seen with no action about, to recognise it when its origin is lost. */
+  let habits = table();
+  let habitCount = 0;
+  let lastCallback = -1e9;
+  /** By signature: how often such work has been started, and whether it has ever had an effect. */
+  let started = table();
+  let effective = table();
+  let signatures = 0;
+  let presses = 0;
+  listen(window, "pointerdown", (/** @type {Event} */ event) => (presses += +event.isTrusted), true);
+  /** Cancels the timer whose callback is running. @type {(() => Work) | null} */
+  let unfinished = null;
+
+  /** Loading counts as the first action. @type {Cause} */
+  let action = { epoch: 0, signature: "", parent: null, depth: 0, loop: false };
+  let armedUntil = ARMED_MS;
+  /** The cause of the code that is running; `undefined` if unknown. @type {Cause | null | undefined} */
+  let running;
+  let hops = 0;
+
+  function hop() {
+    if (--hops > 0) queueMicrotask(hop);
+    else running = undefined;
+  }
+
+  /** @param {Cause | null} cause */
+  function enter(cause) {
+    running = cause;
+    if (hops <= 0) queueMicrotask(hop);
+    hops = HOPS;
+  }
+
+  /** @returns {Cause | null | undefined} */
+  function origin() {
+    if (now() > armedUntil) return null;
+    const event = currentEvent(window);
+    if (event?.isTrusted && INPUT[event.type]) return action;
+    const known = running !== undefined ? running : event && noteOf(event.target)?.cause;
+    return known && known.epoch !== action.epoch ? null : known;
+  }
+
+  /** The cause of work that is being started now. @param {string} signature
+   * @returns {Cause | null} */
+  function derive(signature, repeats = false) {
+    let parent = origin();
+    if (parent) effective[parent.signature] = true;
+    if (!started[signature] && ++signatures > 2000) [started, effective, signatures] = [table(), table(), 0];
+    started[signature] = (started[signature] ?? 0) + 1;
+    if (parent === undefined) parent = habits[signature] ? null : action;
+    if (!parent) {
+      if (!habits[signature] && ++habitCount > 500) [habits, habitCount] = [table(), 0];
+      habits[signature] = true;
+      return null;
+    }
+    if (parent.loop) return parent;
+    let loop = repeats || parent.depth >= MAX_DEPTH;
+    for (let /** @type {Cause | null} */ link = parent; link; link = link.parent) {
+      loop ||= link.signature === signature;
+    }
+    return { epoch: action.epoch, signature, parent, depth: parent.depth + 1, loop };
+  }
+
+  /** A proxy still prints as native code. @param {any} owner @param {string} name
+   * @param {(native: Function, self: any, args: any[]) => any} around */
+  function wrap(owner, name, around) {
+    const handler = table();
+    handler.apply = around;
+    if (owner?.[name]) owner[name] = new Proxy(owner[name], handler);
+  }
+
+  /** @param {object} owner @param {string} name @param {"get" | "set"} part
+   * @param {(native: Function, self: any, args: any[]) => any} around */
+  function wrapProperty(owner, name, part, around) {
+    const property = Object.getOwnPropertyDescriptor(owner, name);
+    wrap(property, part, around);
+    if (property) Object.defineProperty(owner, name, property);
+  }
+
+  /** @param {string} set @param {string} clear @param {string} family @param {boolean} repeats */
+  function watchTimers(set, clear, family, repeats) {
+    const nativeClear = /** @type {any} */ (window)[clear];
+    wrap(window, set, (native, self, args) => {
+      const callback = args[0];
+      if (typeof callback !== "function") return apply(native, self, args);
+      const delay =
+        family === "timer" && (typeof args[1] === "number" || typeof args[1] === "string")
+          ? +args[1] || 0
+          : 0;
+      const source = sourceOf(callback);
+      const signature = `${delay} ${slice(source, 0, 200)}`;
+      const cause = derive(signature, repeats);
+      const idle =
+        delay > PORT_MS &&
+        (!!test(DOES_NOTHING, source) || (effective[signature] === false && !test(ACTS_UNSEEN, source)));
+      const recurs = repeats || started[signature] > 1;
+      const timer = { cause, due: now() + delay, delay, url: "", idle, recurs };
+      args[0] = /** @this {unknown} */ function () {
+        // A script that is stopped skips `finally`. Its timer must not start it again.
+        const stopped = unfinished;
+        unfinished = null;
+        if (stopped?.() === timer) return;
+        lastCallback = now();
+        if (repeats) timer.due = lastCallback + delay;
+        else delete work[family + id];
+        // Until it is seen to change the page, or to start more work.
+        if (cause && !cause.loop && now() <= armedUntil) effective[signature] ??= false;
+        enter(cause);
+        unfinished = cancel;
+        try {
+          return apply(callback, this, arguments);
+        } finally {
+          unfinished = null;
+        }
+      };
+      const cancel = () => {
+        apply(nativeClear, window, [id]);
+        delete work[family + id];
+        return timer;
+      };
+      const id = apply(native, self, args);
+      work[family + id] = timer;
+      return id;
+    });
+    wrap(window, clear, (native, self, args) => {
+      if (typeof args[0] === "number") delete work[family + args[0]];
+      return apply(native, self, args);
+    });
+  }
+  watchTimers("setTimeout", "clearTimeout", "timer", false);
+  watchTimers("setInterval", "clearInterval", "timer", true);
+  watchTimers("requestAnimationFrame", "cancelAnimationFrame", "frame", false);
+  watchTimers("requestIdleCallback", "cancelIdleCallback", "idle", false);
+
+  /** Whether the page has asked for this by itself before. A poll often has the time in its query.
+   * @param {Cause | null} cause @param {string} url */
+  function isPoll(cause, url) {
+    if (cause) return cause.loop;
+    const key = `poll ${test(/^[^?]*/, url)[0]}`;
+    return (started[key] = (started[key] ?? 0) + 1) > 1;
+  }
+
+  /** Counts `promise` as an open request, and hands its cause on to what awaits it.
+   * @param {Promise<any>} promise @param {Cause | null} cause @param {string} url empty for a task
+   * @param {number} ms how long it is worth waiting for, if not to its end */
+  function follow(promise, cause, url, ms = 0) {
+    const key = `request${serial++}`;
+    work[key] = { cause, due: now() + ms, delay: 0, url, brief: ms > 0, recurs: isPoll(cause, url) };
+    /** @param {any} value */
+    const arrive = (value) => {
+      delete work[key];
+      enter(cause);
+      if (value && typeof value === "object") setNote(value, { cause, url });
+      return value;
+    };
+    // A derived promise, so that a rejection the page ignores is still reported as unhandled.
+    return then(promise, arrive, (/** @type {unknown} */ error) => {
+      throw arrive(error);
+    });
+  }
+
+  /** @param {any} resource */
+  function urlOf(resource) {
+    try {
+      return requestUrl(resource);
+    } catch {
+      return typeof resource === "string" || resource instanceof URL ? `${resource}` : "";
+    }
+  }
+
+  wrap(window, "fetch", (native, self, args) => {
+    const url = urlOf(args[0]) || "a request";
+    const response = apply(native, self, args);
+    return follow(response, derive(url), url, args[1]?.keepalive ? BEACON_MS : 0);
+  });
+  for (const name of ["postTask", "yield"]) {
+    wrap(Reflect.get(window, "Scheduler")?.prototype, name, (native, self, args) =>
+      follow(apply(native, self, args), derive(name), "", PORT_MS),
+    );
+  }
+  for (const name of ["json", "text", "blob", "arrayBuffer", "formData", "bytes"]) {
+    wrap(Response.prototype, name, (native, self, args) => {
+      const note = noteOf(self);
+      const body = apply(native, self, args);
+      return note ? follow(body, note.cause, note.url) : body;
+    });
+  }
+  wrap(ReadableStreamDefaultReader.prototype, "read", (native, self, args) => {
+    const chunk = apply(native, self, args);
+    return running === undefined ? chunk : follow(chunk, running, "a streamed response");
+  });
+
+  wrap(XMLHttpRequest.prototype, "open", (native, self, args) => {
+    const result = apply(native, self, args);
+    delete work[noteOf(self)?.key];
+    setNote(self, { url: urlOf(args[1]) || "a request", key: `request${serial++}` });
+    return result;
+  });
+  wrap(XMLHttpRequest.prototype, "send", (native, self, args) => {
+    const note = noteOf(self);
+    if (!note || work[note.key]) return apply(native, self, args);
+    note.cause = derive(note.url);
+    work[note.key] = {
+      cause: note.cause,
+      due: 0,
+      delay: 0,
+      url: note.url,
+      recurs: isPoll(note.cause, note.url),
+    };
+    const end = () => delete work[note.key];
+    listen(self, "loadend", end, { once: true });
+    try {
+      return apply(native, self, args);
+    } catch (error) {
+      end();
+      throw error;
+    }
+  });
+
+  // A message has no reply of its own, so one is awaited briefly, and then a pause in the replies.
+  /** @type {Work} */
+  const conversation = { cause: null, due: 0, delay: 0, url: "" };
+  /** @param {Function} native @param {any} self @param {any[]} args */
+  function sendMessage(native, self, args) {
+    const result = apply(native, self, args);
+    const cause = derive("message");
+    if (!noteOf(self)) {
+      listen(self, "message", () => {
+        const note = noteOf(self);
+        if (!note.cause) return;
+        if (now() > conversation.due) note.cause = null;
+        else conversation.due = now() + SOCKET_QUIET_MS;
+      });
+      setNote(self, { cause: null });
+    }
+    if (cause && !cause.loop) {
+      noteOf(self).cause = conversation.cause = cause;
+      conversation.due = now() + SOCKET_REPLY_MS;
+    }
+    return result;
+  }
+  wrap(WebSocket.prototype, "send", sendMessage);
+  wrap(Worker.prototype, "postMessage", sendMessage);
+
+  // React and others cut their work into slices, each of which posts a message to start the next.
+  let slicedUntil = 0;
+  const [port1, port2] = ["port1", "port2"].map((name) => getter(MessageChannel.prototype, name));
+  /** @param {MessagePort} port @param {MessagePort} peer */
+  function pair(port, peer) {
+    const note = { peer, cause: undefined };
+    setNote(port, note);
+    // This comes before the page's own listener, and does not start the port.
+    listen(port, "message", () => {
+      slicedUntil = 0;
+      if (note.cause !== undefined) enter(note.cause);
+    });
+  }
+  for (const name of ["port1", "port2"]) {
+    wrapProperty(MessageChannel.prototype, name, "get", (native, self, args) => {
+      const port = apply(native, self, args);
+      if (!noteOf(port)) {
+        pair(port1(self), port2(self));
+        pair(port2(self), port1(self));
+      }
+      return port;
+    });
+  }
+  wrap(MessagePort.prototype, "postMessage", (native, self, args) => {
+    const result = apply(native, self, args);
+    const peer = noteOf(self)?.peer;
+    if (peer) {
+      noteOf(peer).cause = origin();
+      slicedUntil = now() + PORT_MS;
+    }
+    return result;
+  });
+
+  // What is drawn on a canvas leaves no trace in the DOM.
+  let drewFor = -1;
+  /** @param {Function} native @param {any} self @param {any[]} args */
+  function draw(native, self, args) {
+    const result = apply(native, self, args);
+    let note = noteOf(self);
+    if (!note) setNote(self, (note = { epoch: -1, byItself: -1e9 }));
+    if (note.epoch === action.epoch && armedUntil) return result;
+    if (!armedUntil) note.byItself = now();
+    else if (origin() || armedUntil - ARMED_MS - note.byItself > SLICING_MS) {
+      note.epoch = drewFor = action.epoch;
+      if (self.canvas instanceof Element)
+        dispatch(performance, new FocusEvent(`${channel}~`, { relatedTarget: self.canvas }));
+    }
+    return result;
+  }
+  for (const name of "clearRect fillRect strokeRect fill stroke fillText drawImage putImageData".split(" "))
+    wrap(CanvasRenderingContext2D.prototype, name, draw);
+  for (const context of [WebGLRenderingContext, WebGL2RenderingContext])
+    wrap(context.prototype, "clear", draw);
+
+  // Full Chromium asks whether to open an app, and its prompt then swallows all input to the tab.
+  let app = { scheme: "", epoch: -1 };
+  if (window.navigation) {
+    listen(navigation, "navigate", (/** @type {NavigateEvent} */ event) => {
+      const scheme = test(
+        /^(?!(?:https?|about|blob|data|javascript|file|filesystem|chrome[\w-]*):)([\w+.-]+):/,
+        event.destination.url,
+      );
+      if (!scheme) return;
+      event.preventDefault();
+      app = { scheme: scheme[1], epoch: action.epoch };
+    });
+  }
+
+  /** Hosts of closed roots that the broker has not been told of. */
+  const closedHosts = table();
+  wrap(Element.prototype, "attachShadow", (native, self, args) => {
+    const root = apply(native, self, args);
+    if (root.mode === "closed") closedHosts[serial++] = new WeakRef(self);
+    return root;
+  });
+  for (const owner of [Element.prototype, ShadowRoot.prototype]) {
+    wrap(owner, "setHTMLUnsafe", (native, self, args) => {
+      const result = apply(native, self, args);
+      closedHosts[serial++] = new WeakRef(self);
+      return result;
+    });
+  }
+
+  // A script that holds a rule's style can change it at any time.
+  let rulesEdited = false;
+  /** @param {Function} native @param {any} self @param {any[]} args */
+  function editRule(native, self, args) {
+    rulesEdited = true;
+    return apply(native, self, args);
+  }
+  wrapProperty(CSSStyleRule.prototype, "style", "get", editRule);
+  wrapProperty(CSSStyleRule.prototype, "styleMap", "get", editRule);
+  wrapProperty(CSSStyleRule.prototype, "selectorText", "set", editRule);
+  wrap(CSSGroupingRule.prototype, "insertRule", editRule);
+  wrap(CSSStyleRule.prototype, "insertRule", editRule);
+  // One that takes another's place leaves the count of rules as it was.
+  wrap(CSSStyleSheet.prototype, "deleteRule", editRule);
+
+  function pending() {
+    const time = now();
+    const status = table();
+    status.request = "";
+    status.timer = conversation.cause?.epoch === action.epoch && conversation.due > time;
+    // The slices of the action's work and of the page's own can share one chain of messages.
+    status.timer ||= slicedUntil > time && time - (armedUntil - ARMED_MS) < SLICING_MS && action.epoch > 0;
+    status.passedOn = conversation.cause?.epoch === action.epoch || drewFor === action.epoch;
+    status.presses = presses;
+    status.app = app.epoch === action.epoch ? app.scheme : "";
+    status.loop = status.later = -1;
+    status.busy = false;
+    status.rulesEdited = rulesEdited;
+    status.lively = time - lastCallback < 100;
+    for (const key in work) {
+      const { cause, due, delay, url, idle, recurs, brief } = work[key];
+      const wait = due > time ? due - time : 0;
+      if (idle || (brief && !wait)) continue;
+      status.busy ||= wait < 5000 && !(recurs && (!cause || cause.loop));
+      if (cause?.epoch !== action.epoch) continue;
+      if (cause.loop) status.loop = status.loop < 0 || wait < status.loop ? wait : status.loop;
+      else if (url && !brief) status.request = url;
+      else if (delay <= (action.epoch ? SHORT_MS : SHORT_WHILE_LOADING_MS)) status.timer = true;
+      else status.later = status.later < 0 || wait < status.later ? wait : status.later;
+    }
+    return status;
+  }
+
+  const answers = table();
+  answers.arm = () => {
+    action = { epoch: action.epoch + 1, signature: "", parent: null, depth: 0, loop: false };
+    armedUntil = now() + ARMED_MS;
+  };
+  answers.disarm = () => void (armedUntil = 0);
+  answers.pending = pending;
+  answers.origin = () => {
+    const cause = origin();
+    // This is asked whenever the page has changed.
+    if (cause) effective[cause.signature] = true;
+    return cause ? "action" : cause === null ? "page" : "unknown";
+  };
+  answers.closedRoots = () => {
+    let found = false;
+    for (const key in closedHosts) {
+      const host = deref(closedHosts[key]);
+      if (host && !isConnected(host)) continue;
+      found ||= !!host;
+      delete closedHosts[key];
+    }
+    return found;
+  };
+  listen(performance, `${channel}?`, (/** @type {Event} */ probe) => probe.preventDefault());
+  // On `performance`, because document.open() removes the listeners of windows and nodes.
+  listen(performance, channel, (/** @type {Event} */ question) => {
+    const detail = stringify(answers[detailOf(question)]() ?? null);
+    dispatch(performance, new CustomEvent(`${channel}!`, { detail }));
+  });
+}

@@ -1,0 +1,51 @@
+// Bundles the page scripts into payloads/bundles/, and checks that their imports run one way.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
+
+const ROOT = fileURLToPath(new URL("../payloads", import.meta.url));
+// A folder may import from itself, and from those after it.
+const LAYERS = ["api.js", "input", "diff", "snapshot", "refs", "walk", "trace", "semantics", "text", "dom"];
+// Each bundle's name, and the module and function that it stands for.
+const BUNDLES = {
+  api: ["api.js", "install"],
+  causes: ["main_world/causes.js", "watchCauses"],
+  result_begin: ["main_world/script_result.js", "begin"],
+  result_write: ["main_world/script_result.js", "write"],
+  result_finish: ["main_world/script_result.js", "finish"],
+};
+
+function mayImport(importer, imported) {
+  const [from, to] = [importer, imported].map((path) => path.split("/")[0]);
+  return from === to || (LAYERS.includes(from) && LAYERS.indexOf(to) > LAYERS.indexOf(from));
+}
+
+/** Follows the imports of `path`, which was reached through those in `trail`. */
+function checkImports(inputs, path, trail, checked) {
+  if (trail.includes(path)) throw new Error(`imports run in a circle: ${[...trail, path].join(" > ")}`);
+  if (checked.has(path)) return;
+  for (const { path: imported } of inputs[path].imports) {
+    if (!mayImport(path, imported)) throw new Error(`${path} may not import ${imported}`);
+    checkImports(inputs, imported, [...trail, path], checked);
+  }
+  checked.add(path);
+}
+
+rmSync(`${ROOT}/bundles`, { recursive: true, force: true });
+mkdirSync(`${ROOT}/bundles`);
+for (const [name, [module, exported]] of Object.entries(BUNDLES)) {
+  // With no exports, esbuild adds no helpers, which would call built-ins that a page can replace.
+  const { outputFiles, metafile } = buildSync({
+    absWorkingDir: ROOT,
+    stdin: { contents: `import { ${exported} } from "./${module}"; entry = ${exported};`, resolveDir: ROOT },
+    bundle: true,
+    format: "esm",
+    minifyWhitespace: true,
+    lineLimit: 400,
+    metafile: true,
+    write: false,
+  });
+  checkImports(metafile.inputs, module, [], new Set());
+  const code = `(function () { "use strict"; let entry;\n${outputFiles[0].text}return entry(...arguments); })\n`;
+  writeFileSync(`${ROOT}/bundles/${name}.js`, code);
+}
