@@ -15,6 +15,7 @@ import { guard, liftGuard, sawDrop, slippedFrom, twinUnderThePointer, watchDrop 
 import { admit, findLogin } from "./input/login.js";
 import { aimAt, beginAction, prepare } from "./input/prepare.js";
 import { finishScroll, planScroll, scrollDirectly } from "./input/scroll.js";
+import { clearSelection, holdsPlanned, planHighlight, selectPlanned } from "./input/selection.js";
 import { hasUnsentInput } from "./input/unsent.js";
 import { shows } from "./input/wait_text.js";
 import { currentNumber, forgetNumbersFrom, resolve } from "./refs/numbers.js";
@@ -145,6 +146,10 @@ const calls = {
     }
   },
   planScroll: (number, edge, pages) => planScroll(number ? current(number) : null, edge, pages),
+  planHighlight: (number, text) => planHighlight(current(number), text),
+  clearSelection,
+  selectPlanned,
+  holdsPlanned,
   scrollDirectly,
   finishScroll,
   mentionHanded: () => handed.splice(0).map((el) => mention(el, true).text),

@@ -103,6 +103,12 @@ declare namespace Api {
     field: Mention | null;
     fields?: number;
   }
+  interface HighlightPlan {
+    by: "pointer" | "pointer alone" | "keys" | "field" | "script";
+    matches: number;
+    start: Point | null;
+    end: Point | null;
+  }
   interface SliderMove {
     value: string;
     key: string;
@@ -240,6 +246,7 @@ declare namespace Api {
     beginEntry: (number: number, replace: boolean, secret: boolean, text: string) => Answer<Entry>;
     selectEntered: () => Answer<boolean>;
     planScroll: (number: number, edge: "above" | "below" | "left" | "right", pages: number) => Answer<ScrollPlan>;
+    planHighlight: (number: number, text: string) => Answer<HighlightPlan>;
     activate: (number: number) => Answer<string>;
     paste: (text: string) => unknown;
     pick: (number: number, text: string) => Answer<string>;
@@ -248,6 +255,8 @@ declare namespace Api {
     choose: (number: number, labels: Array<string>) => Answer<string>;
     reveal: (number: number) => unknown;
     scrollDirectly: (pixels: number) => unknown;
+    clearSelection: () => unknown;
+    selectPlanned: () => unknown;
     admit: (number: number, origin: string, focus: boolean, text: string) => Answer<boolean>;
     liftGuard: () => Answer<"hit" | "replaced" | "slipped" | "missed" | "lost" | "unseen">;
     settle: (ms: number, loading: boolean, bystander: boolean) => Answer<Underway | null>;
@@ -258,5 +267,6 @@ declare namespace Api {
     endEntry: () => Answer<number>;
     confirmValue: (number: number, wanted: string | boolean) => Answer<ReadBack>;
     finishScroll: () => Answer<Scrolled>;
+    holdsPlanned: (whole: boolean) => Answer<boolean>;
   }
 }

@@ -64,7 +64,7 @@ async def perform(
             await report.read_after_failure()
         error.partial = report.finish(loop_hints, failed=True)
         error.harmless = not (runner.has_acted or error.reason in _UNCERTAIN)
-        error.facts["acted"] = "no" if error.harmless else "perhaps"
+        error.partial.nothing_done = error.harmless
         raise
     finally:
         runner.recording.write()

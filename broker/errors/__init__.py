@@ -382,6 +382,14 @@ class DropRefused(BrokerError):
     template = "{element} was dragged, but {place} does not take it. Nothing was dropped."
 
 
+class NoSuchText(BrokerError):
+    template = "{element} does not show {what}. {effect} See `session snapshot --find TEXT`."
+
+
+class NotSelectable(BrokerError):
+    template = "the text of {element} was not selected: {why}. {effect}"
+
+
 class WaitTimeout(BrokerError):
     category = Category.TIMEOUT
     template = "{condition} after {ms} ms. See `session snapshot`, or raise --timeout MS."

@@ -101,6 +101,8 @@ class PageApi(Protocol):
 
     async def plan_scroll(self, number: int, edge: v.Edge, pages: float, /) -> v.ScrollPlan: ...
 
+    async def plan_highlight(self, number: int, text: str, /) -> v.HighlightPlan: ...
+
     # Changes that no trusted event can make. A step makes them through its `Input`.
 
     async def activate(self, number: int, /) -> str:
@@ -122,6 +124,10 @@ class PageApi(Protocol):
     async def reveal(self, number: int, /) -> None: ...
 
     async def scroll_directly(self, pixels: int, /) -> None: ...
+
+    async def clear_selection(self) -> None: ...
+
+    async def select_planned(self) -> None: ...
 
     async def admit(self, number: int, origin: str, focus: bool, text: str, /) -> bool:
         """Whether input would go to this field of this origin. If so, any `text` is entered."""
@@ -148,6 +154,9 @@ class PageApi(Protocol):
     async def confirm_value(self, number: int, wanted: str | bool, /) -> v.ReadBack: ...
 
     async def finish_scroll(self) -> v.Scrolled: ...
+
+    async def holds_planned(self, whole: bool, /) -> bool:
+        """Whether the selection is the one that `plan_highlight` found."""
 
 
 WALKS = frozenset({"view", "changes", "shows", "marks", "findLogin", "mentionHanded"})

@@ -153,6 +153,18 @@ class ReadBack(Value):
     fields: int = 1
 
 
+class HighlightPlan(Value):
+    """How a text can be selected. Its points are in its frame's viewport."""
+
+    # `pointer alone` and `keys` are for an editor that keeps a selection of its own. `script` is
+    # for text on which a press would do something else, such as a link's.
+    by: Literal["pointer", "pointer alone", "keys", "field", "script"]
+    # How often the text occurs.
+    matches: int
+    start: Point | None
+    end: Point | None
+
+
 class SliderMove(Value):
     """How a person would bring a slider to its value."""
 

@@ -89,7 +89,8 @@ def run_task(
     )
     with translating():
         if model is None or isinstance(model, str):
-            from .models.choosing import Choice, models_of
+            from .models.choosing import Choice
+            from .models.connecting import models_of
 
             choice = Choice(model or "", base_url, api, api_key_env, allow_http, effort, max_tokens)
             models: Sequence[Model] = models_of(choice, invocation.environment, model_timeout_ms)

@@ -59,7 +59,7 @@ def _target_of(step: Step) -> str:
 
 
 def _did_nothing(failure: Failure) -> bool:
-    return failure.code == Exit.USAGE or failure.facts.get("acted") == "no"
+    return failure.code == Exit.USAGE or bool(failure.partial and failure.partial.nothing_done)
 
 
 def _refusal(reason: str, message: str) -> Failure:

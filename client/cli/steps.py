@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 
 from ..core.misuse import Misuse
-from ..core.steps import ReadSecret, step_of
+from ..core.steps import ReadSecret, find, step_of
 from ..core.verb_words import Verb
 from ..core.verbs import Step
 from ..transport.errors import Usage
@@ -58,9 +58,7 @@ def parse(words: list[str], secret: ReadSecret) -> list[Step]:
             phrases[-1].append(word)
     if not any(phrases):
         raise Usage("act needs a step, such as `click 5`. See `session act --help`.")
-    return [
-        _parse_one(find(name), rest, secret) for name, *rest in filter(None, phrases)
-    ]
+    return [_parse_one(find(name), rest, secret) for name, *rest in filter(None, phrases)]
 
 
 def _parse_one(verb: Verb, given: list[str], secret: ReadSecret) -> Step:

@@ -84,7 +84,8 @@ class Parameter:
         if self.flag.parse:
             return self.flag.parse(word)
         if self.choices and word not in self.choices:
-            raise Misuse(f"the {self.keyword} must be one of {', '.join(self.choices)}")
+            *others, last = self.choices
+            raise Misuse(f"the {self.keyword} must be {', '.join(others)} or {last}")
         if self.kind is Kind.INTEGER and self.flag.limits:
             least, most = self.flag.limits
             if not least <= int(word) <= most:

@@ -1,6 +1,7 @@
 """Makes a step from a verb's words, as the command line and the tools give them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 from . import verbs
 from .misuse import Misuse
@@ -21,13 +22,13 @@ def step_of(
     form, words = verb.form_of(words)
     if not options.keys() & {"--env", "--stdin"}:
         arguments, keywords = form.bind(words, options)
-        step: verbs.Step = form.method(verbs.step, *arguments, **keywords)
-        return step
+        return cast(verbs.Step, form.method(verbs.step, *arguments, **keywords))
     if "--env" in options and "--stdin" in options:
         raise Misuse("--env and --stdin do not go together")
     variable = options["--env"][-1] if "--env" in options else None
     # The words are checked before the secret is read, and it is never among them.
     arguments, keywords = form.bind(words and [*words, ""], options)
-    step = form.method(verbs.step, *arguments[:-1], read_secret(variable), secret=True, **keywords)
+    secret = read_secret(variable)
+    step = form.method(verbs.step, *arguments[:-1], secret, secret=True, **keywords)
     getattr(step._message, verb.name).variable = variable or ""
-    return step
+    return cast(verbs.Step, step)

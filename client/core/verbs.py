@@ -182,7 +182,9 @@ class Verbs(abc.ABC, Generic[Result]):
         self, target: Target, file: str | os.PathLike[str], *more: str | os.PathLike[str]
     ) -> Result:
         """Give files to an input, or to what opens a chooser."""
-        upload = api.Upload(target=target_of(target), paths=[os.fspath(one) for one in (file, *more)])
+        upload = api.Upload(
+            target=target_of(target), paths=[os.fspath(one) for one in (file, *more)]
+        )
         return self._do(api.Step(upload=upload))
 
     @verb("goto URL")

@@ -121,6 +121,13 @@ def _drag(action: Action) -> list[str]:
     ]
 
 
+def _highlight(action: Action) -> list[str]:
+    if not (text := action.step.args.get("text")):
+        return [f"{action.element()}.select_text()"]
+    find = "(el, text) => { getSelection().collapse(el, 0); window.find(text) }"
+    return [f'{action.element()}.evaluate("{find}", {action.values.text(str(text))})']
+
+
 def _upload(action: Action) -> list[str]:
     files = f"[{', '.join(action.values.text(str(path)) for path in action.step.args['paths'])}]"
     if action.step.elements[0].kind == "file" and action.step.elements[0].tag == "input":
@@ -206,6 +213,7 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "select": _select,
     "scroll": _scroll,
     "drag": _drag,
+    "highlight": _highlight,
     "upload": _upload,
     "goto": _goto,
     "wait": _wait,

@@ -58,7 +58,8 @@ def _models(
     invocation: Invocation, choice: dict[str, Any], timeout_ms: int, needs_model: bool = True
 ) -> list["Served"]:
     with importing_extra("agent"):
-        from ..agent.models.choosing import Choice, models_of
+        from ..agent.models.choosing import Choice
+        from ..agent.models.connecting import models_of
 
         return models_of(Choice(**choice), invocation.environment, timeout_ms, needs_model)
 

@@ -1,5 +1,13 @@
 // Accessible names, worked out as Chromium does. tests/test_agreement.py holds the two together.
-import { childrenOf, closest, labelsOf, matches, referenced, styleOf, unclobbered } from "../dom/flat_tree.js";
+import {
+  childrenOf,
+  closest,
+  labelsOf,
+  matches,
+  referenced,
+  styleOf,
+  unclobbered,
+} from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
 import { GENERATED, mayHave } from "../dom/stylesheets.js";
 import { generated } from "../text/generated_content.js";

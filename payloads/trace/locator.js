@@ -1,5 +1,12 @@
 // The most durable Playwright locator that finds an element and nothing else.
-import { firstChildOf, matches, nextSiblingOf, parentNodeOf, parentOf, textContentOf } from "../dom/flat_tree.js";
+import {
+  firstChildOf,
+  matches,
+  nextSiblingOf,
+  parentNodeOf,
+  parentOf,
+  textContentOf,
+} from "../dom/flat_tree.js";
 import { playwrightName, hasDrawnText, isExposed, labelTexts, mayHaveRole, roleOf } from "./roles.js";
 
 /** A call, such as ["get_by_role", "button", {name: "Save"}]. `has` is the whole text of a part.

@@ -26,55 +26,55 @@ from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62rowserd/v1/act.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\x98\x01\n\nActRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12 \n\x05steps\x18\x02 \x03(\x0b\x32\x11.browserd.v1.Step\x12\r\n\x05until\x18\x03 \x01(\t\x12\r\n\x05quiet\x18\x04 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x05 \x01(\r\x12\x11\n\ttext_only\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\"\xb6\x01\n\x0b\x41\x63tResponse\x12&\n\x08outcomes\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Outcome\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12$\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x13.browserd.v1.Change\x12\'\n\x08snapshot\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\x0c\n\x04text\x18\x05 \x01(\t\"_\n\x07Outcome\x12\x0c\n\x04text\x18\x01 \x01(\t\x12%\n\x07\x65lement\x18\x02 \x01(\x0b\x32\x14.browserd.v1.Element\x12\x11\n\tused_twin\x18\x03 \x01(\x08\x12\x0c\n\x04verb\x18\x04 \x01(\t\"e\n\x06\x43hange\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.browserd.v1.ChangeKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12&\n\x08\x65lements\x18\x03 \x03(\x0b\x32\x14.browserd.v1.Element\"/\n\x06Target\x12\x10\n\x06number\x18\x01 \x01(\rH\x00\x12\r\n\x03\x63ss\x18\x02 \x01(\tH\x00\x42\x04\n\x02\x62y\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"\xa5\x06\n\x04Step\x12#\n\x05\x63lick\x18\x01 \x01(\x0b\x32\x12.browserd.v1.ClickH\x00\x12\'\n\x08\x64\x62lclick\x18\x02 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12$\n\x05hover\x18\x03 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12&\n\x04\x66ill\x18\x04 \x01(\x0b\x32\x16.browserd.v1.TextEntryH\x00\x12&\n\x04type\x18\x05 \x01(\x0b\x32\x16.browserd.v1.TextEntryH\x00\x12#\n\x05press\x18\x06 \x01(\x0b\x32\x12.browserd.v1.PressH\x00\x12%\n\x06select\x18\x07 \x01(\x0b\x32\x13.browserd.v1.SelectH\x00\x12$\n\x05\x63heck\x18\x08 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12&\n\x07uncheck\x18\t \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12%\n\x06scroll\x18\n \x01(\x0b\x32\x13.browserd.v1.ScrollH\x00\x12!\n\x04\x64rag\x18\x0b \x01(\x0b\x32\x11.browserd.v1.DragH\x00\x12%\n\x06upload\x18\x0c \x01(\x0b\x32\x13.browserd.v1.UploadH\x00\x12!\n\x04goto\x18\r \x01(\x0b\x32\x11.browserd.v1.GotoH\x00\x12(\n\x04\x62\x61\x63k\x18\x0e \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12+\n\x07\x66orward\x18\x0f \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12*\n\x06reload\x18\x10 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12#\n\x03tab\x18\x11 \x01(\x0b\x32\x14.browserd.v1.TabStepH\x00\x12+\n\x06\x64ialog\x18\x12 \x01(\x0b\x32\x19.browserd.v1.DialogAnswerH\x00\x12!\n\x04wait\x18\x13 \x01(\x0b\x32\x11.browserd.v1.WaitH\x00\x12+\n\thighlight\x18\x14 \x01(\x0b\x32\x16.browserd.v1.HighlightH\x00\x42\x06\n\x04verb\"\r\n\x0bNoArguments\"{\n\x05\x43lick\x12%\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12 \n\x02\x61t\x18\x02 \x01(\x0b\x32\x12.browserd.v1.PointH\x00\x12\r\n\x05right\x18\x03 \x01(\x08\x12\x11\n\tmodifiers\x18\x04 \x03(\tB\x07\n\x05place\"`\n\tTextEntry\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06secret\x18\x03 \x01(\x08\x12\x10\n\x08variable\x18\x04 \x01(\t\"\x14\n\x05Press\x12\x0b\n\x03key\x18\x01 \x01(\t\"=\n\x06Select\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x0e\n\x06labels\x18\x02 \x03(\t\">\n\tHighlight\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x93\x01\n\x06Scroll\x12+\n\tdirection\x18\x01 \x01(\x0e\x32\x16.browserd.v1.DirectionH\x00\x12!\n\x02to\x18\x02 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12\r\n\x05pages\x18\x03 \x01(\x01\x12#\n\x06within\x18\x04 \x01(\x0b\x32\x13.browserd.v1.TargetB\x05\n\x03\x61im\"\x81\x01\n\x04\x44rag\x12#\n\x06source\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12#\n\x04onto\x18\x02 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12 \n\x02\x62y\x18\x03 \x01(\x0b\x32\x12.browserd.v1.PointH\x00\x42\r\n\x0b\x64\x65stination\"N\n\x06Upload\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x10\n\x08\x66ile_ids\x18\x02 \x03(\t\x12\r\n\x05paths\x18\x03 \x03(\t\"\x13\n\x04Goto\x12\x0b\n\x03url\x18\x01 \x01(\t\"p\n\x07TabStep\x12\x0e\n\x04open\x18\x01 \x01(\tH\x00\x12\r\n\x03use\x18\x02 \x01(\rH\x00\x12\x0f\n\x05\x63lose\x18\x03 \x01(\rH\x00\x12(\n\x04list\x18\x04 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x42\x0b\n\toperation\":\n\x0c\x44ialogAnswer\x12\x0e\n\x06\x61\x63\x63\x65pt\x18\x01 \x01(\x08\x12\x11\n\x04text\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\"U\n\x04Wait\x12\x11\n\x07seconds\x18\x01 \x01(\x01H\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x0e\n\x04gone\x18\x03 \x01(\tH\x00\x12\r\n\x03url\x18\x04 \x01(\tH\x00\x42\x0b\n\tcondition*\x8a\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x02\x12\x1a\n\x16\x43HANGE_KIND_UNPROMPTED\x10\x03\x12\x13\n\x0f\x43HANGE_KIND_CUT\x10\x04*u\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x44IRECTION_UP\x10\x01\x12\x12\n\x0e\x44IRECTION_DOWN\x10\x02\x12\x12\n\x0e\x44IRECTION_LEFT\x10\x03\x12\x13\n\x0f\x44IRECTION_RIGHT\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62rowserd/v1/act.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\x98\x01\n\nActRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12 \n\x05steps\x18\x02 \x03(\x0b\x32\x11.browserd.v1.Step\x12\r\n\x05until\x18\x03 \x01(\t\x12\r\n\x05quiet\x18\x04 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x05 \x01(\r\x12\x11\n\ttext_only\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\"\xcc\x01\n\x0b\x41\x63tResponse\x12&\n\x08outcomes\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Outcome\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12$\n\x07\x63hanges\x18\x03 \x03(\x0b\x32\x13.browserd.v1.Change\x12\'\n\x08snapshot\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x14\n\x0cnothing_done\x18\x06 \x01(\x08\"_\n\x07Outcome\x12\x0c\n\x04text\x18\x01 \x01(\t\x12%\n\x07\x65lement\x18\x02 \x01(\x0b\x32\x14.browserd.v1.Element\x12\x11\n\tused_twin\x18\x03 \x01(\x08\x12\x0c\n\x04verb\x18\x04 \x01(\t\"e\n\x06\x43hange\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.browserd.v1.ChangeKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12&\n\x08\x65lements\x18\x03 \x03(\x0b\x32\x14.browserd.v1.Element\"/\n\x06Target\x12\x10\n\x06number\x18\x01 \x01(\rH\x00\x12\r\n\x03\x63ss\x18\x02 \x01(\tH\x00\x42\x04\n\x02\x62y\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"\xa5\x06\n\x04Step\x12#\n\x05\x63lick\x18\x01 \x01(\x0b\x32\x12.browserd.v1.ClickH\x00\x12\'\n\x08\x64\x62lclick\x18\x02 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12$\n\x05hover\x18\x03 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12&\n\x04\x66ill\x18\x04 \x01(\x0b\x32\x16.browserd.v1.TextEntryH\x00\x12&\n\x04type\x18\x05 \x01(\x0b\x32\x16.browserd.v1.TextEntryH\x00\x12#\n\x05press\x18\x06 \x01(\x0b\x32\x12.browserd.v1.PressH\x00\x12%\n\x06select\x18\x07 \x01(\x0b\x32\x13.browserd.v1.SelectH\x00\x12$\n\x05\x63heck\x18\x08 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12&\n\x07uncheck\x18\t \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12%\n\x06scroll\x18\n \x01(\x0b\x32\x13.browserd.v1.ScrollH\x00\x12!\n\x04\x64rag\x18\x0b \x01(\x0b\x32\x11.browserd.v1.DragH\x00\x12%\n\x06upload\x18\x0c \x01(\x0b\x32\x13.browserd.v1.UploadH\x00\x12!\n\x04goto\x18\r \x01(\x0b\x32\x11.browserd.v1.GotoH\x00\x12(\n\x04\x62\x61\x63k\x18\x0e \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12+\n\x07\x66orward\x18\x0f \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12*\n\x06reload\x18\x10 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12#\n\x03tab\x18\x11 \x01(\x0b\x32\x14.browserd.v1.TabStepH\x00\x12+\n\x06\x64ialog\x18\x12 \x01(\x0b\x32\x19.browserd.v1.DialogAnswerH\x00\x12!\n\x04wait\x18\x13 \x01(\x0b\x32\x11.browserd.v1.WaitH\x00\x12+\n\thighlight\x18\x14 \x01(\x0b\x32\x16.browserd.v1.HighlightH\x00\x42\x06\n\x04verb\"\r\n\x0bNoArguments\"{\n\x05\x43lick\x12%\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12 \n\x02\x61t\x18\x02 \x01(\x0b\x32\x12.browserd.v1.PointH\x00\x12\r\n\x05right\x18\x03 \x01(\x08\x12\x11\n\tmodifiers\x18\x04 \x03(\tB\x07\n\x05place\"`\n\tTextEntry\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06secret\x18\x03 \x01(\x08\x12\x10\n\x08variable\x18\x04 \x01(\t\"\x14\n\x05Press\x12\x0b\n\x03key\x18\x01 \x01(\t\"=\n\x06Select\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x0e\n\x06labels\x18\x02 \x03(\t\">\n\tHighlight\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x93\x01\n\x06Scroll\x12+\n\tdirection\x18\x01 \x01(\x0e\x32\x16.browserd.v1.DirectionH\x00\x12!\n\x02to\x18\x02 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12\r\n\x05pages\x18\x03 \x01(\x01\x12#\n\x06within\x18\x04 \x01(\x0b\x32\x13.browserd.v1.TargetB\x05\n\x03\x61im\"\x81\x01\n\x04\x44rag\x12#\n\x06source\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12#\n\x04onto\x18\x02 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12 \n\x02\x62y\x18\x03 \x01(\x0b\x32\x12.browserd.v1.PointH\x00\x42\r\n\x0b\x64\x65stination\"N\n\x06Upload\x12#\n\x06target\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Target\x12\x10\n\x08\x66ile_ids\x18\x02 \x03(\t\x12\r\n\x05paths\x18\x03 \x03(\t\"\x13\n\x04Goto\x12\x0b\n\x03url\x18\x01 \x01(\t\"p\n\x07TabStep\x12\x0e\n\x04open\x18\x01 \x01(\tH\x00\x12\r\n\x03use\x18\x02 \x01(\rH\x00\x12\x0f\n\x05\x63lose\x18\x03 \x01(\rH\x00\x12(\n\x04list\x18\x04 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x42\x0b\n\toperation\":\n\x0c\x44ialogAnswer\x12\x0e\n\x06\x61\x63\x63\x65pt\x18\x01 \x01(\x08\x12\x11\n\x04text\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\"U\n\x04Wait\x12\x11\n\x07seconds\x18\x01 \x01(\x01H\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x0e\n\x04gone\x18\x03 \x01(\tH\x00\x12\r\n\x03url\x18\x04 \x01(\tH\x00\x42\x0b\n\tcondition*\x8a\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x17\n\x13\x43HANGE_KIND_REMOVED\x10\x02\x12\x1a\n\x16\x43HANGE_KIND_UNPROMPTED\x10\x03\x12\x13\n\x0f\x43HANGE_KIND_CUT\x10\x04*u\n\tDirection\x12\x19\n\x15\x44IRECTION_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x44IRECTION_UP\x10\x01\x12\x12\n\x0e\x44IRECTION_DOWN\x10\x02\x12\x12\n\x0e\x44IRECTION_LEFT\x10\x03\x12\x13\n\x0f\x44IRECTION_RIGHT\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.act_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CHANGEKIND']._serialized_start=2551
-  _globals['_CHANGEKIND']._serialized_end=2689
-  _globals['_DIRECTION']._serialized_start=2691
-  _globals['_DIRECTION']._serialized_end=2808
+  _globals['_CHANGEKIND']._serialized_start=2573
+  _globals['_CHANGEKIND']._serialized_end=2711
+  _globals['_DIRECTION']._serialized_start=2713
+  _globals['_DIRECTION']._serialized_end=2830
   _globals['_ACTREQUEST']._serialized_start=92
   _globals['_ACTREQUEST']._serialized_end=244
   _globals['_ACTRESPONSE']._serialized_start=247
-  _globals['_ACTRESPONSE']._serialized_end=429
-  _globals['_OUTCOME']._serialized_start=431
-  _globals['_OUTCOME']._serialized_end=526
-  _globals['_CHANGE']._serialized_start=528
-  _globals['_CHANGE']._serialized_end=629
-  _globals['_TARGET']._serialized_start=631
-  _globals['_TARGET']._serialized_end=678
-  _globals['_POINT']._serialized_start=680
-  _globals['_POINT']._serialized_end=709
-  _globals['_STEP']._serialized_start=712
-  _globals['_STEP']._serialized_end=1517
-  _globals['_NOARGUMENTS']._serialized_start=1519
-  _globals['_NOARGUMENTS']._serialized_end=1532
-  _globals['_CLICK']._serialized_start=1534
-  _globals['_CLICK']._serialized_end=1657
-  _globals['_TEXTENTRY']._serialized_start=1659
-  _globals['_TEXTENTRY']._serialized_end=1755
-  _globals['_PRESS']._serialized_start=1757
-  _globals['_PRESS']._serialized_end=1777
-  _globals['_SELECT']._serialized_start=1779
-  _globals['_SELECT']._serialized_end=1840
-  _globals['_HIGHLIGHT']._serialized_start=1842
-  _globals['_HIGHLIGHT']._serialized_end=1904
-  _globals['_SCROLL']._serialized_start=1907
-  _globals['_SCROLL']._serialized_end=2054
-  _globals['_DRAG']._serialized_start=2057
-  _globals['_DRAG']._serialized_end=2186
-  _globals['_UPLOAD']._serialized_start=2188
-  _globals['_UPLOAD']._serialized_end=2266
-  _globals['_GOTO']._serialized_start=2268
-  _globals['_GOTO']._serialized_end=2287
-  _globals['_TABSTEP']._serialized_start=2289
-  _globals['_TABSTEP']._serialized_end=2401
-  _globals['_DIALOGANSWER']._serialized_start=2403
-  _globals['_DIALOGANSWER']._serialized_end=2461
-  _globals['_WAIT']._serialized_start=2463
-  _globals['_WAIT']._serialized_end=2548
+  _globals['_ACTRESPONSE']._serialized_end=451
+  _globals['_OUTCOME']._serialized_start=453
+  _globals['_OUTCOME']._serialized_end=548
+  _globals['_CHANGE']._serialized_start=550
+  _globals['_CHANGE']._serialized_end=651
+  _globals['_TARGET']._serialized_start=653
+  _globals['_TARGET']._serialized_end=700
+  _globals['_POINT']._serialized_start=702
+  _globals['_POINT']._serialized_end=731
+  _globals['_STEP']._serialized_start=734
+  _globals['_STEP']._serialized_end=1539
+  _globals['_NOARGUMENTS']._serialized_start=1541
+  _globals['_NOARGUMENTS']._serialized_end=1554
+  _globals['_CLICK']._serialized_start=1556
+  _globals['_CLICK']._serialized_end=1679
+  _globals['_TEXTENTRY']._serialized_start=1681
+  _globals['_TEXTENTRY']._serialized_end=1777
+  _globals['_PRESS']._serialized_start=1779
+  _globals['_PRESS']._serialized_end=1799
+  _globals['_SELECT']._serialized_start=1801
+  _globals['_SELECT']._serialized_end=1862
+  _globals['_HIGHLIGHT']._serialized_start=1864
+  _globals['_HIGHLIGHT']._serialized_end=1926
+  _globals['_SCROLL']._serialized_start=1929
+  _globals['_SCROLL']._serialized_end=2076
+  _globals['_DRAG']._serialized_start=2079
+  _globals['_DRAG']._serialized_end=2208
+  _globals['_UPLOAD']._serialized_start=2210
+  _globals['_UPLOAD']._serialized_end=2288
+  _globals['_GOTO']._serialized_start=2290
+  _globals['_GOTO']._serialized_end=2309
+  _globals['_TABSTEP']._serialized_start=2311
+  _globals['_TABSTEP']._serialized_end=2423
+  _globals['_DIALOGANSWER']._serialized_start=2425
+  _globals['_DIALOGANSWER']._serialized_end=2483
+  _globals['_WAIT']._serialized_start=2485
+  _globals['_WAIT']._serialized_end=2570
 # @@protoc_insertion_point(module_scope)

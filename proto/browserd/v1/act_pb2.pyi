@@ -148,8 +148,11 @@ class ActResponse(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    NOTHING_DONE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The reply as `session act` prints it."""
+    nothing_done: _builtins.bool
+    """In the partial reply of a failed call: whether it is certain that the page was sent nothing."""
     @_builtins.property
     def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outcome]:
         """One for each step that was performed, in order."""
@@ -174,10 +177,11 @@ class ActResponse(_message.Message):
         changes: _abc.Iterable[Global___Change] | None = ...,
         snapshot: _snapshot_pb2.Snapshot | None = ...,
         text: _builtins.str | None = ...,
+        nothing_done: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "events", b"events", "outcomes", b"outcomes", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "events", b"events", "nothing_done", b"nothing_done", "outcomes", b"outcomes", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -601,8 +605,8 @@ class Highlight(_message.Message):
     TARGET_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """What to select: its first occurrence, ignoring differences in white space. All of the
-    element's text if empty.
+    """What to select: its first occurrence, by preference as whole words and in the same case.
+    Differences in white space are ignored. All of the element's text if empty.
     """
     @_builtins.property
     def target(self) -> Global___Target:

@@ -165,7 +165,9 @@ def test_a_reader_that_leaves_early_ends_it_quietly(cli, warm):
 
 
 def test_the_client_loads_no_broker_code():
-    script = "import sys, browserd.client.direct, browserd.client.admin; print(*sys.modules)"
+    script = (
+        "import sys, browserd.client.warm.direct, browserd.client.cli.admin; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "browserd.client.cli" in loaded
     assert not [name for name in loaded if name.startswith(("browserd.broker", "playwright"))]

@@ -317,7 +317,8 @@ def test_an_error_after_input_does_not_say_that_nothing_was_done(pages):
         (pages.folder / name).write_text(name)
     failed = pages.act("upload", page.number("Attach"), "a", "b", "--json", code=1)
     assert "ONE_ONLY" in failed and "Nothing was done" not in failed
-    assert json.loads(failed.out)["error"]["metadata"]["acted"] == "perhaps"
+    assert not json.loads(failed.out)["nothing_done"]
+    assert pages.act("click", 99999, "--json", code=1).json["nothing_done"]
 
 
 def test_a_request_id_tells_texts_apart_after_a_restart_and_stores_no_secret(fresh, site):

@@ -1,0 +1,77 @@
+"""Selects text, with the pointer wherever a person could."""
+
+import asyncio
+
+from browserd.v1.act_pb2 import Highlight
+
+from ...errors import NotSelectable
+from ...page.reporting.grammar import quoted
+from ...page.values import Aim, HighlightPlan, Point
+from .. import keys
+from ..aiming import ANYWHERE, aim, through_frames
+from ..handlers import handles
+from ..keyboard import strike
+from ..pointer import Mouse, click_on
+from ..step import Outcome, StepContext, Subject
+
+
+@handles("highlight")
+async def highlight(step: StepContext, asked: Highlight) -> Outcome:
+    subject = await step.take(asked.target)
+    text, page = asked.text.strip(), subject.page
+    await aim(step, subject, ANYWHERE)
+    plan = await page.plan_highlight(subject.number, text)
+    what = f"{quoted(step.secrets.mask(text), 80)} in" if text else "all the text of"
+    outcome = Outcome(f"highlighted {what}", subject)
+    outcome.notes += [f" (the first of {plan.matches})"] * (plan.matches > 1)
+    step.expect(outcome)
+    if not await _select(step, subject, plan, whole=not text):
+        raise NotSelectable(element=subject.text, why="the page put another selection in its place")
+
+    async def verify() -> None:
+        # A page that annotates text may take the selection over, and that is no failure.
+        if plan.by != "keys" and not await page.holds_planned(not text):
+            outcome.notes.append("; the page has since changed the selection")
+
+    outcome.verify = verify
+    return outcome
+
+
+async def _select(step: StepContext, subject: Subject, plan: HighlightPlan, whole: bool) -> bool:
+    """Says whether the text was selected, before the page could act on that."""
+    page = subject.page
+    if plan.start and plan.end:
+        return await _sweep(step, subject, plan.start, plan.end, plan.by == "pointer", whole)
+    if plan.by in ("keys", "field"):
+        await click_on(step, subject)
+    else:
+        await step.arm()
+    if plan.by == "keys":
+        await strike(step.input, keys.parse("Control+a"))
+        return True
+    await step.input.in_page(page.select_planned())
+    return await page.holds_planned(whole)
+
+
+async def _sweep(
+    step: StepContext, subject: Subject, first: Point, last: Point, mend: bool, whole: bool
+) -> bool:
+    """With `mend`, the selection is made exact before the release, at which pages read it."""
+    page, mouse = subject.page, Mouse(step.input)
+    start, end = [
+        await through_frames(subject.place, subject.text, Aim(point.x, point.y))
+        for point in (first, last)
+    ]
+    await step.arm()
+    if mend:
+        await step.input.in_page(page.clear_selection())
+    middle = Point((start.x + end.x) / 2, (start.y + end.y) / 2)
+    await asyncio.gather(mouse.move(start), mouse.down(start), mouse.move(middle), mouse.move(end))
+    try:
+        if mend:
+            await step.input.in_page(page.select_planned())
+            return await page.holds_planned(whole)
+    finally:
+        await mouse.up(end)
+    await page.next_frame()
+    return await page.holds_planned(whole)
