@@ -17,17 +17,17 @@ def _hook(name: str) -> str:
     return f"({bundle('causes')})({orjson.dumps(name).decode()})"
 
 
-def record_network(channel: Channel) -> None:
+def record_network(channel: Channel) -> asyncio.Future[Json]:
+    """The body of a request that begins before this is answered may go with its page."""
     buffers = {"maxTotalBufferSize": 32 << 20, "maxResourceBufferSize": 10 << 20}
     channel.post("Network.enable", maxPostDataSize=1 << 20, **buffers)
-    # Otherwise the bodies of responses go with their page.
-    channel.post("Network.configureDurableMessages", **buffers)
+    return channel.call("Network.configureDurableMessages", **buffers)
 
 
-def observe(channel: Channel, children: list[str]) -> None:
-    """`children` are the types of target that it may start."""
+def observe(channel: Channel, children: list[str]) -> asyncio.Future[Json]:
+    """`children` are the types of target that it may start. Gives what `record_network` does."""
     channel.post("Runtime.enable")
-    record_network(channel)
+    recording = record_network(channel)
     channel.post(
         "Target.setAutoAttach",
         autoAttach=True,
@@ -35,16 +35,17 @@ def observe(channel: Channel, children: list[str]) -> None:
         flatten=True,
         filter=[{"type": kind} for kind in children],
     )
+    return recording
 
 
-def instrument(channel: Channel, hook_name: str) -> None:
+def instrument(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
     channel.post("Page.enable")
     channel.post("Inspector.enable")
     channel.post("Log.enable")
     channel.post("DOMStorage.enable")
     channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
     channel.post("Page.setInterceptFileChooserDialog", enabled=True)
-    observe(channel, ["iframe", "worker"])
+    return observe(channel, ["iframe", "worker"])
 
 
 def unpause(channel: Channel) -> None:

@@ -2,7 +2,8 @@
 
 import json
 
-from .cli import Cli
+from . import preloaded
+from .cli import Cli, Reply
 
 SHOP = """<h1>Kettles</h1><label>Name <input></label> <button onclick="this.after('Hello, ' + document.querySelector('input').value)">Greet</button>
 <button onclick="fetch('/echo?text=A-17', {method: 'POST', body: location}).then((r) => r.text()).then((ref) => this.after(`Order ${ref} is placed`))">Place order</button>
@@ -27,8 +28,10 @@ class Agent:
         assert (result["reason"], result["ok"], reply.code) == (reason, is_ok, 1 - is_ok), reply
         return result | {"err": reply.err}
 
-    def __call__(self, reason, *flags, task="Greet Ada", **options):
-        return self.result(self.cli(*self.line(*flags, task=task), code=None, **options), reason)
+    def __call__(self, reason, *flags, task="Greet Ada", env=None):
+        cli, arguments = self.cli, [*map(str, self.line(*flags, task=task))]
+        reply = Reply(*preloaded.run(arguments, cli.environment | (env or {}), cli.folder))
+        return self.result(cli.checked(reply, None, arguments), reason)
 
     @property
     def orders(self):

@@ -107,11 +107,13 @@ class Cli:
                 out, err = process.communicate(stdin, timeout=150)
             finally:
                 process.kill()
-        reply = Reply(process.returncode, out, err)
-        assert "Traceback" not in err and "INTERNAL" not in err, f"{reply}\n{self.log()}"
-        assert code is None or reply.code == code, f"{process.args[1:]}: {reply}"
+        return self.checked(Reply(process.returncode, out, err), code, process.args[1:])
+
+    def checked(self, reply, code, arguments):
+        assert "Traceback" not in reply.err and "INTERNAL" not in reply.err, f"{reply}\n{self.log()}"
+        assert code is None or reply.code == code, f"{arguments}: {reply}"
         self.commands += 1
-        self.bytes_read += len((out + err).encode())
+        self.bytes_read += len((reply.out + reply.err).encode())
         return reply
 
     def __call__(self, *arguments, code=0, stdin=None, **options):

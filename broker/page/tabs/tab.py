@@ -70,8 +70,9 @@ class Tab:
         self.prepared = False
         # The call frame in which the debugger last stopped.
         self.paused_in: Json | None = None
-        self._prepare(channel, attached)
-        target_setup.first_document(channel, shared.hook_name).add_done_callback(self._emulate)
+        recording = self._prepare(channel, attached)
+        hooked = target_setup.first_document(channel, shared.hook_name)
+        asyncio.gather(recording, hooked, return_exceptions=True).add_done_callback(self._emulate)
         target_setup.resume(channel)
         self._vet(self.url)
 
@@ -134,12 +135,13 @@ class Tab:
             self.frames[frame_id] = Frame(frame_id, channel, calls, self._shared, is_owned)
         return self.frames[frame_id]
 
-    def _prepare(self, channel: Channel, attached: Json) -> None:
+    def _prepare(self, channel: Channel, attached: Json) -> asyncio.Future[Json]:
         channel.listen(partial(self._on_event, channel))
         if attached.get("adopted"):
             target_setup.unpause(channel)
-        target_setup.instrument(channel, self._shared.hook_name)
+        recording = target_setup.instrument(channel, self._shared.hook_name)
         self._shared.overrides.adopt(channel)
+        return recording
 
     def _emulate(self, _: object) -> None:
         if not self.closed:
