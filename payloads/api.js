@@ -27,7 +27,7 @@ import { mention, nodeOf } from "./snapshot/mention.js";
 import { view } from "./snapshot/view.js";
 import { noteSecrets } from "./text/mask.js";
 import { locatorOf } from "./trace/locator.js";
-import { controlsIn } from "./walk/page.js";
+import { controlsIn } from "./text/parts.js";
 
 const CAPTCHA =
   /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;

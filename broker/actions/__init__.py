@@ -1,1 +1,4 @@
-"""The verbs of Act, and the wait for what they cause."""
+"""The verbs of Act, and the wait for what they cause.
+
+It may import `page`, `chromium` and what is under them.
+"""

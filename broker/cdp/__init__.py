@@ -1,1 +1,4 @@
-"""The Chrome DevTools Protocol, as far as matching replies to calls."""
+"""The Chrome DevTools Protocol, as far as matching replies to calls.
+
+It may import `errors` and `policy`.
+"""

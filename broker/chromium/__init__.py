@@ -1,1 +1,4 @@
-"""Finds, launches and ends browsers."""
+"""Finds, launches and ends browsers.
+
+It may import `cdp`, `config`, `errors` and `policy`, and knows nothing of pages.
+"""

@@ -2,6 +2,8 @@
 
 An error's reason is its class name in upper snake case, and is part of the API. Its message gives
 the cause, whether anything happened, and what to do next.
+
+It imports nothing else of the broker.
 """
 
 import enum

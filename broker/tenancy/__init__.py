@@ -1,1 +1,4 @@
-"""Who is calling, and what is theirs."""
+"""Who is calling, and what is theirs.
+
+It may import `sessions` and what is under it, but not `vault`.
+"""

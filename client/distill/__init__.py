@@ -1,1 +1,4 @@
-"""Turns a trace into a Playwright script."""
+"""Turns a trace into a Playwright script.
+
+It may import `core` and what is under it.
+"""

@@ -1,1 +1,4 @@
-"""The guide for agents, and the skill that holds it."""
+"""The guide for agents, and the skill that holds it.
+
+It may import `core` and what is under it.
+"""

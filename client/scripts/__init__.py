@@ -1,1 +1,4 @@
-"""Runs a caller's scripts: JavaScript through the broker, and Playwright in a child process."""
+"""Runs a caller's scripts: JavaScript through the broker, and Playwright in a child process.
+
+It may import `transport`.
+"""

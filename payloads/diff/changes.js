@@ -10,7 +10,8 @@ import { digestOf, keyOf, memory, noveltyTest, remember, wasIn } from "../snapsh
 import { Printer, describe } from "../snapshot/print.js";
 import { count, escapeText } from "../text/grammar.js";
 import { shownTexts } from "../trace/evidence.js";
-import { controlsIn, controlsOf, readPage } from "../walk/page.js";
+import { controlsIn, controlsOf } from "../text/parts.js";
+import { readPage } from "../walk/page.js";
 import { align } from "./sequence.js";
 import { redrawnElement } from "./visual_changes.js";
 

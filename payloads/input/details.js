@@ -4,7 +4,8 @@ import { numberFor } from "../refs/numbers.js";
 import { CONTAINERS } from "../semantics/kinds.js";
 import { isSecret } from "../semantics/states.js";
 import { mention } from "../snapshot/mention.js";
-import { controlsIn, readPage } from "../walk/page.js";
+import { controlsIn } from "../text/parts.js";
+import { readPage } from "../walk/page.js";
 import { pointsOn, project, reaches } from "./aim.js";
 
 const STYLES = `display visibility opacity position z-index overflow pointer-events cursor color

@@ -2,7 +2,8 @@
 import { focusedElement, matches } from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
 import { mention } from "../snapshot/mention.js";
-import { controlsIn, readPage } from "../walk/page.js";
+import { controlsIn } from "../text/parts.js";
+import { readPage } from "../walk/page.js";
 
 const TYPED = /^(?:text|email|tel|number|password)$/;
 const USER = /user|login|identifier|account/i;

@@ -5,7 +5,8 @@ import { focusedElement } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
 import { CONTAINERS } from "../semantics/kinds.js";
 import { formatElement, head } from "../text/grammar.js";
-import { controlsIn, readPage } from "../walk/page.js";
+import { controlsIn } from "../text/parts.js";
+import { readPage } from "../walk/page.js";
 import { identify, isUntouched, labelOf, namingField, samePlace, sameRecord } from "./identity.js";
 
 // Past this many, the entries of elements that are gone are forgotten, and can have no twin.

@@ -1,8 +1,6 @@
-// Chooses what to show of a page that does not fit, and marks every cut.
-import { distancesFromView } from "../dom/visibility.js";
-import { numberFor, numberForSpan } from "../refs/numbers.js";
+// Chooses what to show of a page that does not fit, and marks every cut. It reads no DOM itself.
 import { byteLength, count } from "../text/grammar.js";
-import { controlsIn, controlsOf } from "../walk/page.js";
+import { controlsIn, controlsOf } from "../text/parts.js";
 import { withoutRepeats } from "./repeats.js";
 
 const CUT_BYTES = 56;
@@ -12,6 +10,7 @@ const OPENING_LINES = 4;
 const LINES_AFTER_GROUP = 3;
 
 /** @typedef {import("./print.js").Printer} Printer */
+/** @typedef {(lines: Line[]) => Float64Array} Measure how far each line is from the viewport */
 
 /** Lines picked in order of merit while they fit, counting the cuts between them. */
 class Selection {
@@ -79,16 +78,16 @@ function longGroups(lines, offset) {
 }
 
 /** @param {Line[]} whole @param {number} offset @param {Printer} printer @param {number} budget
- * @param {boolean} fromTop whether to ignore the viewport */
-function select(whole, offset, printer, budget, fromTop) {
+ * @param {Measure | null} distancesOf */
+function select(whole, offset, printer, budget, distancesOf) {
   const all = [...whole.keys()];
-  if (fromTop) {
+  if (!distancesOf) {
     const selection = new Selection(whole, whole, printer, budget);
     selection.take(all, 1);
     return selection;
   }
   const long = longGroups(whole, offset);
-  const distance = distancesFromView(whole);
+  const distance = distancesOf(whole);
   const lines = withoutRepeats(whole, distance);
   const selection = new Selection(whole, lines, printer, budget);
   // Without its repeats, all of it may fit.
@@ -165,7 +164,9 @@ function roughSize(line) {
 function cutFor(hidden, printer, header) {
   const kilobytes = Math.round(hidden.reduce((sum, line) => sum + roughSize(line), 0) / 1000);
   const unit = hidden.every((line) => line.lead === "| ") ? "row" : "line";
-  const number = header ? numberFor(header) : numberForSpan(hidden[0], hidden[hidden.length - 1]);
+  const number = header
+    ? printer.numberFor(header)
+    : printer.numberForSpan(hidden[0], hidden[hidden.length - 1]);
   return printer.cut(hidden.length, unit, `--in ${number}`, kilobytes >= 10 ? ` (${kilobytes} KB)` : "");
 }
 
@@ -219,7 +220,7 @@ function printSelection({ whole, lines, picked, printer, room }, offset) {
     } else {
       printed.push(printer.print(line, room));
       if (printer.dropped)
-        printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
+        printed.push(printer.cut(printer.dropped, "character", `--in ${printer.numberForSpan(line, line)}`));
       if (line !== whole[index]) thin(index);
       index++;
     }
@@ -229,7 +230,7 @@ function printSelection({ whole, lines, picked, printer, room }, offset) {
       (sum, index) => sum + whole[index].parts.length - lines[index].parts.length,
       0,
     );
-    const span = numberForSpan(whole[thinned[0]], whole[thinned[thinned.length - 1]]);
+    const span = printer.numberForSpan(whole[thinned[0]], whole[thinned[thinned.length - 1]]);
     printed.splice(firstRepeat, 0, printer.cut(repeats, "repeated control", `--in ${span}`));
   }
   return printed;
@@ -251,14 +252,15 @@ function fitsWhole(lines, printer, budget) {
 
 /** Prints as much of `lines` as `budget` allows.
  * @param {Line[]} lines @param {number} offset where `lines` begin in the reading
- * @param {Printer} printer @param {number} budget @param {boolean} fromTop */
-export function printWithin(lines, offset, printer, budget, fromTop) {
+ * @param {Printer} printer @param {number} budget
+ * @param {Measure | null} distancesOf null to begin at the top, wherever the viewport is */
+export function printWithin(lines, offset, printer, budget, distancesOf) {
   if (!budget || fitsWhole(lines, printer, budget)) {
     const printed = lines.map((line) => printer.print(line, Infinity));
     // Measuring cannot foresee an element that turns out to need a new, longer number.
     if (!budget || sizeOf(printed) <= budget) return { printed, cut: false };
   }
-  const selection = select(lines, offset, printer, budget, fromTop);
+  const selection = select(lines, offset, printer, budget, distancesOf);
   for (;;) {
     for (const line of lines) line.shown = false;
     const printed = printSelection(selection, offset);

@@ -1,6 +1,6 @@
 // What the caller last saw of this document, for `*` and for the changes after an action.
 import { store } from "../dom/store.js";
-import { controlsIn, controlsOf } from "../walk/page.js";
+import { controlsIn, controlsOf } from "../text/parts.js";
 import { pageWasShown } from "./brief_text.js";
 
 /** @typedef {{reading: Reading, version: number, title: string, elements: Set<Element> | null}} Sighting */

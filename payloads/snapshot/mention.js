@@ -7,7 +7,7 @@ import { isField } from "../semantics/kinds.js";
 import { ariaName, textOf } from "../semantics/names.js";
 import { statesOf } from "../semantics/states.js";
 import { head, tidy } from "../text/grammar.js";
-import { controlsIn } from "../walk/page.js";
+import { controlsIn } from "../text/parts.js";
 import { walk } from "../walk/walk.js";
 import { rememberState } from "./last_shown.js";
 import { describe } from "./print.js";

@@ -1,7 +1,7 @@
 // Turns lines into text.
 import { closest, focusedElement, isBlankFrame, matches } from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
-import { numberFor } from "../refs/numbers.js";
+import { numberFor, numberForSpan } from "../refs/numbers.js";
 import { byteLength, count, escapeLead, escapeText, formatElement, head, tidy } from "../text/grammar.js";
 import { mask } from "../text/mask.js";
 
@@ -34,6 +34,9 @@ export class Printer {
     /** How many characters the last line lost. */
     this.dropped = 0;
   }
+
+  numberFor = numberFor;
+  numberForSpan = numberForSpan;
 
   /** @param {string} text @param {number} bytes */
   shorten(text, bytes) {

@@ -1,11 +1,13 @@
 // The views of `session snapshot`.
 import { contains } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
+import { distancesFromView } from "../dom/visibility.js";
 import { lastSeenAs, numberForSpan, resolve } from "../refs/numbers.js";
 import { byteLength, escapeLead, escapeText, head, tidy } from "../text/grammar.js";
 import { mask } from "../text/mask.js";
 import { shownTexts } from "../trace/evidence.js";
-import { controlsOf, readPage } from "../walk/page.js";
+import { controlsOf } from "../text/parts.js";
+import { readPage } from "../walk/page.js";
 import { isHeaderRow } from "../walk/structure.js";
 import { printWithin, sizeOf } from "./budget.js";
 import { digestOf, memory, noveltyTest, remember } from "./last_shown.js";
@@ -145,7 +147,13 @@ export function view(options) {
   const budget = options.budget ? Math.max(1, options.budget - reserved) : 0;
   const { printed, cut } =
     options.find === undefined
-      ? printWithin(whole ? reading.lines : reading.lines.slice(start, end), start, printer, budget, !whole)
+      ? printWithin(
+          whole ? reading.lines : reading.lines.slice(start, end),
+          start,
+          printer,
+          budget,
+          whole ? distancesFromView : null,
+        )
       : printMatches(reading.lines, [start, end], { ...options, budget }, printer);
   if (notice) printed.push({ text: notice, elements: [], frame: 0 });
   if ((whole && options.find === undefined && !options.text) || !memory.last) remember(reading);

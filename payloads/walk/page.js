@@ -71,13 +71,3 @@ export function readPage() {
   const { lines, groups, limit } = modal ? walkFully([modal, ...popupsOver(modal)]) : page;
   return { lines, groups, modal, limit };
 }
-
-/** @param {{parts: Part[]}} line */
-export function controlsOf(line) {
-  return /** @type {Control[]} */ (line.parts.filter((part) => part && typeof part !== "string"));
-}
-
-/** @param {Line[]} lines */
-export function controlsIn(lines) {
-  return lines.flatMap(controlsOf);
-}

@@ -8,7 +8,7 @@ import venv
 import pytest
 
 from support.cli import Cli
-from support.site import ROOT
+from support.installs import copy_checkout
 
 
 @pytest.mark.slow
@@ -17,9 +17,7 @@ def test_the_loop_runs_from_an_install(fresh, tmp_path, site, source):
     def run(*command, cwd=tmp_path):
         subprocess.run(command, cwd=cwd, check=True)
 
-    copy = tmp_path / "copy"
-    ignored = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", *ignored))
+    copy = copy_checkout(tmp_path / "copy")
     if source == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", copy)
         [package] = (tmp_path / "dist").glob("*.whl")

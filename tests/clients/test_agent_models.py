@@ -136,7 +136,7 @@ def test_models_says_which_server_does_not_answer(fresh):
 def test_no_other_command_imports_the_agent(cli):
     variables = {"PYTHONPROFILEIMPORTTIME": "1", "BROWSERD_WARM": "0"}
     imported = cli("doctor", env=variables).err
-    assert "client.commands.agent" in imported
+    assert "client.programs.agent_commands" in imported
     assert not any(name in imported for name in ("client.agent", "openai", "anthropic"))
 
 

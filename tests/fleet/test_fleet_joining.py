@@ -67,7 +67,7 @@ def test_a_lone_broker_has_no_part_in_it(shared):
     assert "needs --listen" in shared.operator.admin("serve", "--etcd", "http://[::1]:1", code=2)
     shared.operator.environment["PYTHONPROFILEIMPORTTIME"] = "1"
     shared.serve().tenant("ada")("start")
-    assert "broker.rpc.gate" in shared.log()
+    assert "broker.rpc.interceptors" in shared.log()
     assert not re.search(r"broker\.fleet|etcd3gw|obstore", shared.log())
     assert "NOT_IN_FLEET" in shared.operator.admin("drain", code=1)
 

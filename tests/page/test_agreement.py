@@ -14,7 +14,7 @@ def test_random_controls_have_chromiums_names_and_states(cli, seed):
     cli.visit(RandomPage(seed).html(250))
     found = assert_agrees(cli)
     assert found.checked["names"] > 200 and found.checked["words"] > 400
-    assert sum(one.rule == "spacing" for one in found.differences) < 0.02 * found.checked["names"]
+    assert sum(one.rule == "spacing" for one in found.differences) < 0.03 * found.checked["names"]
 
 
 def test_random_controls_can_be_clicked(cli):

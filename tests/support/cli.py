@@ -110,7 +110,9 @@ class Cli:
         return self.checked(Reply(process.returncode, out, err), code, process.args[1:])
 
     def checked(self, reply, code, arguments):
-        assert "Traceback" not in reply.err and "INTERNAL" not in reply.err, f"{reply}\n{self.log()}"
+        assert "Traceback" not in reply.err and "INTERNAL" not in reply.err, (
+            f"{reply}\n{self.log()}"
+        )
         assert code is None or reply.code == code, f"{arguments}: {reply}"
         self.commands += 1
         self.bytes_read += len((reply.out + reply.err).encode())

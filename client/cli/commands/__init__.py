@@ -1,1 +1,4 @@
-"""The subcommands of `session`."""
+"""The subcommands of `session`.
+
+It may import the rest of `cli`, and whatever that may.
+"""

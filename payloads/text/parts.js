@@ -1,0 +1,11 @@
+// Picks the controls out of lines.
+
+/** @param {{parts: Part[]}} line */
+export function controlsOf(line) {
+  return /** @type {Control[]} */ (line.parts.filter((part) => part && typeof part !== "string"));
+}
+
+/** @param {Line[]} lines */
+export function controlsIn(lines) {
+  return lines.flatMap(controlsOf);
+}

@@ -1,0 +1,35 @@
+"""Installs other versions of browserd beside the checkout's."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from .site import ROOT
+
+
+def copy_checkout(to):
+    ignored = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    return shutil.copytree(ROOT, to, ignore=shutil.ignore_patterns(".git", *ignored))
+
+
+def copy_release(to):
+    commit = (ROOT / "RELEASED").read_text().strip()
+    archive = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
+    assert not archive.returncode, f"run `git fetch --unshallow`: {archive.stderr.decode()}"
+    to.mkdir()
+    subprocess.run(["tar", "-x", "-C", to], input=archive.stdout, check=True)
+    return to
+
+
+def install(source):
+    """Gives the folder of its programs. It shares this environment's other packages."""
+    venv.create(home := source.with_name("venv"))
+    pip = sys.executable, "-m", "pip", "--python", home / "bin/python"
+    subprocess.run([*pip, "install", "-q", "--no-deps", source], check=True)
+    [packages] = home.glob("lib/*/site-packages")
+    # Python reads no .pth file in a folder that one names, so the checkout stays out of reach.
+    Path(packages, "shared.pth").write_text(sysconfig.get_path("purelib"))
+    return home / "bin"
