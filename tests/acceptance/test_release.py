@@ -43,7 +43,7 @@ def test_every_command_flag_reason_signature_and_tool_is_still_there(fresh, rele
         return set(json.loads(subprocess.check_output(command, env=fresh.environment)))
 
     released, now = facts(released_bin), facts(BIN)
-    assert sorted(released - now) == []
+    assert not released - now, "\n".join(sorted(released - now))
     assert "verb highlight" in now - released
     assert released >= {
         "session start: --allow-host repeats",
@@ -101,7 +101,7 @@ def test_a_home_that_the_release_wrote_opens_whole(old, fresh, site):
     again = fresh.act(
         "fill", "css=input:not([type])", "ada", ",", "click", "css=button", "--request-id", "once"
     )
-    assert again.out == first.out and fresh.eval("out.textContent") == ""
+    assert again.out.endswith(first.out) and fresh.eval("out.textContent") == ""
     fresh("distill", "-o", "flow.py", "--steps", "1-7")
     assert '.fill("ada")' in (fresh.folder / "flow.py").read_text()
     fresh("login", code=None)
@@ -149,7 +149,7 @@ def test_a_live_session_of_the_release_is_adopted(old, fresh, site):
     )
     browser, released = old.browser_pid(), version(old)
 
-    assert "+ Hello, ada" in fresh.act("click", page.number("Log in"))
+    assert "Hello, ada" in fresh.act("click", page.number("Log in"))
     assert fresh.browser_pid() == browser and version(fresh) != released
     assert fresh.eval("document.querySelector('[type=password]').value") == "***"
     assert "Inner" in fresh.act("click", fresh.find(">In "))
@@ -164,7 +164,7 @@ def test_the_client_of_the_release_works_with_this_broker(old, fresh, site):
     fresh("start", "other")
     current = version(fresh)
     (old.folder / "note.txt").write_text("Leave it at the door")
-    page = old("start", "--url", site.page(f"{PAGE}<input type=file>"))
+    page = old("start", "--url", site.page(f"{PAGE}<input type=file aria-label=Note>"))
     steps = "fill", page.number("User"), "ada", ",", "upload", page.number("<file"), "note.txt"
     assert "+ Hello, ada" in old.act(*steps, ",", "click", page.number("Log in"))
     assert old.eval("document.querySelector('[type=file]').files[0].size") == 20

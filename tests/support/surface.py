@@ -67,9 +67,9 @@ def error_facts(client_modules):
             yield f"exit {code.value} is {code.name}"
 
 
-def signature_facts(function, path):
+def signature_facts(function, path, is_method=False):
     yield f"function {path}"
-    for at, one in enumerate(inspect.signature(function).parameters.values()):
+    for at, one in enumerate([*inspect.signature(function).parameters.values()][is_method:]):
         if one.kind is one.VAR_KEYWORD:
             # **options: Unpack[SomeTypedDict]
             [options] = getattr(one.annotation, "__args__", [None])
@@ -97,7 +97,7 @@ def python_facts(package):
         if dataclasses.is_dataclass(kind) and name != "Step":
             yield from signature_facts(kind, path)
         for member, method in inspect.getmembers(kind, inspect.isfunction):
-            yield from [] if member[0] == "_" else signature_facts(method, f"{path}.{member}")
+            yield from [] if member[0] == "_" else signature_facts(method, f"{path}.{member}", True)
 
 
 def schema_facts(schema, path):
