@@ -1,6 +1,7 @@
 // What a person can see.
 import { childrenOf, closest, matches, parentOf, styleOf } from "./flat_tree.js";
 import { WHEEL, store } from "./store.js";
+import { isHitArea } from "./svg_shapes.js";
 
 export const SEEN = { opacityProperty: true, visibilityProperty: true };
 const FAR = 4000;
@@ -82,7 +83,7 @@ export function escapeesOf(holder) {
 
 /** The walk's verdict, for one element on its own. @param {Element} el */
 export function isVisible(el) {
-  if (!Element.prototype.checkVisibility.call(el, SEEN)) return false;
+  if (!Element.prototype.checkVisibility.call(el, SEEN) && !isHitArea(el)) return false;
   /** @type {Element[]} */
   const placed = [];
   return !closest(el, (outer) => {

@@ -4,6 +4,7 @@ import { animations } from "../dom/activity.js";
 import { closest, contains, elementAt, matches, nextFrame, parentOf } from "../dom/flat_tree.js";
 import { pending } from "../dom/main_world_link.js";
 import { PRESS, Refusal, store } from "../dom/store.js";
+import { labelOver } from "../dom/svg_shapes.js";
 import { isVisible } from "../dom/visibility.js";
 import { INTERACTIVE } from "../semantics/kinds.js";
 import { standInsFor } from "../semantics/labels.js";
@@ -105,6 +106,12 @@ function aboutAsLarge(a, b) {
   return inner.width * inner.height >= 0.8 * outer.width * outer.height;
 }
 
+/** Whether `shape` is what the label of a diagram's node is drawn on.
+ * @param {Element} shape @param {Element} node */
+function isBodyOf(shape, node) {
+  return shape.parentElement === node && !!labelOver(shape);
+}
+
 /** Whether `hit` is a placeholder or ornament that is drawn over a field as part of it.
  * @param {Element} hit @param {Element} field */
 function decorates(hit, field) {
@@ -139,7 +146,14 @@ export function reaches(hit, el, anyPart) {
       matches(part, INTERACTIVE) ||
       (store.entryOf.has(part) && (store.listeners.get(part) ?? 0) & PRESS),
   );
-  return anyPart || !inner || inner === surface || inner === el || aboutAsLarge(inner, surface);
+  return (
+    anyPart ||
+    !inner ||
+    inner === surface ||
+    inner === el ||
+    aboutAsLarge(inner, surface) ||
+    isBodyOf(inner, surface)
+  );
 }
 
 /** @param {Element} el @param {Element[]} surfaces @param {boolean} anyPart */

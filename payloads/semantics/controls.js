@@ -4,7 +4,7 @@ import { labelsOf, referenced } from "../dom/flat_tree.js";
 import { isMarked, isStruck, spelled, unmarked } from "../text/formatting.js";
 import { WORDY, tidy } from "../text/grammar.js";
 import { showsPlaceholder } from "./editors.js";
-import { guessName, tooltipOf } from "./guessed_names.js";
+import { guessName, hiddenFieldName, tooltipOf } from "./guessed_names.js";
 import { OPAQUE, TOGGLES } from "./kinds.js";
 import { accessibleName, ariaName, textOf } from "./names.js";
 import { statesOf } from "./states.js";
@@ -82,6 +82,7 @@ export function contentControl(el, kind, flags, declared, { text: marked, whole,
     name = accessibleName(el, true);
     if (!name) guessed = !!(name = text || (whole ? textOf(el) : ""));
   }
+  if (!name && kind === "clickable") guessed = !!(name = hiddenFieldName(el));
   if (!name && (whole || declared) && kind !== "item") guessed = !!(name = guessName(el, whole));
   if (kind === "clickable" && whole && !text && !(flags & ARIA && ariaName(el))) kind = "icon";
   const states = statesOf(el, kind, name, false, flags);

@@ -1,7 +1,10 @@
 // A name for a control that has no accessible one, from the best clue on it or inside it.
+import { labelOver } from "../dom/svg_shapes.js";
+import { isVisible } from "../dom/visibility.js";
 import { tidy } from "../text/grammar.js";
 import { classWords, fileWords, isStyledByUtilities, words } from "./identifier_words.js";
 
+const WAY = /(?<![a-z])(?:up|down|prev|next)(?![a-z])/;
 const TOOLTIPS = [
   "data-tooltip",
   "data-original-title",
@@ -29,6 +32,7 @@ export function tooltipOf(el) {
 const CLUES = [
   tooltipOf,
   (part) => tidy(part.getAttribute("aria-label") ?? part.getAttribute("alt")),
+  (part) => tidy(labelOver(part)),
   (part) => words(part.getAttribute("data-icon")?.split(":").pop()),
   (part) =>
     part.localName === "use" ? fileWords(part.getAttribute("href") ?? part.getAttribute("xlink:href")) : "",
@@ -41,13 +45,34 @@ const CLUES = [
   (part) => (/^(?:radix|react-aria|headlessui|mui|rc[-_])|[:«]/.test(part.id) ? "" : words(part.id)),
   (part) => fileWords(drawnImage(part) ?? part.getAttribute("href")),
   (part) => classWords(part.classList),
+  // An icon's own name may be a word that says nothing elsewhere, such as `link`.
+  (part) =>
+    /(?:^| )(?:fa|bi|mdi|lucide)-(link|image|text|pointer)(?: |$)/.exec(
+      part.getAttribute("class") ?? "",
+    )?.[1],
 ];
+
+/** A terminal passes its keys to a field that nobody sees, and only that has a name.
+ * @param {Element} el */
+export function hiddenFieldName(el) {
+  const field = el.querySelector("textarea[aria-label]");
+  return field?.checkVisibility() && !isVisible(field) ? tidy(field.ariaLabel) : "";
+}
+
+/** The parts of a diagram's node often differ only in this. @param {Element} shape */
+function shapesPurpose(shape) {
+  const group = shape.parentElement?.childElementCount === 1 ? shape.parentElement : shape;
+  const classes = `${shape.getAttribute("class")} ${group.getAttribute("class")}`;
+  return (WAY.exec(classes) ?? /(?<![a-z])(?:button|input|output|link)(?![a-z])/.exec(classes))?.[0];
+}
 
 /** @param {Element} el @param {boolean} inside false if what is inside is other controls */
 export function guessName(el, inside = true) {
   const parts = inside ? [el, ...[...el.querySelectorAll("*")].slice(0, 8)] : [el];
   // Arrows often share an icon, and differ only in a class.
-  const way = /(?<![a-z])(?:up|down|prev|next)(?![a-z])/.exec(el.getAttribute("class") ?? "")?.[0] ?? "";
+  const way =
+    (el instanceof SVGGeometryElement ? shapesPurpose(el) : WAY.exec(el.getAttribute("class") ?? "")?.[0]) ??
+    "";
   for (const clue of CLUES) {
     for (const part of parts) {
       const name = clue(part);

@@ -3,7 +3,7 @@
 const FILLER = new Set(
   `icon icons ico btn button fa fas far fab fal solid regular bi glyphicon material symbols outlined
   mdi svg img image ui mod jp lm mui root js css sc link wrapper container inner item small medium
-  large sm md lg xl xs fw primary secondary default active disabled selected hover focus pull float
+  large sm md lg xl xs fw primary secondary default active disabled selected hover hovered focus focused pull float
   flex inline block center text clickable pointer cursor rounded px py mx my mt mb ml mr png gif
   jpg jpeg webp html php lucide feather octicon corner all only absolute relative widget state
   base size color outline ghost light dark variant ant anticon module private input ag react aria`.split(
@@ -27,6 +27,8 @@ const UTILITY_PREFIXES = new Set(
 );
 const UTILITY_SHAPE =
   /[:[/!]|^-|^(?:min|max)-[wh]-|^(?:top|bottom|left|right|start|end)-(?:\d|auto|full|px)|^select-(?:none|text|all|auto)$|^[a-z]{1,3}\d+$/;
+// The name of the library or the app, as in `red-ui-palette`.
+const VENDOR = /\b[a-z]+-ui-/g;
 // The hash that CSS-in-JS and CSS modules put in a class.
 const HASHED = /^(?:css|sc|jsx|svelte|emotion|astro)-|^_?(?=[a-z]*[A-Z][a-z]{0,2}[A-Z])[A-Za-z]{5,7}$/;
 
@@ -41,6 +43,7 @@ function isUtility(name) {
 /** The meaningful words of a class, id or file name. @param {string | null | undefined} identifier */
 export function words(identifier) {
   const all = (identifier ?? "")
+    .replace(VENDOR, "")
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .toLowerCase()
     .split(/[^a-z\d]+/);

@@ -31,6 +31,7 @@ import {
   mayHave,
   readSheets,
 } from "../dom/stylesheets.js";
+import { isHitArea } from "../dom/svg_shapes.js";
 import { SEEN, escapeesOf, isTuckedAway } from "../dom/visibility.js";
 import { turnsSemanticsOn } from "../semantics/assistive_only.js";
 import { distinctChildOf } from "../semantics/distinct.js";
@@ -174,7 +175,7 @@ class Walk {
       seen =
         display !== NONE && (!(styled & FADES) || (style.visibility === "visible" && style.opacity !== "0"));
     else {
-      seen = el.checkVisibility(SEEN);
+      seen = el.checkVisibility(SEEN) || isHitArea(el);
       outer.draws = seen && !outer.hidden && el instanceof HTMLElement;
     }
     // A cell that is not seen keeps its place in its row all the same.
