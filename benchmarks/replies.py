@@ -52,12 +52,13 @@ def main() -> None:
             walker, told = Walker(run, tab, chance, walked), 0
             while walked.tally["steps"] < options.steps:
                 if chance.random() < _SHARE_OF_APPS:
-                    walker.walk(chance.choice(apps), _STEPS_IN_AN_APP)
+                    walker.walk(where := chance.choice(apps), _STEPS_IN_AN_APP)
                 else:
                     surroundings = chance.choice([(), (), *variants.SURROUNDINGS])
-                    walker.walk(site.among(chance.choice(paths), surroundings), _STEPS_ON_A_PAGE)
+                    where = f"{(path := chance.choice(paths))} {surroundings}"
+                    walker.walk(site.among(path, surroundings), _STEPS_ON_A_PAGE)
                 for problem in walked.untrue[told:]:
-                    print(f"step {walked.tally['steps']}: {problem}\n", flush=True)
+                    print(f"step {walked.tally['steps']}, {where}: {problem}\n", flush=True)
                 told = len(walked.untrue)
     print(*(f"{name}: {count}" for name, count in walked.tally.items()), sep="\n")
     print(f"untrue replies: {len(walked.untrue)}")

@@ -1,7 +1,7 @@
 // What an action changed in the picture without changing any text: a class that draws a tick, an
 // icon, a canvas, a scroll. What the pointer and the focus draw is not counted.
 import { activity, onChange, trees } from "../dom/activity.js";
-import { closest, matches, parentOf } from "../dom/flat_tree.js";
+import { closest, focusedElement, matches, parentOf } from "../dom/flat_tree.js";
 import { onDrawing } from "../dom/main_world_link.js";
 import { lifetime } from "../dom/store.js";
 import { isVisible } from "../dom/visibility.js";
@@ -21,6 +21,14 @@ let others = new Map();
 /** When each was last scrolled or animated with no action under way. @type {WeakMap<object, number>} */
 const restless = new WeakMap();
 let armedAt = 0;
+/** @type {Element | null} */
+let pickerBefore = null;
+
+/** The field whose list or picker the browser itself is showing. */
+function openPicker() {
+  const el = focusedElement();
+  return el && matches(el, ":is(select, input):is(:open)") ? el : null;
+}
 
 /** @param {Element} el @param {Element | null} formerParent */
 function noteOther(el, formerParent = null) {
@@ -71,7 +79,7 @@ function scrolledByUs(el) {
 
 /** For when an action begins. @param {Element | null} target what has been scrolled into view */
 export function watchLooks(target) {
-  if (!activity.armed) [attributes, others] = [new Map(), new Map()];
+  if (!activity.armed) [attributes, others, pickerBefore] = [new Map(), new Map(), openPicker()];
   armedAt = performance.now();
   positions = new WeakMap();
   for (let el = target; el; el = parentOf(el)) positions.set(el, positionOf(el));
@@ -134,6 +142,8 @@ const isPassing = (el) => !!closest(el, (outer) => matches(outer, "[class*=rippl
 
 /** An element whose look the action has changed, if there is one. */
 export function redrawnElement() {
+  const picker = openPicker();
+  if (picker !== pickerBefore) return picker ?? pickerBefore;
   /** @type {string | null | undefined} */
   let selectors;
   /** @param {string} piece */

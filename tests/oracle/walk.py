@@ -10,6 +10,7 @@ import base64
 import contextlib
 import io
 import re
+import tempfile
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -20,18 +21,24 @@ from .devtools import DevToolsError
 
 _WORLD = "oracle"
 _RECORD = """globalThis.heard ??= (() => {
-  for (const type of ["pointerdown", "keydown", "beforeinput", "input"]) {
-    document.addEventListener(type, (event) => event.isTrusted && heard.push({type, path: event.composedPath(), x: event.x, y: event.y}), true);
-  }
-  new MutationObserver((records) => {
-    if (records.some(({target}) => !/^Ticker/.test(target.textContent))) globalThis.changedAt = Date.now();
-  }).observe(document, {subtree: true, childList: true, attributes: true, characterData: true});
+  globalThis.roots = new Set();
+  globalThis.watch = (root) => {
+    if (roots.has(root)) return;
+    roots.add(root);
+    for (const type of ["pointerdown", "keydown", "beforeinput", "input"]) {
+      root.addEventListener(type, (event) => event.isTrusted && heard.push({type, path: event.composedPath(), x: event.x, y: event.y}), true);
+    }
+    new MutationObserver((records) => {
+      if (records.some(({target}) => !/^Ticker/.test(target.textContent))) globalThis.changedAt = Date.now();
+    }).observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
+  };
+  watch(document);
   return [];
 })(); heard.length = 0"""
 # The boxes of the ticker, and of what has the focus or is under the pointer, short of a whole panel.
 _STATE = """(() => {
   const deep = (root, selector) => [...root.querySelectorAll(selector)].flatMap((el) => [el, ...el.shadowRoot ? deep(el.shadowRoot, selector) : []]);
-  const lit = deep(document, ":hover, :focus-within, html > footer").flatMap((el) => [el, ...el.labels ?? []]);
+  const lit = [...globalThis.roots ?? [document]].flatMap((root) => deep(root, ":hover, :focus-within, html > footer")).flatMap((el) => [el, ...el.labels ?? []]);
   const boxes = lit.map((el) => [el, el.getBoundingClientRect()]).filter(([el, box]) => box.height < 130 || el.matches(":focus, footer"));
   return {boxes: boxes.map(([, box]) => [box.left, box.top, box.right, box.bottom]), scroll: [scrollX, scrollY],
     heard: globalThis.heard?.map(({type}) => type) ?? null, changedAt: globalThis.changedAt ?? 0,
@@ -49,6 +56,9 @@ _TICKED = {"checkbox", "radio", "switch"}
 _HOLDERS = {"table", "nav", "form", "region", "dialog", "pane", "listbox", "iframe", "file"}
 _KEYS = ("Enter", "Escape", "Tab", "ArrowDown", "ArrowRight", "Space", "x")
 _PADDING = 24
+_HEADER = re.compile(r"<(?:listbox|dialog|region|form|nav|pane)\b[^>]*>[^<]* />")
+# A page that changes by itself this soon before or after a step is taken to be a ticker.
+_TICKER_MS = 400
 
 
 @dataclass
@@ -86,7 +96,8 @@ def _unreported(known, before, after, reply, acted_on_a_field):
     is_cut = any(kind.endswith("CUT") for kind, _ in changes)
     modal = "- dialog" in said or any("<dialog" in line for line in shown)
     came = Counter(after) - Counter(before) - Counter(shown)
-    went = Counter(before) - Counter(after)
+    # The line that only heads a container goes without saying, along with what it held.
+    went = Counter(line for line in before if not _HEADER.fullmatch(line)) - Counter(after)
     for line in came:
         # A field's new state is in the outcome.
         restated = acted_on_a_field and _stateless(line) in map(_stateless, before)
@@ -102,6 +113,7 @@ class Walker:
 
     def __init__(self, run, devtools, chance, walked):
         self._run, self._tab, self._chance, self._walked = run, devtools, chance, walked
+        self._replied_at = 0
 
     def _picture(self):
         shot = self._tab("Page.captureScreenshot", optimizeForSpeed=True)["data"]
@@ -113,9 +125,31 @@ class Walker:
             self._tab.evaluate(one, _WORLD, _STATE, returnByValue=True)["value"] for one in frames
         ]
 
+    def _watch_shadow_roots(self):
+        """Those that a variant has put the page in. From outside, a closed one tells nothing."""
+        top = self._tab("DOM.getDocument", depth=4, pierce=True)["root"]
+        context = self._tab(
+            "Page.createIsolatedWorld", frameId=self._tab.frames()[0], worldName=_WORLD
+        )
+        nodes = [top]
+        for node in nodes:
+            nodes += node.get("children", [])
+            for root in node.get("shadowRoots", []):
+                if root["shadowRootType"] != "user-agent":
+                    found = self._tab(
+                        "DOM.resolveNode", backendNodeId=root["backendNodeId"], **context
+                    )
+                    call = {
+                        "objectId": found["object"]["objectId"],
+                        "functionDeclaration": "function () { watch(this) }",
+                    }
+                    self._tab("Runtime.callFunctionOn", **call)
+        self._tab("DOM.disable")
+
     def _find(self, number):
         for frame in self._tab.frames():
             self._tab.evaluate(frame, _WORLD, _RECORD)
+        self._watch_shadow_roots()
         nodes = (
             (frame, self._tab.numbered_nodes(frame).get(number)) for frame in self._tab.frames()
         )
@@ -153,11 +187,15 @@ class Walker:
         return one, [chance.choice(["click"] * 6 + ["hover"]), number]
 
     def _changed_pixels(self, picture, before, after):
-        changed = ImageChops.difference(picture, self._picture()).convert("L")
+        changed = ImageChops.difference(picture, later := self._picture()).convert("L")
         for left, top, right, bottom in (box for one in before + after for box in one["boxes"]):
             area = left - _PADDING, top - _PADDING, right + _PADDING, bottom + _PADDING
             ImageDraw.Draw(changed).rectangle(area, fill=0)
-        return changed.point(lambda level: 255 * (level > 16)).getbbox()
+        if not (area := changed.point(lambda level: 255 * (level > 16)).getbbox()):
+            return ""
+        with tempfile.NamedTemporaryFile(suffix=".png", delete=False) as film:
+            picture.save(film, save_all=True, append_images=[later])
+        return f"{area}, as the two frames of {film.name} show"
 
     def _step(self, page, known):
         """Gives the fresh snapshot, or None if the page has been left."""
@@ -169,8 +207,10 @@ class Walker:
                 page = self._run("snapshot", "--all")
         before = self._states()
         picture = self._picture() if words[0] in ("click", "press", "hover") else None
+        began_at = time.time() * 1000
         reply = self._run("act", *words)
-        replied_at = time.time() * 1000
+        previous_reply, replied_at = self._replied_at, time.time() * 1000
+        self._replied_at = replied_at
         tally, said = self._walked.tally, reply.get("text", "")
         tally["steps"] += 1
         kinds = {event["kind"].removeprefix("EVENT_KIND_") for event in reply.get("events", [])}
@@ -209,8 +249,12 @@ class Walker:
             and "<iframe" not in page["text"][90:]
         ):
             area = self._changed_pixels(picture, before, after)
+            time.sleep(_TICKER_MS / 1000 * bool(area))
             late = any(one["changedAt"] > replied_at for one in self._states())
-            check("pictures", area and not late and f"the pixels changed in {area}")
+            early = any(
+                one["changedAt"] > max(previous_reply, began_at - _TICKER_MS) for one in before
+            )
+            check("pictures", area and not (late or early) and f"the pixels changed in {area}")
         fresh = self._run("snapshot", "--all")
         old, new = _lines(page["text"]), _lines(fresh["text"])
         known.update(old)

@@ -334,3 +334,9 @@ def test_a_request_id_tells_texts_apart_after_a_restart_and_stores_no_secret(fre
     assert "answered before" in fresh.act(*name, "Ann", "--request-id", "a")
     [stored] = fresh.home.rglob("requests.json")
     assert json.loads(stored.read_text())["entries"]["b"]["texts"] == [None]
+
+
+@pytest.mark.parametrize("field", ["<input type=color>", "<select><option>S<option>L</select>"])
+def test_a_picker_of_the_browsers_own_is_a_change_of_the_picture(each_browser, field):
+    each_browser.visit(f"<label>Choice {field}</label>")
+    assert "the picture changed at []<" in each_browser.act("click", "css=input, select")
