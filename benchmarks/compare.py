@@ -24,9 +24,10 @@ from browserd.broker.chromium.locate import locate
 # Saved pages still name outside images and frames.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:"
 _SPEEDS = (
-    ("`snapshot`, against the peer's", "snapshot", "peer snapshot", "3×"),
-    ("`snapshot --all`, against the same", "--all", "peer snapshot", "2.5×"),
-    ("`act click`, against its `click` and `snapshot`", "step", "peer step", "2×"),
+    ("`act goto`, against the peer's `open` and `snapshot`", "goto", "peer goto", "1.6×"),
+    ("`snapshot` after a small change, against the peer's", "snapshot", "peer snapshot", "5×"),
+    ("`snapshot --all`, against the same", "--all", "peer snapshot", "4×"),
+    ("`act click`, against its `click` and `snapshot`", "step", "peer step", "3.5×"),
 )
 
 
@@ -40,7 +41,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def page_row(result: pages.PageResult) -> list[object]:
     times = [
         f"{result.seconds[name] * 1000:.0f}"
-        for name in ("snapshot", "--all", "peer snapshot", "step", "peer step")
+        for name in ("goto", "peer goto", "snapshot", "--all", "peer snapshot", "step", "peer step")
     ]
     sizes = [f"{result.sizes[name] / 1000:.1f}" for name in ("snapshot", "--all", "peer snapshot")]
     return [result.name, *times, *sizes]
@@ -67,8 +68,9 @@ def summary(results: list[pages.PageResult]) -> Iterable[scale.Row]:
 
 
 def draw(results: list[pages.PageResult], path: Path) -> None:
-    figure = Figure(figsize=(10, 1.5 + 0.4 * len(results)), layout="constrained")
+    figure = Figure(figsize=(13, 1.5 + 0.4 * len(results)), layout="constrained")
     panels = {
+        "Open, and see the page": {"goto": "browserd", "peer goto": "agent-browser"},
         "Snapshot": {
             "snapshot": "browserd",
             "--all": "browserd --all",
@@ -78,7 +80,7 @@ def draw(results: list[pages.PageResult], path: Path) -> None:
     }
     colours = {"browserd": "#1f5fa8", "browserd --all": "#8ab6e6", "agent-browser": "#d9822b"}
     for axes, (title, measures) in zip(
-        figure.subplots(1, 2, sharey=True), panels.items(), strict=True
+        figure.subplots(1, 3, sharey=True), panels.items(), strict=True
     ):
         for name, label in measures.items():
             ms = [one.seconds[name] * 1000 for one in results]
@@ -114,15 +116,18 @@ def main() -> None:
         results = [
             pages.measure(ours, peer, f"{saved}/{quote(file.name)}", rounds) for file in files
         ]
-        times = ["snapshot ms", "--all ms", "peer ms", "step ms", "peer step ms"]
+        times = ["goto ms", "peer goto ms", "snapshot ms", "--all ms", "peer ms"]
+        times += ["step ms", "peer step ms"]
         table(["Page", *times, "snapshot KB", "--all KB", "peer KB"], map(page_row, results))
         draw(results, options.chart)
         rows = list(summary(results))
         if not options.pages_only:
             scale.write_pages(Path(made))
             rows += scale.starts(ours, peer, own, rounds)
+            for measure in (scale.huge, scale.frames, scale.fills):
+                rows += measure(ours, peer, own, rounds)
             peer("close")
-            rows += [*scale.tiny(ours, own, rounds), *scale.huge(ours, own, rounds)]
+            rows += scale.tiny(ours, own, rounds)
             rows += [*scale.memory(ours, own, options.commands), *scale.crowd(ours, own)]
         table(["Measure", "Result", "Aim"], rows)
     for result in results:

@@ -12,6 +12,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
+
 OFFLINE = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
@@ -41,6 +43,13 @@ def serving(folder: Path, policy: str = "") -> Iterator[str]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_address[1]}"
         server.shutdown()
+
+
+def quiet_moment() -> None:
+    """Lets whatever the last command left running finish, so that neither tool pays for it."""
+    deadline = time.monotonic() + 5
+    while psutil.cpu_percent(0.1) > 15 and time.monotonic() < deadline:
+        pass
 
 
 class Failed(Exception):

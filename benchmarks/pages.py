@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urljoin
 
-from harness import Browserd, Failed, Tool
+from harness import Browserd, Failed, Tool, quiet_moment
 
 _VISIBLE = Path(__file__).with_name("visible.js").read_text()
 # Puts a fresh word at the top of the page, and a button that puts another there.
@@ -46,10 +46,15 @@ def _fresh(tool: Tool, word: str, *command: object) -> tuple[float, str]:
 
 
 def measure(ours: Browserd, peer: Tool, url: str, rounds: int) -> PageResult:
-    ours("act", "goto", url, "--quiet")
-    peer("open", url)
     times: dict[str, list[float]] = defaultdict(list)
     sizes = {}
+    for _ in range(rounds):
+        ours("act", "goto", "about:blank", "--quiet")
+        peer("open", "about:blank")
+        quiet_moment()
+        times["peer goto"].append(peer.timed("open", url)[0] + peer.timed("snapshot")[0])
+        quiet_moment()
+        times["goto"].append(_fresh(ours, "[End of page]", "act", "goto", url)[0])
     for _ in range(rounds):
         texts = {}
         for name, tool, *command in (

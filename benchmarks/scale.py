@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
-from harness import Browserd, Failed, Tool
+from harness import Browserd, Failed, Tool, quiet_moment
 
 TINY = (
     "<!doctype html><title>Tiny</title><button onclick='p.textContent++'>Add</button><p id=p>0</p>"
 )
+_FRAMES = 200
 _SESSIONS = 20
 _STEPS_EACH = 25
 _MEGABYTE = 1e6
@@ -24,6 +25,9 @@ Row = tuple[str, str, str]
 
 def write_pages(folder: Path) -> None:
     (folder / "tiny.html").write_text(TINY)
+    (folder / "field.html").write_text("<!doctype html><textarea rows=20 cols=80></textarea>")
+    frames = (f"<iframe srcdoc='<button>Part {n}</button>'></iframe>" for n in range(_FRAMES))
+    (folder / "frames.html").write_text(f"<!doctype html>{''.join(frames)}")
     for elements in (5_000, 50_000):
         cells = "<tr><td><a href=/{0}>Item {0}</a><td><button>Edit</button>"
         rows = "".join(cells.format(n) for n in range(elements // 5))
@@ -60,22 +64,52 @@ def tiny(ours: Browserd, url: str, rounds: int) -> Iterator[Row]:
     )
 
 
-def huge(ours: Browserd, url: str, rounds: int) -> Iterator[Row]:
+def huge(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
     ms = {}
     for elements in (5_000, 50_000):
         ours("act", "goto", f"{url}/{elements}.html", "--quiet")
         # The first is the slowest, since it numbers every element.
         ms[elements] = 1000 * max(_changed_snapshot(ours, "--all") for _ in range(rounds))
     ours("act", "goto", "about:blank")
-    yield "`--all` on 50,000 elements, the slowest run", f"{ms[50_000]:.0f} ms", "under 3 s"
+    peer("open", f"{url}/50000.html")
+    theirs = 1000 * peer.timed("snapshot")[0]
+    peer("open", "about:blank")
+    result = f"{ms[50_000]:.0f} ms (the peer, {theirs:.0f} ms)"
+    yield "`--all` on 50,000 elements, the slowest run", result, "under 1 s"
     yield "The same, against 5,000", f"{ms[50_000] / ms[5_000]:.1f}× the time", "linear: 10×"
 
 
-def _quiet_moment() -> None:
-    """Lets whatever the last command left running finish, so that neither tool pays for it."""
-    deadline = time.monotonic() + 5
-    while psutil.cpu_percent(0.2) > 15 and time.monotonic() < deadline:
-        pass
+def frames(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
+    mine, theirs = [], []
+    for _ in range(min(rounds, 3)):
+        for tool, times, opening, flags in (
+            (ours, mine, ("act", "--quiet", "goto"), ("--all",)),
+            (peer, theirs, ("open",), ()),
+        ):
+            tool(*opening, f"{url}/frames.html")
+            quiet_moment()
+            seconds, text = tool.timed("snapshot", *flags)
+            if tool is ours and text.count("Part ") != _FRAMES:
+                raise Failed(f"some frames were not read:\n{text[:300]}")
+            times.append(seconds)
+            tool(*opening, "about:blank")
+    result = f"{_ms(mine):.0f} ms (the peer, {_ms(theirs):.0f} ms)"
+    yield f"The first `--all` of {_FRAMES} small frames", result, "under 2 s"
+
+
+def fills(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
+    ms = {}
+    for lines in (200, 2_000):
+        text = "\n".join(f"Line {n} of a long text" for n in range(lines))
+        mine = []
+        for _ in range(min(rounds, 3)):
+            ours("act", "goto", f"{url}/field.html")
+            mine.append(ours.timed("act", "fill", "css=textarea", text)[0])
+        peer("open", f"{url}/field.html")
+        ms[lines], theirs = _ms(mine), 1000 * peer.timed("fill", "textarea", text)[0]
+        result = f"{ms[lines]:.0f} ms (the peer, {theirs:.0f} ms)"
+        yield f"`fill` of a textarea with {lines:,} lines", result, ""
+    yield "The second, against the first", f"{ms[2_000] / ms[200]:.1f}× the time", "at most 10×"
 
 
 def starts(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
@@ -84,18 +118,17 @@ def starts(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
     for _ in range(rounds):
         peer("close")
         ours.admin("stop", "--end-sessions")
-        _quiet_moment()
+        quiet_moment()
         theirs.append(peer.timed("open", page)[0])
-        _quiet_moment()
+        quiet_moment()
         cold.append(ours.timed("start", "--url", page)[0])
         ours("end")
-        _quiet_moment()
+        quiet_moment()
         warm.append(ours.timed("start", "--url", page)[0])
-    for name, times, aim in (
-        ("with the broker running", warm, "at most 1.25×"),
-        ("with no broker", cold, ""),
-    ):
-        yield f"`start` {name}, against the peer's cold start", _against(times, theirs), aim
+    name = "`start --url` with {}, against the peer's `open` with nothing running"
+    faster = f"{_ms(theirs) / _ms(warm):.1f}× faster ({_ms(warm):.0f} ms, {_ms(theirs):.0f} ms)"
+    yield name.format("a broker running"), faster, "3×"
+    yield name.format("nothing running"), _against(cold, theirs), "at most 1.4×"
 
 
 def _pss(processes: list[psutil.Process]) -> float:
@@ -142,7 +175,7 @@ def crowd(ours: Browserd, url: str) -> Iterator[Row]:
     lone = steps("default") + steps("default")
     for name in names[1:]:
         ours("start", name, "--url", f"{url}/tiny.html")
-    _quiet_moment()
+    quiet_moment()
     among_idle = steps("default") + steps("default")
     began = time.perf_counter()
     with ThreadPoolExecutor(_SESSIONS) as pool:
