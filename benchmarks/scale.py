@@ -15,6 +15,7 @@ TINY = (
     "<!doctype html><title>Tiny</title><button onclick='p.textContent++'>Add</button><p id=p>0</p>"
 )
 _FRAMES = 200
+_THINKING_SECONDS = 1
 _SESSIONS = 20
 _STEPS_EACH = 25
 _MEGABYTE = 1e6
@@ -123,6 +124,8 @@ def starts(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
         quiet_moment()
         cold.append(ours.timed("start", "--url", page)[0])
         ours("end")
+        # As an agent would pause to think. The broker launches its spare browser meanwhile.
+        time.sleep(_THINKING_SECONDS)
         quiet_moment()
         warm.append(ours.timed("start", "--url", page)[0])
     name = "`start --url` with {}, against the peer's `open` with nothing running"

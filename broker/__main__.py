@@ -2,7 +2,10 @@
 
 import argparse
 import asyncio
+import contextlib
 import fcntl
+import gc
+import marshal
 import os
 import socket
 import sys
@@ -10,6 +13,10 @@ import time
 from pathlib import Path
 
 from . import config, logs
+from .chromium import command
+from .chromium.spare import Options, Spare
+from .errors import BrokerError
+from .policy import NetworkRules
 
 # A broker that is on its way out still holds the lock for a moment.
 _LOCK_SECONDS = 5
@@ -63,6 +70,15 @@ def main() -> None:
         sys.exit(_BAD_CONFIG)
 
 
+def _launch_first_browser(spare: Spare) -> None:
+    """The client that starts a broker for a new session sends that browser's variables."""
+    with contextlib.suppress(EOFError, BrokerError):
+        if (variables := marshal.load(sys.stdin.buffer)) is not None:
+            program = command.build(variables, False, command.DEFAULT_VIEWPORT)
+            if (options := Options(program, NetworkRules())).allow_a_spare:
+                spare.launch(options)
+
+
 def _serve(options: argparse.Namespace, settings: config.Config) -> None:
     _take_lock(options.home, options.socket)
     os.umask(0o077)
@@ -71,10 +87,17 @@ def _serve(options: argparse.Namespace, settings: config.Config) -> None:
     # With it on, gRPC's fork handlers can kill a child before it has run anything.
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    spare = Spare(options.home)
+    if on_demand:
+        _launch_first_browser(spare)
+    # Imports make many objects and no garbage.
+    gc.disable()
     from .rpc.server import serve
 
+    gc.freeze()
+    gc.enable()
     ready = (lambda: os.close(options.on_demand)) if on_demand else _tell_systemd
-    asyncio.run(serve(options.home, options.socket, settings, on_demand, ready))
+    asyncio.run(serve(options.home, options.socket, settings, spare, on_demand, ready))
 
 
 main()

@@ -10,7 +10,7 @@ import { foreignSheets, noteForeignSheet } from "./dom/stylesheets.js";
 import { aim, aimThrough, dropPoint } from "./input/aim.js";
 import { approach, choose, confirmValue, holdSlider, pick } from "./input/choices.js";
 import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./input/details.js";
-import { beginEntry, endEntry, fieldFacts, paste, readBack, selectEntered } from "./input/fields.js";
+import { beginEntry, endEntry, fieldFacts, paste, prefill, readBack, selectEntered } from "./input/fields.js";
 import { guard, liftGuard, sawDrop, slippedFrom, twinUnderThePointer, watchDrop } from "./input/hit_guard.js";
 import { admit, findLogin } from "./input/login.js";
 import { aimAt, beginAction, prepare } from "./input/prepare.js";
@@ -129,6 +129,7 @@ const calls = {
   beginEntry: (number, ...how) => beginEntry(resolve({ number }, false).el, ...how),
   endEntry,
   paste,
+  prefill,
   selectEntered,
   readBack,
   pick: (number, text) => pick(/** @type {HTMLInputElement} */ (current(number)), text),

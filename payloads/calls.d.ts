@@ -249,6 +249,7 @@ declare namespace Api {
     planHighlight: (number: number, text: string) => Answer<HighlightPlan>;
     activate: (number: number) => Answer<string>;
     paste: (text: string) => unknown;
+    prefill: (text: string) => Answer<boolean>;
     pick: (number: number, text: string) => Answer<string>;
     approach: (number: number, text: string) => Answer<SliderMove>;
     holdSlider: (number: number, value: string) => Answer<Point | null>;

@@ -41,6 +41,9 @@ for (const [name, [module, exported]] of Object.entries(BUNDLES)) {
     bundle: true,
     format: "esm",
     minifyWhitespace: true,
+    // It is sent to each frame that is read, at a cost for every byte.
+    minifyIdentifiers: name === "api",
+    minifySyntax: name === "api",
     lineLimit: 400,
     metafile: true,
     write: false,

@@ -10,11 +10,12 @@ from pathlib import Path
 from ..errors import BadRequest, NoBrowser
 from .locate import is_shell, locate
 
+DEFAULT_VIEWPORT = (1280, 720)
 # What a caller's environment may decide. The client sends these, where they are set.
 CALLER_VARIABLES = frozenset(
-    """BROWSERD_CHROMIUM BROWSERD_CHROMIUM_ARGS PATH PLAYWRIGHT_BROWSERS_PATH DISPLAY
-    WAYLAND_DISPLAY XAUTHORITY http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY
-    ALL_PROXY NO_PROXY""".split()  # noqa: SIM905
+    """BROWSERD_CHROMIUM BROWSERD_CHROMIUM_ARGS BROWSERD_SPARE PATH PLAYWRIGHT_BROWSERS_PATH
+    DISPLAY WAYLAND_DISPLAY XAUTHORITY http_proxy https_proxy all_proxy no_proxy HTTP_PROXY
+    HTTPS_PROXY ALL_PROXY NO_PROXY""".split()  # noqa: SIM905
 )
 
 _FLAGS = (

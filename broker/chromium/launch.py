@@ -20,7 +20,9 @@ from ..policy import NetworkRules
 from .command import Command
 
 _KEEPER = "browserd.broker.chromium.keeper"
-_LOG = "browser.log"
+LOG = "browser.log"
+# The browser's own folder, within that of a session or a profile.
+DATA = "chromium"
 _MOST_LOG_BYTES = 1 << 20
 _EXIT_SECONDS = 5
 _SANDBOX_FIX = (
@@ -99,7 +101,7 @@ def launch(command: Command, folder: Path, data: Path, rules: NetworkRules) -> K
     tokens = secrets.token_hex(16), secrets.token_hex(16)
     with contextlib.ExitStack() as opened:
         listener = opened.enter_context(socket.create_server(("127.0.0.1", 0)))
-        log = opened.enter_context((folder / _LOG).open("ab"))
+        log = opened.enter_context((folder / LOG).open("ab"))
         log.truncate(0)
         told, passed, proxy_port = [*tokens], [listener.fileno()], 0
         if encoded := rules.encode():
@@ -128,7 +130,7 @@ def launch(command: Command, folder: Path, data: Path, rules: NetworkRules) -> K
 
 def failure(command: Command, folder: Path, fallback: str) -> LaunchFailed:
     """Why the browser did not come up, by what it printed."""
-    lines = (folder / _LOG).read_text(errors="replace").splitlines()
+    lines = (folder / LOG).read_text(errors="replace").splitlines()
     said = [re.sub(r"^\[[^]]*\] ?", "", line).strip() for line in lines if "dbus" not in line]
     telling = [line for line in said if re.search(r"sandbox|error while|Missing X", line, re.I)]
     cause = (telling or [line for line in said if line][-1:] or [fallback])[0][:160].rstrip(".")
@@ -178,5 +180,5 @@ def unlock(data: Path) -> None:
 
 def trim_log(folder: Path) -> None:
     with contextlib.suppress(OSError):
-        if (folder / _LOG).stat().st_size > _MOST_LOG_BYTES:
-            os.truncate(folder / _LOG, 0)
+        if (folder / LOG).stat().st_size > _MOST_LOG_BYTES:
+            os.truncate(folder / LOG, 0)

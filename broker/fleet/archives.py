@@ -17,10 +17,10 @@ from typing import TypeVar
 
 import msgspec
 
+from ..chromium.launch import DATA
 from ..errors import StorageFailed
 from ..errors.fleet import StoreUnavailable
 from ..sessions import checkpoints, files, profiles, records, request_ids
-from ..sessions.browser_process import BROWSER_DATA
 from ..sessions.ownership_hooks import Places
 from ..sessions.tracing import START_STATE
 from .store import Store
@@ -75,7 +75,7 @@ def _state_of(places: Places, data: str, closed: bool, whole: bool) -> State:
 def site_files(logins: Path) -> list[Path] | None:
     """None if they are too large to move, even without what service workers have cached."""
     found: dict[Path, int] = {}
-    for parent, folders, names in os.walk(logins / BROWSER_DATA / "Default"):
+    for parent, folders, names in os.walk(logins / DATA / "Default"):
         folders[:] = set(folders) - _CACHES
         paths = [Path(parent, name) for name in names]
         found.update({path: path.stat().st_size for path in paths if path.is_file()})
@@ -127,7 +127,7 @@ def _unpack(places: Places, state: State, data: bytes | None, logins_only: bool)
     if not data:
         return False
     with zipfile.ZipFile(io.BytesIO(data)) as held:
-        sites = [name for name in held.namelist() if name.startswith(f"{BROWSER_DATA}/")]
+        sites = [name for name in held.namelist() if name.startswith(f"{DATA}/")]
         held.extractall(places.logins, sites)
         for name, path in ((_TRACE, places.trace), (START_STATE, places.folder / START_STATE)):
             if name in held.namelist() and not logins_only:

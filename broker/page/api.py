@@ -110,6 +110,9 @@ class PageApi(Protocol):
 
     async def paste(self, text: str, /) -> None: ...
 
+    async def prefill(self, text: str, /) -> bool:
+        """Says whether the field in focus was a textarea, and so has taken the text."""
+
     async def pick(self, number: int, text: str, /) -> str:
         """Sets a date, time or colour, and gives the value that it should then hold."""
 

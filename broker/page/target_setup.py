@@ -5,12 +5,17 @@ to repeat, as a broker does when it adopts a session.
 """
 
 import asyncio
+import zlib
 
 import orjson
 
 from browserd.payloads import bundle
 
 from ..cdp.connection import Channel, Json
+
+WORLD = "browserd"
+# A document may have been given the API of the broker that ran before an upgrade.
+PRELOADED = f"browserdApi{zlib.crc32(bundle('api').encode())}"
 
 
 def _hook(name: str) -> str:
@@ -46,6 +51,16 @@ def instrument(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
     channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
     channel.post("Page.setInterceptFileChooserDialog", enabled=True)
     return observe(channel, ["iframe", "worker"])
+
+
+def preload_api(channel: Channel) -> None:
+    """Has each new document define the page API in our world, under the name `PRELOADED`.
+
+    Sending it takes ten times as long as installing it, and V8 keeps what it has compiled of such a
+    script from one document to the next.
+    """
+    source = f"globalThis.{PRELOADED} = {bundle('api')}"
+    channel.post("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=WORLD)
 
 
 def unpause(channel: Channel) -> None:

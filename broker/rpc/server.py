@@ -14,6 +14,7 @@ from urllib.parse import quote
 from browserd import __version__
 from browserd.v1.admin_pb2 import GetStatusResponse
 
+from ..chromium.spare import Spare
 from ..config import BadConfig, Config, endpoint
 from ..sessions.ownership_hooks import OwnershipHooks
 from ..tenancy.audit import Audit
@@ -37,7 +38,12 @@ log = logging.getLogger(__name__)
 
 
 async def serve(
-    home: Path, socket: Path, config: Config, on_demand: bool, ready: Callable[[], None]
+    home: Path,
+    socket: Path,
+    config: Config,
+    spare: Spare,
+    on_demand: bool,
+    ready: Callable[[], None],
 ) -> None:
     """Raises BadConfig, with no session touched, if an address or a TLS file cannot be used."""
     stop = asyncio.Event()
@@ -60,7 +66,7 @@ async def serve(
         status.broker = fleet.membership.directory.me
     else:
         tenants, tokens, vaults = (
-            Tenants(home, config, OwnershipHooks()),
+            Tenants(home, config, OwnershipHooks(), spare),
             Tokens(home),
             Vaults(VaultBackend()),
         )

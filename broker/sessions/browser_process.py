@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import shutil
 import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..actions.reopening import LOST
 from ..cdp.connection import CdpError, Channel, Connection, Json
 from ..chromium import command, launch
 from ..chromium.keeper import OWN_SESSION, REMEMBER
+from ..chromium.spare import Options
 from ..errors import BrokerError, BrowserLost, StorageFailed, Timeout
 from ..page.browser_state import BrowserState
 from ..page.tabs.browser import Browser
@@ -33,8 +35,8 @@ from .tenant import Tenant
 _NUMBER_BLOCK = 200
 _ADOPT_SECONDS = 5
 _CLOSE_SECONDS = 10
-DEFAULT_VIEWPORT = (1280, 720)
-BROWSER_DATA = "chromium"
+
+TakeSpare = Callable[[Options], Awaitable[launch.Keeper | None]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +55,7 @@ class BrowserProcess:
         self.record = record
         settings = record.settings
         self.places = tenant.places_of(record, folder)
-        self._data = self.places.logins / BROWSER_DATA
+        self._data = self.places.logins / launch.DATA
         # Why it has no browser, if there is more to tell than that it died or hibernated.
         self.cause = ""
         policy = policies.effective(settings.policy, tenant)
@@ -177,17 +179,21 @@ class BrowserProcess:
             text = "the network policy has changed, so the browser was closed to take it up"
             self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, text)
 
-    async def launch(self, deadline: Deadline) -> Running:
+    async def launch(self, deadline: Deadline, take_spare: TakeSpare | None = None) -> Running:
         """A new browser, with what the checkpoint holds. Nothing is left running if it fails."""
         await self.clear_away()
         settings, last = self.record.settings, self.checkpoint()
         program = command.build(
-            settings.variables, settings.headed, settings.viewport or DEFAULT_VIEWPORT
+            settings.variables, settings.headed, settings.viewport or command.DEFAULT_VIEWPORT
         )
         resuming = last if self.record.started and last and last.tabs else None
+        rules = self.shared.policy.network
+        # A running browser cannot be given the files of one that ran before.
+        is_new = not (settings.profile or self._data.exists())
         try:
             self.tenant.ownership_hooks.before_launch(self.places)
-            keeper = launch.launch(program, self.folder, self._data, self.shared.policy.network)
+            spare = await take_spare(Options(program, rules)) if take_spare and is_new else None
+            keeper = spare or launch.launch(program, self.folder, self._data, rules)
         except OSError as error:
             raise StorageFailed(path=self.folder, cause=error.strerror) from error
         try:
@@ -312,5 +318,5 @@ async def _catch_up(tab: Tab, url: str, posted: bool) -> None:
 def remove_folder(folder: Path) -> None:
     # The record first, so that a crash here leaves no session with half of its files.
     (folder / records.FILE).unlink(missing_ok=True)
-    launch.unlock(folder / BROWSER_DATA)
+    launch.unlock(folder / launch.DATA)
     shutil.rmtree(folder, ignore_errors=True)

@@ -11,10 +11,13 @@ from typing import Protocol
 
 import psutil
 
+from ..chromium.launch import Keeper
+from ..chromium.spare import Options, Spare
 from ..config import Config
 from ..errors.quotas import NoRoom
 from ..page.tabs.deadline import Deadline
 from .browser_process import BrowserProcess
+from .spare_keeping import SpareKeeping
 
 _BROWSER_BYTES = 512 << 20
 _NO_CAP = 1_000_000
@@ -27,6 +30,9 @@ class Member(Protocol):
     """A session."""
 
     process: BrowserProcess
+
+    @property
+    def busy(self) -> bool: ...
 
     def idle_seconds(self) -> float: ...
 
@@ -46,7 +52,7 @@ class _Waiter:
 
 
 class Capacity:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, spare: Spare | None) -> None:
         self._settings = config.host
         by_memory = max(1, psutil.virtual_memory().total // _BROWSER_BYTES) if config.listen else 0
         self._most = by_memory if config.host.live_sessions is None else config.host.live_sessions
@@ -57,6 +63,7 @@ class Capacity:
         self._turns = itertools.count(1)
         self._last_turn: dict[str, int] = {}
         self._serving: asyncio.Task[None] | None = None
+        self._spare = spare and SpareKeeping(spare, lambda: any(one.busy for one in self.members))
 
     @property
     def waiting(self) -> int:
@@ -87,9 +94,19 @@ class Capacity:
             if not member.process.record.keeper and (self._queue or self._crowd(member)[0]):
                 await self._wait(_Waiter(member), deadline)
             self._launching.add(member)
+            if self._spare and self._crowd(member)[0]:
+                # This browser takes the last place, which the spare had.
+                await self._spare.discard()
             yield
         finally:
             self._launching.discard(member)
+
+    async def take_spare(self, member: Member, options: Options) -> Keeper | None:
+        def has_room() -> bool:
+            return not (self._queue or self._crowd(member)[0])
+
+        folder = member.process.folder
+        return await self._spare.take(options, folder, has_room) if self._spare else None
 
     async def _wait(self, waiter: _Waiter, deadline: Deadline) -> None:
         settings = self._settings
@@ -165,3 +182,5 @@ class Capacity:
     async def close(self) -> None:
         """A browser that is half closed is not left for the next broker."""
         await asyncio.gather(*self._leaving.values())
+        if self._spare:
+            await self._spare.close()

@@ -12,7 +12,6 @@ from ..chromium import command
 from ..errors import BrokerError
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import starting
-from .browser_process import DEFAULT_VIEWPORT
 from .tenant import Tenant
 
 _FEWEST_FREE_BYTES = 200 << 20
@@ -26,7 +25,7 @@ async def diagnose(tenant: Tenant, environment: LocalEnvironment) -> list[Findin
 async def _browser(tenant: Tenant, environment: LocalEnvironment) -> Finding:
     try:
         settings = starting.settings_of(StartSessionRequest(environment=environment), tenant)
-        program = command.build(settings.variables, False, DEFAULT_VIEWPORT).browser
+        program = command.build(settings.variables, False, command.DEFAULT_VIEWPORT).browser
         process = starting.new_process(tenant, "doctor", settings)
         try:
             running = await process.launch(Deadline(DEFAULT_MS))

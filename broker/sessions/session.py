@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 from browserd.v1 import event_pb2, session_pb2
@@ -129,7 +130,9 @@ class Session:
                 self.process.tenant.ownership_hooks.admitting(self.process.places, deadline),
                 self._capacity.admitting(self, deadline),
             ):
-                running = await self.process.launch(deadline)
+                running = await self.process.launch(
+                    deadline, partial(self._capacity.take_spare, self)
+                )
             self._log("launched")
         self.tend()
         await reopen(running.browser, deadline)

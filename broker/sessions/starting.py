@@ -8,11 +8,11 @@ from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import ActRequest, Goto, Step
 from browserd.v1.session_pb2 import StartSessionRequest
 
-from ..chromium.command import CALLER_VARIABLES
+from ..chromium.command import CALLER_VARIABLES, DEFAULT_VIEWPORT
 from ..errors import BadRequest, BrokerError, StorageFailed
 from ..page.tabs.deadline import Deadline
 from . import calls, emulating, policies, profiles, tracing
-from .browser_process import DEFAULT_VIEWPORT, BrowserProcess
+from .browser_process import BrowserProcess
 from .records import Record, Settings
 from .session import Session
 from .tenant import Tenant

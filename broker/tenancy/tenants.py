@@ -5,6 +5,7 @@ import logging
 import time
 from pathlib import Path
 
+from ..chromium.spare import Spare
 from ..config import UNLIMITED, Config
 from ..sessions import files
 from ..sessions.capacity import Capacity
@@ -30,11 +31,17 @@ async def _watch(usage: Usage) -> None:
 
 
 class Tenants:
-    def __init__(self, home: Path, config: Config, ownership_hooks: OwnershipHooks) -> None:
+    def __init__(
+        self,
+        home: Path,
+        config: Config,
+        ownership_hooks: OwnershipHooks,
+        spare: Spare | None = None,
+    ) -> None:
         self._ownership_hooks = ownership_hooks
         self._folder = home / "tenants"
         self._config = config
-        self.capacity = Capacity(config)
+        self.capacity = Capacity(config, spare)
         # Of the user who runs the broker.
         self.local = Registry(Tenant("", home, UNLIMITED), self.capacity)
         self._registries: dict[str, Registry] = {}

@@ -26,6 +26,7 @@ from browserd.v1.files_pb2 import FetchDownloadRequest
 from browserd.v1.session_pb2 import LocalEnvironment
 
 from . import remote_replies
+from .browser_variables import browser_variables
 from .errors import Abandoned, Exit, Failure, NoBroker
 from .home import Home
 from .invocation import Invocation
@@ -47,12 +48,6 @@ _EXITS = {
     "RESOURCE_EXHAUSTED": Exit.UNAVAILABLE,
     "UNAVAILABLE": Exit.UNAVAILABLE,
 }
-# What decides which browser is launched, and where it shows. A broker that is started on demand
-# gets these with each request, so that the first caller's settings do not stick.
-_BROWSER_VARIABLES = re.compile(
-    r"BROWSERD_CHROMIUM(_ARGS)?|PATH|PLAYWRIGHT_BROWSERS_PATH|(WAYLAND_)?DISPLAY|XAUTHORITY"
-    r"|(?i:(https?|all|no)_proxy)"
-)
 
 _OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.use_local_subchannel_pool", 1)]
 
@@ -63,15 +58,7 @@ _remote_links: dict[Remote, "_Link"] = {}
 def local_environment(invocation: Invocation) -> LocalEnvironment:
     if Remote.of(invocation):
         return LocalEnvironment()
-    variables = {
-        name: value
-        for name, value in invocation.environment.items()
-        if _BROWSER_VARIABLES.fullmatch(name) and value.isprintable()
-    }
-    if "/" in variables.get("BROWSERD_CHROMIUM", ""):
-        browser = os.path.expanduser(variables["BROWSERD_CHROMIUM"])
-        variables["BROWSERD_CHROMIUM"] = str(invocation.folder / browser)
-    return LocalEnvironment(variables=variables)
+    return LocalEnvironment(variables=browser_variables(invocation))
 
 
 class _Page(Protocol):

@@ -1,9 +1,12 @@
 """How a command fails."""
 
 import enum
+from typing import TYPE_CHECKING
 
-from browserd.v1.act_pb2 import ActResponse
-from browserd.v1.event_pb2 import Event
+# A broker is started before protobuf is imported.
+if TYPE_CHECKING:
+    from browserd.v1.act_pb2 import ActResponse
+    from browserd.v1.event_pb2 import Event
 
 # The reasons with which a fleet says that it did nothing, and may soon be able to.
 FLEET_IS_BUSY = ("ETCD_UNAVAILABLE", "OWNER_UNREACHABLE", "SESSION_MOVING", "NO_BROKER_OPEN")

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import marshal
 import os
 import re
 import select
@@ -29,14 +30,17 @@ def is_served(path: str) -> bool:
         return sockets.is_private(path) and probe.connect_ex(path) == 0
 
 
-def start_broker(home: Home, environment: dict[str, str]) -> None:
+def start_broker(
+    home: Home, environment: dict[str, str], first_browser: dict[str, str] | None = None
+) -> None:
+    """With the variables of a `first_browser`, the broker launches that before all else."""
     home.make()
     try:
         # Of several callers, one starts it, and the rest wait here.
         with (home.path / "start.lock").open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_served(home.socket):
-                _spawn(home, environment)
+                _spawn(home, environment, first_browser)
     except OSError as error:
         raise home.unusable(f"{error.filename or home.path}: {error.strerror}") from error
     if not is_served(home.socket):
@@ -45,7 +49,7 @@ def start_broker(home: Home, environment: dict[str, str]) -> None:
         raise Failure("NO_BROKER", message, Exit.UNAVAILABLE)
 
 
-def _spawn(home: Home, environment: dict[str, str]) -> None:
+def _spawn(home: Home, environment: dict[str, str], first_browser: dict[str, str] | None) -> None:
     inherited = {
         name: value for name, value in environment.items() if _INHERITED_VARIABLES.fullmatch(name)
     }
@@ -57,7 +61,7 @@ def _spawn(home: Home, environment: dict[str, str]) -> None:
         ):
             process = subprocess.Popen(
                 [*home.broker_command(), "--on-demand", str(readiness)],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 pass_fds=[readiness],
@@ -65,6 +69,10 @@ def _spawn(home: Home, environment: dict[str, str]) -> None:
                 env=inherited,
                 start_new_session=True,
             )
+        # Not as arguments, which any user can read: a proxy's address may hold a password.
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(marshal.dumps(first_browser))
         threading.Thread(target=process.wait, daemon=True).start()
         select.select([ready], [], [], _START_SECONDS)
     finally:

@@ -162,6 +162,16 @@ export function paste(text) {
   );
 }
 
+/** Puts a text in place of what is selected in a textarea, with no event. Chromium lays a field out
+ * again for each line that it is sent, so it is sent only the end of a long text.
+ * @param {string} text */
+export function prefill(text) {
+  const field = focusedElement();
+  if (!(field instanceof HTMLTextAreaElement)) return false;
+  field.setRangeText(text, field.selectionStart, field.selectionEnd, "end");
+  return true;
+}
+
 /** The texts that have come onto the page since the entry began, outside these fields.
  * @param {Element[]} fields */
 function textsBeside(fields) {

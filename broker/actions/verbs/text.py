@@ -16,6 +16,7 @@ from .choices import pick, require
 
 # Beyond this, a text that a field refuses is not tried again key by key.
 _LONGEST_RETYPED = 100
+_MOST_LINES_SENT = 10
 _NOTES: dict[TextVerdict | None, str] = {
     "reformatted": ", as the page reformatted it",
     "taken": ", and the page moved the text out of the field",
@@ -122,8 +123,15 @@ class _Entry:
         elif paste and self.field.is_code:
             await input.in_page(page.paste(self._text))
             await page.next_frame()
+        elif self._is_long() and await input.in_page(page.prefill(self._text[:-1])):
+            await input.text(self._text[-1])
         else:
             await input.text(self._text)
+
+    def _is_long(self) -> bool:
+        """A text that the field's own limit would cut is left for the browser to cut."""
+        fits = not 0 <= self.field.room < len(self._text.encode("utf-16-le")) // 2
+        return fits and not self.field.needs_keys and self._text.count("\n") > _MOST_LINES_SENT
 
     async def is_rejected(self) -> bool:
         """A page is given a frame to draw the text somewhere else, as a tag box does."""

@@ -1,7 +1,7 @@
 """In a fleet, the time past which a browser must not run, because another broker may own it.
 
 The broker moves it on with each renewal of its lease. All its keepers read one file, by a link in
-each session's folder. With no link, there is no deadline.
+each session's folder. With no link, there is no deadline. A spare browser has a file of its own.
 """
 
 import math

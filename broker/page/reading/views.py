@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from ...errors import PageChanged
 from ..reporting.grammar import size_of
 from ..tabs.frame import Frame
-from ..tabs.locate import FRAME_SECONDS, child_of
+from ..tabs.locate import FRAME_SECONDS
 from ..tabs.tab import Tab
-from ..values import ChangeOptions, Printed, Shown, ViewOptions
+from ..values import ChangeOptions, PageChanges, Printed, Shown, ViewOptions
+from .child_frames import ChildFrames
 
 _INDENT = "  "
 _SMALLEST_SHARE = 200
@@ -58,22 +59,29 @@ def _indented(lines: list[Printed], indent: str) -> list[Printed]:
     return [replace(line, text=indent + line.text.replace("\n", f"\n{indent}")) for line in lines]
 
 
-async def read(tab: Tab, frame: Frame, options: ViewOptions, indent: str = "") -> View:
+async def read(tab: Tab, frame: Frame, options: ViewOptions) -> View:
+    await frame.discover()
+    return await _read(tab, frame, options, "")
+
+
+async def _read(tab: Tab, frame: Frame, options: ViewOptions, indent: str) -> View:
+    """`frame` must just have been discovered."""
     budget = options.budget
-    page = await frame.page.view(options)
+    page = await frame.page_as_known.view(options)
     view = View(news=page.news, header=page.header, title=page.title, url=page.url)
     view.include(page)
     header = size_of([page.header]) if page.header else 0
     holders = [line.frame for line in page.printed if line.frame]
     pool = max(budget - header - page.size, budget // 2)
     inner: dict[int, View] = {}
-    for index, number in enumerate(holders):
-        share = min(pool, max(pool // (len(holders) - index), 2 * _SMALLEST_SHARE))
-        if not budget or share >= _SMALLEST_SHARE:
-            inherited = replace(options, within=None, header=None, budget=share * bool(budget))
-            inner[number] = await _read_child(tab, frame, number, inherited)
-            view.include(inner[number])
-            pool -= _size(inner[number].lines)
+    with ChildFrames(tab, frame, holders) as children:
+        for index, number in enumerate(holders):
+            share = min(pool, max(pool // (len(holders) - index), 2 * _SMALLEST_SHARE))
+            if not budget or share >= _SMALLEST_SHARE:
+                inherited = replace(options, within=None, header=None, budget=share * bool(budget))
+                inner[number] = await _read_child(tab, children, number, inherited)
+                view.include(inner[number])
+                pool -= _size(inner[number].lines)
     for _ in range(_MOST_REFITS):
         lines = view.lines = _indented(_weave(page.printed, inner), indent)
         if not budget or (excess := header + _size(lines) - budget) <= 0:
@@ -98,19 +106,19 @@ def _weave(printed: list[Printed], inner: dict[int, View]) -> list[Printed]:
     return lines
 
 
-async def _read_child(tab: Tab, parent: Frame, number: int, options: ViewOptions) -> View:
+async def _read_child(tab: Tab, children: ChildFrames, number: int, options: ViewOptions) -> View:
     note = f"{_INDENT}… the frame is still loading, or busy: session snapshot --in {number}"
     later = View([Printed(note)], cut=True)
     try:
         async with asyncio.timeout(FRAME_SECONDS if options.budget else 5 * FRAME_SECONDS):
             # An <embed> may turn out to hold no document.
-            if not (child := await child_of(tab, parent, number)):
+            if not (child := await children.discovered(number)):
                 return View()
             if child.failed:
                 return View(
                     [Printed(f"{_INDENT}… the frame did not load")] * (options.find is None)
                 )
-            view = await read(tab, child, options, _INDENT)
+            view = await _read(tab, child, options, _INDENT)
     except (PageChanged, TimeoutError):
         return later
     return later if child.loading and not view.lines else view
@@ -118,8 +126,23 @@ async def _read_child(tab: Tab, parent: Frame, number: int, options: ViewOptions
 
 async def changes(tab: Tab, frame: Frame, options: ChangeOptions) -> Changes | None:
     """How the page differs from when it was last shown; None if a snapshot would serve better."""
-    if not (page := await frame.page.changes(options)):
+    if not frame.was_viewed:
         return None
+    await frame.discover()
+    return await _changes(tab, frame, options)
+
+
+async def _changes(tab: Tab, frame: Frame, options: ChangeOptions) -> Changes | None:
+    if not (page := await frame.page_as_known.changes(options)):
+        return None
+    added = [line.frame for line in page.printed if line.frame and line.change == "added"]
+    with ChildFrames(tab, frame, [*added, *page.frames]) as children:
+        return await _with_frames(tab, page, children, options)
+
+
+async def _with_frames(
+    tab: Tab, page: PageChanges, children: ChildFrames, options: ChangeOptions
+) -> Changes | None:
     found = Changes(news=page.news, caused=page.caused, redrawn=page.redrawn, title=page.title)
     found.include(page)
     room = options.budget - page.size
@@ -128,22 +151,22 @@ async def changes(tab: Tab, frame: Frame, options: ChangeOptions) -> Changes | N
         found.lines.append(line)
         if line.frame and line.change == "added":
             appeared.add(line.frame)
-            room -= await _add_whole(tab, frame, line.frame, room, found)
+            room -= await _add_whole(tab, children, line.frame, room, found)
     for number in page.frames:
         if number in appeared:
             continue
         try:
             async with asyncio.timeout(FRAME_SECONDS):
-                child = await child_of(tab, frame, number)
+                child = await children.discovered(number)
                 if not child or child.failed:
                     continue
-                inner = await changes(
+                inner = await _changes(
                     tab, child, replace(options, budget=max(room, _SMALLEST_SHARE))
                 )
         except (PageChanged, TimeoutError):
             continue
         if inner is None:
-            room -= await _add_whole(tab, frame, number, room, found)
+            room -= await _add_whole(tab, children, number, room, found)
         else:
             found.include(inner)
             found.lines += inner.lines
@@ -153,9 +176,11 @@ async def changes(tab: Tab, frame: Frame, options: ChangeOptions) -> Changes | N
     return found if room >= -options.budget // 4 else None
 
 
-async def _add_whole(tab: Tab, parent: Frame, number: int, room: int, found: Changes) -> int:
+async def _add_whole(
+    tab: Tab, children: ChildFrames, number: int, room: int, found: Changes
+) -> int:
     options = ViewOptions(max(room, 2 * _SMALLEST_SHARE), elements=True, after_step=True)
-    view = await _read_child(tab, parent, number, options)
+    view = await _read_child(tab, children, number, options)
     found.include(view)
     found.lines += [replace(line, change="added") for line in view.lines]
     found.caused |= bool(view.lines)

@@ -9,10 +9,10 @@ from ...errors import PageChanged
 from ..api import WALKS, typed
 from ..browser_state import BrowserState
 from ..renderer_calls import Calls
+from ..target_setup import WORLD
 from .discovery import Discovery
 from .world import World
 
-_WORLD = "browserd"
 # The browser's answers to a call that found its document gone, and so never ran.
 _NEVER_RAN = ("Cannot find context", "Could not find object", "uniqueContextId not found")
 
@@ -26,7 +26,7 @@ class Frame:
         # Worlds of one name share their wrappers of a node across a process. A wrapper that was
         # made in one document is no `Element` in another, so documents that can reach each other
         # have worlds of different names.
-        self.world_name = f"{_WORLD} {frame_id}" if is_owned else _WORLD
+        self.world_name = f"{WORLD} {frame_id}" if is_owned else WORLD
         self.channel = channel
         self._calls = calls
         self._shared = shared
@@ -66,7 +66,9 @@ class Frame:
                     channel, "Page.createIsolatedWorld", frameId=self.id, worldName=self.world_name
                 )
                 context = made["executionContextId"], self.unique_context_id
-                world = await World.install(channel, self._calls, self._shared, *context)
+                world = await World.install(
+                    channel, self._calls, self._shared, *context, self.world_name == WORLD
+                )
                 if loader_id != self.loader_id:
                     raise PageChanged
                 self._world, self._discovery = world, Discovery(world, self.id)
@@ -84,11 +86,20 @@ class Frame:
                 self.forget_world()
             raise PageChanged from error
 
+    @property
+    def was_viewed(self) -> bool:
+        """Whether there is a view of its document to compare with."""
+        return bool(self._world and self._world.was_viewed)
+
+    async def discover(self) -> None:
+        """Asks the debugger for what a walk cannot see."""
+        async with self.world():
+            if self._discovery:
+                await self._discovery.refresh(self.loader_id, not self.loading)
+
     async def _call(self, name: str, args: tuple[object, ...]) -> object:
         if name in WALKS:
-            async with self.world():
-                if self._discovery:
-                    await self._discovery.refresh(self.loader_id, not self.loading)
+            await self.discover()
         return await self._call_as_it_is(name, args)
 
     async def _call_as_it_is(self, name: str, args: tuple[object, ...]) -> object:

@@ -71,6 +71,8 @@ class Tab:
         # The call frame in which the debugger last stopped.
         self.paused_in: Json | None = None
         recording = self._prepare(channel, attached)
+        if not (attached.get("adopted") or self.opener_id):
+            target_setup.preload_api(channel)
         hooked = target_setup.first_document(channel, shared.hook_name)
         asyncio.gather(recording, hooked, return_exceptions=True).add_done_callback(self._emulate)
         target_setup.resume(channel)

@@ -14,6 +14,7 @@ from ..browser_state import BrowserState
 from ..renderer_calls import Calls
 from ..reporting.console import thrown
 from ..reporting.grammar import inline
+from ..target_setup import PRELOADED
 
 _HANDED = "browserd-handed"
 # Facts that the page has already put in the snapshot's grammar.
@@ -31,6 +32,7 @@ class World:
         self._handle = handle
         self._confirmed = shared.next_number
         self._secrets_version = 0
+        self.was_viewed = False
         self.page = typed(self.call)
 
     @classmethod
@@ -41,19 +43,26 @@ class World:
         shared: BrowserState,
         context_id: int,
         unique_id: str | None,
+        may_be_preloaded: bool,
     ) -> "World":
         # After a change of process, a plain id could name the new page's own world.
         context = (
             {"uniqueContextId": unique_id} if unique_id else {"executionContextId": context_id}
         )
-        reply = await calls.send(
-            channel,
-            "Runtime.callFunctionOn",
-            functionDeclaration=bundle("api"),
-            arguments=[{"value": shared.hook_name}],
-            **context,
-        )
-        return cls(channel, calls, shared, context_id, _result(reply)["objectId"])
+
+        async def run(function: str) -> Json:
+            reply = await calls.send(
+                channel,
+                "Runtime.callFunctionOn",
+                functionDeclaration=function,
+                arguments=[{"value": shared.hook_name}],
+                **context,
+            )
+            return _result(reply)
+
+        api = await run(f"(hook) => globalThis.{PRELOADED}?.(hook)") if may_be_preloaded else {}
+        handle = api.get("objectId") or (await run(bundle("api")))["objectId"]
+        return cls(channel, calls, shared, context_id, handle)
 
     def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
         return self._calls.send(self._channel, method, **params)
@@ -79,6 +88,7 @@ class World:
             "confirmed": self._confirmed,
             "secrets": secrets.digests() if version != self._secrets_version else None,
         }
+        self.was_viewed |= name == "view"
         result = await self.invoke("call", {"value": msgspec.json.encode(request).decode()})
         answer = parse(result["value"].encode())
         self._confirmed, self._secrets_version = answer["next"], version
