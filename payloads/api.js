@@ -5,6 +5,7 @@ import { watch } from "./dom/activity.js";
 import { closest, elementAt, focusedElement, matches, nextFrame } from "./dom/flat_tree.js";
 import { isBlanket, noteListeners } from "./dom/listeners.js";
 import { ask, connect } from "./dom/main_world_link.js";
+import { upsetAll } from "./dom/steadiness.js";
 import { Refusal, store } from "./dom/store.js";
 import { foreignSheets, noteForeignSheet } from "./dom/stylesheets.js";
 import { aim, aimThrough, dropPoint } from "./input/aim.js";
@@ -26,8 +27,8 @@ import { memory } from "./snapshot/last_shown.js";
 import { mention, nodeOf } from "./snapshot/mention.js";
 import { view } from "./snapshot/view.js";
 import { noteSecrets } from "./text/mask.js";
-import { locatorOf } from "./trace/locator.js";
 import { controlsIn } from "./text/parts.js";
+import { locatorOf } from "./trace/locator.js";
 
 const CAPTCHA =
   /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;
@@ -188,7 +189,10 @@ export function install(channel) {
      * @param {string} request */
     async call(request) {
       const { name, args, next, confirmed, secrets } = JSON.parse(request);
-      if (secrets) noteSecrets(secrets);
+      if (secrets) {
+        noteSecrets(secrets);
+        upsetAll();
+      }
       if (store.next > confirmed) forgetNumbersFrom(confirmed);
       store.next = next;
       try {
@@ -212,6 +216,7 @@ export function install(channel) {
     /** @param {ShadowRoot[]} roots */
     noteClosedRoots(...roots) {
       for (const root of roots) store.closedRoots.set(root.host, root);
+      upsetAll();
     },
   };
 }

@@ -135,6 +135,8 @@ interface Pending {
   lively: boolean;
   /** Whether a script may have changed a style rule; missing where that is not known. */
   rulesEdited?: boolean;
+  /** How many shadow roots scripts have attached; missing where that is not known. */
+  shadows?: number;
   /** How many presses of the pointer the window has had. */
   presses?: number;
   /** The scheme of an app that the action has tried to open, or nothing. */

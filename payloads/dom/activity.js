@@ -2,6 +2,7 @@
 // changing by itself, again and again, before the action began.
 import { parentNodeOf } from "./flat_tree.js";
 import { ask } from "./main_world_link.js";
+import { noteMutation } from "./steadiness.js";
 import { lifetime, store } from "./store.js";
 
 const OBSERVED = { subtree: true, childList: true, attributeOldValue: true, characterDataOldValue: true };
@@ -91,6 +92,7 @@ function isRewrite({ type, target, oldValue, attributeName, addedNodes, removedN
 function note(records) {
   if (!records.length) return;
   store.version++;
+  records.forEach(noteMutation);
   const origin =
     window.event?.isTrusted && window.event instanceof UIEvent ? "action" : (ask("origin") ?? "unknown");
   /** Whether each value has ended up as it began, as its first record tells.

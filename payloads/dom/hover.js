@@ -1,5 +1,6 @@
 // Finds the triggers of menus that a style sheet opens on hover.
 import { matches, parentElementOf } from "./flat_tree.js";
+import { noteChangeIn } from "./steadiness.js";
 import { store } from "./store.js";
 import { readSheets } from "./stylesheets.js";
 
@@ -64,6 +65,7 @@ export function markHoverTriggers(hidden) {
       const trigger = reveal && triggerOf(el, reveal.trigger);
       if (!trigger || store.hoverTriggers.has(trigger)) continue;
       store.hoverTriggers.add(trigger);
+      noteChangeIn(trigger);
       found = true;
     }
   }

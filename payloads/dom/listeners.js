@@ -1,5 +1,6 @@
 // What listens on each node: as the debugger lists it, and as React keeps it among a node's props.
 import { handlersIn } from "./main_world_link.js";
+import { noteChangeIn } from "./steadiness.js";
 import { ROOT, store } from "./store.js";
 
 const MOST_ROOTS = 50;
@@ -14,6 +15,9 @@ function setBits(node, bits) {
   else store.listeners.delete(node);
 }
 
+/** What they had added at the last walk. @type {Map<Element, number>} */
+let lastAdded = new Map();
+
 function forgetProps() {
   for (const [el, bits] of added) setBits(el, (store.listeners.get(el) ?? 0) & ~bits);
   added = [];
@@ -27,6 +31,7 @@ export function noteListeners(kinds, ...nodes) {
   const own = nodes.map((node, at) => {
     if (node !== document && node.ownerDocument !== document) return false;
     setBits(node, kinds[at] & ~ROOT);
+    noteChangeIn(node);
     if (kinds[at] & ROOT && node instanceof Element) roots.add(node);
     else roots.delete(/** @type {Element} */ (node));
     return true;
@@ -62,4 +67,8 @@ export function noteProps() {
       setBits(el, had | bits);
     }
   }
+  const now = new Map(added);
+  for (const el of new Set([...now.keys(), ...lastAdded.keys()]))
+    if (now.get(el) !== lastAdded.get(el)) noteChangeIn(el);
+  lastAdded = now;
 }

@@ -12,7 +12,17 @@ export const SPACED = 32;
 export const BOXED = 64;
 /** Transparent, or with a `visibility` of its own. */
 export const FADES = 128;
-const ANYTHING = 255;
+/** Its style may change with no mutation of it or its ancestors, as on hover. */
+export const DYNAMIC = 256;
+const ANYTHING = 511;
+
+// What a selector can ask of an element that its markup, and that of its ancestors, does not decide.
+const STATE =
+  /(?<![:\\]):(?!:|(?:not|is|where|lang|nth-[\w-]+)\(|(?:root|link|any-link|visited|before|after|first-l\w+|(?:first|last|only)-(?:child|of-type))(?![\w-]))/;
+const STRUCTURE = /(?<!\\)(?:[+~](?!=)|:(?:nth|first|last|only)-(?!l[ie]))/;
+// The walk reads these only where it takes a block to be unsteady in any case.
+const UNREAD_PROPERTY =
+  /^(?:color|fill|stroke|filter|box-shadow|text-shadow|(?:background|outline|transition|text-decoration|text-underline)(?:-.*)?|border-.*-color)$/;
 
 const NAME = String.raw`(?:\\[\da-f]{1,6} ?|\\.|[\w\x80-\uffff-])+`;
 const TOKEN = new RegExp(String.raw`[.#]?${NAME}|\[(?:"(?:\\.|[^"])*"|[^\]])*\]|::?[\w-]+\(?|.`, "gi");
@@ -25,7 +35,9 @@ const subjects = new Map();
 const attributes = new Map();
 /** Bits by the whole value of a class attribute. @type {Map<string, number>} */
 const classLists = new Map();
-let [always, hasIds] = [0, false];
+let [always, hasIds, structural, scans] = [0, false, false, 0];
+/** @type {Map<string, MediaQueryList>} */
+const mediaQueries = new Map();
 
 /** @type {WeakMap<CSSStyleSheet, {count: number, last: CSSRule, hovers: CSSStyleRule[]}>} */
 let scanned = new WeakMap();
@@ -38,7 +50,7 @@ let unread = false;
 // The browser's own sheet.
 for (const [tags, bits] of /** @type {const} */ ([
   ["q", GENERATED],
-  ["s del strike", STRUCK],
+  ["s del strike", STRUCK | DYNAMIC],
   ["label", CURSOR],
   ["pre listing xmp plaintext table td th nobr button", SPACED],
   ["dialog hr img input select textarea marquee iframe frame object embed video canvas", BOXED],
@@ -86,7 +98,8 @@ function subjectsOf(rule) {
 /** @param {CSSStyleDeclaration} style */
 function bitsOf(style) {
   let bits = NO_TEXT.test(style.content) ? 0 : GENERATED;
-  if (style.textDecorationLine.includes("line-through")) bits |= STRUCK;
+  // Nearly every link has a rule that changes its decoration on hover, and so may take this away.
+  if (style.textDecorationLine.includes("line-through")) bits |= STRUCK | DYNAMIC;
   if (style.counterReset || style.counterIncrement || style.counterSet) bits |= COUNTED;
   if (style.position || style.overflow || style.overflowX || style.overflowY || style.contentVisibility)
     bits |= BOXED;
@@ -107,12 +120,60 @@ function index(key, bits) {
   classLists.clear();
 }
 
+/** @param {string} query */
+function noteMedia(query) {
+  if (query && !mediaQueries.has(query)) mediaQueries.set(query, matchMedia(query));
+}
+
+/** DYNAMIC, if a rule can begin or cease to apply with no mutation. @param {CSSRule} rule
+ * @param {CSSStyleDeclaration} style */
+function dynamismOf(rule, style) {
+  let [selectors, conditional] = ["", false];
+  for (let /** @type {CSSRule | null} */ outer = rule; outer; outer = outer.parentRule) {
+    if (outer instanceof CSSStyleRule) selectors += ` ${outer.selectorText}`;
+    else if (outer !== rule)
+      conditional ||= !(
+        outer instanceof CSSMediaRule ||
+        outer instanceof CSSSupportsRule ||
+        outer instanceof CSSLayerBlockRule
+      );
+  }
+  const [dynamic, positional] = [
+    conditional || STATE.test(selectors),
+    !structural && STRUCTURE.test(selectors),
+  ];
+  if (!dynamic && !positional) return 0;
+  if ([...style].every((name) => UNREAD_PROPERTY.test(name))) return 0;
+  structural ||= positional;
+  return dynamic ? DYNAMIC : 0;
+}
+
+/** Whether an element's style may depend on its siblings. */
+export function hasStructuralRules() {
+  return structural;
+}
+
+/** @type {WeakMap<CSSStyleSheet, number>} */
+const serials = new WeakMap();
+
+/** Differs from its last value if other rules may now apply to the document. */
+export function stateOfSheets() {
+  const sheets = [...document.styleSheets, ...document.adoptedStyleSheets].map((sheet) => {
+    noteMedia(sheet.media.mediaText);
+    if (!serials.has(sheet)) serials.set(sheet, ++scans);
+    return `${serials.get(sheet)}${sheet.disabled}${sheet.media.mediaText}`;
+  });
+  return `${scans} ${unread} ${sheets} ${[...mediaQueries.values()].map(({ matches }) => +matches)}`;
+}
+
 /** @param {CSSRuleList} rules @param {CSSStyleRule[]} hovers */
 function scan(rules, hovers) {
   for (const rule of rules) {
     const { style, cssRules, selectorText, styleSheet } = /** @type {CSSStyleRule & CSSImportRule} */ (rule);
-    const bits = style ? bitsOf(style) : 0;
-    if (bits && !(rule instanceof CSSKeyframeRule)) for (const key of subjectsOf(rule)) index(key, bits);
+    const styles = style && (selectorText || rule.parentRule) && !(rule instanceof CSSKeyframeRule);
+    const bits = styles ? bitsOf(style) | dynamismOf(rule, style) : 0;
+    if (rule instanceof CSSMediaRule || rule instanceof CSSImportRule) noteMedia(rule.media.mediaText);
+    if (bits) for (const key of subjectsOf(rule)) index(key, bits);
     if (selectorText?.includes(":hover")) hovers.push(/** @type {CSSStyleRule} */ (rule));
     if (cssRules?.length) scan(cssRules, hovers);
     if (styleSheet) hovers.push(...hoverRulesOf(styleSheet));
@@ -127,6 +188,7 @@ function scanOf(sheet) {
   let known = scanned.get(sheet);
   if (known?.count !== rules.length || known.last !== rules[rules.length - 1]) {
     scanned.set(sheet, (known = { count: rules.length, last: rules[rules.length - 1], hovers: [] }));
+    scans++;
     scan(rules, known.hovers);
   }
   return known;
@@ -187,7 +249,7 @@ export function mayHave(
     /line-through|counter-|text-transform|cursor|white-space|position|overflow|visibility|opacity|all:/i.test(
       inline,
     );
-  return styledInline ? bits | (ANYTHING ^ GENERATED) : bits;
+  return styledInline ? bits | (ANYTHING ^ GENERATED ^ DYNAMIC) : bits;
 }
 
 /** The addresses of the sheets that cannot be read here, and that have not been asked for yet. */

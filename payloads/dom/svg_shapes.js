@@ -1,6 +1,7 @@
 // In a diagram, one thing is drawn as several shapes that are siblings: its body, its label, and
 // often a wider, transparent copy that takes the pointer.
 import { styleOf } from "./flat_tree.js";
+import { noteUnsteady } from "./steadiness.js";
 import { PRESS, store } from "./store.js";
 
 // Shapes in a larger group than this are separate things.
@@ -17,6 +18,7 @@ function partsBeside(shape) {
  * @param {Element} el */
 export function isHitArea(el) {
   if (!(el instanceof SVGGeometryElement) || !((store.listeners.get(el) ?? 0) & PRESS)) return false;
+  noteUnsteady();
   const { opacity, pointerEvents } = styleOf(el);
   if (opacity !== "0" || pointerEvents === "none" || !el.checkVisibility({ visibilityProperty: true }))
     return false;

@@ -1,5 +1,6 @@
 // What a person can see.
 import { childrenOf, closest, matches, parentOf, styleOf } from "./flat_tree.js";
+import { noteUnsteady } from "./steadiness.js";
 import { WHEEL, store } from "./store.js";
 import { isHitArea } from "./svg_shapes.js";
 
@@ -13,6 +14,7 @@ export function isTuckedAway(el, style, position, overflow) {
   const placed = position === "absolute" || position === "fixed";
   if (!placed && overflow === "visible") return false;
   if (el === document.body || el === document.documentElement) return false;
+  noteUnsteady();
   const box = Element.prototype.getBoundingClientRect.call(el);
   if (overflow !== "visible") {
     const flat = box.height <= 1 && style.overflowY !== "visible";
@@ -107,6 +109,7 @@ export function scrollsByScript(el) {
 /** How much of a pane lies beyond each edge, in pane lengths; empty if it does not scroll.
  * @param {Element} el @param {CSSStyleDeclaration} style @returns {State[]} */
 export function hiddenExtent(el, style) {
+  noteUnsteady();
   /** @type {State[]} */
   const states = [];
   /** @param {string} edge @param {number} pixels @param {number} page */

@@ -389,8 +389,10 @@ export function watchCauses(channel) {
 
   /** Hosts of closed roots that the broker has not been told of. */
   const closedHosts = table();
+  let shadows = 0;
   wrap(Element.prototype, "attachShadow", (native, self, args) => {
     const root = apply(native, self, args);
+    shadows++;
     if (root.mode === "closed") closedHosts[serial++] = new WeakRef(self);
     return root;
   });
@@ -415,7 +417,12 @@ export function watchCauses(channel) {
   wrap(CSSGroupingRule.prototype, "insertRule", editRule);
   wrap(CSSStyleRule.prototype, "insertRule", editRule);
   // One that takes another's place leaves the count of rules as it was.
-  wrap(CSSStyleSheet.prototype, "deleteRule", editRule);
+  for (const { prototype } of [CSSStyleSheet, CSSGroupingRule, CSSStyleRule])
+    wrap(prototype, "deleteRule", editRule);
+  wrap(CSSStyleSheet.prototype, "removeRule", editRule);
+  wrapProperty(MediaList.prototype, "mediaText", "set", editRule);
+  for (const name of ["appendMedium", "deleteMedium"]) wrap(MediaList.prototype, name, editRule);
+  if (window.CSSNestedDeclarations) wrapProperty(CSSNestedDeclarations.prototype, "style", "get", editRule);
 
   function pending() {
     const time = now();
@@ -430,6 +437,7 @@ export function watchCauses(channel) {
     status.loop = status.later = -1;
     status.busy = false;
     status.rulesEdited = rulesEdited;
+    status.shadows = shadows;
     status.lively = time - lastCallback < 100;
     for (const key in work) {
       const { cause, due, delay, url, idle, recurs, brief } = work[key];

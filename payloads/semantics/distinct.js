@@ -2,6 +2,7 @@
 // step. Markup that the walk has already read singles it out; then its style must bear that out.
 import { CHOSEN } from "../dom/attributes.js";
 import { matches } from "../dom/flat_tree.js";
+import { noteUnsteady } from "../dom/steadiness.js";
 
 /** @typedef {import("../walk/scope.js").Scope} Scope */
 
@@ -127,6 +128,7 @@ function oddInMarkup(levels) {
 
 /** @param {number} odd @param {Scope[][]} levels */
 function looksDifferent(odd, levels) {
+  noteUnsteady();
   const [members] = levels;
   const rest = [...members.keys()].filter((at) => at !== odd);
   const calm = rest.filter((at) => !matches(members[at].real, ":hover, :focus-within"));
@@ -188,5 +190,6 @@ export function distinctChildOf(parent) {
     if (!levels || odd < 0 || has(members[odd], EXCUSED) || !looksDifferent(odd, levels)) return null;
     member = members[odd];
   } else if (!areAlike(all)) return null;
+  noteUnsteady();
   return all.some((one) => has(one, OWN_STATE)) ? null : { member, chosen };
 }

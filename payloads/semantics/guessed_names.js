@@ -1,4 +1,5 @@
 // A name for a control that has no accessible one, from the best clue on it or inside it.
+import { noteUnsteady } from "../dom/steadiness.js";
 import { labelOver } from "../dom/svg_shapes.js";
 import { isVisible } from "../dom/visibility.js";
 import { tidy } from "../text/grammar.js";
@@ -56,6 +57,7 @@ const CLUES = [
  * @param {Element} el */
 export function hiddenFieldName(el) {
   const field = el.querySelector("textarea[aria-label]");
+  if (field) noteUnsteady();
   return field?.checkVisibility() && !isVisible(field) ? tidy(field.ariaLabel) : "";
 }
 
@@ -68,6 +70,7 @@ function shapesPurpose(shape) {
 
 /** @param {Element} el @param {boolean} inside false if what is inside is other controls */
 export function guessName(el, inside = true) {
+  noteUnsteady();
   const parts = inside ? [el, ...[...el.querySelectorAll("*")].slice(0, 8)] : [el];
   // Arrows often share an icon, and differ only in a class.
   const way =

@@ -1,4 +1,4 @@
-// Accessible names, worked out as Chromium does. tests/test_agreement.py holds the two together.
+// Accessible names, worked out as Chromium does. tests/page/test_agreement.py holds the two together.
 import {
   childrenOf,
   closest,
@@ -8,6 +8,7 @@ import {
   styleOf,
   unclobbered,
 } from "../dom/flat_tree.js";
+import { isSteady, noteUnsteady } from "../dom/steadiness.js";
 import { store } from "../dom/store.js";
 import { GENERATED, mayHave } from "../dom/stylesheets.js";
 import { generated } from "../text/generated_content.js";
@@ -108,6 +109,7 @@ class Naming {
   /** The name that the author gave by ARIA. @param {Element} el */
   aria(el) {
     if (!this.referred && el.hasAttribute("aria-labelledby")) {
+      noteUnsteady();
       const sources = el.ariaLabelledByElements ?? referenced(el, "aria-labelledby");
       const text = sources.map((source) => this.follow(source)).join(" ");
       if (/\S/.test(text)) return text;
@@ -138,6 +140,7 @@ class Naming {
   native(el, depth) {
     const tag = el.localName;
     const labels = depth || tag === "a" ? [] : labelsOf(el);
+    if (labels.length) noteUnsteady();
     if (labels.length) return labels.map((label) => this.part(label, 1)).join(" ");
     if (el instanceof HTMLInputElement) {
       const value = el.getAttribute("value");
@@ -204,6 +207,7 @@ class Naming {
     if (depth > MAX_DEPTH || (depth && SILENT.has(tag))) return "";
     if (this.visited.has(real)) return real === this.target ? " " : "";
     this.visited.add(real);
+    if (!isSteady(tag, mayHave(el, tag)) || el.hasAttribute("aria-owns")) noteUnsteady();
     const style = styleOf(real);
     const { display } = style;
     if (display === "none" && !this.showHidden) return "";

@@ -1,5 +1,6 @@
 // Meaning that lives in how text is drawn: raised, lowered, struck out, or spaced as it is written.
 // While lines are built it travels as noncharacters, so that names can be had without it.
+import { noteUnsteady } from "../dom/steadiness.js";
 
 const [RAISED, LOWERED, STRIKE, UNSTRIKE, SPACE, TAB] = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5";
 const MARKS = /[\ufdd0-\ufdd5]/g;
@@ -36,6 +37,7 @@ export function jointBetween(before, after) {
   )
     return "";
   if (before.parentNode === after.parentNode || ORDINAL.test(right)) return "";
+  noteUnsteady();
   const [one, other] = [boxAt(before, left.length - 1), boxAt(after, 0)];
   const height = Math.min(one.height, other.height);
   if (!height || other.top >= one.bottom) return height ? " " : "";

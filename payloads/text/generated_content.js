@@ -1,6 +1,7 @@
 // Text that a style sheet draws: ::before, ::after and the markers of list items.
 import { counterAt, formatCount, ordinalOf } from "../dom/counters.js";
 import { styleOf } from "../dom/flat_tree.js";
+import { noteUnsteady } from "../dom/steadiness.js";
 import { GENERATED, unescaped } from "../dom/stylesheets.js";
 import { WORDY } from "./grammar.js";
 
@@ -25,6 +26,7 @@ const valueOf = (string) => unescaped(string.slice(1, -1));
 
 /** @param {Element} el @param {string} side @param {string} piece */
 function counterText(el, side, piece) {
+  noteUnsteady();
   const [, name, between, style = "decimal"] = COUNTER.exec(piece) ?? [];
   const values = counterAt(el, side, name).map((n) => formatCount(n, style));
   return between ? values.join(valueOf(between)) : values[values.length - 1];
@@ -66,5 +68,7 @@ export function markerOf(item, bits) {
   if (type === "none" || type === "disc") return "";
   const given = own?.drawn ?? (type[0] === '"' ? valueOf(type) : null);
   if (given !== null) return ORNAMENT.test(given) ? "" : `${given} `;
+  // Its number depends on the other items, and only a list is sure to be read with all of them.
+  if (!/^[ou]l$/.test(item.parentElement?.localName ?? "")) noteUnsteady();
   return formatCount(1, type) && `${formatCount(ordinalOf(item), type)}. `;
 }

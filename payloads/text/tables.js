@@ -106,12 +106,16 @@ export class Table {
     if (row.parentNode !== this.rowGroup) this.spans = [];
     Object.assign(this, { row, rowGroup: row.parentNode, column: 0, written: 0, rows: this.rows + 1 });
     if (row.querySelector(NOT_IN_A_ROW)) return false;
-    if (row.childElementCount > 1 || this.pieces?.has(row) || this.spans.some(({ rows }) => rows > 0))
-      return true;
+    if (row.childElementCount > 1 || this.pieces?.has(row) || this.hasOpenSpans()) return true;
     // A grid may wrap a row's cells, to pin some of them.
     if (row.querySelectorAll(ARIA_CELL).length > 1) return true;
     const top = row.childElementCount === 1 && row.closest("table")?.tHead?.rows[0];
     return !!top && top.cells.length === 1 && top.cells[0].colSpan === 1;
+  }
+
+  /** Whether a cell of an earlier row reaches into the next. */
+  hasOpenSpans() {
+    return this.spans.some(({ rows }) => rows > 0);
   }
 
   /** Writes the borders up to the present column. @param {LineWriter} out */

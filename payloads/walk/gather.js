@@ -1,5 +1,6 @@
 // Collects the controls and groups that the walk comes upon, and writes them into its lines.
 import { attributeFlags } from "../dom/attributes.js";
+import { noteUnsteady } from "../dom/steadiness.js";
 import { store } from "../dom/store.js";
 import { needsNoPointer } from "../semantics/assistive_only.js";
 import { contentControl, fieldControl, nameByNeighbours } from "../semantics/controls.js";
@@ -36,6 +37,7 @@ const OWN_STATE = /^(?:checked|mixed|selected|pressed|current|distinct)$/;
 
 /** @param {Element} el */
 function areaOf(el) {
+  noteUnsteady();
   const { width, height } = el.getBoundingClientRect();
   // A straight stroke has no area of its own.
   return el instanceof SVGElement ? Math.max(width * height, width, height) : width * height;
@@ -63,6 +65,7 @@ export class Gatherer {
 
   /** @param {Element} el @param {string} kind @param {number} flags */
   field(el, kind, flags) {
+    noteUnsteady();
     const opaque = OPAQUE.has(kind);
     if (opaque && (el.clientWidth < 5 || el.clientHeight < 5)) return;
     const control = fieldControl(el, kind, flags);

@@ -95,6 +95,11 @@ export class Scope {
   control = null;
   /** @type {ReturnType<import("./gather.js").Gatherer["openGroup"]> | null} */
   group = null;
+  /** When its style may last have changed, on the clock of steadiness.js; Infinity for at any time. */
+  restyledAt = 0;
+  /** Set if what is found in it may be kept.
+   * @type {{context: string, before: import("./reuse.js").Counts} | null} */
+  keeping = null;
 
   /** @param {Element} el safe to ask anything of @param {Element} real the node itself
    * @param {CSSStyleDeclaration} style @param {number} display @param {Scope | null} outer */

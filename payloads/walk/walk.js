@@ -18,10 +18,12 @@ import {
 import { forgetCounts } from "../dom/counters.js";
 import { nextSiblingOf, parentOf, shadowOf, styleOf, unclobbered } from "../dom/flat_tree.js";
 import { pending } from "../dom/main_world_link.js";
+import { isSteady, noteUnsteady, restyledAt, steadiness } from "../dom/steadiness.js";
 import { PRESS, store } from "../dom/store.js";
 import {
   BOXED,
   CURSOR,
+  DYNAMIC,
   FADES,
   GENERATED,
   SPACED,
@@ -44,6 +46,7 @@ import { generated, markerOf, readable } from "../text/generated_content.js";
 import { WORDY, tidy } from "../text/grammar.js";
 import { Table } from "../text/tables.js";
 import { Gatherer } from "./gather.js";
+import { Reuse } from "./reuse.js";
 import { BLOCK, BOXLESS, FLEX, INLINE, INLINE_BOX, LIST_ITEM, NONE, Scope, displayOf } from "./scope.js";
 import { groupFor, leadFor, paneExtent } from "./structure.js";
 
@@ -70,6 +73,9 @@ const DRAWS_CHILDREN = new Set(
 );
 const MARKED = "[aria-selected=true], [aria-current]:not([aria-current=false], [aria-current=''])";
 const CELL_ROLE = /^(?:cell|gridcell|columnheader|rowheader)$/;
+// These are read with the help of their layout, or of other parts of the page.
+const UNSTEADY_ROLE =
+  /dialog|row|grid|table|cell|listbox|radiogroup|combobox|textbox|searchbox|slider|spinbutton/;
 const MAYBE_SPACED = /\n|\t| {2}/;
 const NO_CANVAS = /browser.*(?:support|canvas)|support.*canvas|canvas.*support/is;
 
@@ -82,10 +88,18 @@ class Walk {
   dialogs = [];
   /** Labels, and whether the text of each is shown as a name. @type {Map<Element, boolean>} */
   labels = new Map();
-  elementsLeft = document.getElementsByTagName("*").length > MAX_ELEMENTS ? SAMPLE_ELEMENTS : MAX_ELEMENTS;
+  elements = 0;
+  mostElements = document.getElementsByTagName("*").length > MAX_ELEMENTS ? SAMPLE_ELEMENTS : MAX_ELEMENTS;
   limit = "";
   /** An animation can hide what no rule does. */
   animated = new Set(animations().map(({ effect }) => /** @type {KeyframeEffect | null} */ (effect)?.target));
+
+  constructor() {
+    const status = pending();
+    if (status.rulesEdited !== false) forgetSheets();
+    this.enterTree(document);
+    this.reuse = new Reuse(this, status, [...this.labels.keys(), ...this.animated]);
+  }
 
   /** @param {Document | ShadowRoot} root */
   enterTree(root) {
@@ -101,10 +115,12 @@ class Walk {
     top.transformed = top.style.textTransform !== "none";
     top.whiteSpace = top.style.whiteSpaceCollapse;
     top.hidden = true;
+    // A modal is small, and what holds it has not been looked at.
+    top.restyledAt = root === document.documentElement ? restyledAt(document) : Infinity;
     top.listed = [root];
     for (let /** @type {Scope | null} */ scope = top; scope;) {
       /** @type {Node | null | undefined} */
-      const node = this.elementsLeft < 0 ? null : (scope.next ?? scope.listed?.pop());
+      const node = this.elements > this.mostElements ? null : (scope.next ?? scope.listed?.pop());
       if (!node) {
         this.leave(scope);
         scope = scope.outer;
@@ -148,7 +164,7 @@ class Walk {
     if (tag === undefined || SKIPPED.has(tag)) return null;
     if (typeof tag !== "string") tag = "form";
     if (tag === "br") this.out.break();
-    else if (--this.elementsLeft < 0) this.limit = `${MAX_ELEMENTS} elements`;
+    else if (++this.elements > this.mostElements) this.limit = `${MAX_ELEMENTS} elements`;
     else if (outer.depth > MAX_DEPTH) this.limit = `${MAX_DEPTH} levels of nesting`;
     else return this.element(tag === "form" ? unclobbered(real) : real, real, tag, outer);
     return null;
@@ -167,7 +183,15 @@ class Walk {
     const shadow = tag === "form" || tag === "a" ? null : shadowOf(el);
     if (shadow) this.enterTree(shadow);
     let styled = mayHave(el, tag, classes, inline);
-    if (flags & POPOVER || (this.animated.size && this.animated.has(real))) styled |= BOXED | FADES;
+    if (flags & POPOVER || (this.animated.size && this.animated.has(real))) styled |= BOXED | FADES | DYNAMIC;
+    if (shadow) styled |= DYNAMIC;
+    if (
+      !isSteady(tag, styled) ||
+      (flags & ROLE && UNSTEADY_ROLE.test(role)) ||
+      (this.labels.size && this.labels.has(real)) ||
+      (flags & ARIA && el.hasAttribute("aria-invalid"))
+    )
+      noteUnsteady();
     let seen;
     if (display === BOXLESS) seen = style.visibility === "visible";
     // Once its parent is known to draw its children, the style alone answers, and sooner.
@@ -193,7 +217,9 @@ class Walk {
     scope.flags = flags;
     scope.classes = classes;
     scope.inline = inline;
+    scope.restyledAt = styled & DYNAMIC ? Infinity : outer.restyledAt;
     if (tag === "a" && seen && display === INLINE && this.plainLink(scope, outer, styled)) return null;
+    scope.restyledAt = Math.max(scope.restyledAt, restyledAt(real));
     if (cell) scope.betweenCells = false;
     if (cell && flags & SPAN) scope.spanning = this.out.mark();
     if (tucked ? !turnsSemanticsOn(real) : !seen)
@@ -230,6 +256,7 @@ class Walk {
     }
     scope.lines = this.out.lines.length;
     scope.groups = this.found.groups.length;
+    if ((scope.next || scope.listed) && this.reuse.replay(scope)) scope.next = scope.listed = null;
     return scope;
   }
 
@@ -411,6 +438,7 @@ class Walk {
     if (distinct) found.distinguish(distinct.member, distinct.chosen);
     // Only the first child is looked at again, so the rest need not be kept.
     if (scope.first) scope.last = scope.first.sibling = null;
+    if (!this.limit) this.reuse.keep(scope);
     if (scope.control) found.closeControl(scope.control);
     else if (
       scope.display === FLEX &&
@@ -460,14 +488,13 @@ function fraction(el) {
 
 /** @param {Element[]} roots */
 export function walk(roots) {
-  const pass = new Walk();
   forgetCounts();
-  if (pending().rulesEdited !== false) forgetSheets();
-  pass.enterTree(document);
+  const pass = new Walk();
   for (const root of roots) {
     const tree = Node.prototype.getRootNode.call(root);
     if (tree instanceof ShadowRoot) pass.enterTree(tree);
     pass.run(root);
   }
+  steadiness.clock++;
   return { ...pass.found.finish(), hidden: pass.hidden, dialogs: pass.dialogs, limit: pass.limit };
 }

@@ -1,6 +1,6 @@
 """Takes random steps on a page, and checks each reply against what the browser shows and was sent.
 
-- The last snapshot, with the reply's changes, is a fresh snapshot.
+- The last snapshot, with the reply's changes, is a fresh snapshot, for which nothing is reused.
 - After "no change seen", the pixels are the same, apart from tickers, the focus and the hover.
 - After "ok" for a click or a key, the page has had a trusted event, on that element for a click.
 - After "Nothing was done", it has had no press, key or input.
@@ -20,6 +20,12 @@ from PIL import Image, ImageChops, ImageDraw
 from .devtools import DevToolsError
 
 _WORLD = "oracle"
+# Changes nothing that shows, but has the product read every part of the page afresh.
+FORGET = """(() => {
+  document.documentElement.toggleAttribute("oracle");
+  const sheets = document.adoptedStyleSheets.filter((sheet) => !sheet.oracle);
+  document.adoptedStyleSheets = [...sheets, Object.assign(new CSSStyleSheet(), {oracle: true})];
+})()"""
 _RECORD = """globalThis.heard ??= (() => {
   globalThis.roots = new Set();
   globalThis.watch = (root) => {
@@ -29,7 +35,7 @@ _RECORD = """globalThis.heard ??= (() => {
       root.addEventListener(type, (event) => event.isTrusted && heard.push({type, path: event.composedPath(), x: event.x, y: event.y}), true);
     }
     new MutationObserver((records) => {
-      if (records.some(({target}) => !/^Ticker/.test(target.textContent))) globalThis.changedAt = Date.now();
+      if (records.some(({target}) => target !== document.documentElement && !/^Ticker/.test(target.textContent))) globalThis.changedAt = Date.now();
     }).observe(root, {subtree: true, childList: true, attributes: true, characterData: true});
   };
   watch(document);
@@ -255,6 +261,8 @@ class Walker:
                 one["changedAt"] > max(previous_reply, began_at - _TICKER_MS) for one in before
             )
             check("pictures", area and not (late or early) and f"the pixels changed in {area}")
+        for frame in self._tab.frames():
+            self._tab.evaluate(frame, _WORLD, FORGET)
         fresh = self._run("snapshot", "--all")
         old, new = _lines(page["text"]), _lines(fresh["text"])
         known.update(old)
