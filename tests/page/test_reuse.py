@@ -36,3 +36,49 @@ def test_a_snapshot_after_any_change_equals_a_full_one(cli, site, seed):
     ]:
         cli(*command, code=None if command[0] == "act" else 0)
         assert_fresh(cli, command)
+
+
+PROSE = (
+    "<b>one</b> <i id=word>two</i> <button id=use>three</button> <a href=#><u id=inner>four</u></a>"
+)
+# The style, and a change outside the paragraph or by no mutation, after which it reads otherwise.
+UNSEEN_CHANGES = [
+    (".on + div i { display: none }", "first.className = 'on'"),
+    ("div:nth-child(2) > p i { display: none }", "first.after(document.createElement('hr'))"),
+    (":empty + div i { display: none }", "first.textContent = ''"),
+    ("body:has(.on) u { display: none }", "last.className = 'on'"),
+    ("div:has(~ :checked) { --shown: none } i { display: var(--shown) }", "box.checked = true"),
+    (
+        "i { text-decoration: line-through } .on + div i { text-decoration: none }",
+        "first.className = 'on'",
+    ),
+    ("", "word.animate({opacity: [0, 0]}, 1e6)"),
+    ("", "holder.animate({visibility: ['hidden', 'hidden']}, 1e6)"),
+    ("", "last.innerHTML = '<label for=use>Other</label>'"),
+    ("", "last.innerHTML = '<input aria-labelledby=word>'"),
+    ("", "word.addEventListener('click', () => {})"),
+    ("", "prose.attachShadow({mode: 'open'}).append('Instead')"),
+    (
+        "@media all { i { display: none } }",
+        "document.styleSheets[0].cssRules[0].media.mediaText = 'print'",
+    ),
+    ("@layer { i { display: none } }", "document.styleSheets[0].cssRules[0].deleteRule(0)"),
+]
+
+
+@pytest.mark.parametrize(("style", "change"), UNSEEN_CHANGES)
+def test_a_change_from_outside_a_block_is_seen(pages, style, change):
+    inner = f"<div id=holder><p id=prose>{PROSE}</p></div>"
+    pages.visit(
+        f"<style>{style}</style><div id=first>First</div>{inner}<div id=last></div><input type=checkbox id=box>"
+    )
+
+    def prose():
+        lines = pages.snapshot().lines
+        return [line for line in lines if any(word in line for word in ("one", "two", "Instead"))]
+
+    before = prose()
+    assert prose() == before
+    pages.eval(f"void ({change})")
+    assert prose() != before
+    assert_fresh(pages, change)
