@@ -56,16 +56,18 @@ class Spare:
         """Those of the browser that is waiting, if one is."""
         return self._waiting.options if self._waiting else None
 
-    def launch(self, options: Options) -> None:
+    def launch(self, options: Options) -> Keeper | None:
         """A spare that cannot be launched is no loss: the start that needs it will say why."""
         if not self._can_be_moved:
-            return
+            return None
         with contextlib.suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
             folder = Path(tempfile.mkdtemp(dir=self._folder))
             _extend_life(folder)
             keeper = launch.launch(options.command, folder, folder / launch.DATA, options.rules)
             self._waiting = _Waiting(options, folder, keeper)
+            return keeper
+        return None
 
     def keep_alive(self) -> bool:
         """Must be called every second or so. Says whether the browser is still there."""

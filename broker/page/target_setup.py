@@ -53,13 +53,17 @@ def instrument(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
     return observe(channel, ["iframe", "worker"])
 
 
+def preloading_script() -> str:
+    return f"globalThis.{PRELOADED} = {bundle('api')}"
+
+
 def preload_api(channel: Channel) -> None:
     """Has each new document define the page API in our world, under the name `PRELOADED`.
 
     Sending it takes ten times as long as installing it, and V8 keeps what it has compiled of such a
     script from one document to the next.
     """
-    source = f"globalThis.{PRELOADED} = {bundle('api')}"
+    source = preloading_script()
     channel.post("Page.addScriptToEvaluateOnNewDocument", source=source, worldName=WORLD)
 
 

@@ -10,6 +10,7 @@ import psutil
 
 from ..chromium.launch import Keeper
 from ..chromium.spare import Options, Spare
+from .spare_warming import warm
 
 _LOOK_SECONDS = 0.1
 _REST_SECONDS = 1
@@ -27,6 +28,7 @@ class SpareKeeping:
         self._wanted: tuple[Options, Callable[[], bool]] | None = None
         self._last_call = time.monotonic()
         self._changed = asyncio.Event()
+        self._warming = asyncio.Lock()
         self._task = asyncio.create_task(self._keep())
 
     async def take(
@@ -36,7 +38,8 @@ class SpareKeeping:
         if options.allow_a_spare:
             self._wanted = options, has_room
             self._changed.set()
-        return await self._spare.take(options, folder)
+        async with self._warming if options == self._spare.options else contextlib.nullcontext():
+            return await self._spare.take(options, folder)
 
     async def discard(self) -> None:
         await self._spare.discard()
@@ -71,7 +74,8 @@ class SpareKeeping:
         elif may_launch and self._wanted and self._wanted[0] != spare.options:
             options, has_room = self._wanted
             await spare.discard()
-            if has_room():
-                spare.launch(options)
-            if not spare.options:
-                self._wanted = None
+            async with self._warming:
+                keeper = spare.launch(options) if has_room() else None
+                if not (keeper and await warm(keeper)):
+                    self._wanted = None
+                    await spare.discard()

@@ -15,6 +15,7 @@ from .. import sockets
 from .errors import Exit, Failure
 from .home import Home
 
+_LOCK = "start.lock"
 _START_SECONDS = 30
 _EXIT_SECONDS = 15
 # All that such a broker, and so its browsers, inherit. Secrets in a caller's environment have no
@@ -30,17 +31,14 @@ def is_served(path: str) -> bool:
         return sockets.is_private(path) and probe.connect_ex(path) == 0
 
 
-def start_broker(
-    home: Home, environment: dict[str, str], first_browser: dict[str, str] | None = None
-) -> None:
-    """With the variables of a `first_browser`, the broker launches that before all else."""
+def start_broker(home: Home, environment: dict[str, str]) -> None:
     home.make()
     try:
         # Of several callers, one starts it, and the rest wait here.
-        with (home.path / "start.lock").open("ab") as lock:
+        with (home.path / _LOCK).open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_served(home.socket):
-                _spawn(home, environment, first_browser)
+                _spawn_and_wait(home, environment)
     except OSError as error:
         raise home.unusable(f"{error.filename or home.path}: {error.strerror}") from error
     if not is_served(home.socket):
@@ -49,34 +47,50 @@ def start_broker(
         raise Failure("NO_BROKER", message, Exit.UNAVAILABLE)
 
 
-def _spawn(home: Home, environment: dict[str, str], first_browser: dict[str, str] | None) -> None:
+def start_broker_ahead(home: Home, environment: dict[str, str], browser: dict[str, str]) -> None:
+    """Returns at once, and says nothing if it fails: `start_broker` waits for it, or tries again.
+
+    The broker launches a browser with these variables before all else.
+    """
+    with contextlib.suppress(Failure, OSError):
+        home.make()
+        with (home.path / _LOCK).open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not is_served(home.socket):
+                _spawn(home, environment, lock.fileno(), browser)
+
+
+def _spawn_and_wait(home: Home, environment: dict[str, str]) -> None:
+    ready, readiness = os.pipe()
+    with open(ready, "rb"):
+        with open(readiness, "wb"):
+            _spawn(home, environment, readiness, None)
+        select.select([ready], [], [], _START_SECONDS)
+
+
+def _spawn(
+    home: Home, environment: dict[str, str], readiness: int, browser: dict[str, str] | None
+) -> None:
+    """The broker closes `readiness` once it is serving."""
     inherited = {
         name: value for name, value in environment.items() if _INHERITED_VARIABLES.fullmatch(name)
     }
-    ready, readiness = os.pipe()
-    try:
-        with (
-            open(home.log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log,
-            open(readiness, "wb"),
-        ):
-            process = subprocess.Popen(
-                [*home.broker_command(), "--on-demand", str(readiness)],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                pass_fds=[readiness],
-                cwd="/",
-                env=inherited,
-                start_new_session=True,
-            )
-        # Not as arguments, which any user can read: a proxy's address may hold a password.
-        assert process.stdin
-        with contextlib.suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(marshal.dumps(first_browser))
-        threading.Thread(target=process.wait, daemon=True).start()
-        select.select([ready], [], [], _START_SECONDS)
-    finally:
-        os.close(ready)
+    with open(home.log, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        process = subprocess.Popen(
+            [*home.broker_command(), "--on-demand", str(readiness)],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            pass_fds=[readiness],
+            cwd="/",
+            env=inherited,
+            start_new_session=True,
+        )
+    # Not as arguments, which any user can read: a proxy's address may hold a password.
+    assert process.stdin
+    with contextlib.suppress(BrokenPipeError), process.stdin:
+        process.stdin.write(marshal.dumps(browser))
+    threading.Thread(target=process.wait, daemon=True).start()
 
 
 def wait_for_exit(pid: int) -> None:

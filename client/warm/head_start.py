@@ -1,14 +1,11 @@
 """For a `session start` with nothing running: starts the broker while the client imports."""
 
-import contextlib
 import re
-import threading
 
 from ..transport.browser_variables import browser_variables
-from ..transport.errors import Failure
 from ..transport.home import Home
 from ..transport.invocation import Invocation
-from ..transport.spawning import is_served, start_broker
+from ..transport.spawning import is_served, start_broker_ahead
 
 # Only a command line that is sure to be right, since a wrong one must start nothing, and that
 # leaves the browser's options as they are by default.
@@ -27,11 +24,5 @@ def give_head_start(invocation: Invocation) -> bool:
     home = Home.of(invocation)
     if is_served(home.socket):
         return False
-
-    def start() -> None:
-        # The command itself waits for this start, and if that fails, tries again and says why.
-        with contextlib.suppress(Failure):
-            start_broker(home, invocation.environment, browser_variables(invocation))
-
-    threading.Thread(target=start, daemon=True).start()
+    start_broker_ahead(home, invocation.environment, browser_variables(invocation))
     return True

@@ -248,3 +248,21 @@ def test_a_select_that_a_widget_has_taken_over_is_not_offered(cli):
     assert "Click it" in cli.act("select", page.number("Colour"), "Green", code=1)
     refused = cli.act("fill", page.number("Colour"), "Green", code=1)
     assert "FOCUS_REFUSED" in refused and "+ *[]<option>Green />" in refused.lines
+
+
+def test_a_long_text_reaches_a_react_textarea_whole_and_within_its_limit(cli):
+    cli.visit(
+        REACT.partition("<script>")[0]
+        + """<script>function Notes() {
+          const [text, set] = React.useState("old");
+          window.held = text;
+          return React.createElement("textarea", {id: "notes", value: text, onChange: (event) => set(event.target.value)});
+        }
+        ReactDOM.createRoot(root).render(React.createElement(Notes))</script>"""
+    )
+    for end in ("😀", "\n"):
+        text = "\n".join(f"  line {n}" for n in range(2000)) + end
+        cli.act("fill", "css=#notes", text)
+        assert cli.eval("held") == text
+    cli.eval("notes.maxLength = 50")
+    assert "takes 50 characters at most" in cli.act("fill", "css=#notes", text, code=1)
