@@ -20,7 +20,7 @@ from .keeper import deadline
 from .launch import Keeper
 
 # A spare is in no record, so its keeper leaves by itself this long after its broker has.
-_ORPHAN_SECONDS = 5
+_ORPHAN_SECONDS = 10
 _AT_CWD, _RENAME_EXCHANGE = -100, 2
 
 

@@ -21,7 +21,8 @@ _SCRIPT = f"""async function (sample, view) {{
   browserdStop.abort();
   document.body.replaceChildren();
 }}"""
-_MOST_SECONDS = 3
+# Less than a spare lives with no word from its broker.
+_MOST_SECONDS = 8
 
 
 async def warm(keeper: Keeper) -> bool:

@@ -78,6 +78,18 @@ function mark(node, author) {
   else [entry.page, entry.ticker] = [store.version, author === "ticker"];
 }
 
+/** Writing a change again does not make it a ticker's, so what is written keeps any mark that it had.
+ * @param {MutationRecord} record */
+function markRewrite({ target, addedNodes, removedNodes }) {
+  addedNodes.forEach((node, at) => {
+    const [was, is] = node instanceof Element ? [removedNodes[at], node] : [target, target];
+    const had = marks.get(was);
+    if (had) marks.set(is, { ...had });
+    else mark(is, "ticker");
+    if (was !== is) mark(was, "ticker");
+  });
+}
+
 /** Whether a record only wrote again what was there, as a page that draws on a timer does.
  * @param {MutationRecord} record */
 function isRewrite({ type, target, oldValue, attributeName, addedNodes, removedNodes }) {
@@ -110,7 +122,8 @@ function note(records) {
     const kind = type === "attributes" ? habits.attributes : habits.content;
     const author = rewrite && origin !== "action" ? "ticker" : authorOf(kind, place, origin);
     if (author === "action" && origin !== "page") activity.lastCaused = store.version;
-    if (type === "childList") {
+    if (type === "childList" && rewrite && origin !== "action") markRewrite(record);
+    else if (type === "childList") {
       for (const nodes of [addedNodes, removedNodes])
         for (const node of nodes) mark(node instanceof Element ? node : target, author);
     } else if (place !== document.body && place !== document.documentElement) mark(place, author);

@@ -1,8 +1,14 @@
 """The spare browser: launched between calls, used once, and gone with its broker."""
 
 import psutil
+import pytest
 
 from support.waiting import until
+
+
+@pytest.fixture(autouse=True)
+def with_a_spare(fresh):
+    del fresh.environment["BROWSERD_SPARE"]
 
 
 def browsers(cli):

@@ -180,13 +180,16 @@ def test_what_draws_nothing_is_no_change(pages, script):
     ]
 
 
-def test_a_counter_that_a_poll_draws_is_never_taken_for_a_ticker(pages):
-    poll = "<script>let n = 0; setInterval(() => out.textContent = `In basket: ${n}`, 150)</script>"
+@pytest.mark.parametrize("draw", ["out.textContent = text", "out.innerHTML = `<b>${text}</b>`"])
+def test_a_counter_that_a_poll_draws_is_never_taken_for_a_ticker(pages, draw):
+    poll = f"<script>let n = 0, drawn = 0; setInterval(() => {{ const text = `In basket: ${{n}}`; {draw}; drawn++ }}, 150)</script>"
     pages.visit(button("n++", poll))
     go = pages.act("wait", "--text", "In basket: 0") and pages.find("Go")
     for count in range(1, 6):
         said = pages.act("click", go).out
         until(lambda: pages.eval("out.textContent") == f"In basket: {count}")  # noqa: B023
+        drawn = pages.eval("drawn")
+        until(lambda: pages.eval("drawn") > drawn)  # noqa: B023
         assert f"In basket: {count}" in said + pages.act("hover", go).out
 
 

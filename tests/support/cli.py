@@ -84,6 +84,8 @@ class Cli:
         own = {"BROWSERD_HOME": str(home), "BROWSERD_CHROMIUM_ARGS": BROWSER_ARGS}
         # No test may write to a developer's real keyring.
         own["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+        # Most homes never start a second session, and many tests count the browsers.
+        own["BROWSERD_SPARE"] = "0"
         self.environment = inherited | chosen | own | variables
         self.commands = self.bytes_read = 0
 
