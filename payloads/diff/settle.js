@@ -11,6 +11,7 @@ const LOOPS_MS = 1000;
 // A loop that has changed nothing for this long is a poll or a clock, not work in progress.
 const IDLE_LOOP_MS = 120;
 const ANIMATIONS_MS = 2500;
+const REDRAWING_MS = 300;
 const POLL_MS = 10;
 // Animations of these leave what is where, and what can be read, as it was.
 const COSMETIC =
@@ -19,6 +20,7 @@ const COSMETIC =
 /** @type {WeakSet<Animation>} */
 let earlier = new WeakSet();
 let downloadAsked = false;
+let scrolledToAim = false;
 
 // A link with `download` makes no request that the broker can see.
 window.navigation?.addEventListener(
@@ -28,8 +30,9 @@ window.navigation?.addEventListener(
 );
 
 /** From now on, what input starts is put down to a new action.
- * @param {Element | null} target what it is aimed at */
-export function arm(target) {
+ * @param {Element | null} target what it is aimed at @param {boolean} scrolled whether that took a scroll */
+export function arm(target, scrolled) {
+  scrolledToAim = scrolled;
   watchLooks(target);
   watchForGlimpses();
   activity.epoch++;
@@ -95,8 +98,10 @@ export async function settle(limit, loading, bystander) {
       await sleep(POLL_MS);
       drawn = false;
     } else if (!drawn && !waiting) {
+      const { version } = store;
       await nextFrame();
-      drawn = true;
+      // A virtual grid draws what a scroll has revealed over several frames.
+      drawn = !scrolledToAim || store.version === version || performance.now() - start > REDRAWING_MS;
     } else {
       if (downloadAsked) {
         downloadAsked = false;

@@ -65,6 +65,15 @@ for (const type of ["scroll", "play", "pause"]) {
   );
 }
 
+/** The fields that a form has found invalid. The browser puts a bubble on the one that it focuses.
+ * @type {Set<EventTarget | null>} */
+const refused = new Set();
+
+/** @param {Event} event */
+function noteRefusal({ isTrusted, target }) {
+  if (isTrusted && activity.armed) refused.add(target);
+}
+
 /** Where each scroller was when the action began. @type {WeakMap<Element, string>} */
 let positions = new WeakMap();
 
@@ -80,6 +89,9 @@ function scrolledByUs(el) {
 /** For when an action begins. @param {Element | null} target what has been scrolled into view */
 export function watchLooks(target) {
   if (!activity.armed) [attributes, others, pickerBefore] = [new Map(), new Map(), openPicker()];
+  if (!activity.armed) refused.clear();
+  for (const root of trees())
+    root.addEventListener("invalid", noteRefusal, { capture: true, signal: lifetime });
   armedAt = performance.now();
   positions = new WeakMap();
   for (let el = target; el; el = parentOf(el)) positions.set(el, positionOf(el));
@@ -144,6 +156,7 @@ const isPassing = (el) => !!closest(el, (outer) => matches(outer, "[class*=rippl
 export function redrawnElement() {
   const picker = openPicker();
   if (picker !== pickerBefore) return picker ?? pickerBefore;
+  if (refused.size && refused.has(focusedElement())) return focusedElement();
   /** @type {string | null | undefined} */
   let selectors;
   /** @param {string} piece */

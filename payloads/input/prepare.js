@@ -13,11 +13,13 @@ import { guard, noteAim } from "./hit_guard.js";
 
 /** What was last aimed at. @type {Element | null} */
 let aimedAt = null;
+let scrolled = false;
 
 /** @param {Element} el @param {Api.Needs} needs @returns {Promise<Api.Aim>} */
 export async function aimAt(el, needs) {
   const point = await aim(el, needs);
   noteAim((aimedAt = el), point);
+  scrolled ||= point.scrolled;
   if (needs.press) guard(el, !!needs.anyPart);
   return { ...point, leavesField: focusIsInField() && !el.contains(focusedElement()) };
 }
@@ -25,8 +27,8 @@ export async function aimAt(el, needs) {
 /** Begins a new action, and gives the messages that came and went before it. */
 export function beginAction() {
   noteFocus();
-  arm(aimedAt);
-  aimedAt = null;
+  arm(aimedAt, scrolled);
+  [aimedAt, scrolled] = [null, false];
   return missedMessages();
 }
 

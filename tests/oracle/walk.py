@@ -41,6 +41,7 @@ _RECORD = """globalThis.heard ??= (() => {
   watch(document);
   return [];
 })(); heard.length = 0"""
+# A field's bubble goes with its focus, so one that may have a bubble counts as restless.
 # The boxes of the ticker, and of what has the focus or is under the pointer, short of a whole panel.
 _STATE = """(() => {
   const deep = (root, selector) => [...root.querySelectorAll(selector)].flatMap((el) => [el, ...el.shadowRoot ? deep(el.shadowRoot, selector) : []]);
@@ -48,7 +49,7 @@ _STATE = """(() => {
   const boxes = lit.map((el) => [el, el.getBoundingClientRect()]).filter(([el, box]) => box.height < 130 || el.matches(":focus, footer"));
   return {boxes: boxes.map(([, box]) => [box.left, box.top, box.right, box.bottom]), scroll: [scrollX, scrollY],
     heard: globalThis.heard?.map(({type}) => type) ?? null, changedAt: globalThis.changedAt ?? 0,
-    restless: document.getAnimations().some((one) => one.playState === "running")};
+    restless: lit.some((el) => el.matches(":focus:user-invalid")) || document.getAnimations().some((one) => one.playState === "running")};
 })()"""
 _PRESSED = """function () {
   const box = (this.matches("input") ? this.parentElement?.parentElement ?? this : this).getBoundingClientRect();
@@ -62,6 +63,8 @@ _TICKED = {"checkbox", "radio", "switch"}
 _HOLDERS = {"table", "nav", "form", "region", "dialog", "pane", "listbox", "iframe", "file"}
 _KEYS = ("Enter", "Escape", "Tab", "ArrowDown", "ArrowRight", "Space", "x")
 _PADDING = 24
+# The edge of a circle differs by up to about 31 of 255 when Chromium draws its layer again.
+_ANTIALIASING = 36
 _HEADER = re.compile(r"<(?:listbox|dialog|region|form|nav|pane)\b[^>]*>[^<]* />")
 # A page that changes by itself this soon before or after a step is taken to be a ticker.
 _TICKER_MS = 400
@@ -197,7 +200,7 @@ class Walker:
         for left, top, right, bottom in (box for one in before + after for box in one["boxes"]):
             area = left - _PADDING, top - _PADDING, right + _PADDING, bottom + _PADDING
             ImageDraw.Draw(changed).rectangle(area, fill=0)
-        if not (area := changed.point(lambda level: 255 * (level > 16)).getbbox()):
+        if not (area := changed.point(lambda level: 255 * (level > _ANTIALIASING)).getbbox()):
             return ""
         with tempfile.NamedTemporaryFile(suffix=".png", delete=False) as film:
             picture.save(film, save_all=True, append_images=[later])
@@ -232,7 +235,7 @@ class Walker:
             if problem:
                 where = page["snapshot"]["url"]
                 error = reply.get("error", {}).get("message", "")
-                self._walked.untrue.append(f"{where}: act {words}: {problem}\n{said[:400]}{error}")
+                self._walked.untrue.append(f"{where}: act {words}: {problem}\n{said[:3000]}{error}")
 
         after = self._states()
         heard = [kind for state in after for kind in state["heard"] or []]
@@ -277,7 +280,8 @@ class Walker:
         page, known = None, set()
         for _ in range(steps):
             if not page:
-                self._run("act", "goto", url, "--quiet")
+                if "beforeunload" in self._run("act", "goto", url, "--quiet").get("text", ""):
+                    self._run("act", "dialog", "accept")
                 page, known = self._run("snapshot", "--all"), set()
             try:
                 page = self._step(page, known)

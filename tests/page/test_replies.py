@@ -343,3 +343,9 @@ def test_a_request_id_tells_texts_apart_after_a_restart_and_stores_no_secret(fre
 def test_a_picker_of_the_browsers_own_is_a_change_of_the_picture(each_browser, field):
     each_browser.visit(f"<label>Choice {field}</label>")
     assert "the picture changed at []<" in each_browser.act("click", "css=input, select")
+
+
+def test_the_bubble_of_a_form_that_is_refused_again_is_a_change_of_the_picture(pages):
+    pages.visit("<form><input required aria-label=Name> <button>Save</button></form>")
+    assert "invalid=" in pages.act("click", "css=button")
+    assert "the picture changed at []<input>Name />" in pages.act("click", "css=button")
