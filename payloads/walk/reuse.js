@@ -66,9 +66,10 @@ export class Reuse {
       status.shadows !== undefined &&
       document.readyState !== "loading" &&
       !/[:+~]/.test(store.delegated);
-    if (!this.isOn) upsetAll();
-    const labelled = [...document.querySelectorAll("label")].map((label) => label.control);
-    for (const el of this.isOn ? [...restless, ...labelled] : []) noteChangeIn(el ?? null);
+    if (this.isOn) {
+      for (const el of restless) noteChangeIn(el ?? null);
+      for (const label of document.querySelectorAll("label")) noteChangeIn(label.control);
+    } else upsetAll();
   }
 
   /** @returns {Counts} */
