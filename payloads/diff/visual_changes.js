@@ -88,8 +88,10 @@ function scrolledByUs(el) {
 
 /** For when an action begins. @param {Element | null} target what has been scrolled into view */
 export function watchLooks(target) {
-  if (!activity.armed) [attributes, others, pickerBefore] = [new Map(), new Map(), openPicker()];
-  if (!activity.armed) refused.clear();
+  if (!activity.armed) {
+    [attributes, others, pickerBefore] = [new Map(), new Map(), openPicker()];
+    refused.clear();
+  }
   for (const root of trees())
     root.addEventListener("invalid", noteRefusal, { capture: true, signal: lifetime });
   armedAt = performance.now();

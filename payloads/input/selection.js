@@ -15,6 +15,7 @@ import { drawnLines, isDrawnEditor } from "../semantics/editors.js";
 import { INTERACTIVE } from "../semantics/kinds.js";
 import { isSecret } from "../semantics/states.js";
 import { mention } from "../snapshot/mention.js";
+import { boxAt } from "../text/formatting.js";
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement} Field */
 /** Text as it is read, and the node and offset that each of its code units comes from.
@@ -75,18 +76,10 @@ function occurrences(text, wanted) {
   return [];
 }
 
-/** @param {Text} node @param {number} offset */
-function boxOfCharacter(node, offset) {
-  const range = new Range();
-  range.setStart(node, offset);
-  range.setEnd(node, offset + 1);
-  return range.getBoundingClientRect();
-}
-
 /** A point just inside one edge of a character, if a pointer can be there.
  * @param {Element} el @param {Text} node @param {number} offset @param {boolean} leading */
 function edgeOf(el, node, offset, leading) {
-  const box = boxOfCharacter(node, offset);
+  const box = boxAt(node, offset);
   const atLeft = leading === (styleOf(parentOf(node) ?? el).direction === "ltr");
   const point = { x: box.left + box.width * (atLeft ? 0.2 : 0.8), y: box.top + box.height / 2 };
   return contains(el, elementAt(point)) ? point : null;

@@ -19,7 +19,7 @@ const ORDINAL = /^(?:st|nd|rd|th|e|er|re|ère|ème|o|a|TM|SM)$/;
 const range = new Range();
 
 /** @param {Text} node @param {number} offset of a character */
-function boxAt(node, offset) {
+export function boxAt(node, offset) {
   range.setStart(node, offset);
   range.setEnd(node, offset + 1);
   return range.getBoundingClientRect();

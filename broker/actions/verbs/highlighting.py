@@ -7,10 +7,9 @@ from browserd.v1.act_pb2 import Highlight
 from ...errors import NotSelectable
 from ...page.reporting.grammar import quoted
 from ...page.values import Aim, HighlightPlan, Point
-from .. import keys
 from ..aiming import ANYWHERE, aim, through_frames
 from ..handlers import handles
-from ..keyboard import strike
+from ..keyboard import SELECT_ALL, strike
 from ..pointer import Mouse, click_on
 from ..step import Outcome, StepContext, Subject
 
@@ -47,7 +46,7 @@ async def _select(step: StepContext, subject: Subject, plan: HighlightPlan, whol
     else:
         await step.arm()
     if plan.by == "keys":
-        await strike(step.input, keys.parse("Control+a"))
+        await strike(step.input, SELECT_ALL)
         return True
     await step.input.in_page(page.select_planned())
     return await page.holds_planned(whole)
