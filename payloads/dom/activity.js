@@ -1,6 +1,6 @@
 // Who changed what. A change is put down to the action unless that same place had been seen
 // changing by itself, again and again, before the action began.
-import { parentNodeOf } from "./flat_tree.js";
+import { contains, parentNodeOf } from "./flat_tree.js";
 import { ask } from "./main_world_link.js";
 import { noteMutation } from "./steadiness.js";
 import { lifetime, store } from "./store.js";
@@ -13,6 +13,8 @@ const TICKS_DURING_AN_ACTION = 4;
 // A place that has missed this many of its beats has stopped.
 const MISSED_BEATS = 3;
 const GRACE_MS = 500;
+// For this long after a pane has scrolled, what changes in it is drawn because of that.
+const SCROLL_MS = 300;
 
 /** @typedef {"action" | "page" | "ticker"} Author */
 /** How a place changes by itself. `since` is the count of actions when it was found to be a ticker.
@@ -31,6 +33,8 @@ const touched = new WeakMap();
 const watched = new WeakSet();
 /** @type {Set<WeakRef<Document | ShadowRoot>>} */
 const shadowTrees = new Set();
+/** When each pane last scrolled, if that was recent. @type {Map<Element, number>} */
+const scrolledAt = new Map();
 const watchedSince = store.version++;
 /** @type {((record: MutationRecord, author: Author) => void)[]} */
 const listeners = [];
@@ -48,12 +52,28 @@ export function onChange(listener) {
   listeners.push(listener);
 }
 
+/** @param {Event} event */
+function noteScroll({ target }) {
+  if (target instanceof Element) scrolledAt.set(target, performance.now());
+}
+
+/** A virtual list draws its rows again and again as it scrolls, which does not make them tickers.
+ * @param {Node} place @param {number} now */
+function followsAScroll(place, now) {
+  for (const [pane, at] of scrolledAt) {
+    if (now - at > SCROLL_MS) scrolledAt.delete(pane);
+    else if (contains(pane, place)) return true;
+  }
+  return false;
+}
+
 /** Who is to answer for a change at a place.
  * @param {WeakMap<Node, Habit>} kind @param {Node} place @param {string} origin as causes.js sees it
  * @returns {Author} */
 function authorOf(kind, place, origin) {
   if (origin === "action") return "action";
   const now = performance.now();
+  if (followsAScroll(place, now)) return activity.armed ? "action" : "page";
   let habit = kind.get(place);
   if (!habit) kind.set(place, (habit = { epoch: -1, ticks: 0, last: -Infinity, beat: 0, since: Infinity }));
   if (now - habit.last > MISSED_BEATS * habit.beat + GRACE_MS) habit.since = Infinity;
@@ -145,6 +165,7 @@ export function watch(root) {
   watched.add(root);
   if (root !== document) shadowTrees.add(new WeakRef(root));
   observer.observe(root, OBSERVED);
+  root.addEventListener("scroll", noteScroll, { capture: true, passive: true, signal: lifetime });
 }
 
 /** The document, and the shadow trees in it that have been read. */

@@ -49,7 +49,7 @@ _STATE = """(() => {
   const boxes = lit.map((el) => [el, el.getBoundingClientRect()]).filter(([el, box]) => box.height < 130 || el.matches(":focus, footer"));
   return {boxes: boxes.map(([, box]) => [box.left, box.top, box.right, box.bottom]), scroll: [scrollX, scrollY],
     heard: globalThis.heard?.map(({type}) => type) ?? null, changedAt: globalThis.changedAt ?? 0,
-    restless: lit.some((el) => el.matches(":focus:user-invalid")) || document.getAnimations().some((one) => one.playState === "running")};
+    restless: lit.some((el) => el.matches(":focus:user-invalid")) || [...globalThis.roots ?? [document]].some((root) => root.getAnimations().some((one) => one.playState === "running"))};
 })()"""
 _PRESSED = """function () {
   const box = (this.matches("input") ? this.parentElement?.parentElement ?? this : this).getBoundingClientRect();

@@ -82,3 +82,21 @@ def test_a_virtual_grid_with_pinned_columns(cli, site, tmp_path):
     for item, row in zip(items, rows, strict=True):
         cells = dict(zip(header, row, strict=True))
         assert (cells["W15"], cells["Total"]) == (str(item * 100 + 14), str(1000 - item))
+
+
+def test_rows_that_a_scroll_redraws_are_no_ticker(cli, site, tmp_path):
+    """The page itself scrolls the grid, so that its cells are redrawn with no step about."""
+    cli.visit(library_page("ag-grid", site, tmp_path))
+    cli.eval("""async () => {
+      for (const left of [100, 250, 400, 550]) {
+        document.querySelector(".ag-body-horizontal-scroll-viewport").scrollLeft = left;
+        await new Promise((done) => setTimeout(done, 60));
+      }
+    }""")
+    before = cli.snapshot("--all")
+    far = re.findall(r"\[(\d+)\]<[^>]*>W\d+ />", before.out)[-1]
+    reply = cli.act("hover", far)
+    new = set(cli.snapshot("--all").lines) - set(before.lines)
+    assert any("Item 0" in line for line in new)
+    told = {line.removeprefix("+ ").replace("*[", "[") for line in reply.lines}
+    assert "[Start of page]" in told or new <= told, reply
