@@ -8,15 +8,27 @@ import { ask, connect } from "./dom/main_world_link.js";
 import { upsetAll } from "./dom/steadiness.js";
 import { Refusal, store } from "./dom/store.js";
 import { foreignSheets, noteForeignSheet } from "./dom/stylesheets.js";
-import { aim, aimThrough, dropPoint } from "./input/aim.js";
+import { aim, aimThrough, dropPoint, pointFromCorner } from "./input/aim.js";
 import { approach, choose, confirmValue, holdSlider, pick } from "./input/choices.js";
 import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./input/details.js";
-import { beginEntry, endEntry, fieldFacts, paste, prefill, readBack, selectEntered } from "./input/fields.js";
+import {
+  beginEntry,
+  contentOf,
+  endEntry,
+  fieldFacts,
+  paste,
+  prefill,
+  readBack,
+  selectEntered,
+} from "./input/fields.js";
 import { guard, liftGuard, sawDrop, slippedFrom, twinUnderThePointer, watchDrop } from "./input/hit_guard.js";
+import { listed, scrollList } from "./input/listboxes.js";
 import { admit, findLogin } from "./input/login.js";
 import { aimAt, beginAction, prepare } from "./input/prepare.js";
-import { finishScroll, planScroll, scrollDirectly } from "./input/scroll.js";
+import { finishScroll, noteScrollStart, planScroll, scrollDirectly } from "./input/scroll.js";
 import { clearSelection, holdsPlanned, planHighlight, selectPlanned } from "./input/selection.js";
+import { readTable } from "./input/table_data.js";
+import { findAt, findFocus, findNamed } from "./input/targets.js";
 import { hasUnsentInput } from "./input/unsent.js";
 import { shows } from "./input/wait_text.js";
 import { currentNumber, forgetNumbersFrom, resolve } from "./refs/numbers.js";
@@ -56,6 +68,10 @@ function reported(result, told = []) {
 /** The element that a number means now, following it to its twin. @param {number} number */
 const current = (number) => resolve({ number }).el;
 
+/** The same for one that a step is changing, whose name may no longer be what it was.
+ * @param {number} number */
+const latest = (number) => (nodeOf(number).isConnected ? nodeOf(number) : current(number));
+
 /** @param {Element} el */
 function usable(el) {
   if (isDisabled(el)) throw new Refusal("ELEMENT_DISABLED", { element: mention(el).text });
@@ -90,6 +106,22 @@ const calls = {
     return { ...mention(el), twin };
   },
   prepare,
+  readTable: (number, ms) => readTable(current(number), ms),
+  contentOf: (number) => contentOf(current(number)),
+  async fetchDocument(mostBytes) {
+    const response = await fetch(location.href, { cache: "force-cache" }).catch(() => null);
+    const file = response?.ok ? await response.blob() : null;
+    if (!file || file.size > mostBytes) return "";
+    const reader = new FileReader();
+    reader.readAsDataURL(file);
+    await new Promise((done) => reader.addEventListener("loadend", done));
+    return `${reader.result}`.split(",").pop() ?? "";
+  },
+  isPdf: () => document.contentType === "application/pdf",
+  findNamed,
+  findFocus,
+  findAt,
+  pixelScale: () => devicePixelRatio * (visualViewport?.scale ?? 1),
   mention: (number) => mention(nodeOf(number), true),
   spotAt(point) {
     const hit = elementAt(point);
@@ -112,8 +144,10 @@ const calls = {
     if (press) guard(null, false);
     return outer;
   },
-  dropPoint: (number, source, scroll) =>
-    dropPoint(nodeOf(number), store.entries.get(source)?.ref.deref(), scroll),
+  dropPoint: (number, source, offset, scroll) =>
+    offset
+      ? pointFromCorner(nodeOf(number), offset, scroll)
+      : dropPoint(nodeOf(number), store.entries.get(source)?.ref.deref(), scroll),
   watchDrop,
   sawDrop,
   reveal: (number) =>
@@ -138,13 +172,14 @@ const calls = {
   holdSlider: (number, value) =>
     holdSlider(/** @type {HTMLInputElement} */ (resolve({ number }, false).el), value),
   choose: (number, labels) => choose(/** @type {HTMLSelectElement} */ (current(number)), labels),
+  listed: (number, label) => listed(latest(number), label),
+  scrollList: (number, toTop) => scrollList(latest(number), toTop),
   confirmValue(number, wanted) {
-    const el = nodeOf(number);
     try {
-      return confirmValue(el.isConnected ? el : current(number), wanted);
+      return confirmValue(latest(number), wanted);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      return confirmValue(el, wanted); // The change took it off the page.
+      return confirmValue(nodeOf(number), wanted); // The change took it off the page.
     }
   },
   planScroll: (number, edge, pages) => planScroll(number ? current(number) : null, edge, pages),
@@ -152,6 +187,7 @@ const calls = {
   clearSelection,
   selectPlanned,
   holdsPlanned,
+  noteScrollStart,
   scrollDirectly,
   finishScroll,
   mentionHanded: () => handed.splice(0).map((el) => mention(el, true).text),

@@ -18,6 +18,25 @@ declare namespace Api {
     x: number;
     y: number;
   }
+  interface Search {
+    text: string;
+    kind: string;
+    scoping: boolean;
+    nearest: boolean;
+  }
+  interface Matches {
+    rank: number;
+    count: number;
+    number: number;
+    rows: Array<string>;
+    nearest: Array<[number, string]>;
+    frames: Array<number>;
+    mayImprove: boolean;
+  }
+  interface Located {
+    number: number;
+    inner: Point | null;
+  }
   interface Aim {
     x: number;
     y: number;
@@ -43,6 +62,7 @@ declare namespace Api {
     mayBeDisabled?: boolean;
     anyPart?: boolean;
     press?: boolean;
+    offset?: Point;
   }
   interface LocatorCalls {
     calls: Array<[string, string | number | null, Record<string, string | boolean>]>;
@@ -63,6 +83,23 @@ declare namespace Api {
     disabled: boolean;
     multiple: boolean;
     multiline: boolean;
+    hasList: boolean;
+  }
+  interface Option {
+    number: number;
+    name: string;
+    disabled: boolean;
+    selected: boolean;
+  }
+  interface Listed {
+    isOpen: boolean;
+    multiple: boolean;
+    matches: Array<Option>;
+    selected: Array<Option>;
+    labels: Array<string>;
+    filter: number;
+    filterText: string;
+    shown: string;
   }
   interface Taken {
     text: string;
@@ -118,6 +155,7 @@ declare namespace Api {
     possible: boolean;
     pixels: number;
     point: Point | null;
+    byNotches?: boolean;
   }
   interface Scrolled {
     moved: number;
@@ -160,6 +198,18 @@ declare namespace Api {
     title: string;
     url: string;
     cut: boolean;
+    isPdf: boolean;
+  }
+  interface TableData {
+    rows: Array<Array<string>>;
+    headers: number;
+    declaredRows: number;
+    declaredColumns: number;
+    finished: boolean;
+  }
+  interface Content {
+    text: string;
+    isWhole: boolean;
   }
   interface ChangeOptions {
     budget: number;
@@ -215,6 +265,9 @@ declare namespace Api {
     shows: (text: string, evenIfTyped: boolean) => Answer<boolean>;
     marks: (beyondTheViewport: boolean) => Answer<Array<Mark>>;
     findLogin: (signUp: boolean) => Answer<Logins>;
+    findNamed: (search: Search) => Answer<Matches>;
+    listed: (number: number, label: string) => Answer<Listed>;
+    readTable: (number: number, ms: number) => Answer<TableData>;
     mentionHanded: () => Answer<Array<string>>;
     survey: () => Answer<Survey>;
     noteForeignSheet: (url: string, text: string) => unknown;
@@ -223,6 +276,12 @@ declare namespace Api {
     take: (target: Target) => Answer<Taken>;
     mention: (number: number) => Answer<Mention>;
     spotAt: (point: Point) => Answer<Spot>;
+    contentOf: (number: number) => Answer<Content>;
+    fetchDocument: (mostBytes: number) => Answer<string>;
+    isPdf: () => Answer<boolean>;
+    findAt: (point: Point) => Answer<Located | null>;
+    findFocus: () => Answer<Located | null>;
+    pixelScale: () => Answer<number>;
     mentionFocus: () => Answer<Mention | null>;
     focusIsSecret: () => Answer<boolean>;
     hasUnsentInput: () => Answer<boolean>;
@@ -238,14 +297,15 @@ declare namespace Api {
     aim: (number: number, needs: Needs) => Answer<Aimed>;
     aimAgain: (number: number) => Answer<Aim | null>;
     aimThrough: (frame: number, point: Point, element: string, press: boolean) => Answer<Aim>;
-    dropPoint: (number: number, source: number, scroll: boolean) => Answer<Point | null>;
+    dropPoint: (number: number, source: number, offset: Point | null, scroll: boolean) => Answer<Point | null>;
     watchDrop: () => unknown;
     isBusy: () => Answer<boolean>;
     nextFrame: () => unknown;
     fieldFacts: (number: number) => Answer<FieldFacts>;
-    beginEntry: (number: number, replace: boolean, secret: boolean, text: string) => Answer<Entry>;
+    beginEntry: (number: number, where: "instead" | "end" | "caret", secret: boolean, text: string) => Answer<Entry>;
     selectEntered: () => Answer<boolean>;
     planScroll: (number: number, edge: "above" | "below" | "left" | "right", pages: number) => Answer<ScrollPlan>;
+    noteScrollStart: () => unknown;
     planHighlight: (number: number, text: string) => Answer<HighlightPlan>;
     activate: (number: number) => Answer<string>;
     paste: (text: string) => unknown;
@@ -254,6 +314,7 @@ declare namespace Api {
     approach: (number: number, text: string) => Answer<SliderMove>;
     holdSlider: (number: number, value: string) => Answer<Point | null>;
     choose: (number: number, labels: Array<string>) => Answer<string>;
+    scrollList: (number: number, toTop: boolean) => Answer<boolean>;
     reveal: (number: number) => unknown;
     scrollDirectly: (pixels: number) => unknown;
     clearSelection: () => unknown;

@@ -1,10 +1,14 @@
 """Performs the steps of an Act in order."""
 
 import asyncio
+from collections.abc import Iterator
 
-from browserd.v1.act_pb2 import ActRequest, ActResponse, Step, Wait
+from google.protobuf.message import Message
+
+from browserd.v1.act_pb2 import ActRequest, ActResponse, Step, Target, Wait
 
 from ..errors import NOTHING_DONE, BadRequest, BrokerError, Timeout
+from ..page.reading import targets
 from ..page.reading.snapshot import DEFAULT_BYTES
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
@@ -15,6 +19,7 @@ from .report import Report
 from .runner import Runner
 
 _MOST_STEPS = 200
+_LONGEST_HOLD_SECONDS = 60
 
 _NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
@@ -31,10 +36,28 @@ def validate(request: ActRequest) -> None:
             raise BadRequest(problem="a step has no verb, or one that this broker does not know")
         if check := HANDLERS[verb].validate:
             check(getattr(step, verb))
+        if not 0 <= _hold_of(step) <= _LONGEST_HOLD_SECONDS:
+            raise BadRequest(problem=f"a hold can last up to {_LONGEST_HOLD_SECONDS} seconds")
+        for target in _targets_in(step):
+            targets.validate(target)
+
+
+def _hold_of(step: Step) -> float:
+    return step.click.hold_seconds + step.press.hold_seconds
+
+
+def _targets_in(message: Message) -> Iterator[Target]:
+    if isinstance(message, Target):
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type:
+            for inner in [value] if isinstance(value, Message) else value:
+                yield from _targets_in(inner)
 
 
 def time_allowed(request: ActRequest) -> int:
-    pauses = sum(step.wait.seconds for step in request.steps)
+    pauses = sum(step.wait.seconds + _hold_of(step) for step in request.steps)
     return request.timeout_ms or DEFAULT_MS + round(pauses * 1000)
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+from msgspec.structs import replace
+
 from ..errors import ElementMoving, NotReady
 from ..page.tabs.locate import Place
 from ..page.values import Aim, Needs
@@ -34,9 +36,11 @@ async def through_frames(place: Place, element: str, point: Aim, press: bool = F
 
 
 async def _point_on(subject: Subject, needs: Needs) -> Aim:
+    if subject.point:
+        return Aim(subject.point.x, subject.point.y)
     point, subject.aim = subject.aim, None
     if not point:
-        point = await subject.page.aim(subject.number, needs)
+        point = await subject.page.aim(subject.number, replace(needs, offset=subject.offset))
         subject.twin |= point.number != subject.number
         subject.element.number = point.number
     return await through_frames(subject.place, subject.text, point, needs.press)

@@ -42,6 +42,10 @@ class Input:
         self.count -= self._by_pointer
         self._by_pointer = 0
 
+    def press_has_landed(self) -> None:
+        """A later press that is withheld does not undo this one."""
+        self._by_pointer = 0
+
     def key(self, **event: Any) -> Awaitable[Json]:
         return self._send(self.tab.channel, "Input.dispatchKeyEvent", event)
 

@@ -64,14 +64,19 @@ async def pressing(input: Input, chord: Chord) -> AsyncIterator[None]:
     await input.key(type="keyUp", **event)
 
 
-async def strike(input: Input, chord: Chord) -> None:
+async def strike(input: Input, chord: Chord, hold_seconds: float = 0) -> None:
     async with holding(input, chord.modifiers) as bits:
         key = chord.key
         event = _event(key, bits | MODIFIERS["Shift"] * key.shifted)
         text = "" if bits & ~MODIFIERS["Shift"] else key.text
         command = _MAC_COMMANDS.get(str(chord)) if keys.IS_MAC else None
         down = {"text": text, "unmodifiedText": text, "commands": [command] if command else []}
-        await asyncio.gather(
-            input.key(type="keyDown" if text else "rawKeyDown", **event, **down),
-            input.key(type="keyUp", **event),
-        )
+        pressed = input.key(type="keyDown" if text else "rawKeyDown", **event, **down)
+        if hold_seconds:
+            try:
+                await pressed
+                await asyncio.sleep(hold_seconds)
+            except BaseException:
+                input.release_key(**event)
+                raise
+        await asyncio.gather(pressed, input.key(type="keyUp", **event))

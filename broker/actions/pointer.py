@@ -45,6 +45,14 @@ class Mouse:
         self._held = False
         return self._send("mouseReleased", at, button=self._button, clickCount=count)
 
+    async def up_after(self, at: Point, seconds: float) -> None:
+        """Lets go even if time runs out first."""
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            released = self.up(at)
+        await released
+
     def wheel(self, at: Point, right: float, down: float) -> Awaitable[Json]:
         return self._send("mouseWheel", at, deltaX=right, deltaY=down)
 
@@ -71,9 +79,14 @@ async def press_on(
     button: str = "left",
     count: int = 1,
     modifiers: Sequence[str] = (),
+    hold_seconds: float = 0,
 ) -> None:
     """Sends a click, and leaves `confirm_press` to be called."""
-    if subject.needs_no_pointer and (button, count) == ("left", 1) and not modifiers:
+    if (
+        subject.needs_no_pointer
+        and (button, count, hold_seconds) == ("left", 1, 0)
+        and not modifiers
+    ):
         await step.arm()
         if key := await step.input.in_page(subject.page.activate(subject.number)):
             await strike(step.input, keys.parse(key))
@@ -81,7 +94,24 @@ async def press_on(
     at = await aim_and_arm(step, subject, PRESS)
     step.pressed = subject
     async with holding(step.input, modifiers) as bits:
-        await _press(Mouse(step.input, button, bits), subject, at, count)
+        mouse = Mouse(step.input, button, bits)
+        if hold_seconds:
+            await press_down(step, mouse, subject, at)
+            await mouse.up_after(at, hold_seconds)
+        else:
+            await _press(mouse, subject, at, count)
+
+
+async def press_down(step: StepContext, mouse: Mouse, subject: Subject, at: Point) -> None:
+    """Leaves the button down, unless the press has missed."""
+    await asyncio.gather(mouse.move(at), mouse.down(at))
+    step.pressed = subject
+    try:
+        await confirm_press(step)
+    except Missed:
+        await mouse.up(at)
+        step.input.press_was_withheld()
+        raise
 
 
 async def click_on(step: StepContext, subject: Subject) -> None:
@@ -89,6 +119,7 @@ async def click_on(step: StepContext, subject: Subject) -> None:
     await press_on(step, subject)
     await confirm_press(step)
     step.pressed = None
+    step.input.press_has_landed()
 
 
 async def _press(mouse: Mouse, subject: Subject, at: Aim, count: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
-from browserd.v1.act_pb2 import Step
+from browserd.v1.act_pb2 import Step, Target
 
 from ..cdp.connection import Json
 from ..errors import BrokerError
@@ -20,7 +20,7 @@ from .step import Outcome, StepContext
 from .urls import normalize
 
 _MOST_TEXT_BYTES = 64 << 10
-_ELEMENTS = ("target", "source", "onto", "within", "to", "number", "css", "file_ids")
+_ELEMENTS = ("target", "source", "onto", "via", "within", "to", "file_ids")
 
 
 def scrubbed(args: Json, secrets: Secrets) -> Json:
@@ -100,17 +100,22 @@ class Recording:
     def _arguments(self, step: StepContext, verb: str, given: Any) -> Json:
         """Text is kept only once it is known to be no secret."""
         secrets = self._shared.secrets
+        if isinstance(given, Target):
+            return {}
         args = MessageToDict(given, preserving_proto_field_name=True)
         args = {key: value for key, value in args.items() if key not in _ELEMENTS}
         if verb in ("fill", "type"):
-            field = step.identities[0] if step.identities else {"secret": True}
+            field = step.identities[0] if step.identities else {"secret": not step.input.sent}
             text = args.pop("text", "")
             if args.get("secret") or field["secret"] or secrets.mask(text) != text:
                 return args | {"secret": True}
+            if "path" in args:
+                return args
             cut = {"cut": True} if len(text.encode()) > _MOST_TEXT_BYTES else {}
             return args | {"text": head(text, _MOST_TEXT_BYTES), **cut}
         if verb == "press":
-            return {"secret": True} if step.secret_key else {"key": str(keys.parse(args["key"]))}
+            key = str(keys.parse(args["key"]))
+            return {"secret": True} if step.secret_key else args | {"key": key}
         if verb == "click" and "modifiers" in args:
             args["modifiers"] = [keys.modifier(name) for name in args["modifiers"]]
         if verb == "upload" and "paths" not in args:

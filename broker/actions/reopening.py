@@ -25,6 +25,7 @@ def begin(tab: Tab, url: str) -> None:
         tab.safe_url, tab.asked_at = url, time.monotonic()
     else:
         url = "about:blank"
+    tab.before_opening(url)
     tab.channel.post("Page.navigate", url=url)
 
 

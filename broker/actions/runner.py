@@ -12,6 +12,7 @@ from browserd.v1.act_pb2 import Step
 
 from ..cdp.connection import CdpError
 from ..errors import BrokerError, ClickLost, DialogOpen, ElementMoving, InputLost, NotHere
+from ..page.tabs import clipboard
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
 from . import pointer
@@ -118,6 +119,7 @@ class Runner:
                 await outcome.verify()
         self.outcomes += [outcome] * (not is_sure)
         await self.settle()
+        await clipboard.report_copy(self.browser)
         if step.tab.file_chooser:
             outcome.blind = False
             hint = "that opened a file chooser; use `session act upload N FILE` instead"

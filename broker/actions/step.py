@@ -12,14 +12,14 @@ from browserd.v1.act_pb2 import Target
 from ..cdp.connection import CdpError, Json
 from ..errors import DialogOpen, NotHere, PageChanged, TabClosed, TabCrashed
 from ..page.api import PageApi
-from ..page.reading import elements
+from ..page.reading import elements, targets
 from ..page.reporting import toasts
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
 from ..page.tabs.frame import Frame
 from ..page.tabs.locate import Place
 from ..page.tabs.tab import Tab
-from ..page.values import Aim, Described, FieldFacts, Mention, Needs
+from ..page.values import Aim, Described, FieldFacts, Mention, Needs, Point
 from .input import Input
 
 Answer = TypeVar("Answer")
@@ -41,6 +41,9 @@ class Subject:
     needs_no_pointer: bool = False
     # Where it was found to be as it was taken, in its own frame. It serves once.
     aim: Aim | None = None
+    # Where the pointer must go: a point of the tab's viewport, or one from the element's corner.
+    point: Point | None = None
+    offset: Point | None = None
 
     @property
     def page(self) -> PageApi:
@@ -71,8 +74,8 @@ class Outcome:
     arrived: bool = False
     # As `Step` names it. The runner sets it.
     verb: str = ""
-    # For the trace, where a replay must do likewise: text that needs keys, or files by a drop.
-    manner: Literal["", "keys", "drop"] = ""
+    # For the trace, where a replay must do likewise, as with text that needs keys.
+    manner: Literal["", "keys", "drop", "wheel", "caret", "list"] = ""
     # Further lines of the reply.
     details: tuple[str, ...] = ()
     # Run once the page has settled. It may mend the outcome, or raise if the step has failed.
@@ -148,15 +151,33 @@ class StepContext:
         self.expected = outcome
         return outcome
 
-    async def take(self, target: Target, needs: Needs | None = None) -> Subject:
+    async def take(
+        self, target: Target, needs: Needs | None = None, scoping: bool = False
+    ) -> Subject:
         """With `needs`, it is aimed at in the same call, if nothing is in the way."""
-        place, found = await elements.prepare(self.browser, self.tab, target, needs)
+        is_exact = target.HasField("at") or target.HasField("offset")
+        place, found = await elements.prepare(
+            self.browser, target, self.deadline, None if is_exact else needs, scoping
+        )
+        if target.HasField("name") and not self.input.sent:
+            # What happened while it was waited for is not this step's doing.
+            self.move_to(await self.browser.current())
         self.frame = place.frame
         toasts.note_missed(self.journal, found.missed_messages)
-        self.identities.append(await elements.identity_of(place, found.identity))
+        identity = await elements.identity_of(place, found.identity)
+        self.identities.append(identity)
         subject = Subject(place, found.text, found.element, found.field)
-        subject.twin, subject.needs_no_pointer = found.twin, found.needs_no_pointer
-        subject.aim = found.aim
+        subject.twin, subject.aim = found.twin, found.aim
+        subject.needs_no_pointer = found.needs_no_pointer and not is_exact
+        if target.HasField("at"):
+            point = subject.point = await targets.in_css_pixels(self.tab, target.at)
+            identity["point"] = [point.x, point.y]
+            on = f" on {found.text}" * (found.element.kind not in ("html", "body"))
+            subject.text = f"at={target.at.x:g},{target.at.y:g}{on}"
+        elif is_exact:
+            point = subject.offset = await targets.in_css_pixels(self.tab, target.offset)
+            identity["offset"] = [point.x, point.y]
+            subject.text += f" @{target.offset.x:g},{target.offset.y:g}"
         return subject
 
     def frames(self) -> list[Frame]:

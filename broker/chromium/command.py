@@ -52,6 +52,10 @@ _FLAGS = (
 _HEADLESS_FLAGS = (
     "--headless",
     "--mute-audio",
+    # Nobody could answer a prompt, and a page would wait for ever.
+    "--deny-permission-prompts",
+    # A page that is granted the camera gets a test picture, and never the machine's own.
+    "--use-fake-device-for-media-stream",
     "--hide-scrollbars",
     # Without a mouse, pages would switch off what they do on hover.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,"
@@ -119,6 +123,7 @@ def build(variables: Mapping[str, str], headed: bool, size: tuple[int, int]) -> 
     flags = [
         *_FLAGS,
         *(() if headed else _HEADLESS_FLAGS),
+        *(("--use-fake-ui-for-media-stream",) if is_shell(browser) else ()),
         *(() if sandboxed() else ("--no-sandbox",)),
         f"--window-size={size[0]},{size[1]}",
         *extra,

@@ -99,7 +99,7 @@ class SchemeNotAllowed(BrokerError):
     category = Category.FORBIDDEN
     template = (
         "{scheme}: URLs are not opened; only http, https, data and about:blank are. "
-        "Nothing was done. For local files, run `python3 -m http.server -b 127.0.0.1` beside them."
+        "Nothing was done. The `session` command opens a local file by its path, as ./page.html."
     )
 
 
@@ -354,7 +354,7 @@ class OneOnly(BrokerError):
 
 
 class NeedsFolder(BrokerError):
-    template = "{element} takes a whole folder, which `upload` cannot give. {effect}"
+    template = "{element} takes one whole folder. {effect} Give `upload` the folder itself."
 
 
 class NoSuchOption(BrokerError):
@@ -370,6 +370,8 @@ class OptionNotUnique(BrokerError):
 
 
 class NotScrollable(BrokerError):
+    """The first release raised it, where the wheel is now turned."""
+
     template = "{element} is in no pane that scrolls that way. {effect} Leave out --in."
 
 

@@ -26,3 +26,7 @@ class CaptureFailed(BrokerError):
     template = (
         "the browser could not draw the page: {cause}. Nothing was saved. Try a smaller part."
     )
+
+
+class Unreadable(BrokerError):
+    template = "{name} cannot be read as text: {cause}. Save it, and open it with another program."

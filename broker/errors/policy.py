@@ -49,3 +49,11 @@ class NoHeldDownload(BrokerError):
     template = (
         "no held download is named {name}. Nothing was done. See `session inspect downloads`."
     )
+
+
+class LocalFileNotAllowed(BrokerError):
+    category = Category.FORBIDDEN
+    template = (
+        "a session with --allow-host opens no local file. Nothing was done. "
+        "Use a session without it."
+    )

@@ -9,13 +9,16 @@ from ..page.reading import elements
 from ..page.reading.snapshot import element_of
 from ..page.reporting.grammar import head, inline, quoted
 from ..page.tabs.browser import Browser
+from ..page.tabs.deadline import Deadline
 from .listing import Asking
 
 
-async def inspect(browser: Browser, target: Target, asking: Asking) -> InspectResponse:
+async def inspect(
+    browser: Browser, target: Target, asking: Asking, deadline: Deadline
+) -> InspectResponse:
     tab = await browser.current()
     await tab.arrived()
-    place, taken = await elements.take(browser, tab, target)
+    place, taken = await elements.take(browser, target, deadline)
     number, mask = taken.element.number, asking.secrets.mask
     found = await place.frame.page.details(number)
     locator = await elements.locator_of(place, number)

@@ -27,6 +27,12 @@ class PageApi(Protocol):
 
     async def find_login(self, sign_up: bool, /) -> v.Logins: ...
 
+    async def find_named(self, search: v.Search, /) -> v.Matches: ...
+
+    async def listed(self, number: int, label: str, /) -> v.Listed: ...
+
+    async def read_table(self, number: int, ms: float, /) -> v.TableData: ...
+
     async def mention_handed(self) -> list[str]:
         """The elements that a script has returned."""
 
@@ -46,6 +52,20 @@ class PageApi(Protocol):
         """With its states, which the next changes then need not give."""
 
     async def spot_at(self, point: v.Point, /) -> v.Spot: ...
+
+    async def content_of(self, number: int, /) -> v.Content: ...
+
+    async def fetch_document(self, most_bytes: int, /) -> str:
+        """Its own file, in base64. Empty if that fails, or is too large."""
+
+    async def is_pdf(self) -> bool: ...
+
+    async def find_at(self, point: v.Point, /) -> v.Located | None: ...
+
+    async def find_focus(self) -> v.Located | None: ...
+
+    async def pixel_scale(self) -> float:
+        """A screenshot's pixels to a CSS pixel."""
 
     async def mention_focus(self) -> v.Mention | None: ...
 
@@ -83,7 +103,9 @@ class PageApi(Protocol):
         self, frame: int, point: v.Point, element: str, press: bool, /
     ) -> v.Aim: ...
 
-    async def drop_point(self, number: int, source: int, scroll: bool, /) -> v.Point | None: ...
+    async def drop_point(
+        self, number: int, source: int, offset: v.Point | None, scroll: bool, /
+    ) -> v.Point | None: ...
 
     async def watch_drop(self) -> None: ...
 
@@ -93,13 +115,17 @@ class PageApi(Protocol):
 
     async def field_facts(self, number: int, /) -> v.FieldFacts: ...
 
-    async def begin_entry(self, number: int, replace: bool, secret: bool, text: str, /) -> v.Entry:
+    async def begin_entry(
+        self, number: int, where: Literal["instead", "end", "caret"], secret: bool, text: str, /
+    ) -> v.Entry:
         """`text` is what will be entered, or empty if that is a secret."""
 
     async def select_entered(self) -> bool:
         """Readies the field for a second try, and says whether it holds anything."""
 
     async def plan_scroll(self, number: int, edge: v.Edge, pages: float, /) -> v.ScrollPlan: ...
+
+    async def note_scroll_start(self) -> None: ...
 
     async def plan_highlight(self, number: int, text: str, /) -> v.HighlightPlan: ...
 
@@ -123,6 +149,9 @@ class PageApi(Protocol):
         """Sets it if it is anywhere else, and gives the place of its thumb."""
 
     async def choose(self, number: int, labels: list[str], /) -> str: ...
+
+    async def scroll_list(self, number: int, to_top: bool, /) -> bool:
+        """Says whether it moved."""
 
     async def reveal(self, number: int, /) -> None: ...
 
@@ -162,7 +191,19 @@ class PageApi(Protocol):
         """Whether the selection is the one that `plan_highlight` found."""
 
 
-WALKS = frozenset({"view", "changes", "shows", "marks", "findLogin", "mentionHanded"})
+WALKS = frozenset(
+    {
+        "view",
+        "changes",
+        "shows",
+        "marks",
+        "findLogin",
+        "findNamed",
+        "readTable",
+        "listed",
+        "mentionHanded",
+    }
+)
 Call = Callable[[str, tuple[object, ...]], Awaitable[object]]
 
 

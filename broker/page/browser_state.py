@@ -11,6 +11,7 @@ from browserd.v1 import event_pb2
 from ..cdp.connection import Channel, Json
 from ..policy import Policy
 from .live_view import Screen
+from .network import permissions
 from .network.overrides import Overrides
 from .network.request_log import Network
 from .reporting.console import Console
@@ -21,6 +22,7 @@ from .reporting.trace import Trace
 from .storage.downloads import Downloads
 from .storage.uploads import Staging
 from .storage.web_storage import Storage
+from .target_setup import NOTICES
 
 
 @dataclass
@@ -37,6 +39,16 @@ class Dialog:
         if self.type == "beforeunload":
             return 'beforeunload "Leave this page? Changes may not be saved."'
         return f"{self.type} {quoted(self.message, 400)}"
+
+
+@dataclass
+class Clipboard:
+    """What is known of the browser's."""
+
+    text: str = ""
+    # Whether a page may have changed it since `text` was read, and whether one surely has.
+    is_stale: bool = False
+    was_copied_to: bool = False
 
 
 class BrowserState:
@@ -65,6 +77,7 @@ class BrowserState:
         self.storage = Storage()
         self.trace = Trace(trace, self.journal)
         self.screen = Screen()
+        self.clipboard = Clipboard()
         # By tab. One tab's dialog stops every tab in its process, so it is the session's state.
         self.dialogs: dict[int, Dialog] = {}
         self.current_tab = 0
@@ -90,6 +103,8 @@ class BrowserState:
                 self.console.logged(params)
             case "Runtime.exceptionThrown":
                 self.console.threw(params)
+            case "Runtime.bindingCalled" if params["name"] == NOTICES:
+                self._noticed(params["payload"])
             case "Log.entryAdded":
                 self.console.told(params["entry"])
             case "Fetch.requestPaused":
@@ -99,6 +114,13 @@ class BrowserState:
             case "Target.detachedFromTarget":
                 channel.connection.forget(params["sessionId"])
                 self.overrides.forget(params["sessionId"])
+
+    def _noticed(self, notice: str) -> None:
+        if notice in ("copied", "maybe copied"):
+            self.clipboard.is_stale = True
+            self.clipboard.was_copied_to |= notice == "copied"
+        else:
+            permissions.report(self.journal, self.overrides.emulation, notice[:100].split())
 
     def notify(self) -> None:
         """Has every `until` look again."""

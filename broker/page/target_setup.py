@@ -14,12 +14,15 @@ from browserd.payloads import bundle
 from ..cdp.connection import Channel, Json
 
 WORLD = "browserd"
+# The function by which payloads/main_world/notices.js reports. That takes it from the page.
+NOTICES = "browserdNotice"
 # A document may have been given the API of the broker that ran before an upgrade.
 PRELOADED = f"browserdApi{zlib.crc32(bundle('api').encode())}"
 
 
-def _hook(name: str) -> str:
-    return f"({bundle('causes')})({orjson.dumps(name).decode()})"
+def hook_script(name: str, is_headless: bool) -> str:
+    """The script that runs in the page's own world before any of its own."""
+    return f"({bundle('causes')})({orjson.dumps([name, NOTICES, is_headless]).decode()[1:-1]})"
 
 
 def record_network(channel: Channel) -> asyncio.Future[Json]:
@@ -43,12 +46,13 @@ def observe(channel: Channel, children: list[str]) -> asyncio.Future[Json]:
     return recording
 
 
-def instrument(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
+def instrument(channel: Channel, hook: str) -> asyncio.Future[Json]:
     channel.post("Page.enable")
     channel.post("Inspector.enable")
     channel.post("Log.enable")
     channel.post("DOMStorage.enable")
-    channel.post("Page.addScriptToEvaluateOnNewDocument", source=_hook(hook_name))
+    channel.post("Runtime.addBinding", name=NOTICES)
+    channel.post("Page.addScriptToEvaluateOnNewDocument", source=hook)
     channel.post("Page.setInterceptFileChooserDialog", enabled=True)
     return observe(channel, ["iframe", "worker"])
 
@@ -73,9 +77,9 @@ def unpause(channel: Channel) -> None:
     channel.post("Debugger.disable")
 
 
-def first_document(channel: Channel, hook_name: str) -> asyncio.Future[Json]:
+def first_document(channel: Channel, hook: str) -> asyncio.Future[Json]:
     """Hooks the document that a tab begins with, which a popup's opener may write into."""
-    return channel.call("Runtime.evaluate", expression=_hook(hook_name))
+    return channel.call("Runtime.evaluate", expression=hook)
 
 
 def resume(channel: Channel) -> None:

@@ -51,6 +51,37 @@ class Point(Value):
     y: float
 
 
+class Search(Value):
+    text: str
+    # Empty for any.
+    kind: str
+    # Whether it is for something to read, so that a container comes before a control.
+    scoping: bool
+    nearest: bool
+
+
+class Matches(Value):
+    """What fits a name best in one document."""
+
+    # The lower the better.
+    rank: int
+    count: int
+    # That of the first.
+    number: int
+    rows: list[str]
+    # Other elements, each with how like the name it is.
+    nearest: list[tuple[float, str]]
+    frames: list[int]
+    # Whether none is exact, and the page is at work on something.
+    may_improve: bool
+
+
+class Located(Value):
+    number: int
+    # Set if it holds a frame: the same point, as that frame has it.
+    inner: Point | None
+
+
 class Aim(Point):
     scrolled: bool = False
     # Whether a press there takes the focus from a field, which often makes a form move.
@@ -79,6 +110,8 @@ class Needs(Value):
     any_part: bool = False
     # Sets the guard, which keeps a press that would miss from the page.
     press: bool = False
+    # The very point, from its top left corner.
+    offset: Point | None = None
 
 
 class LocatorCalls(Value):
@@ -104,6 +137,31 @@ class FieldFacts(Value):
     disabled: bool
     multiple: bool
     multiline: bool
+    # Whether it is an ARIA listbox, or opens one.
+    has_list: bool
+
+
+class Option(Value):
+    number: int
+    name: str
+    disabled: bool
+    selected: bool
+
+
+class Listed(Value):
+    """What the list of an ARIA combobox or listbox has drawn."""
+
+    is_open: bool
+    multiple: bool
+    # Those that fit the label.
+    matches: list[Option]
+    selected: list[Option]
+    labels: list[str]
+    # The number of the field that narrows it, or 0, and what that holds.
+    filter: int
+    filter_text: str
+    # What a combobox shows as chosen.
+    shown: str
 
 
 class Taken(Mention):
@@ -179,6 +237,8 @@ class ScrollPlan(Value):
     pixels: int
     # Where a wheel would move the pane, if anywhere.
     point: Point | None
+    # Whether the wheel is for the element itself. `pixels` is then one notch.
+    by_notches: bool = False
 
 
 class Scrolled(Value):
@@ -234,6 +294,23 @@ class PageView(Shown):
     title: str
     url: str
     cut: bool
+    is_pdf: bool
+
+
+class TableData(Value):
+    rows: list[list[str]]
+    # How many of the first rows are headings.
+    headers: int
+    # What it says that it has, headings included: 0 if it does not say, and -1 if it cannot.
+    declared_rows: int
+    declared_columns: int
+    # False if time ran out, or it is past the limit of size.
+    finished: bool
+
+
+class Content(Value):
+    text: str
+    is_whole: bool
 
 
 class ChangeOptions(Value):

@@ -158,6 +158,14 @@ class BrowserService(BrowserServiceServicer):
                 await caller.registry().ready(request.session), request
             )
 
+    async def Clipboard(
+        self, request: control_pb2.ClipboardRequest, context: Context
+    ) -> control_pb2.ClipboardResponse:
+        async with translating(context):
+            return await controlling.use_clipboard(
+                await caller.registry().ready(request.session), request
+            )
+
     async def Screenshot(
         self, request: files_pb2.ScreenshotRequest, context: Context
     ) -> AsyncIterator[files_pb2.ScreenshotResponse]:
@@ -190,12 +198,12 @@ class BrowserService(BrowserServiceServicer):
             if (first := await anext(pieces, None)) is None:
                 raise BadRequest(problem="the stream holds no file")
 
-            async def chunks() -> AsyncIterator[bytes]:
+            async def chunks() -> AsyncIterator[tuple[str, bytes]]:
                 registry.use_disk(len(first.data))
-                yield first.data
+                yield first.path, first.data
                 async for piece in pieces:
                     registry.use_disk(len(piece.data))
-                    yield piece.data
+                    yield piece.path, piece.data
 
             registry = caller.registry()
             session = await registry.ready(first.session)
@@ -203,6 +211,13 @@ class BrowserService(BrowserServiceServicer):
                 return files_pb2.StageFileResponse(
                     file_id=await session.shared.uploads.add(first.name, chunks())
                 )
+
+    async def SupplyFiles(
+        self, request: files_pb2.SupplyFilesRequest, context: Context
+    ) -> files_pb2.SupplyFilesResponse:
+        async with translating(context):
+            # Not `ready`, since a session that is starting needs its first page.
+            return await controlling.supply_files(caller.registry().find(request.session), request)
 
     async def GetCdpUrl(
         self, request: session_pb2.GetCdpUrlRequest, context: Context

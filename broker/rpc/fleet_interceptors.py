@@ -30,7 +30,7 @@ from .status import Context, abort, caller_may_leave
 _SESSION = "browserd-session"
 # The address of the client, for the owner's audit log.
 _CLIENT = "browserd-client"
-_ENDLESS = {"Watch", "Handoff", "TunnelCdp"}
+_ENDLESS = {"Watch", "Handoff", "TunnelCdp", "SupplyFiles"}
 # FleetService answers these without moving the session.
 _ANYWHERE = {"GetSession", "EndSession"}
 # Kept back from the client's deadline, to tell it why nothing was done.

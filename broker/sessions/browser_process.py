@@ -68,6 +68,7 @@ class BrowserProcess:
         self.shared = BrowserState(
             record.hook_name, settings.viewport, policy, *places, record.free_number
         )
+        self.shared.overrides.is_headless = not settings.headed
         self._running: Running | None = None
         self._connection: Connection | None = None
         self._use_overrides()

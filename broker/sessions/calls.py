@@ -11,7 +11,7 @@ from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 from ..actions import act
 from ..actions.verbs import tabs
 from ..errors import BrowserLost, NoDialog, StorageFailed, TabCrashed, Timeout
-from ..page.reading import screenshots, snapshot
+from ..page.reading import data, screenshots, snapshot
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import policies, tracing
 from .call_scope import add_late_warning, events_of, masking_errors, simple_call, using
@@ -29,6 +29,7 @@ async def take_snapshot(
 ) -> SnapshotResponse:
     """`attached` is what to tell a caller of StartSession who found the session already there."""
     budget = snapshot.budget_of(request)
+    data.validate(request)
     async with session.turn(deadline), masking_errors(session):
         # Reading changes nothing, so it can be tried again on a page that has been brought back.
         for may_retry in (True, False):
@@ -39,7 +40,11 @@ async def take_snapshot(
                 async with deadline.enforce(
                     browser, "the snapshot", "The page is very large, or busy."
                 ):
-                    reply = await snapshot.take(browser, request, budget, settled)
+                    await snapshot.number_scope(browser, request, deadline)
+                    if request.format:
+                        reply = await data.take(browser, request, deadline)
+                    else:
+                        reply = await snapshot.take(browser, request, budget, settled)
                 break
             except (BrowserLost, TabCrashed):
                 if not may_retry:

@@ -1,11 +1,13 @@
-"""The calls that change emulation, routes and cookies."""
+"""The calls that change what pages are given: emulation, routes, cookies and the like."""
 
 import time
 from urllib.parse import urlsplit
 
 from browserd.v1 import control_pb2 as api
 from browserd.v1 import event_pb2
+from browserd.v1.files_pb2 import SupplyFilesRequest, SupplyFilesResponse
 
+from ..actions.recording import scrubbed
 from ..cdp.connection import Json
 from ..errors import BadRequest
 from ..errors.control import CookieRefused, NoSuchRoute
@@ -13,7 +15,7 @@ from ..inspection.listing import size_text
 from ..inspection.site_data import cookie_line, cookie_of
 from ..page.reporting.grammar import count, inline, quoted
 from ..page.reporting.secrets import MASK
-from ..page.tabs import seeding
+from ..page.tabs import clipboard, seeding
 from . import emulating, policies, tracing
 from .browser_process import Running
 from .call_scope import events_of, simple_call
@@ -21,6 +23,7 @@ from .session import Session
 
 _MOST_ROUTES = 100
 _MOST_ROUTE_BYTES = 4 << 20
+_SUPPLY_SECONDS = 40
 _UNSURE = "It may have been changed."
 
 
@@ -164,3 +167,34 @@ async def clear_cookies(
     text = f"cleared {count(cleared, 'cookie')}"
     tracing.note(session, "cookies", text)
     return api.ClearCookiesResponse(cleared=cleared, events=events_of(session), text=text)
+
+
+async def use_clipboard(session: Session, request: api.ClipboardRequest) -> api.ClipboardResponse:
+    shared, text = session.shared, ""
+    if len(request.text.encode()) > clipboard.MOST_BYTES:
+        raise BadRequest(problem=f"the clipboard takes up to {clipboard.MOST_BYTES >> 20} MiB")
+    if request.secret:
+        shared.secrets.add(request.text)
+    async with simple_call(session, request.timeout_ms, "the clipboard", _UNSURE) as running:
+        if request.HasField("text"):
+            shared.screen.require_agent()
+            await clipboard.write(running.browser, request.text)
+            args: Json = {"secret": True, "variable": request.variable}
+            args = args if request.secret else scrubbed({"text": request.text}, shared.secrets)
+            tracing.note(session, "clipboard", "set the clipboard", args)
+        else:
+            text = await clipboard.read(running.browser)
+    return api.ClipboardResponse(text=text, events=events_of(session))
+
+
+async def supply_files(session: Session, request: SupplyFilesRequest) -> SupplyFilesResponse:
+    """It neither wakes the session nor keeps it awake."""
+    shared, sites = session.shared, set(request.sites)
+    policies.require_local_files(shared.policy)
+    files = shared.overrides.local_files
+    shared.overrides.use_local_files()
+    for file in request.files:
+        files.answer(file)
+    async with session.until_ended():
+        await shared.until(lambda: files.wanted(sites), _SUPPLY_SECONDS)
+    return SupplyFilesResponse(wanted=files.wanted(sites))

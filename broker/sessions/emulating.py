@@ -12,6 +12,7 @@ from browserd.v1.session_pb2 import Viewport
 
 from ..cdp.connection import Json
 from ..errors import BadRequest
+from ..page.network import permissions
 from ..page.reporting.grammar import inline, quoted
 from ..page.reporting.secrets import MASK, holds_credential
 from ..page.storage.web_storage import origin_of
@@ -109,6 +110,9 @@ async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
             abs(wanted.place.latitude) <= 90 and abs(wanted.place.longitude) <= 180
         ),
     }
+    for name in wanted.permissions.keys() - set(permissions.NAMES):
+        known = ", ".join(permissions.NAMES)
+        raise BadRequest(problem=f"{quoted(name, 60)} is not one of the permissions: {known}")
     for problem in filter(problems.get, problems):
         raise BadRequest(problem=problem)
     if wanted.HasField("http_auth"):
@@ -151,6 +155,10 @@ def describe(shown: Emulation) -> str:
         *(
             ("header", f"{k}: {v}")
             for k, v in sorted({**shown.headers, **shown.secret_headers}.items())
+        ),
+        *(
+            ("allow" if is_granted else "deny", name)
+            for name, is_granted in sorted(shown.permissions.items())
         ),
         ("auth", f"{login.username} at {login.origin}" * shown.HasField("http_auth")),
     ]

@@ -8,7 +8,8 @@ from browserd.v1.control_pb2 import Route
 
 from ..actions.urls import normalize
 from ..errors import BadRequest
-from ..errors.policy import OtherPolicy, ScriptsNotAllowed
+from ..errors.policy import LocalFileNotAllowed, OtherPolicy, ScriptsNotAllowed
+from ..page.network.local_files import site_of
 from ..policy import DOWNLOADS, SCRIPTS, BadRule, HostPattern, NetworkRules, Policy, check_rules
 from .records import OwnPolicy, Record
 from .tenant import Tenant
@@ -72,8 +73,17 @@ def require_scripts(policy: Policy, what: str) -> None:
 
 def check_steps(policy: Policy, steps: Iterable[Step]) -> None:
     for step in steps:
-        if (url := step.goto.url or step.tab.open) and normalize(url).lower().startswith("data:"):
+        url = (step.goto.url or step.tab.open) and normalize(step.goto.url or step.tab.open)
+        if url.lower().startswith("data:"):
             require_scripts(policy, "a data: URL")
+        if site_of(url):
+            require_local_files(policy)
+
+
+def require_local_files(policy: Policy) -> None:
+    require_scripts(policy, "a local file")
+    if policy.network.session_hosts:
+        raise LocalFileNotAllowed
 
 
 def can_run_script(route: Route) -> bool:

@@ -71,7 +71,11 @@ async def _run_traced(browser: Browser, request: RunRequest, deadline: Deadline)
             await step.tab.arrived()
             for number in request.elements:
                 await step.take(Target(number=number))
-            value, is_statements = await evaluation.run(browser, request)
+            further = [(await step.take(target)).number for target in request.targets]
+            numbered = RunRequest()
+            numbered.CopyFrom(request)
+            numbered.elements[:] = [*request.elements, *further]
+            value, is_statements = await evaluation.run(browser, numbered)
             record["args"] |= {"statements": True} if is_statements else {}
             done.append(Outcome(f"ran {inline(request.file_name) or 'a script'}"))
     finally:

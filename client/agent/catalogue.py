@@ -43,7 +43,9 @@ def _offer(name: str, tool: catalogue.Tool, settings: Settings) -> Tool:
     if name == "run" and settings.workspace:
         further |= {"file": _TEXT, "params": {"type": "object"}}
     if name == "inspect" and settings.workspace:
-        further["name"] = _TEXT | {"description": "downloads: One to copy into the workspace."}
+        further["name"] = _TEXT | {
+            "description": "A download to read, or to copy to the workspace."
+        }
         further["output"] = _TEXT | {"description": "downloads: Its name there."}
     if name in ("act", "run"):
         further |= {"purchase": _PURCHASE, "again": _AGAIN}

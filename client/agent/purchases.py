@@ -161,7 +161,9 @@ class Guard:
     ) -> Output:
         """Near a purchase, each click is judged when it is due. `perform` is told of the last."""
         state = self._state
-        if not (self._confirm or state.suspected or marks.purchase or self._in_sight):
+        # A name may stand for a button on a page that has not been seen yet.
+        by_name = any("=" in _target_of(step).removeprefix("css=") for step in steps)
+        if not (self._confirm or state.suspected or marks.purchase or self._in_sight or by_name):
             return perform(steps, True)
         starts = [at for at, step in enumerate(steps) if _is_trigger(step) or not at]
         is_named = any(buys(self._names.get(_target_of(step), "")) for step in steps)

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from ..core import inspecting, scripting
+from ..core import attachments, inspecting, scripting
 from ..core.tools import arguments
 from ..core.tools.catalogue import timeout_of
 from ..core.tools.output import Output, Work
@@ -157,7 +157,7 @@ class Toolbox:
                 return self._act(given, marks)
             case "run":
                 return self._run(given, marks)
-        if "name" in given or "output" in given:
+        if given.keys() & {"name", "output"} and given["what"] != "download_text":
             copy = given.get("output") or Path(given.get("name", "")).name
             return self._copy_download(given, arguments.inside(self._folder, copy, "written"))
         output = self._use(name, given)
@@ -189,7 +189,10 @@ class Toolbox:
     def _act(self, given: dict[str, Any], marks: Marks) -> Outcome:
         self._check_steps(given["steps"])
         # So that no step is performed if a later one is refused here.
-        arguments.steps_of(self._browser.invocation(self._settings.workspace), given["steps"])
+        call = self._browser.invocation(self._settings.workspace)
+        for step in arguments.steps_of(call, given["steps"]):
+            if not self._settings.workspace and attachments.paths_in(call.folder, step._message):
+                raise Usage("there is no workspace, and so no file to use. Nothing was done.")
 
         def perform(steps: list[Step], are_last: bool) -> Output:
             part = {name: value for name, value in given.items() if are_last or name != "until"}
@@ -203,8 +206,6 @@ class Toolbox:
 
     def _check_steps(self, steps: list[Step]) -> None:
         for step in steps:
-            if step["verb"] == "upload" and not self._settings.workspace:
-                raise Usage("there is no workspace, and so no file to upload. Nothing was done.")
             for option, values in step.get("options", {}).items():
                 is_listed = set(map(str, values)) <= set(self._settings.secrets)
                 if option.removeprefix("--") == "env" and not is_listed:

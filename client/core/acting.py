@@ -1,12 +1,9 @@
 """Changes the page: by steps, by a stored login, or by a person's hands."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import Annotated, BinaryIO
+from collections.abc import Callable, Sequence
+from typing import Annotated
 
 from browserd.v1.act_pb2 import ActRequest, ActResponse
-from browserd.v1.files_pb2 import StageFileRequest
 from browserd.v1.session_pb2 import GetSessionRequest
 from browserd.v1.vault_pb2 import LoginRequest, LoginResponse
 from browserd.v1.vault_pb2_grpc import VaultServiceStub
@@ -14,16 +11,14 @@ from browserd.v1.view_pb2 import HandoffRequest, HandoffResponse
 from browserd.v1.view_pb2_grpc import ViewServiceStub
 
 from ..transport import background_servers
-from ..transport.errors import FileFailed
 from ..transport.invocation import Invocation
+from . import attachments, supplying
 from .lifecycle import broker_of_session
 from .misuse import Misuse
 from .parameters import Flag
 from .values import RequestId, require_line
 from .verbs import Step
 
-_CHUNK = 1 << 20
-_UPLOAD_SECONDS = 600
 _LONGEST_PAUSE_SECONDS = 1e6
 _HANDOFF_SECONDS = 630
 
@@ -47,34 +42,26 @@ def act(
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.wants_data,
     )
-    with contextlib.ExitStack() as stack:
-        # Every file is opened before any is sent, so that a wrong name costs nothing.
-        uploads = [
-            (step.upload, Path(name).name, stack.enter_context(_opened(invocation, name)))
-            for step in request.steps
-            for name in step.upload.paths
-        ]
-        broker = broker_of_session(invocation)
-        for upload, name, file in uploads:
-            pieces = _pieces(request.session, name, file)
-            upload.file_ids.append(
-                broker.call(broker.browser.StageFile, pieces, _UPLOAD_SECONDS).file_id
-            )
-    pauses = sum(abs(step.wait.seconds) for step in request.steps)
+    uploads = [
+        (step.upload, attachments.attachment_of(invocation, name))
+        for step in request.steps
+        for name in step.upload.paths
+    ]
+    for step in request.steps:
+        if step.fill.path:
+            attachments.read_text(invocation, step.fill)
+        if step.goto.url:
+            step.goto.url = supplying.url_of(invocation, step.goto.url)
+        if step.tab.open:
+            step.tab.open = supplying.url_of(invocation, step.tab.open)
+    broker = broker_of_session(invocation)
+    for upload, attachment in uploads:
+        upload.file_ids.append(attachments.stage(broker, request.session, attachment))
+    pauses = sum(
+        abs(step.wait.seconds + step.click.hold_seconds + step.press.hold_seconds)
+        for step in request.steps
+    )
     return broker.call(broker.browser.Act, request, min(pauses, _LONGEST_PAUSE_SECONDS))
-
-
-def _opened(invocation: Invocation, name: str) -> BinaryIO:
-    try:
-        return (invocation.folder / name).open("rb")
-    except OSError as error:
-        raise FileFailed("read", name, error, "Nothing was done.") from error
-
-
-def _pieces(session: str, name: str, file: BinaryIO) -> Iterator[StageFileRequest]:
-    yield StageFileRequest(session=session, name=name)
-    while data := file.read(_CHUNK):
-        yield StageFileRequest(data=data)
 
 
 def login(

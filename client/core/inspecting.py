@@ -25,7 +25,7 @@ Budget = Annotated[
 Reveal = Annotated[bool, Flag("--reveal", "Show cookies and credentials.")]
 
 
-def _listed(given: Words) -> list[str]:
+def listed(given: Words) -> list[str]:
     return [word for words in several(given) for word in words.replace(",", " ").split()]
 
 
@@ -46,14 +46,14 @@ def console(
     max_bytes: Budget = 0,
 ) -> api.InspectResponse:
     return _inspect(
-        invocation, console=api.ConsoleQuery(levels=_listed(levels)), max_bytes=max_bytes
+        invocation, console=api.ConsoleQuery(levels=listed(levels)), max_bytes=max_bytes
     )
 
 
 def network_query(
     id: int = 0, types: Words = (), statuses: Words = (), url: str = ""
 ) -> api.NetworkQuery:
-    return api.NetworkQuery(id=id, types=_listed(types), statuses=_listed(statuses), url=url)
+    return api.NetworkQuery(id=id, types=listed(types), statuses=listed(statuses), url=url)
 
 
 def network(
@@ -81,6 +81,19 @@ def network(
 
 def downloads(invocation: Invocation, *, max_bytes: Budget = 0) -> api.InspectResponse:
     return _inspect(invocation, downloads=NoArguments(), max_bytes=max_bytes)
+
+
+def read_download(
+    invocation: Invocation,
+    name: Annotated[str, Flag("NAME", "A PDF or text file, to read.")],
+    *,
+    pages: Annotated[str, Flag("--page N", "Of a PDF: a page, or a range such as 3-5.")] = "",
+    find: Annotated[str | None, Flag("--find REGEX", "Of a PDF: the lines that match.")] = None,
+    max_bytes: Budget = 0,
+) -> api.InspectResponse:
+    """The text of a downloaded PDF or text file."""
+    query = api.DownloadQuery(name=name, pages=str(pages), find=find)
+    return _inspect(invocation, download=query, max_bytes=max_bytes)
 
 
 def copy_download(invocation: Invocation, name: str, output: str = "") -> Path:

@@ -7,7 +7,7 @@ from browserd.v1 import session_pb2 as api
 from ..transport.connection import Broker, connect, local_environment
 from ..transport.errors import Exit, Failure, NoBroker, Usage
 from ..transport.invocation import Invocation
-from . import values
+from . import supplying, values
 from .misuse import Misuse
 from .parameters import Flag
 
@@ -30,7 +30,9 @@ _DOWNLOADS = {
 class StartOptions(TypedDict, total=False):
     """None is the same as left out. `start_request` puts each one in the request."""
 
-    url: Annotated[str | None, Flag("--url URL", "The page to open.")]
+    url: Annotated[
+        str | None, Flag("--url URL", "The page to open, or a local file such as ./page.html.")
+    ]
     headed: Annotated[bool | None, Flag("--headed", "Show the browser's window.")]
     viewport: Annotated[
         tuple[int, int] | None,
@@ -117,12 +119,14 @@ def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.Star
         text_only=not invocation.wants_data,
     )
     request.MergeFrom(settings)
+    request.url = supplying.url_of(invocation, request.url)
     attempts_left = _ATTEMPTS
     while True:
         attempts_left -= 1
         try:
             broker = connect(invocation, start=True)
-            return broker.call(broker.browser.StartSession, request)
+            with supplying.while_starting(invocation):
+                return broker.call(broker.browser.StartSession, request)
         except Failure as failure:
             # An idle broker may have been on its way out. A second start at worst attaches.
             if not (failure.reason in _BROKER_LEAVING and attempts_left):
@@ -132,15 +136,18 @@ def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.Star
 def broker_of_session(invocation: Invocation) -> Broker:
     name = values.require_name(invocation.session)
     try:
-        return connect(invocation)
+        broker = connect(invocation)
     except NoBroker:
         message = f"no session is named {name}. Run `session start {name}`."
         raise Failure("NO_SUCH_SESSION", message, Exit.UNAVAILABLE, {"name": name}) from None
+    supplying.keep_supplying(invocation)
+    return broker
 
 
 def end(invocation: Invocation) -> api.EndSessionResponse:
     broker = broker_of_session(invocation)
-    return broker.call(broker.browser.EndSession, api.EndSessionRequest(session=invocation.session))
+    request = api.EndSessionRequest(session=invocation.session)
+    return _forgetting(invocation, broker.call(broker.browser.EndSession, request))
 
 
 def end_all(invocation: Invocation) -> api.EndSessionResponse:
@@ -148,7 +155,14 @@ def end_all(invocation: Invocation) -> api.EndSessionResponse:
         broker = connect(invocation)
     except NoBroker:
         return api.EndSessionResponse()
-    return broker.call(broker.browser.EndSession, api.EndSessionRequest(all=True))
+    request = api.EndSessionRequest(all=True)
+    return _forgetting(invocation, broker.call(broker.browser.EndSession, request))
+
+
+def _forgetting(invocation: Invocation, reply: api.EndSessionResponse) -> api.EndSessionResponse:
+    for name in reply.ended_sessions:
+        supplying.forget(invocation, values.require_name(name))
+    return reply
 
 
 def list_sessions(invocation: Invocation) -> api.ListSessionsResponse:

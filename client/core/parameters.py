@@ -35,7 +35,6 @@ class Kind(enum.Enum):
     AMOUNT = enum.auto()
     POINT = enum.auto()
     TEXT = enum.auto()
-    ELEMENT = enum.auto()
     TARGET = enum.auto()
 
 
@@ -98,7 +97,6 @@ _READERS: dict[Kind, Callable[[str], object]] = {
     Kind.INTEGER: targets.read_number,
     Kind.AMOUNT: targets.read_amount,
     Kind.POINT: targets.read_amount,
-    Kind.ELEMENT: targets.read_element,
     Kind.TARGET: targets.read_target,
 }
 
@@ -110,7 +108,7 @@ def _members(annotation: Any) -> tuple[Any, ...]:
 
 def _kind_of(members: tuple[Any, ...]) -> Kind:
     if Element in members:
-        return Kind.TARGET if str in members else Kind.ELEMENT
+        return Kind.TARGET
     kinds = {bool: Kind.SWITCH, int: Kind.INTEGER, float: Kind.AMOUNT, tuple: Kind.POINT}
     return kinds.get(get_origin(members[0]) or members[0], Kind.TEXT)
 

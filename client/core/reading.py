@@ -1,23 +1,30 @@
 """Reads the current page, as text or as a picture."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
+from browserd.v1 import snapshot_pb2
 from browserd.v1.files_pb2 import ScreenshotRequest, ScreenshotResponse
-from browserd.v1.snapshot_pb2 import Element, SnapshotRequest, SnapshotResponse
+from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 
 from ..transport.invocation import Invocation
 from .lifecycle import broker_of_session
+from .misuse import Misuse
 from .parameters import Flag
-from .targets import Target, number_of, target_of
+from .targets import Target, scope_of, target_of
+
+_FORMATS = {
+    None: None,
+    "csv": snapshot_pb2.DATA_FORMAT_CSV,
+    "jsonl": snapshot_pb2.DATA_FORMAT_JSONL,
+    "text": snapshot_pb2.DATA_FORMAT_TEXT,
+}
 
 
 def snapshot(
     invocation: Invocation,
     *,
     all: Annotated[bool, Flag("--all", "Cut nothing.")] = False,
-    within: Annotated[
-        Element | int | None, Flag("--in N", "Only what is inside N, unfolded.")
-    ] = None,
+    within: Annotated[Target | None, Flag("--in N", "Only what is inside N, unfolded.")] = None,
     find: Annotated[
         str | None,
         Flag(
@@ -26,6 +33,10 @@ def snapshot(
         ),
     ] = None,
     readable_text: Annotated[bool, Flag("--text", "The readable text, with no numbers.")] = False,
+    format: Annotated[
+        Literal["csv", "jsonl", "text"] | None,
+        Flag("--as", "With --in: a table as data, or exactly what a field holds."),
+    ] = None,
     urls: Annotated[bool, Flag("--urls", "Add where each link goes.")] = False,
     max_bytes: Annotated[
         int,
@@ -37,10 +48,12 @@ def snapshot(
     ] = 0,
 ) -> SnapshotResponse:
     """Read the current tab: `.snapshot.elements` is structured, and `.text` as the CLI has it."""
+    if format not in _FORMATS:
+        raise Misuse("the format must be csv, jsonl or text")
     request = SnapshotRequest(
+        format=_FORMATS[format],
         session=invocation.session,
         all=all,
-        within=None if within is None else number_of(within),
         find=find,
         readable_text=readable_text,
         urls=urls,
@@ -48,6 +61,10 @@ def snapshot(
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.wants_data,
     )
+    if within is not None and (target := target_of(within)).HasField("number"):
+        request.within = target.number
+    elif within is not None:
+        request.scope.CopyFrom(scope_of(target))
     broker = broker_of_session(invocation)
     return broker.call(broker.browser.Snapshot, request)
 

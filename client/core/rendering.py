@@ -7,10 +7,12 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from browserd.v1 import session_pb2
+from browserd.v1.control_pb2 import ClipboardResponse, EmulateResponse
 from browserd.v1.event_pb2 import Event
 from browserd.v1.files_pb2 import ScreenshotResponse
 from browserd.v1.inspect_pb2 import InspectResponse
 from browserd.v1.run_pb2 import RunResponse
+from browserd.v1.snapshot_pb2 import SnapshotResponse
 from browserd.v1.vault_pb2 import LoginResponse
 from browserd.v1.view_pb2 import HandoffResponse
 
@@ -37,7 +39,7 @@ def text_of(reply: Any) -> str:
             return "\n".join(f"ended {name}" for name in reply.ended_sessions)
         case session_pb2.ListSessionsResponse():
             return "\n".join(map(_session_line, reply.sessions))
-        case InspectResponse():
+        case InspectResponse() | EmulateResponse():
             return with_events(reply)
         case RunResponse():
             return reply.json
@@ -48,9 +50,12 @@ def text_of(reply: Any) -> str:
     return str(reply.text)
 
 
-def asides_of(reply: Message) -> list[str]:
+def asides_of(reply: Any) -> list[str]:
     """What it prints on stderr, so that stdout holds one value alone."""
-    return sys_lines(reply.events) if isinstance(reply, RunResponse | ScreenshotResponse) else []
+    is_data = isinstance(reply, SnapshotResponse) and not reply.HasField("snapshot")
+    if is_data or isinstance(reply, RunResponse | ScreenshotResponse | ClipboardResponse):
+        return sys_lines(reply.events)
+    return []
 
 
 def _session_line(session: session_pb2.Session) -> str:

@@ -5,7 +5,6 @@ from pathlib import PurePath
 from typing import Annotated
 
 from browserd.v1.run_pb2 import RunRequest, RunResponse
-from browserd.v1.snapshot_pb2 import Element
 
 from ..scripts.inputs import read_params, read_script
 from ..scripts.javascript import run_javascript, text_of
@@ -14,7 +13,7 @@ from ..transport.invocation import Invocation
 from .lifecycle import broker_of_session
 from .misuse import Misuse
 from .parameters import Flag
-from .targets import number_of
+from .targets import Target, target_of
 from .values import RequestId
 
 ReadOnly = Annotated[
@@ -25,16 +24,20 @@ ReadOnly = Annotated[
 def evaluate(
     invocation: Invocation,
     script: Annotated[str, Flag("JS")],
-    elements: Annotated[Sequence[Element | int], Flag("[N]...")] = (),
+    elements: Annotated[Sequence[Target], Flag("[N]...")] = (),
     *,
     params: str | None = None,
     read_only: ReadOnly = False,
     request_id: RequestId = "",
 ) -> RunResponse:
     """`params` is JSON, which a function gets after its elements."""
+    targets = [*map(target_of, elements)]
+    # A broker of the first release knows only numbers.
+    by_number = all(target.HasField("number") for target in targets)
     request = RunRequest(
         source=script,
-        elements=map(number_of, elements),
+        elements=[target.number for target in targets] * by_number,
+        targets=[] if by_number else targets,
         params_json=None if params is None else read_params(invocation, params),
         read_only=read_only,
         request_id=request_id,

@@ -6,14 +6,17 @@ import re
 from typing import TypeAlias
 
 from browserd.v1 import act_pb2
-from browserd.v1.snapshot_pb2 import Element
+from browserd.v1.snapshot_pb2 import Element, Name, Pixel, Scope
 
 from .misuse import Misuse
 
-# An element, its number, or "css=SELECTOR".
+# An element, its number, or a text: "text=NAME", "KIND=NAME", "css=SELECTOR", "focus", "at=X,Y"
+# or "N@X,Y".
 Target: TypeAlias = Element | int | str
 
 _NUMBER = re.compile(r"\*?\[(\d{1,9})\]|\*?(\d{1,9})", re.A)
+_POINT = r"(-?\d{1,9}(?:\.\d{1,20})?),(-?\d{1,9}(?:\.\d{1,20})?)"
+_FORMS = "an element's number, or a target such as text=Save, button=Save, focus or at=X,Y"
 
 
 def number_of(element: Element | int) -> int:
@@ -27,9 +30,26 @@ def number_of(element: Element | int) -> int:
 def target_of(target: Target) -> act_pb2.Target:
     if not isinstance(target, str):
         return act_pb2.Target(number=number_of(target))
-    if not target.startswith("css="):
-        raise Misuse('a target that is text must be "css=SELECTOR"; for a name, use `find`')
-    return act_pb2.Target(css=target.removeprefix("css="))
+    if target.startswith("css="):
+        return act_pb2.Target(css=target.removeprefix("css="))
+    if target.startswith("at="):
+        if not (point := re.fullmatch(f"at={_POINT}", target)):
+            raise Misuse("a point is written at=X,Y, with no space")
+        return act_pb2.Target(at=Pixel(x=float(point[1]), y=float(point[2])))
+    offset = None
+    if point := re.search(rf"@{_POINT}\Z", target):
+        target, offset = target[: point.start()], Pixel(x=float(point[1]), y=float(point[2]))
+    if named := re.fullmatch(r"([a-z][a-z-]*)=(.*)", target, re.S):
+        name = Name(text=named[2], kind="" if named[1] == "text" else named[1])
+        return act_pb2.Target(name=name, offset=offset)
+    if target == "focus":
+        return act_pb2.Target(focus=True, offset=offset)
+    return act_pb2.Target(number=read_number(target, _FORMS), offset=offset)
+
+
+def scope_of(target: act_pb2.Target) -> Scope:
+    """For one that is not a number."""
+    return Scope.FromString(target.SerializeToString())
 
 
 def quoted(word: str) -> str:
@@ -44,12 +64,10 @@ def read_number(word: str, what: str = "a whole number") -> int:
     return int(match[1] or match[2])
 
 
-def read_element(word: str) -> Element:
-    return Element(number=read_number(word, "an element's number"))
-
-
 def read_target(word: str) -> Target:
-    return word if word.startswith("css=") else read_element(word)
+    target = target_of(word)
+    is_number = target.HasField("number") and not target.HasField("offset")
+    return Element(number=target.number) if is_number else word
 
 
 def read_amount(word: str) -> float:

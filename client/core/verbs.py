@@ -71,7 +71,7 @@ class Verbs(abc.ABC, Generic[Result]):
     def _do(self, message: api.Step) -> Result:
         return self._perform(Step(message))
 
-    @verb("click N|--at X Y [--right] [--with KEY]")
+    @verb("click N|--at X Y [--right] [--with KEY] [--hold SECONDS]")
     def click(
         self,
         target: Target | None = None,
@@ -79,6 +79,7 @@ class Verbs(abc.ABC, Generic[Result]):
         at: tuple[float, float] | None = None,
         right: bool = False,
         modifiers: Annotated[str | Sequence[str], Flag("--with KEY")] = (),
+        hold: float = 0,
     ) -> Result:
         """Click an element, or a point of the viewport."""
         _one_of(target=target, at=at)
@@ -87,6 +88,7 @@ class Verbs(abc.ABC, Generic[Result]):
             at=None if at is None else _point(at),
             right=right,
             modifiers=[key for keys in several(modifiers) for key in re.split("[+,]", keys)],
+            hold_seconds=_finite(hold),
         )
         return self._do(api.Step(click=click))
 
@@ -100,13 +102,24 @@ class Verbs(abc.ABC, Generic[Result]):
         """Move the pointer onto an element."""
         return self._do(api.Step(hover=target_of(target)))
 
-    @verb("fill N TEXT|--env VAR|--stdin", alias="input_text")
-    def fill(self, target: Target, text: str, *, secret: bool = False) -> Result:
+    @verb("fill N TEXT|--file PATH|--env VAR|--stdin", alias="input_text")
+    def fill(
+        self,
+        target: Target,
+        text: str | None = None,
+        *,
+        secret: bool = False,
+        file: str | os.PathLike[str] | None = None,
+    ) -> Result:
         """Replace a field's content, and read it back.
 
         A secret is kept out of every reply.
         """
-        entry = api.TextEntry(target=target_of(target), text=text, secret=secret)
+        path = None if file is None else os.fspath(file) or None
+        if text is None and path is None:
+            raise Misuse("the text is missing")
+        _one_of(text=text, file=path)
+        entry = api.TextEntry(target=target_of(target), text=text, secret=secret, path=path)
         return self._do(api.Step(fill=entry))
 
     @verb("type N TEXT|--env VAR|--stdin")
@@ -118,10 +131,10 @@ class Verbs(abc.ABC, Generic[Result]):
         entry = api.TextEntry(target=target_of(target), text=text, secret=secret)
         return self._do(api.Step(type=entry))
 
-    @verb("press KEY")
-    def press(self, key: str) -> Result:
+    @verb("press KEY [--hold SECONDS]")
+    def press(self, key: str, *, hold: float = 0) -> Result:
         """Press a key, such as Enter or Control+a."""
-        return self._do(api.Step(press=api.Press(key=key)))
+        return self._do(api.Step(press=api.Press(key=key, hold_seconds=_finite(hold))))
 
     @verb("select N LABEL...", alias="select_dropdown_option")
     def select(self, target: Target, label: str, *more: str) -> Result:
@@ -164,15 +177,21 @@ class Verbs(abc.ABC, Generic[Result]):
         scroll = api.Scroll(direction=_DIRECTIONS[direction], pages=pages, within=pane)
         return self._do(api.Step(scroll=scroll))
 
-    @verb("drag N M|--by X Y")
+    @verb("drag N M...|--by X Y")
     def drag(
-        self, source: Target, onto: Target | None = None, *, by: tuple[float, float] | None = None
+        self,
+        source: Target,
+        onto: Target | None = None,
+        *further: Target,
+        by: tuple[float, float] | None = None,
     ) -> Result:
-        """Drag an element onto another, or by some pixels."""
+        """Drag to a target, through several in turn, or by some pixels."""
         _one_of(onto=onto, by=by)
+        path = [target_of(one) for one in (onto, *further) if one is not None]
         drag = api.Drag(
             source=target_of(source),
-            onto=None if onto is None else target_of(onto),
+            via=path[:-1],
+            onto=path[-1] if path else None,
             by=None if by is None else _point(by),
         )
         return self._do(api.Step(drag=drag))
@@ -181,7 +200,7 @@ class Verbs(abc.ABC, Generic[Result]):
     def upload(
         self, target: Target, file: str | os.PathLike[str], *more: str | os.PathLike[str]
     ) -> Result:
-        """Give files to an input, or to what opens a chooser."""
+        """Give files or a folder to an input, or to what opens a chooser."""
         upload = api.Upload(
             target=target_of(target), paths=[os.fspath(one) for one in (file, *more)]
         )
@@ -189,7 +208,7 @@ class Verbs(abc.ABC, Generic[Result]):
 
     @verb("goto URL")
     def goto(self, url: str) -> Result:
-        """Open a page."""
+        """Open a page, or a local file."""
         return self._do(api.Step(goto=api.Goto(url=url)))
 
     @verb("back")

@@ -9,6 +9,7 @@ from . import expectations
 from .reading import Step
 from .source import Values, block, literal
 
+_NOTCH = 100
 _SIDES = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
 # What Playwright would misread: a comment at either end, an object, or an await outside a function.
 _NEEDS_WRAPPING = re.compile(r"\A[/{]|(?://[^\n]*|\*/)\Z|\A(?!async\b).*\bawait\b", re.S)
@@ -34,11 +35,28 @@ class Action:
             raise Unreplayable("its element is known only by a secret")
         return self.values.locator(element.locator, self.page)
 
+    def pointing(self, method: str, *options: str, index: int = 0) -> str:
+        """A call of `click`, `dblclick` or `hover`, at the very point if the step named one."""
+        element = self.step.elements[index]
+        if element.point:
+            arguments = ", ".join([*map(literal, element.point), *options])
+            return f"{self.page}.mouse.{method.replace('hover', 'move')}({arguments})"
+        if element.offset:
+            options = (
+                f"position={literal(dict(zip('xy', element.offset, strict=True)))}",
+                *options,
+            )
+        return f"{self.element(index)}.{method}({', '.join(options)})"
+
     def text(self) -> str:
         args = self.step.args
+        if "path" in args:
+            path = self.values.text(str(args["path"]))
+            return f'pathlib.Path({path}).read_text(encoding="utf-8-sig")'
         if not args.get("secret"):
             return self.values.text(str(args.get("text", "")))
-        by_label = re.sub(r"[^A-Z0-9]+", "_", self.step.elements[0].name.upper()).strip("_")
+        label = self.step.elements[0].name if self.step.elements else ""
+        by_label = re.sub(r"[^A-Z0-9]+", "_", label.upper()).strip("_")
         return self.values.secret(str(args.get("variable") or by_label[:40] or "SECRET"))
 
 
@@ -46,19 +64,24 @@ def _point(point: dict[str, float]) -> tuple[str, str]:
     return literal(float(point.get("x", 0))), literal(float(point.get("y", 0)))
 
 
+def _held_ms(action: Action) -> int:
+    return round(float(action.step.args["hold_seconds"]) * 1000)
+
+
 def _click(action: Action) -> list[str]:
     args = action.step.args
     options = ['button="right"'] * bool(args.get("right"))
+    options += [f"delay={_held_ms(action)}"] * ("hold_seconds" in args)
+    if args.get("modifiers") and ("at" in args or action.step.elements[0].point):
+        raise Unreplayable("it holds a key down while it clicks on a point")
     if "at" in args:
-        if args.get("modifiers"):
-            raise Unreplayable("it holds a key down while it clicks on a point")
         return [f"{action.page}.mouse.click({', '.join([*_point(args['at']), *options])})"]
     element = action.step.elements[0]
     if element.in_scaled_frame and element.kind in ("a", "button") and not args:
         why = "# Playwright's pointer misses inside a scaled frame."
         return [why, f'{action.element()}.press("Enter")']
     options += [f"modifiers={literal(args['modifiers'])}"] if args.get("modifiers") else []
-    return [f"{action.element()}.click({', '.join(options)})"]
+    return [action.pointing("click", *options)]
 
 
 def _fill(action: Action) -> list[str]:
@@ -72,6 +95,8 @@ def _fill(action: Action) -> list[str]:
 
 
 def _type(action: Action) -> list[str]:
+    if action.step.manner == "caret":
+        return [f"{action.page}.keyboard.type({action.text()})"]
     element = action.element()
     to_end = [f'{element}.press("ControlOrMeta+End")'] * action.step.elements[0].had_text
     return [*to_end, f"{element}.press_sequentially({action.text()})"]
@@ -80,10 +105,29 @@ def _type(action: Action) -> list[str]:
 def _press(action: Action) -> list[str]:
     if action.step.args.get("secret"):
         raise Unreplayable("its key was part of a password")
-    return [f"{action.page}.keyboard.press({literal(str(action.step.args['key']))})"]
+    held = f", delay={_held_ms(action)}" if "hold_seconds" in action.step.args else ""
+    return [f"{action.page}.keyboard.press({literal(str(action.step.args['key']))}{held})"]
+
+
+def _pick_options(action: Action) -> list[str]:
+    lines, keyboard = [], f"{action.page}.keyboard"
+    for index, option in enumerate(action.step.elements[1:], 1):
+        if "scroll" in option.moves:
+            raise Unreplayable("its option had to be found by scrolling")
+        typing = f"{keyboard}.type({action.values.text(option.name)})"
+        moves = {
+            "click": [f"{action.element()}.click()"],
+            "arrow": [f'{keyboard}.press("ArrowDown")'],
+            "filter": [f'{keyboard}.press("ControlOrMeta+a")', typing],
+        }
+        lines += [line for move in option.moves for line in moves[move]]
+        lines.append(f"{action.element(index)}.click()")
+    return lines
 
 
 def _select(action: Action) -> list[str]:
+    if action.step.manner == "list":
+        return _pick_options(action)
     labels = [action.values.text(str(label)) for label in action.step.args["labels"]]
     chosen = labels[0] if len(labels) == 1 else f"[{', '.join(labels)}]"
     return [f"{action.element()}.select_option({chosen})"]
@@ -98,6 +142,9 @@ def _scroll(action: Action) -> list[str]:
     if not action.step.elements:
         width, height = action.viewport
         return [f"{action.page}.mouse.wheel({round(across * width)}, {round(down * height)})"]
+    if action.step.manner == "wheel":
+        turn = f"{action.page}.mouse.wheel({round(across * _NOTCH)}, {round(down * _NOTCH)})"
+        return [action.pointing("hover"), turn]
     pane = action.element()
     if action.step.elements[0].kind == "iframe":
         by = f"scrollBy({across:g} * innerWidth, {down:g} * innerHeight)"
@@ -107,18 +154,31 @@ def _scroll(action: Action) -> list[str]:
 
 
 def _drag(action: Action) -> list[str]:
-    if "by" not in action.step.args:
+    """Its elements are the goal, if it has one, then the source, then the places on the way."""
+    elements, by = action.step.elements, action.step.args.get("by")
+    if by is not None:
+        source, moves = 0, _move_to(action, 0, _point(by))
+    elif len(elements) > 2 or any(one.point or one.offset for one in elements):
+        path = [*range(2, len(elements)), 0]
+        source, moves = 1, [line for index in path for line in _move_to(action, index)]
+    else:
         return [f"{action.element(1)}.drag_to({action.element(0)}, steps=10)"]
-    across, down = _point(action.step.args["by"])
-    mouse, goal = f"{action.page}.mouse", 'box["{}"] + box["{}"] / 2 + {}'
-    return [
-        f"{action.element()}.hover()",
-        f"box = {action.element()}.bounding_box()",
-        f"{mouse}.down()",
-        f"{mouse}.move({goal.format('x', 'width', across)}, "
-        f"{goal.format('y', 'height', down)}, steps=10)",
-        f"{mouse}.up()",
-    ]
+    mouse = f"{action.page}.mouse"
+    return [action.pointing("hover", index=source), f"{mouse}.down()", *moves, f"{mouse}.up()"]
+
+
+def _move_to(action: Action, index: int, beyond: tuple[str, str] | None = None) -> list[str]:
+    element, lines = action.step.elements[index], []
+    if element.point:
+        place = [*map(literal, element.point)]
+    else:
+        lines = [f"box = {action.element(index)}.bounding_box()"]
+        inward = element.offset and map(literal, element.offset)
+        middle = 'box["width"] / 2', 'box["height"] / 2'
+        place = [f'box["{axis}"] + {by}' for axis, by in zip("xy", inward or middle, strict=True)]
+    if beyond:
+        place = [f"{start} + {by}" for start, by in zip(place, beyond, strict=True)]
+    return [*lines, f"{action.page}.mouse.move({', '.join(place)}, steps=10)"]
 
 
 def _highlight(action: Action) -> list[str]:
@@ -193,6 +253,15 @@ def _playwright(action: Action) -> list[str]:
     return [f"result = {run}({action.page}, {literal(json.loads(args['params']))})"]
 
 
+def _clipboard(action: Action) -> list[str]:
+    copy = (
+        "(text) => { addEventListener('copy', (event) => { event.clipboardData.setData("
+        "'text/plain', text); event.preventDefault(); event.stopImmediatePropagation() }, "
+        "{ capture: true, once: true }); document.execCommand('copy') }"
+    )
+    return [f'{action.page}.evaluate("{copy}", {action.text()})']
+
+
 def _handoff(action: Action) -> list[str]:
     raise Unreplayable("a person did it")
 
@@ -219,9 +288,12 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "wait": _wait,
     "script": _script,
     "playwright": _playwright,
+    "clipboard": _clipboard,
     "handoff": _handoff,
     "back": _on_page("go_back"),
     "forward": _on_page("go_forward"),
     "reload": _on_page("reload"),
-    **{verb: _on_element(verb) for verb in ("dblclick", "hover", "check", "uncheck")},
+    "dblclick": lambda action: [action.pointing("dblclick")],
+    "hover": lambda action: [action.pointing("hover")],
+    **{verb: _on_element(verb) for verb in ("check", "uncheck")},
 }

@@ -174,7 +174,13 @@ def distill(
     if with_earlier:
         groups = _grouped([step for step in trace.steps if step.step < chosen.start]) + groups
     urls = (str(step.args.get("url", "")) for step, _ in groups if step.verb == "goto")
-    base = next(filter(None, (re.match(r"https?://[^/?#]+", url) for url in urls)), None)
+    base = next(
+        filter(
+            None,
+            (re.match(r"https?://[^/?#]+", url) for url in urls if ".local.invalid/" not in url),
+        ),
+        None,
+    )
     values = Values(params, base[0] if base else "")
     body = _Body(values, trace.viewport or (1280, 720))
     for (step, answers), (following, _) in zip(groups, [*groups[1:], (None, [])], strict=True):
@@ -192,7 +198,7 @@ def _assembled(body: _Body, needs_state: bool) -> Flow:
     values, code = body.values, "\n".join(line for _, line in body.lines)
     defaults = ({"base_url": values.base_url} if values.base_url else {}) | values.params
     modules = {"json", "os", "shlex", "shutil", "sys"} | set(
-        re.findall(r"\b(re(?=\.compile)|runpy)\b", code)
+        re.findall(r"\b(re(?=\.compile)|runpy|pathlib(?=\.Path))\b", code)
     )
     head = [
         '"""Run it with `python FILE [PARAMS_JSON]`, or on a session with `session run FILE`."""',

@@ -21,6 +21,11 @@ class Element(msgspec.Struct):
     name: str = ""
     had_text: bool = False
     in_scaled_frame: bool = False
+    # In CSS pixels: the point of the viewport that was named, or the one from its corner.
+    point: tuple[float, float] | None = None
+    offset: tuple[float, float] | None = None
+    # For an option of an ARIA list: what was done to reach it.
+    moves: list[str] = []
 
 
 class Caused(msgspec.Struct):

@@ -51,6 +51,7 @@ class Values:
         return f"os.environ[{literal(name)}]"
 
     def url(self, url: str) -> str:
+        url = re.sub(r"^https://\w+\.local\.invalid/", "file:///", url)
         if self.base_url and url.startswith(f"{self.base_url}/"):
             return f'params["base_url"] + {literal(url.removeprefix(self.base_url))}'
         return literal(url)

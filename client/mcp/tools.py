@@ -17,6 +17,8 @@ OFFERS = (
     (catalogue.EVAL, _CHANGES),
     (catalogue.INSPECT, _READS),
     (catalogue.SCREENSHOT, _READS),
+    (catalogue.CLIPBOARD, _CHANGES),
+    (catalogue.EMULATE, _CHANGES),
     (
         catalogue.END,
         ToolAnnotations(

@@ -26,7 +26,7 @@ from .finding import only_match
 
 
 def find(
-    call: Call, name: str, kind: str | None = None, *, within: Element | int | None = None
+    call: Call, name: str, kind: str | None = None, *, within: Target | None = None
 ) -> Element:
     """The one element of the whole page with this name, or else with a name that contains it."""
     reply = reading.snapshot(call, all=True, within=within)
@@ -57,7 +57,7 @@ def act(
 def evaluate(
     call: Call,
     script: str,
-    *elements: Element | int,
+    *elements: Target,
     params: Mapping[str, Any] | None = None,
     read_only: bool = False,
     request_id: str = "",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.session_pb2 import StartSessionRequest
 
-from ..core import inspecting, reading
+from ..core import controlling, inspecting, reading
 from ..core.public_errors import translating
 from ..core.python_options import Options, read_options
 from ..core.verbs import Step, Verbs
@@ -32,6 +32,9 @@ class _Methods:
     console = Operation(operations.console)
     network = Operation(inspecting.network)
     screenshot = Operation(operations.screenshot)
+    clipboard = Operation(controlling.clipboard)
+    emulate = Operation(controlling.emulate)
+    read_download = Operation(inspecting.read_download)
     call = Operation(operations.call_stub)
 
 

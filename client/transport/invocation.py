@@ -48,11 +48,11 @@ class Invocation:
             return self.chosen_session
         return self.environment.get("BROWSERD_SESSION") or "default"
 
-    def print(self, text: str) -> None:
-        self._write(self.stdout, text)
+    def print(self, text: str, end: str = "\n") -> None:
+        self._write(self.stdout, text and text + end)
 
     def warn(self, text: str) -> None:
-        self._write(self.stderr, text)
+        self._write(self.stderr, text and f"{text}\n")
 
     def _write(self, stream: int, text: str) -> None:
         if text and self.before_io:
@@ -93,7 +93,7 @@ class Invocation:
 
 def _write(fd: int, text: str) -> None:
     """A reader that has left, as `head` does, is no error."""
-    data = memoryview(f"{text}\n".encode(errors="replace") if text else b"")
+    data = memoryview(text.encode(errors="replace"))
     while data:
         try:
             data = data[os.write(fd, data) :]

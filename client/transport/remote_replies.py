@@ -50,3 +50,4 @@ def _bring(invocation: Invocation, session: str, event: Event, fetch: Fetch) -> 
         event.text += "; it could not be fetched: try `session inspect downloads NAME`"
     else:
         event.text, event.facts["path"] = f"downloaded: {path} ({size} bytes)", str(path)
+        event.text += f"; {event.facts['advice']}" if "advice" in event.facts else ""

@@ -24,6 +24,12 @@ export function handlersIn(root) {
   return answerTo(new FocusEvent(`${store.channel}#`, { relatedTarget: root }));
 }
 
+/** All the text of a code editor, if its own interface is in reach.
+ * @param {Element} editor @returns {string | null} */
+export function modelTextOf(editor) {
+  return answerTo(new FocusEvent(`${store.channel}=`, { relatedTarget: editor }));
+}
+
 /** @returns {Pending} */
 export function pending() {
   return ask("pending") ?? { request: "", timer: false, loop: -1, later: -1, busy: true, lively: true };

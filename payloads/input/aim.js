@@ -199,15 +199,49 @@ async function isStill(el) {
   return !stopsSoon && across * ahead < after.width / 2 && down * ahead < after.height / 2;
 }
 
+/** Null if the point is out of view. @param {Element} el @param {Point} offset @param {boolean} scroll */
+export function pointFromCorner(el, offset, scroll) {
+  const now = () => {
+    const corner = Element.prototype.getBoundingClientRect.call(el);
+    return { x: corner.x + offset.x, y: corner.y + offset.y };
+  };
+  const shows = () => (isWithin(el, offset) ? contains(el, elementAt(now())) : !!elementAt(now()));
+  if (scroll && !shows()) el.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  for (let pane = parentOf(el); pane && scroll && !shows(); pane = parentOf(pane)) {
+    const page = pane === document.documentElement;
+    const view = page ? new DOMRect(0, 0, innerWidth, innerHeight) : pane.getBoundingClientRect();
+    const [left, top] = [now().x - view.x - view.width / 2, now().y - view.y - view.height / 2];
+    (page ? window : pane).scrollBy({ left, top, behavior: "instant" });
+  }
+  return elementAt(now()) ? now() : null;
+}
+
+/** @param {Element} el @param {Point} offset */
+export function isWithin(el, { x, y }) {
+  const { width, height } = Element.prototype.getBoundingClientRect.call(el);
+  return x >= 0 && y >= 0 && x < width && y < height;
+}
+
+/** @param {Element} el @param {Point} offset @param {string} element */
+function aimFromCorner(el, offset, element) {
+  const [before, point] = [pointFromCorner(el, offset, false), pointFromCorner(el, offset, true)];
+  const hit = point && elementAt(point);
+  if (!hit) throw new Refusal("OUTSIDE_VIEWPORT", { x: `${element} @${offset.x}`, y: offset.y });
+  if (isWithin(el, offset) && !reaches(hit, el, true))
+    throw new Refusal("ELEMENT_COVERED", { element, cover: mentionCover(hit, el) });
+  return { ...point, scrolled: before?.x !== point.x || before.y !== point.y };
+}
+
 /** Scrolls `el` into view if need be, and finds where to press it.
  * @param {Element} el @param {Api.Needs} needs @param {boolean} still whether it must be at rest */
-export async function aim(el, { mayBeDisabled, anyPart = false }, still = true) {
+export async function aim(el, { mayBeDisabled, anyPart = false, offset }, still = true) {
   const element = mention(el).text;
   const surfaces = surfacesOf(el);
   if (!surfaces.length) throw new Refusal("ELEMENT_HIDDEN", { element });
   if (!mayBeDisabled && isDisabled(el)) throw new Refusal("ELEMENT_DISABLED", { element });
   if (still && (pending().lively || animationsOf(el).length) && !(await isStill(el)))
     throw new Refusal("ELEMENT_MOVING", { element });
+  if (offset) return aimFromCorner(el, offset, element);
   let found = search(el, surfaces, anyPart);
   const scrolled = !found.point;
   for (const surface of surfaces) {

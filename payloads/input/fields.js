@@ -4,7 +4,7 @@ import { closest, contains, focusedElement, matches } from "../dom/flat_tree.js"
 import { pending } from "../dom/main_world_link.js";
 import { Refusal, lifetime, store } from "../dom/store.js";
 import { isVisible } from "../dom/visibility.js";
-import { drawnLines, isDrawnEditor, valueOf } from "../semantics/editors.js";
+import { drawnLines, isDrawnEditor, valueOf, wholeValueOf } from "../semantics/editors.js";
 import { PICKERS, TOGGLES } from "../semantics/kinds.js";
 import { checkedState, isSecret } from "../semantics/states.js";
 import { freshNodes, watchForGlimpses } from "../snapshot/brief_text.js";
@@ -18,6 +18,7 @@ const TEXT_FIELD =
  * @type {Map<Element, string>} */
 let entered = new Map();
 let enteringSecret = false;
+let enteringAtCaret = false;
 /** How many keys have been kept from the page; null while no text is being entered.
  * @type {number | null} */
 let strays = null;
@@ -31,7 +32,7 @@ export function wasTyped(test) {
 }
 
 /** The field or editor that `el` is, or is part of. @param {Element | null} el */
-function editableAt(el) {
+export function editableAt(el) {
   const editor = closest(el, isDrawnEditor);
   if (editor || !el) return editor;
   if (matches(el, TEXT_FIELD)) return el;
@@ -71,6 +72,7 @@ export function fieldFacts(el) {
     disabled: matches(el, ":disabled"),
     multiple: !!input?.multiple,
     multiline: !input,
+    hasList: matches(el, "[role=combobox], [role=listbox], [aria-haspopup=listbox]"),
   };
 }
 
@@ -101,8 +103,11 @@ export function endEntry() {
 }
 
 /** Readies the field that has the focus after a click on `el`; a page may pass the focus on.
- * @param {Element} el @param {boolean} replace @param {boolean} secret @param {string} text */
-export function beginEntry(el, replace, secret, text) {
+ * @param {Element} el @param {Parameters<Api.Calls["beginEntry"]>[1]} where
+ * @param {boolean} secret @param {string} text */
+export function beginEntry(el, where, secret, text) {
+  const replace = where === "instead";
+  enteringAtCaret = where === "caret";
   const focus = editableAt(focusedElement());
   // A click that the page swallowed leaves the focus in whatever field had it before.
   if (!focus || (!contains(el, focus) && !contains(focus, el) && focus === focusBeforeClick)) {
@@ -125,7 +130,7 @@ export function beginEntry(el, replace, secret, text) {
     addEventListener(type, followFocus, { capture: true, signal: lifetime });
   const plain = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
   if (plain && replace) field.select();
-  else if (plain && field.selectionStart !== null)
+  else if (plain && where === "end" && field.selectionStart !== null)
     field.setSelectionRange(field.value.length, field.value.length);
   return {
     needsKeys: !plain || (!replace && field.selectionStart === null),
@@ -192,20 +197,38 @@ export function readBack(text, replace) {
   if (fields.some((field) => !field.isConnected)) fields = successor ? [successor] : fields.slice(-1);
   const [field] = fields;
   if (enteringSecret) store.secrets.add(field);
-  const got = fields.map(valueOf).join("");
+  const whole = replace && fields.length === 1 ? wholeValueOf(field) : null;
+  const got = whole?.replaceAll("\r\n", "\n") ?? fields.map(valueOf).join("");
   if (field.isConnected && !isVisible(field) && !isDrawnEditor(field)) {
     const verdict = judgeRelayed(text, got, textsBeside(fields), !!pending().passedOn);
     return { verdict, field: null };
   }
   /** @type {Api.ReadBack["verdict"]} */
   let verdict = judge(replace ? text : before + text, got, before);
+  if (enteringAtCaret && got !== before && got.includes(text)) verdict = "exact";
   if (!replace && verdict === "rejected" && got !== before) {
     // Typing may replace a mask's blanks or a default, or be completed by the page.
     verdict = judge(text, got, "") === "rejected" ? verdict : "reformatted";
   }
-  const partlyDrawn = drawnLines(field).length > 3;
+  const partlyDrawn = whole === null && drawnLines(field).length > 3;
   const lines = new Set(partlyDrawn && got.length < text.length ? text.split("\n") : []);
   if (lines.size && got.split("\n").every((line) => lines.has(line))) verdict = "exact";
   if (verdict === "rejected" && wasMovedOut(text, got, textsBeside(fields))) verdict = "taken";
   return { field: mention(field, true), verdict, fields: fields.length };
+}
+
+/** All that is in the field that `el` is, or holds. @param {Element} el */
+export function contentOf(el) {
+  const field = fieldOf(el);
+  const element = mention(el).text;
+  if (!field) throw new Refusal("NO_DATA", { element, thing: "field or editor" });
+  const text = isSecret(field) ? "***" : wholeValueOf(field);
+  return { text: (text ?? valueOf(field)).toWellFormed(), isWhole: text !== null };
+}
+
+/** @param {Element} el */
+function fieldOf(el) {
+  const inside = [...el.querySelectorAll(`${TEXT_FIELD}, [contenteditable]`)].map(editableAt);
+  const fields = new Set(inside.filter((field) => field?.checkVisibility()));
+  return editableAt(el) ?? (fields.size === 1 ? [...fields][0] : null);
 }

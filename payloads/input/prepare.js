@@ -7,7 +7,7 @@ import { needsNoPointer } from "../semantics/assistive_only.js";
 import { missedMessages } from "../snapshot/brief_text.js";
 import { mention } from "../snapshot/mention.js";
 import { identityOf } from "../trace/evidence.js";
-import { aim } from "./aim.js";
+import { aim, isWithin } from "./aim.js";
 import { fieldFacts, focusIsInField, noteFocus } from "./fields.js";
 import { guard, noteAim } from "./hit_guard.js";
 
@@ -20,8 +20,9 @@ export async function aimAt(el, needs) {
   const point = await aim(el, needs);
   noteAim((aimedAt = el), point);
   scrolled ||= point.scrolled;
-  if (needs.press) guard(el, !!needs.anyPart);
-  return { ...point, leavesField: focusIsInField() && !el.contains(focusedElement()) };
+  const { offset } = needs;
+  if (needs.press && (!offset || isWithin(el, offset))) guard(el, !!(needs.anyPart || offset));
+  return { ...point, leavesField: !offset && focusIsInField() && !el.contains(focusedElement()) };
 }
 
 /** Begins a new action, and gives the messages that came and went before it. */

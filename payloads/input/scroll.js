@@ -1,7 +1,8 @@
 // Finds what a scroll should move, and where a wheel would move it.
 import { closest, contains, elementAt, matches, nextFrame } from "../dom/flat_tree.js";
-import { Refusal } from "../dom/store.js";
+import { Refusal, WHEEL, store } from "../dom/store.js";
 import { hiddenExtent } from "../dom/visibility.js";
+import { isDrawnEditor } from "../semantics/editors.js";
 import { mention } from "../snapshot/mention.js";
 import { readPage } from "../walk/page.js";
 import { pointsOn } from "./aim.js";
@@ -10,12 +11,16 @@ import { pointsOn } from "./aim.js";
 
 const OWN_WHEEL = "iframe, frame, canvas, select, input, embed, object";
 const MOST_FRAMES = 40;
+// The pixels of one click of a mouse's wheel.
+const NOTCH = 100;
 
 /** @type {{pane: Element, edge: Edge, from: number} | null} */
 let scrolling = null;
 
 /** @param {Edge} edge */
 const isVertical = (edge) => edge === "above" || edge === "below";
+/** @param {Edge} edge */
+const signOf = (edge) => (edge === "above" || edge === "left" ? -1 : 1);
 const pageScroller = () => document.scrollingElement ?? document.documentElement;
 
 /** @param {Element} pane */
@@ -49,6 +54,15 @@ function positionOf(pane, edge) {
   return isVertical(edge) ? pane.scrollTop : pane.scrollLeft;
 }
 
+/** Whether `el` listens to the wheel in order to move what it shows, as a map does.
+ * @param {Element} el @param {Element | null} pane the one around it, which may only be watching */
+function takesWheel(el, pane) {
+  const hit = elementAt(pointsOn(el).next().value ?? { x: -1, y: -1 });
+  const listens = (/** @type {Element} */ one) => (store.listeners.get(one) ?? 0) & WHEEL;
+  const taker = closest(contains(el, hit) ? hit : el, (one) => one === pane || listens(one));
+  return !!taker && taker !== pane && (contains(el, taker) || matches(el, "canvas, svg"));
+}
+
 /** Where and how far to turn the wheel; no point if nothing there would pass it to the pane.
  * @param {Element | null} within @param {Edge} edge @param {number} pages */
 export function planScroll(within, edge, pages) {
@@ -57,7 +71,13 @@ export function planScroll(within, edge, pages) {
     within && [...within.querySelectorAll("*")].slice(0, 200).find((el) => scrollsAlong(el, edge));
   const around = closest(within, (el) => el !== page && scrollsAlong(el, edge));
   const pane = within ? (around === within ? within : (inside ?? around)) : mainPane(edge);
-  if (!pane) throw new Refusal("NOT_SCROLLABLE", { element: mention(/** @type {Element} */ (within)).text });
+  if (!pane || (within && pane === around && pane !== within && takesWheel(within, pane))) {
+    const moved = around ?? page;
+    scrolling = { pane: moved, edge, from: positionOf(moved, edge) };
+    // An editor that draws its own text scrolls by what it is sent, where a map zooms by the notch.
+    const notch = within && isDrawnEditor(within) ? within.clientHeight : NOTCH;
+    return { pane: null, possible: true, pixels: notch * signOf(edge), point: null, byNotches: true };
+  }
   if (pane !== page) pane.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   scrolling = { pane, edge, from: positionOf(pane, edge) };
   const length = isVertical(edge) ? pane.clientHeight : pane.clientWidth;
@@ -71,9 +91,14 @@ export function planScroll(within, edge, pages) {
   return {
     pane: pane === page ? null : mention(pane),
     possible: extentOf(pane).some(([side]) => side === edge),
-    pixels: Math.round(length * pages) * (edge === "above" || edge === "left" ? -1 : 1),
+    pixels: Math.round(length * pages) * signOf(edge),
     point: point ?? null,
   };
+}
+
+/** Aiming may have scrolled since the plan was made. */
+export function noteScrollStart() {
+  if (scrolling) scrolling.from = positionOf(scrolling.pane, scrolling.edge);
 }
 
 /** For a pane that no wheel can reach. @param {number} pixels */

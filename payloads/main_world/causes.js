@@ -4,16 +4,22 @@
 //
 // The page may replace any built-in later, so everything used is captured here, tables have no
 // prototype, and nothing is iterated.
+import { answerForEditors } from "./editor_models.js";
+import { replaceFilePickers } from "./file_pickers.js";
+import { giveNotices } from "./notices.js";
 import { answerForProps } from "./react_props.js";
 
 /**
  * One link in a chain of consequences. Work that no action caused has `null` for its cause.
  * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean}} Cause
  * @typedef {{cause: Cause | null, due: number, delay: number, url: string, idle?: boolean, recurs?: boolean, brief?: boolean}} Work
+ * @typedef {object} Hooks What the other scripts of this world borrow.
+ * @property {(owner: any, name: string, around: (native: Function, self: any, args: any[]) => any) => void} wrap
+ * @property {(task: Promise<any>) => Promise<any>} follow has the action wait a moment for it
  */
 
-/** @param {string} channel */
-export function watchCauses(channel) {
+/** @param {string} channel @param {string} binding for notices.js @param {boolean} isHeadless */
+export function watchCauses(channel, binding, isHeadless) {
   const SHORT_MS = 1000;
   const SHORT_WHILE_LOADING_MS = 500;
   const SOCKET_REPLY_MS = 500;
@@ -35,6 +41,7 @@ export function watchCauses(channel) {
   // A broker that adopts a tab installs this again.
   if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true }))) return;
   answerForProps(channel);
+  answerForEditors(channel);
 
   const { apply } = Reflect;
   const { Proxy, CustomEvent, Element, FocusEvent, WeakRef, performance, queueMicrotask } = window;
@@ -266,6 +273,11 @@ export function watchCauses(channel) {
     const chunk = apply(native, self, args);
     return running === undefined ? chunk : follow(chunk, running, "a streamed response");
   });
+
+  /** @type {Hooks} */
+  const hooks = { wrap, follow: (task) => follow(task, derive("task"), "", SHORT_MS) };
+  giveNotices(binding, isHeadless, hooks);
+  replaceFilePickers(hooks);
 
   wrap(XMLHttpRequest.prototype, "open", (native, self, args) => {
     const result = apply(native, self, args);

@@ -1,5 +1,6 @@
 // What fields and editors hold, as against what they only draw: placeholders, gutters and gaps.
-import { closest, matches, styleOf } from "../dom/flat_tree.js";
+import { closest, focusedElement, matches, styleOf } from "../dom/flat_tree.js";
+import { modelTextOf } from "../dom/main_world_link.js";
 import { tidy } from "../text/grammar.js";
 import { DRAWN_EDITOR } from "./kinds.js";
 
@@ -82,6 +83,37 @@ export function valueOf(el) {
     .join("\n")
     .replaceAll("\xa0", " ")
     .replaceAll("\u200b", "");
+}
+
+/** For a Monaco that keeps its interface to itself: selects all, copies to no clipboard, and puts the
+ * cursor back. @param {Element} el */
+function copiedFromMonaco(el) {
+  const input = el.querySelector(".native-edit-context, textarea.inputarea");
+  if (!(input instanceof HTMLElement)) return null;
+  const [before, clipboardData] = [focusedElement(), new DataTransfer()];
+  const modifier = navigator.platform.startsWith("Mac") ? "metaKey" : "ctrlKey";
+  /** @param {string} key */
+  const press = (key) => {
+    const chord = { key, code: `Key${key}`, keyCode: key.charCodeAt(0), [modifier]: true };
+    return !input.dispatchEvent(new KeyboardEvent("keydown", { ...chord, bubbles: true, cancelable: true }));
+  };
+  input.focus({ preventScroll: true });
+  const selected = press("A");
+  if (selected) {
+    input.dispatchEvent(new ClipboardEvent("copy", { clipboardData, bubbles: true, cancelable: true }));
+    press("U");
+  }
+  if (before !== input) input.blur();
+  if (before instanceof HTMLElement) before.focus({ preventScroll: true });
+  return selected && clipboardData.types.includes("text/plain") ? clipboardData.getData("text/plain") : null;
+}
+
+/** All that a field or an editor holds, or null if only a part can be had. @param {Element} el */
+export function wholeValueOf(el) {
+  const isCode = isDrawnEditor(el) || matches(el, ".cm-content");
+  const hasText = isCode && !!(valueOf(el) || undrawnPartsOf(el));
+  const whole = isCode ? (modelTextOf(el) ?? (hasText ? copiedFromMonaco(el) : null)) : null;
+  return whole ?? (undrawnPartsOf(el) ? null : valueOf(el));
 }
 
 /** Whether `el` is an empty block that stands for lines which are not rendered. @param {Element} el */

@@ -3,7 +3,9 @@ import { contains } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
 import { distancesFromView } from "../dom/visibility.js";
 import { lastSeenAs, numberForSpan, resolve } from "../refs/numbers.js";
-import { byteLength, escapeLead, escapeText, head, tidy } from "../text/grammar.js";
+import { wholeValueOf } from "../semantics/editors.js";
+import { isSecret } from "../semantics/states.js";
+import { byteLength, escapeLead, escapeText, head, sanitize, tidy } from "../text/grammar.js";
 import { mask } from "../text/mask.js";
 import { controlsOf } from "../text/parts.js";
 import { shownTexts } from "../trace/evidence.js";
@@ -32,10 +34,14 @@ function extentOf(lines, number) {
   }
   const { el } = resolve({ number }, false);
   const start = lines.findIndex((line) => line.sources.includes(el));
-  if (start < 0)
+  if (start < 0) {
+    // What a selector names may be no control, and have no line of its own.
+    const isInside = (/** @type {Line} */ line) => line.sources.some((node) => contains(el, node));
+    if (lines.some(isInside)) return [lines.findIndex(isInside), lines.findLastIndex(isInside) + 1];
     throw new Refusal("ELEMENT_HIDDEN", {
       element: lastSeenAs(/** @type {Entry} */ (store.entries.get(number))),
     });
+  }
   const { group } = lines[start];
   if (group?.el === el) return [start, group.end];
   let end = start + 1;
@@ -54,7 +60,7 @@ function compile(pattern) {
 
 /** The other lines of the list item or card that line `index` is in, if they are few.
  * @param {Line[]} lines @param {number} index */
-function restOfRow(lines, index) {
+export function restOfRow(lines, index) {
   const [source] = lines[index].sources;
   const row = (source instanceof Element ? source : source.parentElement)?.closest(
     "tr, li, article, [role=row], [role=listitem]",
@@ -131,6 +137,24 @@ function headerLine(url, budget) {
   return `${title ? escapeLead(title) : "(no title)"} | ${address}`;
 }
 
+/** The lines with all that is in their editors, which draw only a part. As readable text, a field's
+ * lines stay lines. @param {Line[]} lines @param {boolean} asText @returns {Line[]} */
+function withWholeFields(lines, asText) {
+  return lines.flatMap((line) => {
+    const field = controlsOf(line).find(({ kind }) => kind === "editor" || kind === "textarea");
+    const whole = field && !isSecret(field.el) ? wholeValueOf(field.el) : null;
+    if (!field || !whole) return line;
+    const states = field.states.filter(([state]) => state !== "value" && state !== "partial");
+    const shown = {
+      ...field,
+      states: asText ? states : [/** @type {State} */ (["value", whole]), ...states],
+    };
+    const own = { ...line, key: null, parts: line.parts.map((part) => (part === field ? shown : part)) };
+    const texts = asText ? mask(sanitize(whole)).split(/\r\n|[\n\r\v\f\x85\u2028\u2029]/) : [];
+    return [own, ...texts.map((text) => ({ ...own, parts: [text || " "], lead: "" }))];
+  });
+}
+
 /** @param {Api.ViewOptions} options */
 export function view(options) {
   const { reading, isNew } = (latest =
@@ -145,21 +169,19 @@ export function view(options) {
     options.header === undefined ? "" : headerLine(options.header || location.href, options.budget ?? 0);
   const reserved = [header, notice].reduce((sum, text) => sum + (text ? byteLength(text) + 1 : 0), 0);
   const budget = options.budget ? Math.max(1, options.budget - reserved) : 0;
+  const scoped = whole ? reading.lines : reading.lines.slice(start, end);
+  // Lines that are added would shift the groups, so only a lone field is unfolded into lines.
+  const lines = whole ? scoped : withWholeFields(scoped, !!options.text && scoped.length === 1 && !budget);
   const { printed, cut } =
     options.find === undefined
-      ? printWithin(
-          whole ? reading.lines : reading.lines.slice(start, end),
-          start,
-          printer,
-          budget,
-          whole ? distancesFromView : null,
-        )
+      ? printWithin(lines, start, printer, budget, whole ? distancesFromView : null)
       : printMatches(reading.lines, [start, end], { ...options, budget }, printer);
   if (notice) printed.push({ text: notice, elements: [], frame: 0 });
   if ((whole && options.find === undefined && !options.text) || !memory.last) remember(reading);
   return {
     header,
     title: tidy(document.title),
+    isPdf: document.contentType === "application/pdf",
     url: options.header || location.href,
     printed: forSending(printed, options),
     cut: cut || !!notice,

@@ -1,4 +1,4 @@
-"""Twelve everyday jobs on real applications, by numbers read from earlier replies alone.
+"""Twelve everyday jobs on real applications, by names and by what earlier replies showed.
 
 They share one budget, so they are one test. With -s it prints what each cost.
 """
@@ -6,6 +6,7 @@ They share one budget, so they are one test. With -s it prints what each cost.
 import contextlib
 import importlib.util
 import re
+import shlex
 import sqlite3
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from support import apps
 from support.cli import Cli
 from support.site import Site
 
-MOST_COMMANDS = 70
-MOST_BYTES = 70_000
+MOST_COMMANDS = 24
+MOST_BYTES = 35_000
 DIALOG = """<button onclick="modal.hidden = false">Add address</button><p id=saved></p>
 <div id=modal hidden style="position: fixed; inset: 0; background: #0008">
 <form role=dialog aria-modal=true aria-label=Address style="margin: 99px; background: white"
@@ -25,19 +26,14 @@ DIALOG = """<button onclick="modal.hidden = false">Add address</button><p id=sav
 <button>Add</button></form></div>"""
 
 
+def flow(cli, line, **options):
+    return cli.act(*shlex.split(line), **options)
+
+
 def log_in(cli, shop):
-    page = cli("start", "--url", f"{shop}/admin/")
-    steps = [
-        "fill",
-        page.number("Username"),
-        "admin",
-        ",",
-        "fill",
-        page.number("Password"),
-        "--env",
-        "PW",
-    ]
-    page = cli.act(*steps, ",", "click", page.number("Log in"), env={"PW": apps.PASSWORD})
+    cli("start", "--url", f"{shop}/admin/")
+    steps = "fill text=Username admin , fill text=Password --env PW , click 'button=Log in'"
+    page = flow(cli, steps, env={"PW": apps.PASSWORD})
     assert "Site administration" in page
     return page
 
@@ -48,65 +44,28 @@ def in_row(page, text, element):
 
 
 def create_order(cli, page):
-    form = cli.act("click", in_row(page, ">Orders", "a>Add"))
-    found = cli.act(
-        "fill",
-        form.number(">Ref"),
-        "ORD-0001",
-        ",",
-        "fill",
-        form.number("Total"),
-        "12.34",
-        ",",
-        "type",
-        form.number("<combobox.*Customer"),
-        "Ivy Q",
-    )
-    form = cli.act(
-        "click",
-        found.number("<option.*Ivy Quinn"),
-        ",",
-        "select",
-        form.number("Status"),
-        "Paid",
-        ",",
-        "click",
-        form.number(">Save "),
+    form = flow(
+        cli,
+        f"""click {in_row(page, ">Orders", "a>Add")} , fill input=Ref ORD-0001 ,
+        fill text=Total 12.34 , select combobox=Customer 'Ivy Quinn' , select text=Status Paid ,
+        click button=Save""",
     )
     assert "! Order with this Ref already exists." in form.lines
-    page = cli.act(
-        "fill", form.number("invalid.*Ref"), "NEW-1", ",", "click", form.number(">Save ")
-    )
+    page = flow(cli, "fill input=Ref NEW-1 , click button=Save")
     assert re.search(r"NEW-1 /> \| Ivy Quinn \| Paid \| 12.34", page.out)
-    return page
 
 
-def filter_and_read(cli, page):
-    page = cli.act("click", page.number("<a>Shipped"))
-    assert "100 orders" in page
+def filter_and_read(cli):
+    assert "100 orders" in cli.act("click", "a=Shipped")
     assert "| Shipped | 157.83 |" in cli.snapshot("--find", "ORD-0257")
-    return page
 
 
-def delete_orders(cli, page, database):
-    ticks = [
-        "check",
-        in_row(page, "ORD-0299", "checkbox"),
-        ",",
-        "check",
-        in_row(page, "ORD-0296", "checkbox"),
-    ]
-    page = cli.act(
-        *ticks,
-        ",",
-        "select",
-        page.number("Action"),
-        "Delete selected orders",
-        ",",
-        "click",
-        page.number(">Go "),
+def delete_orders(cli, database):
+    assert "Successfully deleted 2 orders" in flow(
+        cli,
+        """check checkbox=ORD-0299 , check checkbox=ORD-0296 ,
+        select select=Action 'Delete selected orders' , click button=Go , click button=Yes""",
     )
-    assert "Successfully deleted 2 orders" in cli.act("click", page.number("Yes, I"))
     with contextlib.closing(sqlite3.connect(database)) as data:
         assert data.execute("select ref from shop_order where ref > 'ORD-0294'").fetchall() == [
             ("ORD-0295",),
@@ -116,53 +75,34 @@ def delete_orders(cli, page, database):
 
 
 def query(cli, datasette):
-    page = cli.act("goto", f"{datasette}/shop?sql=select+1")
-    page = cli.act(
-        "fill",
-        page.number("<editor"),
-        "select count(*) as n from shop_customer",
-        ",",
-        "click",
-        page.number("Run SQL"),
-    )
-    assert "| 30 |" in page.lines
+    editor = cli.act("goto", f"{datasette}/shop?sql=select+1").number("<editor")
+    sql = "select count(*) as n from shop_customer"
+    assert "| 30 |" in flow(cli, f"fill {editor} '{sql}' , click 'text=Run SQL'").lines
 
 
 def run_a_cell(cli, lab):
-    page = cli.act("goto", f"{lab}/lab?token=test", "--until", "Python 3", "--timeout", 90_000)
-    notebook = cli.act("click", page.number("Python 3"), "--until", "Idle", "--timeout", 90_000)
-    ran = cli.act(
-        "fill",
-        notebook.number("<editor"),
-        "print(6 * 7000)",
-        ",",
-        "press",
-        "Shift+Enter",
-        "--until",
-        "42000",
-    )
-    assert re.search(r"^\+ .*42000", ran.out, re.M)
-    return page
+    steps = f"goto {lab}/lab?token=test , wait --text 'Python 3' --timeout 90000"
+    launcher = flow(cli, steps).number("Python 3")
+    steps = "wait --text Idle , fill focus 'print(6 * 7000)' , press Shift+Enter --until 42000"
+    assert "42000" in flow(cli, f"click {launcher} , {steps} --timeout 90000")
 
 
-def upload_and_download(cli, page):
+def upload_and_download(cli):
     (cli.folder / "note.txt").write_text("hello")
-    listed = cli.act("upload", page.number("Upload Files"), "note.txt", "--until", "hello")
-    menu = cli.act("click", listed.number("<(button|clickable).*>note.txt"), "--right")
-    reply = cli.act("click", menu.number(">Download "), "--timeout", 60_000)
+    listed = flow(cli, "upload 'text=Upload Files' note.txt --until hello")
+    file = listed.number("<(button|clickable).*>note.txt")
+    reply = flow(cli, f"click {file} --right , click menuitem=Download --timeout 60000")
     assert Path(re.search(r"downloaded: (\S+)", reply.out)[1]).read_text() == "hello"
 
 
 def blocked_request(cli, site):
-    page = cli.act("tab", "new", site.url("swagger.html"))
-    page = cli.act("click", page.number("GET /orders.json"))
-    page = cli.act("click", page.number("Try it out"))
-    assert "/orders.json, blocked by CORS" in cli.act("click", page.number("Execute"))
+    steps = "click 'button=GET /orders.json' , click 'text=Try it out' , click text=Execute"
+    reply = flow(cli, f"tab new {site.url('swagger.html')} , {steps}")
+    assert "/orders.json, blocked by CORS" in reply
 
 
 def episode(cli, wob, task, seed):
-    page = cli.act("goto", wob.url(f"{task}.html?seed={seed}"))
-    return cli.act("click", page.number("START"))
+    return cli.act("goto", wob.url(f"{task}.html?seed={seed}"), ",", "click", "text=START")
 
 
 def social_media(cli, wob):
@@ -182,20 +122,12 @@ def email_inbox(cli, wob):
 
 
 def modal_form(cli, site):
-    form = cli.act("click", cli.act("goto", site.page(DIALOG)).number("Add address"))
-    done = cli.act(
-        "fill",
-        form.number("Street"),
-        "Storgata 1",
-        ",",
-        "select",
-        form.number("Country"),
-        "Norway",
-        ",",
-        "click",
-        form.number(">Add /"),
+    done = flow(
+        cli,
+        f"""goto {site.page(DIALOG)} , click 'text=Add address' , fill text=Street 'Storgata 1' ,
+        select text=Country Norway , click button=Add""",
     )
-    assert "+ Saved Storgata 1, Norway" in done.lines
+    assert "Saved Storgata 1, Norway" in done.lines
 
 
 def come_back(cli, shop):
@@ -223,8 +155,8 @@ def wob():
 
 def test_log_in_create_a_record_and_find_it(fresh, tmp_path):
     with apps.shop(tmp_path) as shop:
-        page = create_order(fresh, log_in(fresh, shop))
-        found = fresh.act("fill", page.number("<input.*Search"), "NEW-1", ",", "press", "Enter")
+        create_order(fresh, log_in(fresh, shop))
+        found = flow(fresh, "fill input=Search NEW-1 , press Enter")
         assert "[]<table rows=1> />" in found.lines and "NEW-1" in found
 
 
@@ -245,10 +177,12 @@ def test_the_twelve_jobs(fresh, tmp_path, site, wob):
         apps.datasette(tmp_path) as datasette,
         apps.jupyterlab(tmp_path) as lab,
     ):
-        page = job(filter_and_read, job(create_order, job(log_in, shop)))
-        job(delete_orders, page, tmp_path / "shop.db")
+        job(create_order, job(log_in, shop))
+        job(filter_and_read)
+        job(delete_orders, tmp_path / "shop.db")
         job(query, datasette)
-        job(upload_and_download, job(run_a_cell, lab))
+        job(run_a_cell, lab)
+        job(upload_and_download)
         job(blocked_request, site)
         job(social_media, wob)
         job(email_inbox, wob)

@@ -59,7 +59,7 @@ def test_what_only_the_broker_can_judge(cli):
         (["act", "click", "css=*"], 1, "SELECTOR_NOT_UNIQUE"),
         (["act", "fill", city, "x", ",", "press", "Entre"], 2, "BAD_KEY"),
         (["act", "fill", city, "x", ",", "goto", "not a url"], 2, "BAD_URL"),
-        (["act", "goto", "file:///etc/passwd"], 3, "SCHEME_NOT_ALLOWED"),
+        (["act", "goto", "file:///no/such/page.html"], 2, "no such file"),
         (["act", "goto", "javascript:alert(1)"], 3, "SCHEME_NOT_ALLOWED"),
         (["act", "wait", "-1"], 2, "from 0 to"),
         (["start", "other", "--viewport", "1x1"], 2, "from 100"),

@@ -1,5 +1,7 @@
 """Text, selects, boxes, keys and secrets."""
 
+import json
+
 import pytest
 
 from support.editors import EDITORS
@@ -96,9 +98,12 @@ def test_real_editors(each_browser, editor):
     assert cli.eval(read).replace("\xa0", " ") == text
     cli.act("type", field, " end")
     assert cli.eval(read).replace("\xa0", " ") == f"{text} end"
-    long = "\n".join(f"line {n}" for n in range(400))
-    cli.act("fill", field, long)
-    assert cli.eval(read) == long
+    lines = 400 if editor in ("contenteditable", "prosemirror") else 5000
+    long = "\n".join(f"{'  ' * (n % 3)}line ({n}" for n in range(lines))
+    cli.write({"long.txt": long})
+    assert "reformatted" not in cli.act("fill", field, "--file", "long.txt")
+    assert cli.eval(read) == long == cli.snapshot("--in", field, "--as", "text").out
+    assert json.dumps(long) in cli.snapshot("--in", field)
     cli.act("fill", field, "")
     assert cli.eval(read).strip() == ""
 

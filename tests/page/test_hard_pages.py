@@ -3,7 +3,7 @@
 import pytest
 
 from oracle import variants
-from support.cases import CASES, REPLY_CASES, check_snapshot, solve
+from support.cases import CASES, HAND_CASES, REPLY_CASES, check_snapshot, solve
 from support.site import PAGES
 
 GOLDEN = [
@@ -25,6 +25,11 @@ def test_hard_page(pages_on_each_browser, site, case):
 @pytest.mark.parametrize("case", REPLY_CASES, ids=[case["page"] for case in REPLY_CASES])
 def test_a_reply_is_true(each_browser, site, case):
     solve(each_browser, case, each_browser.visit(site.url(case["path"])))
+
+
+@pytest.mark.parametrize("case", HAND_CASES, ids=[case["page"] for case in HAND_CASES])
+def test_what_hands_can_do(pages_on_each_browser, site, case):
+    solve(pages_on_each_browser, case, pages_on_each_browser.visit(site.url(case["path"])))
 
 
 @pytest.mark.parametrize("case", CASES + GOLDEN, ids=[case["path"] for case in CASES + GOLDEN])

@@ -1,5 +1,7 @@
 """Real component libraries: each page is read against Chromium, and operated from the replies."""
 
+import csv
+import io
 import re
 
 import pytest
@@ -51,8 +53,31 @@ def test_forms_menus_dialogs_and_toasts(cli, site, tmp_path, library):
         act("click", act("click", page, "notes.txt", "--right"), "Share")
         wanted["context"] = "Share"
     assert cli.eval("state") == wanted
+    page = cli.visit(url)
+    assert "Apple|Banana" in cli.act(
+        "select", page.number("<(combobox|button).*Fruit"), "Kiwi", code=1
+    )
+    assert 'ok selected "Banana"' in act(
+        "select", cli.snapshot(), "<(combobox|button).*Fruit", "banana"
+    )
+    assert cli.eval("state") == {"fruit": "Banana"}
     cli.visit(url)
     assert_usable(cli)
+
+
+def test_select_in_lists_that_are_searched_virtual_or_multiple(cli, site, tmp_path):
+    cli.visit(library_page("long-lists", site, tmp_path))
+    cli.act("select", "combobox=Virtual", "Town 75", ",", "select", "combobox=Searched", "Town 41")
+    cli.act(
+        "select", "combobox=Tags", "Town 3", "Town 250", ",", "select", "combobox=Typed", "Town 2"
+    )
+    cli.act("select", "listbox=Several", "Town 1", "Town 4")
+    cli.act("select", "listbox=Several", "Town 4", "Town 2")
+    wanted = {"virtual": "Town 75", "searched": "Town 41", "tags": ["Town 3", "Town 250"]}
+    wanted |= {"typed": "Town 2", "several": ["Town 2", "Town 4"]}
+    assert cli.eval("state") == wanted
+    assert "NO_SUCH_OPTION" in cli.act("select", "combobox=Typed", "Atlantis", code=1)
+    assert cli.eval("state") == wanted and 'value="Town 2"' in cli.snapshot("--find", "Typed")
 
 
 def rows_of(reply):
@@ -69,6 +94,13 @@ def test_a_virtual_grid_with_pinned_columns(cli, site, tmp_path):
     assert re.search(r'<table rows=\d+ partial="\d+ of 500 rows, \d+ of 34 columns"', page.out)
     assert_agrees(cli)
     grid = page.number("<table")
+    data = cli.snapshot("--in", grid, "--as", "csv")
+    records = list(csv.DictReader(io.StringIO(data.out)))
+    assert not data.err and [
+        (one["Item"], one["W15"], one["W30"], one["Total"]) for one in records
+    ] == [(f"Item {n}", str(n * 100 + 14), str(n * 100 + 29), str(1000 - n)) for n in range(500)]
+    assert rows_of(cli.snapshot()) == rows_of(page)
+    page = cli.snapshot()
     cli.act("check", re.search(r">Item 2 />.*?\[(\d+)\]<checkbox", page.out)[1])
     editing = cli.act("dblclick", page.number(">Shelf 1"))
     cli.act("fill", editing.number("<input"), "Attic", ",", "press", "Enter")

@@ -207,7 +207,8 @@ def test_scrolling_panes_and_frames(each_browser, site):
     assert "2 pages to the right" in cli.act("scroll", "right", "--in", page.number("Wide"))
     assert cli.eval("p.scrollLeft") == 200
     assert "Moved" in cli.act("scroll", "down", "--in", page.number("<iframe"))
-    assert "NOT_SCROLLABLE" in cli.act("scroll", "down", "--in", page.number("Plain"), code=1)
+    wheeled = cli.act("scroll", "down", "--in", page.number("Plain"))
+    assert wheeled.lines == ["ok turned the wheel down over []<button>Plain />; no change seen"]
 
 
 def test_a_list_that_scrolls_by_script_is_a_pane_and_a_map_is_not(cli):

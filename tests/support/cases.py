@@ -1,4 +1,4 @@
-"""Runs the cases of pages/hard, wild and replies. A page that succeeds titles itself PASS.
+"""Runs the cases of pages/hard, wild, replies and hands. A page that succeeds titles itself PASS.
 
 A step is the arguments of `session act`, or of another command after `!`. In them, `@regex` is the
 first element of a fresh snapshot that matches, and `@@regex` the same in the first snapshot.
@@ -22,6 +22,7 @@ def _cases(*folders):
 
 CASES = _cases("hard", "wild")
 REPLY_CASES = _cases("replies")
+HAND_CASES = _cases("hands")
 
 
 def _check(text, has, lacks):
@@ -43,7 +44,7 @@ def check_snapshot(case, text):
 
 def solve(cli, case, first):
     """`first` is the page's first snapshot."""
-    (cli.folder / "note.txt").write_text("a note")
+    cli.write({"note.txt": "a note", **case.get("files", {})})
 
     folder = re.search(r" \| (\S+/)", first.out)[1]
 

@@ -137,6 +137,12 @@ class Cli:
     def eval(self, script, *elements):
         return self("eval", script, *elements).json
 
+    def write(self, files):
+        """Puts texts in the working folder, by their paths."""
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text, newline="")
+
     def find(self, pattern):
         return self.snapshot("--all").number(pattern)
 

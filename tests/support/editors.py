@@ -49,6 +49,17 @@ EDITORS = {
         "window.editor = monaco.editor.create(box, {value: 'old text', language: 'java'}))</script>",
         "editor.getValue()",
     ),
+    "monaco with no global": (
+        f"{_BOX}<script src=/npm/monaco-editor/min/vs/loader.js></script><script>"
+        "require.config({paths: {vs: '/npm/monaco-editor/min/vs'}}); require(['vs/editor/editor.main'], () => "
+        "{ window.editor = monaco.editor.create(box, {value: 'old text'}); delete window.monaco })</script>",
+        "editor.getValue()",
+    ),
+    "ace": (
+        f"{_BOX}<script src=/npm/ace-builds/src-min-noconflict/ace.js></script>"
+        "<script>editor = ace.edit(box, {value: 'old text'})</script>",
+        "editor.getValue()",
+    ),
     "prosemirror": (
         f"{_BOX}<link rel=stylesheet href=/npm/prosemirror-view/style/prosemirror.css><script type=module>"
         "import {EditorState} from 'prosemirror-state'; import {EditorView} from 'prosemirror-view';"

@@ -131,7 +131,6 @@ def test_a_tenant_cannot_choose_the_program_or_a_local_scheme(shared, site):
             )
         assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
     for url in (
-        "file:///",
         "chrome://version",
         "devtools://devtools",
         f"view-source:{site.url('echo')}",

@@ -10,6 +10,7 @@ from .. import keys
 from ..aiming import ANY_PART, aim_and_arm, through_frames
 from ..handlers import handles
 from ..keyboard import pressing
+from ..listboxes import pick_options
 from ..pointer import Mouse, click_on
 from ..step import Outcome, StepContext, Subject, after_input
 
@@ -61,6 +62,8 @@ async def _expect_value(
 @handles("select")
 async def select(step: StepContext, asked: Select) -> Outcome:
     subject = await step.take(asked.target)
+    if subject.field.takes != "option" and subject.field.has_list and asked.labels:
+        return await pick_options(step, subject, list(asked.labels))
     require(subject, "select", "option")
     await aim_and_arm(step, subject, ANY_PART)
     outcome = step.expect(Outcome("selected", subject))

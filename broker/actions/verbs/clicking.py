@@ -2,7 +2,6 @@
 
 import asyncio
 
-from browserd.v1 import act_pb2
 from browserd.v1.act_pb2 import Click, Target
 
 from ...errors import OutsideViewport
@@ -23,22 +22,23 @@ async def click(step: StepContext, asked: Click) -> Outcome:
     modifiers = [keys.modifier(name) for name in asked.modifiers]
     outcome = Outcome("right-clicked" if asked.right else "clicked", blind=True)
     outcome.notes += [f" with {'+'.join(modifiers)}"] * bool(modifiers)
+    outcome.notes += [f", held for {asked.hold_seconds:g} s"] * bool(asked.hold_seconds)
     if asked.WhichOneof("place") == "at":
-        await _click_at(step, step.expect(outcome), asked.at, button, modifiers)
+        await _click_at(step, step.expect(outcome), asked, button, modifiers)
         return outcome
     subject = outcome.subject = await step.take(asked.target, PRESS)
     outcome.blind = subject.element.kind not in _FIELDS
-    if subject.needs_no_pointer:
+    if subject.needs_no_pointer and not asked.hold_seconds:
         outcome.notes.append(" (as a screen reader would: no pointer reaches it)")
     step.expect(outcome)
-    await press_on(step, subject, button, modifiers=modifiers)
+    await press_on(step, subject, button, modifiers=modifiers, hold_seconds=asked.hold_seconds)
     return outcome
 
 
 async def _click_at(
-    step: StepContext, outcome: Outcome, given: act_pb2.Point, button: str, modifiers: list[str]
+    step: StepContext, outcome: Outcome, asked: Click, button: str, modifiers: list[str]
 ) -> None:
-    at = Point(given.x, given.y)
+    at = Point(asked.at.x, asked.at.y)
     there = await step.tab.main.page.spot_at(at)
     if not there.inside:
         raise OutsideViewport(x=f"{at.x:g}", y=f"{at.y:g}")
@@ -47,7 +47,8 @@ async def _click_at(
     await step.arm()
     async with holding(step.input, modifiers) as bits:
         mouse = Mouse(step.input, button, bits)
-        await asyncio.gather(mouse.move(at), mouse.down(at), mouse.up(at))
+        await asyncio.gather(mouse.move(at), mouse.down(at))
+        await mouse.up_after(at, asked.hold_seconds)
 
 
 @handles("dblclick")

@@ -5,14 +5,16 @@ import contextlib
 
 from browserd.v1.act_pb2 import Drag
 
-from ...errors import BadRequest, DropRefused, NotReady
+from ...errors import BadRequest, DropRefused, ElementHidden, NotReady
+from ...page.reporting.grammar import count
 from ...page.values import Aim
 from ..aiming import ANYWHERE, PRESS, aim, aim_and_arm, through_frames
 from ..handlers import handles
-from ..pointer import Mouse, confirm_press
-from ..step import Missed, Outcome, StepContext, Subject
+from ..pointer import Mouse, press_down
+from ..step import Outcome, StepContext, Subject
 
 _STEPS = 8
+_MOST_PLACES = 200
 _FRAME_SECONDS = 0.02
 # More than any library's threshold between a click and a drag.
 _FIRST_MOVE = 12
@@ -34,14 +36,7 @@ class _Drag:
         await self._step.input.drag(type=kind, x=self.at.x, y=self.at.y, data=data)
 
     async def press(self, source: Subject) -> None:
-        await asyncio.gather(self._mouse.move(self.at), self._mouse.down(self.at))
-        self._step.pressed = source
-        try:
-            await confirm_press(self._step)
-        except Missed:
-            await self.release()
-            self._step.input.press_was_withheld()
-            raise
+        await press_down(self._step, self._mouse, source, self.at)
 
     async def move(self, to: Aim, steps: int) -> None:
         start = self.at
@@ -66,18 +61,25 @@ class _Drag:
             await self._mouse.up(self.at)
 
 
-@handles("drag")
-async def drag(step: StepContext, asked: Drag) -> Outcome:
+def _validate(asked: Drag) -> None:
     if not asked.WhichOneof("destination"):
         raise BadRequest(problem="a drag needs somewhere to go")
+    if len(asked.via) > _MOST_PLACES * asked.HasField("onto"):
+        raise BadRequest(problem=f"a drag onto a target can pass through {_MOST_PLACES} others")
+
+
+@handles("drag", validate=_validate)
+async def drag(step: StepContext, asked: Drag) -> Outcome:
     onto = await step.take(asked.onto) if asked.HasField("onto") else None
     source = await step.take(asked.source)
+    via = [await step.take(target) for target in asked.via]
     if onto:
         await aim(step, onto, ANYWHERE)
     start = await aim_and_arm(step, source, PRESS)
     end = Aim(start.x + asked.by.x, start.y + asked.by.y)
     where = f" to {onto.text}" if onto else f" by {asked.by.x:g},{asked.by.y:g}"
-    outcome = step.expect(Outcome("dragged", source, [where], blind=True))
+    through = f" through {count(len(via), 'place')}" * bool(via)
+    outcome = step.expect(Outcome("dragged", source, [through, where], blind=True))
     step.tab.drag_data = None
     await step.tab.send("Input.setInterceptDrags", enabled=True)
     gesture = _Drag(step, start)
@@ -86,9 +88,13 @@ async def drag(step: StepContext, asked: Drag) -> Outcome:
         if onto:
             await onto.page.watch_drop()
             # Before the drag makes room for itself, and so moves its goal.
-            visible = await _drop_point(onto, source, scroll=False)
-            await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
-            end = visible or await _drop_point(onto, source, scroll=True) or start
+            visible = None if via else await _drop_point(onto, source, scroll=False)
+            # On a canvas, this would be drawn.
+            if not (via or any(one.point or one.offset for one in (source, onto))):
+                await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
+            for place in via:
+                await gesture.move(await _reach(place, source, gesture), _STEPS)
+            end = visible or await _reach(onto, source, gesture)
         await gesture.move(end, _STEPS)
         await gesture.move(end, 3)
         await gesture.release()
@@ -99,10 +105,21 @@ async def drag(step: StepContext, asked: Drag) -> Outcome:
     return outcome
 
 
+async def _reach(target: Subject, source: Subject, gesture: _Drag) -> Aim:
+    if point := await _drop_point(target, source, scroll=True):
+        return point
+    await gesture.release()
+    raise ElementHidden(element=target.text)
+
+
 async def _drop_point(target: Subject, source: Subject, scroll: bool) -> Aim | None:
+    if target.point:
+        return Aim(target.point.x, target.point.y)
     for _ in range(3):
         with contextlib.suppress(NotReady):
-            point = await target.page.drop_point(target.number, source.number, scroll)
+            point = await target.page.drop_point(
+                target.number, source.number, target.offset, scroll
+            )
             if not point:
                 return None
             return await through_frames(target.place, target.text, Aim(point.x, point.y))

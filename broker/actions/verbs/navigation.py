@@ -42,19 +42,22 @@ def _arrival(step: StepContext, did: str, attempt: str) -> Outcome:
     return outcome
 
 
-async def _navigate(step: StepContext, outcome: Outcome, method: str, **params: object) -> Json:
+async def _navigate(
+    step: StepContext, outcome: Outcome, to: str, method: str, **params: object
+) -> Json:
     tab = step.tab
     await step.until(lambda: tab.prepared, _PREPARE_SECONDS)
     if tab.main.has_world and not tab.navigation:
         await bystander(step.arm())
     step.expect(outcome)
+    tab.before_opening(to)
     return await step.input.navigate(method, **params)
 
 
 async def open_url(step: StepContext, given: str, did: str) -> Outcome:
     url, outcome = normalize(given), _arrival(step, did, "leave the page")
     try:
-        result = await _navigate(step, outcome, "Page.navigate", url=url)
+        result = await _navigate(step, outcome, url, "Page.navigate", url=url)
     except CdpError as error:
         raise BadUrl(url=quoted(url, 100)) from error
     if explain(result.get("errorText", "")) != CANCELLED:
@@ -74,7 +77,7 @@ async def goto(step: StepContext, asked: Goto) -> Outcome:
 async def reload(step: StepContext, _: NoArguments) -> Outcome:
     did = "reloaded, which sent the page's form again" if step.tab.posted else "reloaded"
     outcome = _arrival(step, did, "reload")
-    await _navigate(step, outcome, "Page.reload")
+    await _navigate(step, outcome, step.tab.url, "Page.reload")
     return outcome
 
 
@@ -86,7 +89,8 @@ async def _travel(step: StepContext, steps: int, direction: str) -> Outcome:
     if not first <= index < len(entries):
         raise NoHistory(direction=direction)
     outcome = _arrival(step, f"went {direction}", f"go {direction}")
-    await _navigate(step, outcome, "Page.navigateToHistoryEntry", entryId=entries[index]["id"])
+    entry = entries[index]
+    await _navigate(step, outcome, entry["url"], "Page.navigateToHistoryEntry", entryId=entry["id"])
     return outcome
 
 

@@ -18,6 +18,7 @@ async def press(step: StepContext, asked: Press) -> Outcome:
     questions = [bystander(frame.page.focus_is_secret()) for frame in step.frames() if is_text]
     step.secret_key = any(await asyncio.gather(*questions))
     outcome = Outcome(f"pressed {'a key' if step.secret_key else inline(str(chord))}", blind=True)
+    outcome.did += f" for {asked.hold_seconds:g} s" * bool(asked.hold_seconds)
     outcome.scrolled = chord.key.key in ("PageUp", "PageDown", "Home", "End", " ")
 
     async def name_the_focus() -> None:
@@ -28,5 +29,5 @@ async def press(step: StepContext, asked: Press) -> Outcome:
     outcome.verify = name_the_focus if chord.key.key == "Tab" else None
     await step.arm()
     step.expect(outcome)
-    await strike(step.input, chord)
+    await strike(step.input, chord, asked.hold_seconds)
     return outcome

@@ -1,4 +1,6 @@
-"""Scrolls the page or a pane."""
+"""Scrolls the page or a pane, or turns the wheel over a map."""
+
+import math
 
 from browserd.v1 import act_pb2
 from browserd.v1.act_pb2 import Scroll
@@ -7,10 +9,10 @@ from ...errors import BadRequest, NotReady
 from ...page.reporting.grammar import count
 from ...page.tabs.locate import Place, child_of
 from ...page.values import Aim, Edge, Mention, ScrollPlan
-from ..aiming import through_frames
+from ..aiming import ANYWHERE, aim_and_arm, through_frames
 from ..handlers import handles
 from ..pointer import Mouse
-from ..step import Outcome, StepContext
+from ..step import Outcome, StepContext, Subject
 
 # For each direction: its word, the edge that it brings into view, and where it ends.
 _DIRECTIONS: dict[int, tuple[str, Edge, str]] = {
@@ -20,6 +22,7 @@ _DIRECTIONS: dict[int, tuple[str, Edge, str]] = {
     act_pb2.DIRECTION_RIGHT: ("right", "right", "right end"),
 }
 _MOST_PAGES = 10_000
+_MOST_NOTCHES = 100
 
 
 def _validate(step: Scroll) -> None:
@@ -38,13 +41,17 @@ async def scroll(step: StepContext, asked: Scroll) -> Outcome:
         return Outcome("scrolled to", goal, scrolled=True)
 
     word, edge, end = _DIRECTIONS[asked.direction]
-    pane = await step.take(asked.within) if asked.HasField("within") else None
+    pane = await step.take(asked.within, scoping=True) if asked.HasField("within") else None
     place, number = (pane.place, pane.number) if pane else (Place(step.tab.main), 0)
     is_frame = pane and pane.element.kind == "iframe"
     if is_frame and (child := await child_of(step.tab, place.frame, number)):
         place, number = Place(child, ((place.frame, number), *place.holders)), 0
         step.frame = child
+    if pane:
+        await place.frame.discover()
     plan = await place.frame.page.plan_scroll(number, edge, asked.pages or 1)
+    if pane and plan.by_notches:
+        return await _wheel_over(step, pane, asked, plan.pixels)
     named = plan.pane or (Mention(pane.text, pane.element) if pane else None)
     where = " in" if named else ""
     if not plan.possible:
@@ -59,6 +66,25 @@ async def scroll(step: StepContext, asked: Scroll) -> Outcome:
         return Outcome(did, named, [", but nothing scrolled"], idle=True)
     side = edge if word in ("up", "down") else f"to the {edge}"
     outcome.notes = [f"; {count(result.left, 'page')} {side}" if result.left else f"; at the {end}"]
+    return outcome
+
+
+async def _wheel_over(step: StepContext, subject: Subject, asked: Scroll, notch: int) -> Outcome:
+    word, edge, _ = _DIRECTIONS[asked.direction]
+    if (notches := asked.pages or 1) > _MOST_NOTCHES:
+        raise BadRequest(problem=f"the wheel turns up to {_MOST_NOTCHES} notches in one step")
+    at = await aim_and_arm(step, subject, ANYWHERE)
+    await subject.page.note_scroll_start()
+    outcome = step.expect(Outcome(f"turned the wheel {word} over", subject, blind=True))
+    mouse = Mouse(step.input)
+    await mouse.move(at)
+    for turned in range(math.ceil(notches)):
+        pixels = notch * min(1, notches - turned)
+        await mouse.wheel(at, *((0, pixels) if edge in ("above", "below") else (pixels, 0)))
+    if (await subject.page.finish_scroll()).moved:
+        outcome.notes, outcome.blind = [", which scrolled what is around it"], False
+        outcome.scrolled = True
+    outcome.manner = "wheel"
     return outcome
 
 

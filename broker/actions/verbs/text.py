@@ -4,7 +4,8 @@ from typing import Protocol
 
 from browserd.v1.act_pb2 import TextEntry
 
-from ...errors import InputRejected, ReadOnly
+from ...errors import BadRequest, InputRejected, ReadOnly
+from ...errors.targets import NothingFocused
 from ...page.values import Entry, TextVerdict
 from .. import keys
 from ..aiming import ANY_PART, aim_and_arm
@@ -17,6 +18,8 @@ from .choices import pick, require
 # Beyond this, a text that a field refuses is not tried again key by key.
 _LONGEST_RETYPED = 100
 _MOST_LINES_SENT = 10
+# A space or a line break in the text would press one of these.
+_PRESSED_BY_KEYS = frozenset({"a", "button", "tab", "menuitem", "option", "treeitem"})
 _NOTES: dict[TextVerdict | None, str] = {
     "reformatted": ", as the page reformatted it",
     "taken": ", and the page moved the text out of the field",
@@ -56,14 +59,41 @@ async def fill(step: StepContext, asked: TextEntry, guard: EntryGuard | None = N
 async def type_text(
     step: StepContext, asked: TextEntry, guard: EntryGuard | None = None
 ) -> Outcome:
-    subject = await step.take(asked.target)
+    try:
+        subject = await step.take(asked.target)
+    except NothingFocused:
+        return await _type_on_page(step, asked, None)
+    at_caret = asked.target.HasField("focus")
+    if (
+        at_caret
+        and subject.field.takes == "nothing"
+        and subject.element.kind not in _PRESSED_BY_KEYS
+    ):
+        return await _type_on_page(step, asked, subject)
     require(subject, "type", "text")
     entry = _Entry(step, Outcome("typed into", subject), subject, asked, replace=False, guard=guard)
     await entry.begin()
-    if entry.field.needs_keys and not entry.field.empty:
+    if at_caret:
+        entry.outcome.manner = "caret"
+    elif entry.field.needs_keys and not entry.field.empty:
         await strike(step.input, TO_END)
     await entry.keys()
     return entry.outcome
+
+
+async def _type_on_page(step: StepContext, asked: TextEntry, subject: Subject | None) -> Outcome:
+    """For a canvas or a game, which listens for keys itself, and has nothing to read back."""
+    if "\t" in asked.text:
+        raise BadRequest(problem="with no field in focus, a tab would move it; use `press Tab`")
+    if asked.secret:
+        step.secrets.add(asked.text)
+    outcome = Outcome("sent the keys to" if subject else "sent the keys to the page", subject)
+    outcome.notes, outcome.blind, outcome.manner = [", with no field in focus"], True, "caret"
+    await step.arm()
+    step.expect(outcome)
+    for character in asked.text.replace("\r\n", "\n"):
+        await strike(step.input, keys.Chord((), keys.for_character(character)))
+    return outcome
 
 
 class _Entry:
@@ -85,6 +115,7 @@ class _Entry:
         self._secret = asked.secret
         self._text = asked.text.replace("\r\n", "\n")
         self._replace = replace
+        self._in_focus = asked.target.HasField("focus")
         self._unsent = len(self._text) or 1
         self._spread = False
         # What the page is expected to hold.
@@ -95,14 +126,19 @@ class _Entry:
         step, subject = self._step, self._subject
         if subject.field.readonly:
             raise ReadOnly(element=subject.text)
-        if subject.field.focused:
+        if self._in_focus:
+            await step.arm()
+        elif subject.field.focused:
             # A second click might close the field's list, or select a word.
             await aim_and_arm(step, subject, ANY_PART)
         else:
             await click_on(step, subject)
         told = "" if self._secret or self._guard else self._text
         self.field = await subject.page.begin_entry(
-            subject.number, self._replace, self._secret, told
+            subject.number,
+            "instead" if self._replace else "caret" if self._in_focus else "end",
+            self._secret,
+            told,
         )
         if self._secret or self.field.secret:
             step.secrets.add(self._text)
@@ -200,4 +236,4 @@ class _Entry:
         note = " and the fields after it" if self._spread else _NOTES.get(self.verdict, "")
         self.outcome.notes.insert(0, note)
         if self._spread or self.verdict == "reformatted":
-            self.outcome.manner = "keys"
+            self.outcome.manner = self.outcome.manner or "keys"

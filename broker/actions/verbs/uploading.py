@@ -27,9 +27,13 @@ async def upload(step: StepContext, asked: Upload) -> Outcome:
 
     async def give(channel: Channel, node: int, multiple: bool) -> None:
         described = await step.tab.calls.send(channel, "DOM.describeNode", backendNodeId=node)
-        # Given plain files, it would be left with none.
-        if "webkitdirectory" in described["node"]["attributes"][::2]:
+        # Given the other sort, it would be left with nothing that the page can read.
+        takes_folder = "webkitdirectory" in described["node"]["attributes"][::2]
+        if takes_folder and not (len(paths) == 1 and paths[0].is_dir()):
             raise NeedsFolder(element=subject.text)
+        if not takes_folder and any(path.is_dir() for path in paths):
+            advice = "It takes files, not a folder: name them."
+            raise WrongVerb(verb="upload", element=subject.text, advice=advice)
         if len(files) > 1 and not multiple:
             raise OneOnly(element=subject.text, thing="file")
         step.expect(outcome)

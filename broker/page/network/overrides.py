@@ -10,7 +10,7 @@ from browserd.v1.control_pb2 import Emulation, Mock, Route
 from ...cdp.connection import Channel, Json
 from .. import target_setup
 from ..storage.web_storage import origin_of
-from . import globs
+from . import globs, local_files, permissions
 from .request_log import Network
 
 _APPLY_SECONDS = 2
@@ -21,8 +21,11 @@ class Overrides:
     def __init__(self, viewport: tuple[int, int] | None, network: Network) -> None:
         self._viewport = viewport
         self._network = network
+        # A browser with a window has the desktop's clipboard, and a person to answer its prompts.
+        self.is_headless = True
         self.emulation = Emulation()
         self.routes: list[Route] = []
+        self.local_files = local_files.LocalFiles()
         # Every attached target, with whether it is a worker; and which of them are tabs.
         self._targets: dict[str, tuple[Channel, bool]] = {}
         self._tabs: set[str] = set()
@@ -31,7 +34,7 @@ class Overrides:
     def adopt(self, channel: Channel, is_worker: bool = False) -> None:
         """Before the target runs, so that its first request and script are covered."""
         self._targets[channel.session_id] = channel, is_worker
-        if self.routes or self.emulation.ListFields():
+        if self.routes or self.emulation.ListFields() or self.local_files.in_use:
             for method, params in self._commands(is_worker):
                 channel.post(method, **params)
 
@@ -40,6 +43,19 @@ class Overrides:
         self._tabs.add(channel.session_id)
         for method, params in self._screen():
             channel.post(method, **params)
+
+    def use_local_files(self) -> None:
+        if not self.local_files.in_use:
+            self.local_files.in_use = True
+            method, params = self._interception()
+            for channel, _ in self._targets.values():
+                channel.post(method, **params)
+
+    def before_opening(self, frame_id: str, url: str) -> None:
+        """For a navigation that the broker makes, which alone may lead to a local page."""
+        if local_files.site_of(url):
+            self.use_local_files()
+            self.local_files.note_frame(frame_id, url)
 
     def forget(self, session_id: str) -> None:
         self._targets.pop(session_id, None)
@@ -51,7 +67,7 @@ class Overrides:
 
     def apply(self, root: Channel, afresh: bool = False) -> list[asyncio.Future[Json]]:
         """`afresh` is for after another client, since Chromium skips what it takes to be set."""
-        calls = [self.permit(root)]
+        calls = self.permit(root)
         for session_id, (channel, is_worker) in self._targets.items():
             if afresh:
                 target_setup.record_network(channel)
@@ -66,11 +82,9 @@ class Overrides:
         _, pending = await asyncio.wait(self.apply(root), timeout=_APPLY_SECONDS)
         return not pending
 
-    def permit(self, root: Channel) -> asyncio.Future[Json]:
-        setting = "granted" if self.emulation.HasField("place") else "prompt"
-        return root.call(
-            "Browser.setPermission", permission={"name": "geolocation"}, setting=setting
-        )
+    def permit(self, root: Channel) -> list[asyncio.Future[Json]]:
+        commands = permissions.commands(self.emulation, self.is_headless)
+        return [root.call(method, **params) for method, params in commands]
 
     def _screen(self) -> list[_Command]:
         wanted = self.emulation
@@ -129,6 +143,7 @@ class Overrides:
         wanted = [globs.whole(route.pattern) for route in self.routes] + [f"{origin}/*"] * bool(
             origin
         )
+        wanted += [local_files.PATTERN] * self.local_files.in_use
         patterns = [{"urlPattern": re.sub(r"[?\\]", r"\\\g<0>", glob)} for glob in wanted]
         if not patterns:
             return "Fetch.disable", {}
@@ -139,7 +154,9 @@ class Overrides:
         matching = (
             one for one in reversed(self.routes) if globs.matches_glob(one.pattern, request["url"])
         )
-        if not (route := next(matching, None)):
+        if not (route := next(matching, None)) and local_files.site_of(request["url"]):
+            self.local_files.ask(channel, paused)
+        elif not route:
             channel.post("Fetch.continueRequest", **ticket)
         elif not route.HasField("mock"):
             channel.post("Fetch.failRequest", errorReason="BlockedByClient", **ticket)

@@ -9,12 +9,13 @@ from typing import TypeVar
 from browserd.v1.act_pb2 import Target
 
 from ...cdp.connection import Json
-from ...errors import BadRequest, NotHere
+from ...errors import BadRequest, ElementChanged, NotHere, PageChanged, StaleNumber
 from .. import values
 from ..api import PageApi
 from ..tabs.browser import Browser
+from ..tabs.deadline import Deadline
 from ..tabs.locate import Place, locate, require_given
-from ..tabs.tab import Tab
+from . import targets
 
 Found = TypeVar("Found")
 
@@ -25,34 +26,51 @@ FRAGILE = "it rests on a generated id or a position, so it may not last"
 
 async def _in_its_frame(
     browser: Browser,
-    tab: Tab,
     target: Target,
+    deadline: Deadline,
     call: Callable[[PageApi, values.Target], Awaitable[Found]],
+    scoping: bool = False,
 ) -> tuple[Place, Found]:
-    """Most elements are in the top document, so that is asked first, and the frames only then."""
+    targets.validate(target)
+    tab = await browser.current()
     match target.WhichOneof("by"):
         case "number":
-            require_given(browser, target.number)
-            wanted = values.Target(number=target.number)
+            require_given(browser, number := target.number)
+            # Most elements are in the top document, so that is asked first.
             with contextlib.suppress(NotHere):
-                return Place(tab.main), await call(tab.main.page, wanted)
-            place = await locate(browser, tab, target.number)
-            return place, await call(place.frame.page, wanted)
+                return Place(tab.main), await call(tab.main.page, values.Target(number=number))
+            place = await locate(browser, tab, number)
         case "css":
             return Place(tab.main), await call(tab.main.page, values.Target(css=target.css))
-    raise BadRequest(problem="the request names no element")
+        case "name":
+            while True:
+                place, number = await targets.named(browser, target.name, deadline, scoping)
+                # It may go between being found and being taken, and another come.
+                with contextlib.suppress(NotHere, PageChanged, StaleNumber, ElementChanged):
+                    return place, await call(place.frame.page, values.Target(number=number))
+        case "focus":
+            place, number = await targets.focused(tab)
+        case "at":
+            place, number = await targets.at(tab, target.at)
+        case _:
+            raise BadRequest(problem="the request names no element")
+    return place, await call(place.frame.page, values.Target(number=number))
 
 
-async def take(browser: Browser, tab: Tab, target: Target) -> tuple[Place, values.Taken]:
-    """What a target means now."""
-    return await _in_its_frame(browser, tab, target, lambda page, wanted: page.take(wanted))
+async def take(
+    browser: Browser, target: Target, deadline: Deadline, scoping: bool = False
+) -> tuple[Place, values.Taken]:
+    """What a target means now. `scoping` says that it is wanted for what it holds."""
+    return await _in_its_frame(browser, target, deadline, lambda page, one: page.take(one), scoping)
 
 
 async def prepare(
-    browser: Browser, tab: Tab, target: Target, needs: values.Needs | None
+    browser: Browser, target: Target, deadline: Deadline, needs: values.Needs | None, scoping: bool
 ) -> tuple[Place, values.Prepared]:
     """The same, with all else that a step needs to know before it sends input."""
-    return await _in_its_frame(browser, tab, target, lambda page, one: page.prepare(one, needs))
+    return await _in_its_frame(
+        browser, target, deadline, lambda page, one: page.prepare(one, needs), scoping
+    )
 
 
 async def box_in_tab(place: Place, number: int) -> values.Box:

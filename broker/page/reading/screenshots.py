@@ -12,6 +12,7 @@ from ...errors import BadRequest, ElementHidden, PageChanged
 from ...errors.control import CaptureFailed
 from ..reporting.grammar import inline
 from ..tabs.browser import Browser
+from ..tabs.deadline import DEFAULT_MS, Deadline
 from ..tabs.frame import Frame
 from ..tabs.locate import FRAME_SECONDS, child_of
 from ..tabs.tab import Tab
@@ -27,9 +28,9 @@ _PAPER_INCHES = {"a4": (8.27, 11.69), "letter": (8.5, 11)}
 async def screenshot(browser: Browser, request: ScreenshotRequest) -> bytes:
     if request.full_page and request.HasField("element"):
         raise BadRequest(problem="a screenshot shows the full page or one element, not both")
+    await (await browser.current()).arrived()
+    box = await _revealed(browser, request) if request.HasField("element") else None
     tab = await browser.current()
-    await tab.arrived()
-    box = await _revealed(browser, tab, request) if request.HasField("element") else None
     metrics = await tab.send("Page.getLayoutMetrics")
     viewport, content = metrics["cssVisualViewport"], metrics["cssContentSize"]
     left, top = metrics["cssLayoutViewport"]["pageX"], metrics["cssLayoutViewport"]["pageY"]
@@ -57,8 +58,9 @@ async def screenshot(browser: Browser, request: ScreenshotRequest) -> bytes:
     return base64.b64decode(png)
 
 
-async def _revealed(browser: Browser, tab: Tab, request: ScreenshotRequest) -> Json:
-    place, found = await elements.take(browser, tab, request.element)
+async def _revealed(browser: Browser, request: ScreenshotRequest) -> Json:
+    deadline = Deadline(request.timeout_ms or DEFAULT_MS)
+    place, found = await elements.take(browser, request.element, deadline, scoping=True)
     path = [(place.frame, found.element.number), *place.holders]
     for frame, number in reversed(path):
         await frame.page.reveal(number)

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from browserd.v1 import event_pb2
+from browserd.v1.act_pb2 import Target
 from browserd.v1.snapshot_pb2 import Element, Snapshot, SnapshotRequest, SnapshotResponse
 
 from ...errors import BadRequest, DialogOpen, PageChanged
@@ -13,9 +14,11 @@ from ..reporting import journal, toasts
 from ..reporting.grammar import inline, size_of
 from ..reporting.secrets import Secrets
 from ..tabs.browser import Browser
+from ..tabs.deadline import Deadline
 from ..tabs.locate import locate
+from ..tabs.tab import Tab
 from ..values import Described, ViewOptions
-from . import views
+from . import elements, pdfs, views
 
 DEFAULT_BYTES = 8000
 _FEWEST_BYTES = 500
@@ -81,7 +84,21 @@ def _options(request: SnapshotRequest) -> ViewOptions:
 def budget_of(request: SnapshotRequest) -> int:
     if 0 < request.max_bytes < _FEWEST_BYTES:
         raise BadRequest(problem=f"--max-bytes must be at least {_FEWEST_BYTES}")
-    return request.max_bytes or (0 if request.all or request.HasField("within") else DEFAULT_BYTES)
+    is_whole = request.all or request.HasField("within") or request.HasField("scope")
+    return request.max_bytes or (0 if is_whole else DEFAULT_BYTES)
+
+
+async def number_scope(browser: Browser, request: SnapshotRequest, deadline: Deadline) -> None:
+    """Sets `within` to what the request's `scope` means now."""
+    if request.HasField("scope"):
+        await (tab := await browser.current()).arrived()
+        if request.scope.name.kind == "page":
+            if request.format or not await tab.main.page.is_pdf():
+                raise BadRequest(problem="page=N is for a tab that shows a PDF, and takes no --as")
+            return
+        target = Target.FromString(request.scope.SerializeToString())
+        _, taken = await elements.take(browser, target, deadline, scoping=True)
+        request.within = taken.element.number
 
 
 async def take(
@@ -133,6 +150,9 @@ async def _attempt(
             return await views.read(tab, frame, options)
 
         view = await fitted()
+        if view.is_pdf:
+            room = options.budget and max(options.budget - size_of([view.header]), 1)
+            return await _read_pdf(browser, tab, request, room, events)
         # What reading brought to light takes room from what was read.
         late = [toasts.event_for(shared.secrets.mask(text)) for text in view.missed_messages]
         late = late[: (budget or DEFAULT_BYTES) // _BYTES_FOR_A_MESSAGE]
@@ -152,6 +172,19 @@ async def _attempt(
         snapshot.elements.extend(element_of(one, shared.secrets) for one in described)
     body = [*marks[:1], *map(mask, body), *marks[1:]]
     return Reading(snapshot, events, mask(view.header), body, view.news, view.digest)
+
+
+async def _read_pdf(
+    browser: Browser, tab: Tab, request: SnapshotRequest, budget: int, events: list[event_pb2.Event]
+) -> Reading:
+    secrets = browser.shared.secrets
+    find = request.find if request.HasField("find") else None
+    asked = pdfs.Asked(request.scope.name.text, find, budget, "session snapshot --in page=")
+    found = await pdfs.read(await pdfs.content_of(tab), tab.url, asked, secrets)
+    browser.shown_tab, tab.has_content = tab.number, True
+    snapshot = Snapshot(title=found.title, url=secrets.mask(tab.url), cut=found.cut)
+    header = f"{inline(found.title, 80) or '(a PDF)'} | {inline(snapshot.url, 400)}"
+    return Reading(snapshot, events, header, found.lines)
 
 
 async def _behind_dialog(browser: Browser) -> Reading:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ...errors import PageChanged
-from ..reporting.grammar import size_of
+from ..reporting.grammar import inline, size_of
 from ..tabs.frame import Frame
 from ..tabs.locate import FRAME_SECONDS
 from ..tabs.tab import Tab
@@ -40,6 +40,7 @@ class View(Joined):
     header: str = ""
     title: str = ""
     url: str = ""
+    is_pdf: bool = False
 
 
 @dataclass
@@ -70,6 +71,12 @@ async def _read(tab: Tab, frame: Frame, options: ViewOptions, indent: str) -> Vi
     page = await frame.page_as_known.view(options)
     view = View(news=page.news, header=page.header, title=page.title, url=page.url)
     view.include(page)
+    if page.is_pdf:
+        # The viewer is a frame of the browser's own.
+        view.is_pdf = True
+        note = Printed(f"{indent}… a PDF: open it with `session act goto {inline(page.url)}`")
+        view.lines = [note] * (options.find is None)
+        return view
     header = size_of([page.header]) if page.header else 0
     holders = [line.frame for line in page.printed if line.frame]
     pool = max(budget - header - page.size, budget // 2)

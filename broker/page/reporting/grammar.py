@@ -37,3 +37,9 @@ def count(number: float, singular: str) -> str:
 
 def size_of(lines: list[str]) -> int:
     return sum(len(line.encode()) + 1 for line in lines)
+
+
+def own_line(text: str) -> str:
+    """`text` as a whole line of a reply, with its indentation."""
+    escaped = _STRUCTURE.sub(r"\1\1\\\2", _DROPPED.sub("", text).rstrip())
+    return re.sub(r"^(\s*)(?=#+ |[!|] |…)", r"\1\\", escaped)

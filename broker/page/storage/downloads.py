@@ -90,6 +90,9 @@ class Downloads:
     def _arrived(self, path: Path, size: int, **facts: object) -> None:
         facts |= {"path": path} if self._shows_paths else {}
         text = f"downloaded: {inline(self.path_of(path) or path.name, 1000)} ({size} bytes)"
+        if path.suffix.lower() == ".pdf":
+            facts["advice"] = f"to read it: session inspect downloads {path.name} --text"
+            text += f"; {facts['advice']}"
         kind = event_pb2.EVENT_KIND_DOWNLOAD
         self._journal.add(kind, text, None, name=path.name, bytes=size, **facts)
 

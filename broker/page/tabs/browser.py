@@ -44,8 +44,7 @@ class Browser:
         await self.connection.open(port)
         root = self.connection.root
         self._claim_downloads()
-        if self.shared.overrides.emulation.HasField("place"):
-            self.shared.overrides.permit(root)
+        self.shared.overrides.permit(root)
         await root.call(
             "Target.setAutoAttach",
             autoAttach=True,

@@ -70,10 +70,11 @@ class Tab:
         self.prepared = False
         # The call frame in which the debugger last stopped.
         self.paused_in: Json | None = None
+        self._hook = target_setup.hook_script(shared.hook_name, shared.overrides.is_headless)
         recording = self._prepare(channel, attached)
         if not (attached.get("adopted") or self.opener_id):
             target_setup.preload_api(channel)
-        hooked = target_setup.first_document(channel, shared.hook_name)
+        hooked = target_setup.first_document(channel, self._hook)
         asyncio.gather(recording, hooked, return_exceptions=True).add_done_callback(self._emulate)
         target_setup.resume(channel)
         self._vet(self.url)
@@ -118,6 +119,9 @@ class Tab:
         root = self.channel.connection.root
         root.call("Target.getTargetInfo", targetId=self.target_id).add_done_callback(vet)
 
+    def before_opening(self, url: str) -> None:
+        self._shared.overrides.before_opening(self.main.id, url)
+
     def recheck_calls(self) -> None:
         self.calls.recheck()
         self._document_calls.recheck()
@@ -141,7 +145,7 @@ class Tab:
         channel.listen(partial(self._on_event, channel))
         if attached.get("adopted"):
             target_setup.unpause(channel)
-        recording = target_setup.instrument(channel, self._shared.hook_name)
+        recording = target_setup.instrument(channel, self._hook)
         self._shared.overrides.adopt(channel)
         return recording
 
@@ -212,7 +216,8 @@ class Tab:
                 if is_main:
                     self.navigation, self.parsed = "", True
             case "frameNavigated":
-                self._vet(params["frame"]["url"])
+                self._vet(url := params["frame"]["url"])
+                shared.overrides.local_files.note_frame(params["frame"]["id"], url)
                 self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
                 if params["frame"]["id"] == self.main.id:
                     self._committed(params["frame"])

@@ -46,9 +46,10 @@ class ActCommand(Command):
 def act(invocation: Invocation, words: list[str], **flags: Any) -> None:
     """Perform steps, and print what they changed.
 
-    N is an element's number, or css=SELECTOR if that matches exactly one. A lone comma separates
-    steps, which stop at the first failure. `--` makes the next argument plain text. Text from
-    --env or --stdin is kept out of every reply.
+    N is an element's number, or its name, which is waited for: text=Save, or with its kind,
+    button=Save. It may also be css=SELECTOR, focus, a screenshot's pixel at=X,Y, or N@X,Y from the
+    corner of N. A lone comma separates steps, which stop at the first failure.
+    `--` makes the next argument plain text. Text from --env or --stdin is kept out of every reply.
     """
     parsed = steps.parse(words, functools.cache(functools.partial(values.secret, invocation)))
     show(invocation, acting.act(invocation, parsed, **given(flags)))

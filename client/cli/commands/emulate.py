@@ -2,15 +2,13 @@
 
 import click
 
-from browserd.v1.control_pb2 import EmulateRequest, Emulation, HttpAuth, Place
+from browserd.v1.control_pb2 import Emulation, HttpAuth, Place
 from browserd.v1.session_pb2 import Viewport
 
-from ...core import values
-from ...core.lifecycle import broker_of_session
-from ...core.rendering import with_events
+from ...core import controlling, values
 from ...transport.errors import Usage
 from ...transport.invocation import Invocation
-from ..declaring import command
+from ..declaring import command, flags_of
 from ..output import show
 
 
@@ -53,6 +51,7 @@ def _viewport(text: str | None) -> Viewport | None:
     "emulate",
     """session emulate --device 'iPhone 15' --locale de-DE --timezone Europe/Berlin
     session emulate --header 'X-Team: qa' --auth-env STAGING_LOGIN
+    session emulate --allow notifications
     session emulate --reset""",
 )
 @click.option("--device", metavar="NAME", help="One of Playwright's, such as 'Pixel 7'.")
@@ -70,6 +69,7 @@ def _viewport(text: str | None) -> Viewport | None:
 @click.option("--auth", metavar="USER:PASSWORD", help="Answer one origin's HTTP authentication.")
 @click.option("--auth-env", metavar="VAR", help="The same, from a variable.")
 @click.option("--origin", metavar="URL", help="The site of --auth. Default: the current tab's.")
+@flags_of(controlling.emulate)
 @click.option("--reset", is_flag=True, help="First undo all emulation.")
 def emulate(
     invocation: Invocation,
@@ -82,6 +82,8 @@ def emulate(
     origin: str | None,
     offline: bool | None,
     reset: bool,
+    allow: tuple[str, ...],
+    deny: tuple[str, ...],
     **texts: str | None,
 ) -> None:
     """Pretend to be another device, language or place, and print what is in force.
@@ -98,9 +100,5 @@ def emulate(
         http_auth=_login(auth if auth_env is None else values.secret(invocation, auth_env), origin),
         **texts,  # type: ignore[arg-type]
     )
-    request = EmulateRequest(
-        session=invocation.session, changes=changes, reset=reset, timeout_ms=invocation.timeout_ms
-    )
-    broker = broker_of_session(invocation)
-    reply = broker.call(broker.browser.Emulate, request)
-    show(invocation, reply, with_events(reply))
+    reply = controlling.emulate(invocation, allow=allow, deny=deny, changes=changes, reset=reset)
+    show(invocation, reply)

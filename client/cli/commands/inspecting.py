@@ -51,19 +51,36 @@ def network(
     show_saved(invocation, invocation.folder / har, pieces[0].events)
 
 
-@command("downloads", "session inspect downloads\nsession inspect downloads report.csv -o out.csv")
+@command(
+    "downloads",
+    """session inspect downloads
+    session inspect downloads report.csv -o out.csv
+    session inspect downloads terms.pdf --text --find refund""",
+)
 @click.argument("name", required=False)
 @click.option(
     "-o", "--output", metavar="PATH", help="Where NAME goes. Default: the working folder."
 )
+@click.option("--text", is_flag=True, help="Print NAME, a PDF or text file, as text.")
+@click.option("--page", "pages", metavar="N", help="Of a PDF: a page, or a range such as 3-5.")
+@click.option("--find", metavar="REGEX", help="Of a PDF: the lines that match.")
 @flags_of(inspecting.downloads)
-def downloads(invocation: Invocation, name: str | None, output: str | None, **flags: Any) -> None:
-    """List the downloaded files, or copy the one named here."""
-    if name is not None:
-        return show_saved(invocation, inspecting.copy_download(invocation, name, output or ""), [])
-    if output is not None:
-        raise Usage("-o needs the NAME of a download. See `session inspect downloads`.")
-    show(invocation, inspecting.downloads(invocation, **given(flags)))
+def downloads(
+    invocation: Invocation, name: str | None, output: str | None, text: bool, **flags: Any
+) -> None:
+    """List the downloaded files, or read or copy the one named here."""
+    is_read = text or flags["pages"] is not None or flags["find"] is not None
+    if name is None and (is_read or output is not None):
+        option = "--text" if is_read else "-o"
+        raise Usage(f"{option} needs the NAME of a download. See `session inspect downloads`.")
+    if name is None:
+        show(invocation, inspecting.downloads(invocation, **given(flags)))
+    elif not is_read:
+        show_saved(invocation, inspecting.copy_download(invocation, name, output or ""), [])
+    elif output is None:
+        show(invocation, inspecting.read_download(invocation, name, **given(flags)))
+    else:
+        raise Usage("-o copies a file, and does not go with --text. Nothing was done.")
 
 
 @command("cookies", "session inspect cookies")

@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator  # type: ignore[import-untyped,unuse
 
 from ...transport.errors import Usage
 from ...transport.invocation import Invocation
-from .. import steps, values
+from .. import attachments, steps, values
 from ..misuse import Misuse
 from ..parameters import Kind, Parameter
 from ..verbs import Step
@@ -66,8 +66,8 @@ def _step_of(invocation: Invocation, given: dict[str, Any]) -> Step:
         step = steps.step_of(verb, words, options, functools.partial(values.secret, invocation))
     except Misuse as misuse:
         raise verb.misused(misuse) from None
-    for name in step._message.upload.paths:
-        inside(invocation.folder, name, "uploaded")
+    for name in attachments.paths_in(invocation.folder, step._message):
+        inside(invocation.folder, name, "uploaded" if step._message.upload.paths else "opened")
     return step
 
 

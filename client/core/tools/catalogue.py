@@ -11,10 +11,11 @@ from typing import Any
 from google.protobuf.message import Message
 
 from ...transport.invocation import Invocation
-from .. import acting, inspecting, lifecycle, reading, scripting
+from .. import acting, controlling, inspecting, lifecycle, reading, scripting
+from ..local_files import named_file
 from ..parameters import Flag, Kind, Parameter, parameters_of
 from ..steps import VERBS
-from .arguments import keywords_of, steps_of
+from .arguments import inside, keywords_of, steps_of
 from .schemas import STEPS, Schema, object_of, properties_of
 
 Arguments = dict[str, Any]
@@ -83,14 +84,22 @@ _START_OPTIONS = [
     for one in parameters_of(lifecycle.StartOptions)
     if one.keyword in ("url", "headed", "viewport", "profile")
 ]
+
+
+def _start(call: Invocation, given: Arguments) -> Message:
+    if page := named_file(call.folder, given.get("url", "")):
+        inside(call.folder, str(page[0]), "opened")
+    return lifecycle.start(
+        call, lifecycle.start_request(keywords_of("start", _START_OPTIONS, given))
+    )
+
+
 START = Tool(
     "start",
     "Launch a browser, and return its first snapshot. If the session is already there, attach to "
     "it and leave its page as it is.",
     properties_of([*_START_OPTIONS, _TIMEOUT]),
-    lambda call, given: lifecycle.start(
-        call, lifecycle.start_request(keywords_of("start", _START_OPTIONS, given))
-    ),
+    _start,
 )
 SNAPSHOT = _tool(
     "snapshot",
@@ -105,6 +114,8 @@ EVAL = _tool(
     "function, and is awaited. A function gets the `elements`.",
     waits=True,
 )
+CLIPBOARD = _tool("clipboard", controlling.clipboard)
+EMULATE = _tool("emulate", controlling.emulate)
 LOGIN = _tool("login", acting.login)
 END = _tool(
     "end",
@@ -124,7 +135,8 @@ def act(secrets: str) -> Tool:
     return Tool(
         "act",
         "Perform steps, and return what they changed. They stop at the first failure. N is an "
-        'element\'s number, or css=SELECTOR. Steps look like {"verb":"fill","args":[3,"Ada"]} and '
+        "element's number, text=NAME or KIND=NAME (waited for), css=SELECTOR, focus, at=X,Y or "
+        'N@X,Y. Steps look like {"verb":"fill","args":[3,"Ada"]} and '
         f'{{"verb":"click","options":{{"at":[40,90],"right":[]}}}}. {secrets} The verbs:\n'
         + "\n".join(verb.usage.replace("|--stdin", "") for verb in VERBS),
         {"steps": STEPS} | properties_of([*_offered(acting.act), _TIMEOUT]),
@@ -138,6 +150,7 @@ def _inspect_tool() -> Tool:
         "console": inspecting.console,
         "network": inspecting.network,
         "downloads": inspecting.downloads,
+        "download_text": inspecting.read_download,
         "cookies": inspecting.cookies,
         "storage": inspecting.storage,
         "element": inspecting.element,

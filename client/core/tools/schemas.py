@@ -11,7 +11,6 @@ Schema = dict[str, Any]
 _TYPES = {
     Kind.SWITCH: "boolean",
     Kind.INTEGER: "integer",
-    Kind.ELEMENT: "integer",
     Kind.TARGET: ["integer", "string"],
 }
 _WORD: Schema = {"type": ["string", "number"]}

@@ -263,21 +263,43 @@ class Target(_message.Message):
 
     NUMBER_FIELD_NUMBER: _builtins.int
     CSS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    FOCUS_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Its number in a snapshot."""
     css: _builtins.str
     """A CSS selector that matches exactly one element of the top document."""
+    focus: _builtins.bool
+    """Whatever has the focus."""
+    @_builtins.property
+    def name(self) -> _snapshot_pb2.Name:
+        """Its name."""
+
+    @_builtins.property
+    def at(self) -> _snapshot_pb2.Pixel:
+        """This point of the viewport, and whatever is there."""
+
+    @_builtins.property
+    def offset(self) -> _snapshot_pb2.Pixel:
+        """Where the pointer goes, from the element's top left corner. By default, near its middle."""
+
     def __init__(
         self,
         *,
         number: _builtins.int | None = ...,
         css: _builtins.str | None = ...,
+        name: _snapshot_pb2.Name | None = ...,
+        focus: _builtins.bool | None = ...,
+        at: _snapshot_pb2.Pixel | None = ...,
+        offset: _snapshot_pb2.Pixel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "css", b"css", "number", b"number"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "css", b"css", "number", b"number"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["number", "css"]  # noqa: Y015
+    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["number", "css", "name", "focus", "at"]  # noqa: Y015
     _WhichOneofArgType_by: _TypeAlias = _typing.Literal["by", b"by"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_by) -> _WhichOneofReturnType_by | None: ...
 
@@ -476,8 +498,11 @@ class Click(_message.Message):
     AT_FIELD_NUMBER: _builtins.int
     RIGHT_FIELD_NUMBER: _builtins.int
     MODIFIERS_FIELD_NUMBER: _builtins.int
+    HOLD_SECONDS_FIELD_NUMBER: _builtins.int
     right: _builtins.bool
     """Use the right button."""
+    hold_seconds: _builtins.float
+    """How long to keep the button down, up to 60."""
     @_builtins.property
     def target(self) -> Global___Target:
         """On this element."""
@@ -497,10 +522,11 @@ class Click(_message.Message):
         at: Global___Point | None = ...,
         right: _builtins.bool | None = ...,
         modifiers: _abc.Iterable[_builtins.str] | None = ...,
+        hold_seconds: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "place", b"place", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "modifiers", b"modifiers", "place", b"place", "right", b"right", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "hold_seconds", b"hold_seconds", "modifiers", b"modifiers", "place", b"place", "right", b"right", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_place: _TypeAlias = _typing.Literal["target", "at"]  # noqa: Y015
     _WhichOneofArgType_place: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
@@ -518,12 +544,15 @@ class TextEntry(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SECRET_FIELD_NUMBER: _builtins.int
     VARIABLE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     secret: _builtins.bool
     """Keep the text out of every reply."""
     variable: _builtins.str
     """The environment variable that a secret came from, for a distilled script to read."""
+    path: _builtins.str
+    """Where the caller has the text as a file, for a distilled script. The broker never opens it."""
     @_builtins.property
     def target(self) -> Global___Target:
         """The field."""
@@ -535,10 +564,11 @@ class TextEntry(_message.Message):
         text: _builtins.str | None = ...,
         secret: _builtins.bool | None = ...,
         variable: _builtins.str | None = ...,
+        path: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["secret", b"secret", "target", b"target", "text", b"text", "variable", b"variable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["path", b"path", "secret", b"secret", "target", b"target", "text", b"text", "variable", b"variable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -551,16 +581,20 @@ class Press(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     KEY_FIELD_NUMBER: _builtins.int
+    HOLD_SECONDS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Such as `Enter`, `a` or `Control+a`."""
+    hold_seconds: _builtins.float
+    """How long to keep it down, up to 60."""
     def __init__(
         self,
         *,
         key: _builtins.str | None = ...,
+        hold_seconds: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold_seconds", b"hold_seconds", "key", b"key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -646,7 +680,9 @@ class Scroll(_message.Message):
 
     @_builtins.property
     def within(self) -> Global___Target:
-        """With a direction: the pane to scroll, or something in it. The page if unset."""
+        """With a direction: the pane to scroll, or something in it. The page if unset. Where there is no
+        pane, or the element takes the wheel itself as a map does, the wheel turns a notch for each page.
+        """
 
     def __init__(
         self,
@@ -675,6 +711,7 @@ class Drag(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     ONTO_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
+    VIA_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def source(self) -> Global___Target:
         """What to drag."""
@@ -687,16 +724,21 @@ class Drag(_message.Message):
     def by(self) -> Global___Point:
         """This far."""
 
+    @_builtins.property
+    def via(self) -> _containers.RepeatedCompositeFieldContainer[Global___Target]:
+        """With `onto`: up to 200 places to pass through on the way, in turn."""
+
     def __init__(
         self,
         *,
         source: Global___Target | None = ...,
         onto: Global___Target | None = ...,
         by: Global___Point | None = ...,
+        via: _abc.Iterable[Global___Target] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "destination", b"destination", "onto", b"onto", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "destination", b"destination", "onto", b"onto", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "destination", b"destination", "onto", b"onto", "source", b"source", "via", b"via"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_destination: _TypeAlias = _typing.Literal["onto", "by"]  # noqa: Y015
     _WhichOneofArgType_destination: _TypeAlias = _typing.Literal["destination", b"destination"]  # noqa: Y015

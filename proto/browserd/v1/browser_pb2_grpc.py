@@ -128,6 +128,11 @@ class BrowserServiceStub:
                 request_serializer=browserd_dot_v1_dot_control__pb2.ClearCookiesRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_control__pb2.ClearCookiesResponse.FromString,
                 _registered_method=True)
+        self.Clipboard = channel.unary_unary(
+                '/browserd.v1.BrowserService/Clipboard',
+                request_serializer=browserd_dot_v1_dot_control__pb2.ClipboardRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_control__pb2.ClipboardResponse.FromString,
+                _registered_method=True)
         self.Screenshot = channel.unary_stream(
                 '/browserd.v1.BrowserService/Screenshot',
                 request_serializer=browserd_dot_v1_dot_files__pb2.ScreenshotRequest.SerializeToString,
@@ -147,6 +152,11 @@ class BrowserServiceStub:
                 '/browserd.v1.BrowserService/StageFile',
                 request_serializer=browserd_dot_v1_dot_files__pb2.StageFileRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_files__pb2.StageFileResponse.FromString,
+                _registered_method=True)
+        self.SupplyFiles = channel.unary_unary(
+                '/browserd.v1.BrowserService/SupplyFiles',
+                request_serializer=browserd_dot_v1_dot_files__pb2.SupplyFilesRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_files__pb2.SupplyFilesResponse.FromString,
                 _registered_method=True)
         self.GetCdpUrl = channel.unary_unary(
                 '/browserd.v1.BrowserService/GetCdpUrl',
@@ -300,6 +310,13 @@ class BrowserServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Clipboard(self, request, context):
+        """Reads or sets the session's clipboard.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Screenshot(self, request, context):
         """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply.
         """
@@ -323,6 +340,13 @@ class BrowserServiceServicer:
 
     def StageFile(self, request_iterator, context):
         """Hands the session a file for a later Upload step.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SupplyFiles(self, request, context):
+        """Supplies the files of a local page. It does not wait for the session's turn.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -449,6 +473,11 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     request_deserializer=browserd_dot_v1_dot_control__pb2.ClearCookiesRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_control__pb2.ClearCookiesResponse.SerializeToString,
             ),
+            'Clipboard': grpc.unary_unary_rpc_method_handler(
+                    servicer.Clipboard,
+                    request_deserializer=browserd_dot_v1_dot_control__pb2.ClipboardRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_control__pb2.ClipboardResponse.SerializeToString,
+            ),
             'Screenshot': grpc.unary_stream_rpc_method_handler(
                     servicer.Screenshot,
                     request_deserializer=browserd_dot_v1_dot_files__pb2.ScreenshotRequest.FromString,
@@ -468,6 +497,11 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     servicer.StageFile,
                     request_deserializer=browserd_dot_v1_dot_files__pb2.StageFileRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_files__pb2.StageFileResponse.SerializeToString,
+            ),
+            'SupplyFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.SupplyFiles,
+                    request_deserializer=browserd_dot_v1_dot_files__pb2.SupplyFilesRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_files__pb2.SupplyFilesResponse.SerializeToString,
             ),
             'GetCdpUrl': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCdpUrl,
@@ -927,6 +961,33 @@ class BrowserService:
             _registered_method=True)
 
     @staticmethod
+    def Clipboard(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/Clipboard',
+            browserd_dot_v1_dot_control__pb2.ClipboardRequest.SerializeToString,
+            browserd_dot_v1_dot_control__pb2.ClipboardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Screenshot(request,
             target,
             options=(),
@@ -1024,6 +1085,33 @@ class BrowserService:
             '/browserd.v1.BrowserService/StageFile',
             browserd_dot_v1_dot_files__pb2.StageFileRequest.SerializeToString,
             browserd_dot_v1_dot_files__pb2.StageFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SupplyFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/SupplyFiles',
+            browserd_dot_v1_dot_files__pb2.SupplyFilesRequest.SerializeToString,
+            browserd_dot_v1_dot_files__pb2.SupplyFilesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -84,6 +84,8 @@ class BrowserServiceStub:
     """Sets a cookie."""
     ClearCookies: _grpc.UnaryUnaryMultiCallable[_control_pb2.ClearCookiesRequest, _control_pb2.ClearCookiesResponse]
     """Deletes cookies."""
+    Clipboard: _grpc.UnaryUnaryMultiCallable[_control_pb2.ClipboardRequest, _control_pb2.ClipboardResponse]
+    """Reads or sets the session's clipboard."""
     Screenshot: _grpc.UnaryStreamMultiCallable[_files_pb2.ScreenshotRequest, _files_pb2.ScreenshotResponse]
     """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply."""
     PrintPdf: _grpc.UnaryStreamMultiCallable[_files_pb2.PrintPdfRequest, _files_pb2.PrintPdfResponse]
@@ -92,6 +94,8 @@ class BrowserServiceStub:
     """Gives the content of a downloaded file."""
     StageFile: _grpc.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]
     """Hands the session a file for a later Upload step."""
+    SupplyFiles: _grpc.UnaryUnaryMultiCallable[_files_pb2.SupplyFilesRequest, _files_pb2.SupplyFilesResponse]
+    """Supplies the files of a local page. It does not wait for the session's turn."""
     GetCdpUrl: _grpc.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]
     """Gives the address at which Playwright or Puppeteer can attach to the session's browser.
     Over TCP the URL is empty, and TunnelCdp takes its place.
@@ -155,6 +159,8 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Sets a cookie."""
     ClearCookies: _aio.UnaryUnaryMultiCallable[_control_pb2.ClearCookiesRequest, _control_pb2.ClearCookiesResponse]  # type: ignore[assignment]
     """Deletes cookies."""
+    Clipboard: _aio.UnaryUnaryMultiCallable[_control_pb2.ClipboardRequest, _control_pb2.ClipboardResponse]  # type: ignore[assignment]
+    """Reads or sets the session's clipboard."""
     Screenshot: _aio.UnaryStreamMultiCallable[_files_pb2.ScreenshotRequest, _files_pb2.ScreenshotResponse]  # type: ignore[assignment]
     """Takes a PNG of the current tab. Merge the stream's messages to get the whole reply."""
     PrintPdf: _aio.UnaryStreamMultiCallable[_files_pb2.PrintPdfRequest, _files_pb2.PrintPdfResponse]  # type: ignore[assignment]
@@ -163,6 +169,8 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Gives the content of a downloaded file."""
     StageFile: _aio.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]  # type: ignore[assignment]
     """Hands the session a file for a later Upload step."""
+    SupplyFiles: _aio.UnaryUnaryMultiCallable[_files_pb2.SupplyFilesRequest, _files_pb2.SupplyFilesResponse]  # type: ignore[assignment]
+    """Supplies the files of a local page. It does not wait for the session's turn."""
     GetCdpUrl: _aio.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]  # type: ignore[assignment]
     """Gives the address at which Playwright or Puppeteer can attach to the session's browser.
     Over TCP the URL is empty, and TunnelCdp takes its place.
@@ -315,6 +323,14 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         """Deletes cookies."""
 
     @_abc_1.abstractmethod
+    def Clipboard(
+        self,
+        request: _control_pb2.ClipboardRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_control_pb2.ClipboardResponse, _abc.Awaitable[_control_pb2.ClipboardResponse]]:
+        """Reads or sets the session's clipboard."""
+
+    @_abc_1.abstractmethod
     def Screenshot(
         self,
         request: _files_pb2.ScreenshotRequest,
@@ -345,6 +361,14 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_files_pb2.StageFileResponse, _abc.Awaitable[_files_pb2.StageFileResponse]]:
         """Hands the session a file for a later Upload step."""
+
+    @_abc_1.abstractmethod
+    def SupplyFiles(
+        self,
+        request: _files_pb2.SupplyFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_files_pb2.SupplyFilesResponse, _abc.Awaitable[_files_pb2.SupplyFilesResponse]]:
+        """Supplies the files of a local page. It does not wait for the session's turn."""
 
     @_abc_1.abstractmethod
     def GetCdpUrl(

@@ -27,7 +27,7 @@ from browserd.v1 import inspect_pb2 as browserd_dot_v1_dot_inspect__pb2
 from browserd.v1 import session_pb2 as browserd_dot_v1_dot_session__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/control.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x19\x62rowserd/v1/inspect.proto\x1a\x19\x62rowserd/v1/session.proto\"\xf8\x04\n\tEmulation\x12\x13\n\x06\x64\x65vice\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\'\n\x08viewport\x18\x02 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x12\n\x05scale\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06mobile\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x17\n\nuser_agent\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06locale\x18\x06 \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08timezone\x18\x07 \x01(\tH\x05\x88\x01\x01\x12!\n\x05place\x18\x08 \x01(\x0b\x32\x12.browserd.v1.Place\x12\x19\n\x0c\x63olor_scheme\x18\t \x01(\tH\x06\x88\x01\x01\x12\x14\n\x07offline\x18\n \x01(\x08H\x07\x88\x01\x01\x12\x34\n\x07headers\x18\x0b \x03(\x0b\x32#.browserd.v1.Emulation.HeadersEntry\x12\x41\n\x0esecret_headers\x18\x0c \x03(\x0b\x32).browserd.v1.Emulation.SecretHeadersEntry\x12(\n\thttp_auth\x18\r \x01(\x0b\x32\x15.browserd.v1.HttpAuth\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12SecretHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_deviceB\x08\n\x06_scaleB\t\n\x07_mobileB\r\n\x0b_user_agentB\t\n\x07_localeB\x0b\n\t_timezoneB\x0f\n\r_color_schemeB\n\n\x08_offline\">\n\x05Place\x12\x15\n\x08latitude\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tlongitude\x18\x02 \x01(\x01\x42\x0b\n\t_latitude\">\n\x08HttpAuth\x12\x10\n\x08username\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\x12\x0e\n\x06origin\x18\x03 \x01(\t\"m\n\x0e\x45mulateRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\'\n\x07\x63hanges\x18\x02 \x01(\x0b\x32\x16.browserd.v1.Emulation\x12\r\n\x05reset\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"n\n\x0f\x45mulateResponse\x12)\n\temulation\x18\x01 \x01(\x0b\x32\x16.browserd.v1.Emulation\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"9\n\x05Route\x12\x0f\n\x07pattern\x18\x01 \x01(\t\x12\x1f\n\x04mock\x18\x02 \x01(\x0b\x32\x11.browserd.v1.Mock\"\x85\x01\n\x04Mock\x12\x0e\n\x06status\x18\x01 \x01(\r\x12/\n\x07headers\x18\x02 \x03(\x0b\x32\x1e.browserd.v1.Mock.HeadersEntry\x12\x0c\n\x04\x62ody\x18\x03 \x01(\x0c\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8a\x01\n\x13UpdateRoutesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12!\n\x03\x61\x64\x64\x18\x02 \x01(\x0b\x32\x12.browserd.v1.RouteH\x00\x12\x10\n\x06remove\x18\x03 \x01(\tH\x00\x12\x0f\n\x05\x63lear\x18\x04 \x01(\x08H\x00\x12\x12\n\ntimeout_ms\x18\x05 \x01(\rB\x08\n\x06\x63hange\"l\n\x14UpdateRoutesResponse\x12\"\n\x06routes\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Route\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"l\n\x10SetCookieRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12#\n\x06\x63ookie\x18\x02 \x01(\x0b\x32\x13.browserd.v1.Cookie\x12\x0e\n\x06secret\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"j\n\x11SetCookieResponse\x12#\n\x06\x63ookie\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Cookie\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"X\n\x13\x43learCookiesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"Y\n\x14\x43learCookiesResponse\x12\x0f\n\x07\x63leared\x18\x01 \x01(\r\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/control.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x19\x62rowserd/v1/inspect.proto\x1a\x19\x62rowserd/v1/session.proto\"\xea\x05\n\tEmulation\x12\x13\n\x06\x64\x65vice\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\'\n\x08viewport\x18\x02 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x12\n\x05scale\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06mobile\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x17\n\nuser_agent\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06locale\x18\x06 \x01(\tH\x04\x88\x01\x01\x12\x15\n\x08timezone\x18\x07 \x01(\tH\x05\x88\x01\x01\x12!\n\x05place\x18\x08 \x01(\x0b\x32\x12.browserd.v1.Place\x12\x19\n\x0c\x63olor_scheme\x18\t \x01(\tH\x06\x88\x01\x01\x12\x14\n\x07offline\x18\n \x01(\x08H\x07\x88\x01\x01\x12\x34\n\x07headers\x18\x0b \x03(\x0b\x32#.browserd.v1.Emulation.HeadersEntry\x12\x41\n\x0esecret_headers\x18\x0c \x03(\x0b\x32).browserd.v1.Emulation.SecretHeadersEntry\x12(\n\thttp_auth\x18\r \x01(\x0b\x32\x15.browserd.v1.HttpAuth\x12<\n\x0bpermissions\x18\x0e \x03(\x0b\x32\'.browserd.v1.Emulation.PermissionsEntry\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x34\n\x12SecretHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x32\n\x10PermissionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x42\t\n\x07_deviceB\x08\n\x06_scaleB\t\n\x07_mobileB\r\n\x0b_user_agentB\t\n\x07_localeB\x0b\n\t_timezoneB\x0f\n\r_color_schemeB\n\n\x08_offline\">\n\x05Place\x12\x15\n\x08latitude\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tlongitude\x18\x02 \x01(\x01\x42\x0b\n\t_latitude\">\n\x08HttpAuth\x12\x10\n\x08username\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\x12\x0e\n\x06origin\x18\x03 \x01(\t\"m\n\x0e\x45mulateRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\'\n\x07\x63hanges\x18\x02 \x01(\x0b\x32\x16.browserd.v1.Emulation\x12\r\n\x05reset\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"n\n\x0f\x45mulateResponse\x12)\n\temulation\x18\x01 \x01(\x0b\x32\x16.browserd.v1.Emulation\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"9\n\x05Route\x12\x0f\n\x07pattern\x18\x01 \x01(\t\x12\x1f\n\x04mock\x18\x02 \x01(\x0b\x32\x11.browserd.v1.Mock\"\x85\x01\n\x04Mock\x12\x0e\n\x06status\x18\x01 \x01(\r\x12/\n\x07headers\x18\x02 \x03(\x0b\x32\x1e.browserd.v1.Mock.HeadersEntry\x12\x0c\n\x04\x62ody\x18\x03 \x01(\x0c\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8a\x01\n\x13UpdateRoutesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12!\n\x03\x61\x64\x64\x18\x02 \x01(\x0b\x32\x12.browserd.v1.RouteH\x00\x12\x10\n\x06remove\x18\x03 \x01(\tH\x00\x12\x0f\n\x05\x63lear\x18\x04 \x01(\x08H\x00\x12\x12\n\ntimeout_ms\x18\x05 \x01(\rB\x08\n\x06\x63hange\"l\n\x14UpdateRoutesResponse\x12\"\n\x06routes\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Route\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"l\n\x10SetCookieRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12#\n\x06\x63ookie\x18\x02 \x01(\x0b\x32\x13.browserd.v1.Cookie\x12\x0e\n\x06secret\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"j\n\x11SetCookieResponse\x12#\n\x06\x63ookie\x18\x01 \x01(\x0b\x32\x13.browserd.v1.Cookie\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"X\n\x13\x43learCookiesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"Y\n\x14\x43learCookiesResponse\x12\x0f\n\x07\x63leared\x18\x01 \x01(\r\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t\"u\n\x10\x43lipboardRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x11\n\x04text\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0e\n\x06secret\x18\x03 \x01(\x08\x12\x10\n\x08variable\x18\x04 \x01(\t\x12\x12\n\ntimeout_ms\x18\x05 \x01(\rB\x07\n\x05_text\"E\n\x11\x43lipboardResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Eventb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,38 +38,46 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMULATION_HEADERSENTRY']._serialized_options = b'8\001'
   _globals['_EMULATION_SECRETHEADERSENTRY']._loaded_options = None
   _globals['_EMULATION_SECRETHEADERSENTRY']._serialized_options = b'8\001'
+  _globals['_EMULATION_PERMISSIONSENTRY']._loaded_options = None
+  _globals['_EMULATION_PERMISSIONSENTRY']._serialized_options = b'8\001'
   _globals['_MOCK_HEADERSENTRY']._loaded_options = None
   _globals['_MOCK_HEADERSENTRY']._serialized_options = b'8\001'
   _globals['_EMULATION']._serialized_start=122
-  _globals['_EMULATION']._serialized_end=754
-  _globals['_EMULATION_HEADERSENTRY']._serialized_start=554
-  _globals['_EMULATION_HEADERSENTRY']._serialized_end=600
-  _globals['_EMULATION_SECRETHEADERSENTRY']._serialized_start=602
-  _globals['_EMULATION_SECRETHEADERSENTRY']._serialized_end=654
-  _globals['_PLACE']._serialized_start=756
-  _globals['_PLACE']._serialized_end=818
-  _globals['_HTTPAUTH']._serialized_start=820
-  _globals['_HTTPAUTH']._serialized_end=882
-  _globals['_EMULATEREQUEST']._serialized_start=884
-  _globals['_EMULATEREQUEST']._serialized_end=993
-  _globals['_EMULATERESPONSE']._serialized_start=995
-  _globals['_EMULATERESPONSE']._serialized_end=1105
-  _globals['_ROUTE']._serialized_start=1107
-  _globals['_ROUTE']._serialized_end=1164
-  _globals['_MOCK']._serialized_start=1167
-  _globals['_MOCK']._serialized_end=1300
-  _globals['_MOCK_HEADERSENTRY']._serialized_start=554
-  _globals['_MOCK_HEADERSENTRY']._serialized_end=600
-  _globals['_UPDATEROUTESREQUEST']._serialized_start=1303
-  _globals['_UPDATEROUTESREQUEST']._serialized_end=1441
-  _globals['_UPDATEROUTESRESPONSE']._serialized_start=1443
-  _globals['_UPDATEROUTESRESPONSE']._serialized_end=1551
-  _globals['_SETCOOKIEREQUEST']._serialized_start=1553
-  _globals['_SETCOOKIEREQUEST']._serialized_end=1661
-  _globals['_SETCOOKIERESPONSE']._serialized_start=1663
-  _globals['_SETCOOKIERESPONSE']._serialized_end=1769
-  _globals['_CLEARCOOKIESREQUEST']._serialized_start=1771
-  _globals['_CLEARCOOKIESREQUEST']._serialized_end=1859
-  _globals['_CLEARCOOKIESRESPONSE']._serialized_start=1861
-  _globals['_CLEARCOOKIESRESPONSE']._serialized_end=1950
+  _globals['_EMULATION']._serialized_end=868
+  _globals['_EMULATION_HEADERSENTRY']._serialized_start=616
+  _globals['_EMULATION_HEADERSENTRY']._serialized_end=662
+  _globals['_EMULATION_SECRETHEADERSENTRY']._serialized_start=664
+  _globals['_EMULATION_SECRETHEADERSENTRY']._serialized_end=716
+  _globals['_EMULATION_PERMISSIONSENTRY']._serialized_start=718
+  _globals['_EMULATION_PERMISSIONSENTRY']._serialized_end=768
+  _globals['_PLACE']._serialized_start=870
+  _globals['_PLACE']._serialized_end=932
+  _globals['_HTTPAUTH']._serialized_start=934
+  _globals['_HTTPAUTH']._serialized_end=996
+  _globals['_EMULATEREQUEST']._serialized_start=998
+  _globals['_EMULATEREQUEST']._serialized_end=1107
+  _globals['_EMULATERESPONSE']._serialized_start=1109
+  _globals['_EMULATERESPONSE']._serialized_end=1219
+  _globals['_ROUTE']._serialized_start=1221
+  _globals['_ROUTE']._serialized_end=1278
+  _globals['_MOCK']._serialized_start=1281
+  _globals['_MOCK']._serialized_end=1414
+  _globals['_MOCK_HEADERSENTRY']._serialized_start=616
+  _globals['_MOCK_HEADERSENTRY']._serialized_end=662
+  _globals['_UPDATEROUTESREQUEST']._serialized_start=1417
+  _globals['_UPDATEROUTESREQUEST']._serialized_end=1555
+  _globals['_UPDATEROUTESRESPONSE']._serialized_start=1557
+  _globals['_UPDATEROUTESRESPONSE']._serialized_end=1665
+  _globals['_SETCOOKIEREQUEST']._serialized_start=1667
+  _globals['_SETCOOKIEREQUEST']._serialized_end=1775
+  _globals['_SETCOOKIERESPONSE']._serialized_start=1777
+  _globals['_SETCOOKIERESPONSE']._serialized_end=1883
+  _globals['_CLEARCOOKIESREQUEST']._serialized_start=1885
+  _globals['_CLEARCOOKIESREQUEST']._serialized_end=1973
+  _globals['_CLEARCOOKIESRESPONSE']._serialized_start=1975
+  _globals['_CLEARCOOKIESRESPONSE']._serialized_end=2064
+  _globals['_CLIPBOARDREQUEST']._serialized_start=2066
+  _globals['_CLIPBOARDREQUEST']._serialized_end=2183
+  _globals['_CLIPBOARDRESPONSE']._serialized_start=2185
+  _globals['_CLIPBOARDRESPONSE']._serialized_end=2254
 # @@protoc_insertion_point(module_scope)

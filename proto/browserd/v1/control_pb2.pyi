@@ -69,6 +69,26 @@ class Emulation(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PermissionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bool
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.bool | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DEVICE_FIELD_NUMBER: _builtins.int
     VIEWPORT_FIELD_NUMBER: _builtins.int
     SCALE_FIELD_NUMBER: _builtins.int
@@ -82,6 +102,7 @@ class Emulation(_message.Message):
     HEADERS_FIELD_NUMBER: _builtins.int
     SECRET_HEADERS_FIELD_NUMBER: _builtins.int
     HTTP_AUTH_FIELD_NUMBER: _builtins.int
+    PERMISSIONS_FIELD_NUMBER: _builtins.int
     device: _builtins.str
     """One of Playwright's devices, such as `iPhone 15`. It sets the next four fields."""
     scale: _builtins.float
@@ -118,6 +139,10 @@ class Emulation(_message.Message):
     def http_auth(self) -> Global___HttpAuth:
         """The answer to one origin's HTTP authentication."""
 
+    @_builtins.property
+    def permissions(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
+        """Whether each permission, such as `notifications` or `camera`, is granted to every site or denied."""
+
     def __init__(
         self,
         *,
@@ -134,10 +159,11 @@ class Emulation(_message.Message):
         headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         secret_headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         http_auth: Global___HttpAuth | None = ...,
+        permissions: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "place", b"place", "scale", b"scale", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "headers", b"headers", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "place", b"place", "scale", b"scale", "secret_headers", b"secret_headers", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "headers", b"headers", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "permissions", b"permissions", "place", b"place", "scale", b"scale", "secret_headers", b"secret_headers", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__color_scheme: _TypeAlias = _typing.Literal["color_scheme"]  # noqa: Y015
     _WhichOneofArgType__color_scheme: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme"]  # noqa: Y015
@@ -595,3 +621,71 @@ class ClearCookiesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ClearCookiesResponse: _TypeAlias = ClearCookiesResponse  # noqa: Y015
+
+@_typing.final
+class ClipboardRequest(_message.Message):
+    """Asks for the session's clipboard to be read, or set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SECRET_FIELD_NUMBER: _builtins.int
+    VARIABLE_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    text: _builtins.str
+    """What to put on it, up to 4 MiB. If unset, the call only reads."""
+    secret: _builtins.bool
+    """Keep the text out of every reply."""
+    variable: _builtins.str
+    """The environment variable that a secret came from, for a distilled script to read."""
+    timeout_ms: _builtins.int
+    """The time allowed, in milliseconds; 30,000 if 0."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        text: _builtins.str | None = ...,
+        secret: _builtins.bool | None = ...,
+        variable: _builtins.str | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_text", b"_text", "secret", b"secret", "session", b"session", "text", b"text", "timeout_ms", b"timeout_ms", "variable", b"variable"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+    _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
+
+Global___ClipboardRequest: _TypeAlias = ClipboardRequest  # noqa: Y015
+
+@_typing.final
+class ClipboardResponse(_message.Message):
+    """What is on the clipboard."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Its text, with secrets masked. Empty if the call set it."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
+        """What happened since the last reply."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str | None = ...,
+        events: _abc.Iterable[_event_pb2.Event] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClipboardResponse: _TypeAlias = ClipboardResponse  # noqa: Y015

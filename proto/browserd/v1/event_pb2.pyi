@@ -38,8 +38,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_TAB_CLOSED: _EventKind.ValueType  # 5
     """A tab closed. Facts: `tab`, and `current`, the tab in use now."""
     EVENT_KIND_DOWNLOAD: _EventKind.ValueType  # 6
-    """A download is whole. Facts: `name`, `bytes`, `url` unless it was held, and `path` on the local
-    socket.
+    """A download is whole. Facts: `name`, `bytes`, `url` unless it was held, `path` on the local
+    socket, and for a PDF `advice` on how to read it.
     """
     EVENT_KIND_REQUEST_FAILED: _EventKind.ValueType  # 7
     """A request or download failed, or got an HTTP error. Facts: `id`, `method`, `url`, `reason`."""
@@ -67,6 +67,12 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """A download is whole, and awaits approval. Facts: `name`, `bytes`, `url`."""
     EVENT_KIND_SHOWN_BRIEFLY: _EventKind.ValueType  # 19
     """A toast or alert came and went before any reply could show it. Facts: `message`."""
+    EVENT_KIND_COPIED: _EventKind.ValueType  # 20
+    """A page put something on the clipboard. Facts: `content`, its start."""
+    EVENT_KIND_PERMISSION: _EventKind.ValueType  # 21
+    """A page asked for a permission that is not granted. Facts: `permission`."""
+    EVENT_KIND_INCOMPLETE: _EventKind.ValueType  # 22
+    """The data in this reply lacks some rows, columns or lines."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -84,8 +90,8 @@ EVENT_KIND_TAB_OPENED: EventKind.ValueType  # 4
 EVENT_KIND_TAB_CLOSED: EventKind.ValueType  # 5
 """A tab closed. Facts: `tab`, and `current`, the tab in use now."""
 EVENT_KIND_DOWNLOAD: EventKind.ValueType  # 6
-"""A download is whole. Facts: `name`, `bytes`, `url` unless it was held, and `path` on the local
-socket.
+"""A download is whole. Facts: `name`, `bytes`, `url` unless it was held, `path` on the local
+socket, and for a PDF `advice` on how to read it.
 """
 EVENT_KIND_REQUEST_FAILED: EventKind.ValueType  # 7
 """A request or download failed, or got an HTTP error. Facts: `id`, `method`, `url`, `reason`."""
@@ -113,6 +119,12 @@ EVENT_KIND_DOWNLOAD_HELD: EventKind.ValueType  # 18
 """A download is whole, and awaits approval. Facts: `name`, `bytes`, `url`."""
 EVENT_KIND_SHOWN_BRIEFLY: EventKind.ValueType  # 19
 """A toast or alert came and went before any reply could show it. Facts: `message`."""
+EVENT_KIND_COPIED: EventKind.ValueType  # 20
+"""A page put something on the clipboard. Facts: `content`, its start."""
+EVENT_KIND_PERMISSION: EventKind.ValueType  # 21
+"""A page asked for a permission that is not granted. Facts: `permission`."""
+EVENT_KIND_INCOMPLETE: EventKind.ValueType  # 22
+"""The data in this reply lacks some rows, columns or lines."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

@@ -207,22 +207,28 @@ class StageFileRequest(_message.Message):
     SESSION_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name. Read from the first message only."""
     name: _builtins.str
     """The name that the page will see, with no folder. Read from the first message only."""
     data: _builtins.bytes
     """The next bytes."""
+    path: _builtins.str
+    """Makes `name` a folder, and begins the next file at this path within it, such as `css/a.css`.
+    A folder may have 10,000 files.
+    """
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
         name: _builtins.str | None = ...,
         data: _builtins.bytes | None = ...,
+        path: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "name", b"name", "session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "name", b"name", "path", b"path", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -249,3 +255,130 @@ class StageFileResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StageFileResponse: _TypeAlias = StageFileResponse  # noqa: Y015
+
+@_typing.final
+class SupplyFilesRequest(_message.Message):
+    """Answers a session's requests for local files, and waits for the next ones.
+
+    A page at https://SITE.local.invalid/PATH, where SITE is a secret of the caller's choice, comes from
+    the caller and from no server. So does whatever that page loads from there. Keep one such call
+    open for as long as the page is in use.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    SITES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    @_builtins.property
+    def sites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sites that the caller has the files of."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___SuppliedFile]:
+        """For requests from the last reply."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        sites: _abc.Iterable[_builtins.str] | None = ...,
+        files: _abc.Iterable[Global___SuppliedFile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "session", b"session", "sites", b"sites"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SupplyFilesRequest: _TypeAlias = SupplyFilesRequest  # noqa: Y015
+
+@_typing.final
+class SuppliedFile(_message.Message):
+    """The answer to one request."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    CONTENT_TYPE_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The request's."""
+    status: _builtins.int
+    """The HTTP status, such as 200 or 404."""
+    content_type: _builtins.str
+    """Its Content-Type."""
+    data: _builtins.bytes
+    """The file, or the reason why it is not given."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        status: _builtins.int | None = ...,
+        content_type: _builtins.str | None = ...,
+        data: _builtins.bytes | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_type", b"content_type", "data", b"data", "id", b"id", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SuppliedFile: _TypeAlias = SuppliedFile  # noqa: Y015
+
+@_typing.final
+class SupplyFilesResponse(_message.Message):
+    """The requests that have no answer yet. It is empty if none came for a while."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WANTED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def wanted(self) -> _containers.RepeatedCompositeFieldContainer[Global___WantedFile]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        wanted: _abc.Iterable[Global___WantedFile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["wanted", b"wanted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SupplyFilesResponse: _TypeAlias = SupplyFilesResponse  # noqa: Y015
+
+@_typing.final
+class WantedFile(_message.Message):
+    """A page's request for a local file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SITE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """For the answer to repeat."""
+    site: _builtins.str
+    """One of the caller's."""
+    path: _builtins.str
+    """The URL's path, still percent-encoded. A page chose it, so it must be checked."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str | None = ...,
+        site: _builtins.str | None = ...,
+        path: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "path", b"path", "site", b"site"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WantedFile: _TypeAlias = WantedFile  # noqa: Y015

@@ -36,6 +36,7 @@ class InspectRequest(_message.Message):
     COOKIES_FIELD_NUMBER: _builtins.int
     STORAGE_FIELD_NUMBER: _builtins.int
     ELEMENT_FIELD_NUMBER: _builtins.int
+    DOWNLOAD_FIELD_NUMBER: _builtins.int
     MAX_BYTES_FIELD_NUMBER: _builtins.int
     REVEAL_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
@@ -73,6 +74,10 @@ class InspectRequest(_message.Message):
     def element(self) -> _act_pb2.Target:
         """One element."""
 
+    @_builtins.property
+    def download(self) -> Global___DownloadQuery:
+        """The text of one downloaded file."""
+
     def __init__(
         self,
         *,
@@ -83,19 +88,52 @@ class InspectRequest(_message.Message):
         cookies: _act_pb2.NoArguments | None = ...,
         storage: _act_pb2.NoArguments | None = ...,
         element: _act_pb2.Target | None = ...,
+        download: Global___DownloadQuery | None = ...,
         max_bytes: _builtins.int | None = ...,
         reveal: _builtins.bool | None = ...,
         timeout_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "element", b"element", "network", b"network", "storage", b"storage", "subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "download", b"download", "downloads", b"downloads", "element", b"element", "network", b"network", "storage", b"storage", "subject", b"subject"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "element", b"element", "max_bytes", b"max_bytes", "network", b"network", "reveal", b"reveal", "session", b"session", "storage", b"storage", "subject", b"subject", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "download", b"download", "downloads", b"downloads", "element", b"element", "max_bytes", b"max_bytes", "network", b"network", "reveal", b"reveal", "session", b"session", "storage", b"storage", "subject", b"subject", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["console", "network", "downloads", "cookies", "storage", "element"]  # noqa: Y015
+    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["console", "network", "downloads", "cookies", "storage", "element", "download"]  # noqa: Y015
     _WhichOneofArgType_subject: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_subject) -> _WhichOneofReturnType_subject | None: ...
 
 Global___InspectRequest: _TypeAlias = InspectRequest  # noqa: Y015
+
+@_typing.final
+class DownloadQuery(_message.Message):
+    """Selects from a downloaded PDF or text file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PAGES_FIELD_NUMBER: _builtins.int
+    FIND_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The file's name."""
+    pages: _builtins.str
+    """Of a PDF: a page such as `3`, or a range such as `3-5`. They have no budget unless one is given."""
+    find: _builtins.str
+    """Of a PDF: only the lines that match this regular expression, ignoring case."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        pages: _builtins.str | None = ...,
+        find: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "find", b"find"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "find", b"find", "name", b"name", "pages", b"pages"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__find: _TypeAlias = _typing.Literal["find"]  # noqa: Y015
+    _WhichOneofArgType__find: _TypeAlias = _typing.Literal["_find", b"_find"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__find) -> _WhichOneofReturnType__find | None: ...
+
+Global___DownloadQuery: _TypeAlias = DownloadQuery  # noqa: Y015
 
 @_typing.final
 class ConsoleQuery(_message.Message):

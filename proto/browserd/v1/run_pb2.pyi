@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from browserd.v1 import act_pb2 as _act_pb2
 from browserd.v1 import event_pb2 as _event_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
@@ -34,6 +35,7 @@ class RunRequest(_message.Message):
     FILE_NAME_FIELD_NUMBER: _builtins.int
     READ_ONLY_FIELD_NUMBER: _builtins.int
     TARGET_ID_FIELD_NUMBER: _builtins.int
+    TARGETS_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     source: _builtins.str
@@ -56,6 +58,10 @@ class RunRequest(_message.Message):
         script runs in it.
         """
 
+    @_builtins.property
+    def targets(self) -> _containers.RepeatedCompositeFieldContainer[_act_pb2.Target]:
+        """Further elements to pass, after `elements`."""
+
     def __init__(
         self,
         *,
@@ -68,10 +74,11 @@ class RunRequest(_message.Message):
         file_name: _builtins.str | None = ...,
         read_only: _builtins.bool | None = ...,
         target_id: _builtins.str | None = ...,
+        targets: _abc.Iterable[_act_pb2.Target] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_params_json", b"_params_json", "params_json", b"params_json"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_params_json", b"_params_json", "elements", b"elements", "file_name", b"file_name", "params_json", b"params_json", "read_only", b"read_only", "request_id", b"request_id", "session", b"session", "source", b"source", "target_id", b"target_id", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_params_json", b"_params_json", "elements", b"elements", "file_name", b"file_name", "params_json", b"params_json", "read_only", b"read_only", "request_id", b"request_id", "session", b"session", "source", b"source", "target_id", b"target_id", "targets", b"targets", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__params_json: _TypeAlias = _typing.Literal["params_json"]  # noqa: Y015
     _WhichOneofArgType__params_json: _TypeAlias = _typing.Literal["_params_json", b"_params_json"]  # noqa: Y015

@@ -8,6 +8,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,6 +19,34 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _DataFormat:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DataFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DataFormat.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DATA_FORMAT_UNSPECIFIED: _DataFormat.ValueType  # 0
+    """Not as data, but as a snapshot."""
+    DATA_FORMAT_CSV: _DataFormat.ValueType  # 1
+    """A table, as CSV. Text that a spreadsheet would run as a formula gets a `'` before it."""
+    DATA_FORMAT_JSONL: _DataFormat.ValueType  # 2
+    """A table, as a JSON object on a line for each row, whose keys are the headings."""
+    DATA_FORMAT_TEXT: _DataFormat.ValueType  # 3
+    """All that a field or an editor holds, exactly."""
+
+class DataFormat(_DataFormat, metaclass=_DataFormatEnumTypeWrapper):
+    """The forms in which an element is given as data."""
+
+DATA_FORMAT_UNSPECIFIED: DataFormat.ValueType  # 0
+"""Not as data, but as a snapshot."""
+DATA_FORMAT_CSV: DataFormat.ValueType  # 1
+"""A table, as CSV. Text that a spreadsheet would run as a formula gets a `'` before it."""
+DATA_FORMAT_JSONL: DataFormat.ValueType  # 2
+"""A table, as a JSON object on a line for each row, whose keys are the headings."""
+DATA_FORMAT_TEXT: DataFormat.ValueType  # 3
+"""All that a field or an editor holds, exactly."""
+Global___DataFormat: _TypeAlias = DataFormat  # noqa: Y015
 
 @_typing.final
 class Element(_message.Message):
@@ -116,6 +145,101 @@ class Snapshot(_message.Message):
 Global___Snapshot: _TypeAlias = Snapshot  # noqa: Y015
 
 @_typing.final
+class Name(_message.Message):
+    """Finds an element by what a snapshot calls it, ignoring case and spacing. The one control with
+    this name is taken; failing that, the one whose name holds these words; failing that, the one
+    piece of plain text. It is waited for, and several matches are refused as AMBIGUOUS_TARGET.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The name, or some of its words."""
+    kind: _builtins.str
+    """Only elements of this kind, such as `button`. Any, and plain text too, if empty."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str | None = ...,
+        kind: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Name: _TypeAlias = Name  # noqa: Y015
+
+@_typing.final
+class Pixel(_message.Message):
+    """A place in the pixels of a screenshot."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    x: _builtins.float
+    """Rightwards."""
+    y: _builtins.float
+    """Downwards."""
+    def __init__(
+        self,
+        *,
+        x: _builtins.float | None = ...,
+        y: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Pixel: _TypeAlias = Pixel  # noqa: Y015
+
+@_typing.final
+class Scope(_message.Message):
+    """The element to read. Its fields are those of `Target`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CSS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    FOCUS_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    css: _builtins.str
+    """A CSS selector that matches exactly one element of the top document."""
+    focus: _builtins.bool
+    """Whatever has the focus."""
+    @_builtins.property
+    def name(self) -> Global___Name:
+        """Its name."""
+
+    @_builtins.property
+    def at(self) -> Global___Pixel:
+        """Whatever is at this point of the viewport."""
+
+    def __init__(
+        self,
+        *,
+        css: _builtins.str | None = ...,
+        name: Global___Name | None = ...,
+        focus: _builtins.bool | None = ...,
+        at: Global___Pixel | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["css", "name", "focus", "at"]  # noqa: Y015
+    _WhichOneofArgType_by: _TypeAlias = _typing.Literal["by", b"by"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_by) -> _WhichOneofReturnType_by | None: ...
+
+Global___Scope: _TypeAlias = Scope  # noqa: Y015
+
+@_typing.final
 class SnapshotRequest(_message.Message):
     """Asks for a view of the current tab. The options combine."""
 
@@ -130,6 +254,8 @@ class SnapshotRequest(_message.Message):
     MAX_BYTES_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     all: _builtins.bool
@@ -150,6 +276,14 @@ class SnapshotRequest(_message.Message):
     """The time allowed, in milliseconds; 30,000 if 0."""
     text_only: _builtins.bool
     """Leave the snapshot's `elements` out."""
+    format: Global___DataFormat.ValueType
+    """Give the element as data. The reply's `text` is then that alone, and it has no `snapshot`."""
+    @_builtins.property
+    def scope(self) -> Global___Scope:
+        """As `within`, for an element that is not named by its number.
+        In a PDF, the kind `page` names a page, or a range such as `3-5`.
+        """
+
     def __init__(
         self,
         *,
@@ -162,10 +296,12 @@ class SnapshotRequest(_message.Message):
         max_bytes: _builtins.int | None = ...,
         timeout_ms: _builtins.int | None = ...,
         text_only: _builtins.bool | None = ...,
+        scope: Global___Scope | None = ...,
+        format: Global___DataFormat.ValueType | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "find", b"find", "within", b"within"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "find", b"find", "scope", b"scope", "within", b"within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "all", b"all", "find", b"find", "max_bytes", b"max_bytes", "readable_text", b"readable_text", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "urls", b"urls", "within", b"within"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "all", b"all", "find", b"find", "format", b"format", "max_bytes", b"max_bytes", "readable_text", b"readable_text", "scope", b"scope", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "urls", b"urls", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__find: _TypeAlias = _typing.Literal["find"]  # noqa: Y015
     _WhichOneofArgType__find: _TypeAlias = _typing.Literal["_find", b"_find"]  # noqa: Y015

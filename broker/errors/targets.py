@@ -1,0 +1,26 @@
+"""Failures to find what a name, the focus or an option's label stands for."""
+
+from . import BrokerError
+
+
+class AmbiguousTarget(BrokerError):
+    template = "{name} matches {count} elements. {effect} Use the number of one:\n{rows}"
+
+
+class NoSuchName(BrokerError):
+    template = "nothing matched {name} in {ms} ms. {effect} The nearest: {nearest}"
+
+
+class NothingFocused(BrokerError):
+    template = "no element has the focus. {effect} Name one instead."
+
+
+class NoOptions(BrokerError):
+    template = (
+        '{element} showed no options, so "{label}" was not chosen. {effect} '
+        "Click it or type in it, and use what that opens."
+    )
+
+
+class NoData(BrokerError):
+    template = "{element} is not one {thing}, and does not hold just one. Give --in the one meant."

@@ -1,0 +1,62 @@
+"""The permissions that a session grants or denies, and those that its pages ask for."""
+
+from collections.abc import Iterable
+
+from browserd.v1 import event_pb2
+from browserd.v1.control_pb2 import Emulation
+
+from ...cdp.connection import Json
+from ..reporting.journal import Journal
+
+NAMES = (
+    "camera",
+    "clipboard-read",
+    "clipboard-write",
+    "geolocation",
+    "idle-detection",
+    "local-fonts",
+    "microphone",
+    "midi",
+    "notifications",
+    "window-management",
+)
+
+
+def _chosen(emulation: Emulation, is_headless: bool) -> dict[str, bool]:
+    implied = {
+        "clipboard-write": True,
+        "clipboard-read": is_headless,
+        "geolocation": emulation.HasField("place"),
+    }
+    return {name: True for name in implied if implied[name]} | dict(emulation.permissions)
+
+
+def commands(emulation: Emulation, is_headless: bool) -> list[tuple[str, Json]]:
+    """A window's clipboard is the desktop's, which a page must not read unasked."""
+    # Chromium asks for all MIDI under this one permission.
+    details = {"midi": {"sysex": True}}
+    return [("Browser.resetPermissions", {})] + [
+        (
+            "Browser.setPermission",
+            {
+                "permission": {"name": name, **details.get(name, {})},
+                "setting": "granted" if is_granted else "denied",
+            },
+        )
+        for name, is_granted in _chosen(emulation, is_headless).items()
+    ]
+
+
+def report(journal: Journal, emulation: Emulation, asked: Iterable[str]) -> None:
+    for name in asked:
+        if name not in NAMES:
+            continue
+        text = (
+            f"permission {name} was asked for, and is not granted: session emulate --allow {name}"
+        )
+        if _chosen(emulation, False).get(name):
+            if name != "geolocation" or emulation.HasField("place"):
+                continue
+            text = f"permission {name} is granted, but no place is set: session emulate"
+        text += " --place LAT,LON" * (name == "geolocation" and not emulation.HasField("place"))
+        journal.add(event_pb2.EVENT_KIND_PERMISSION, text, permission=name)

@@ -1,0 +1,84 @@
+"""Reads the files that steps name, and sends the broker those that they upload."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from browserd.v1.act_pb2 import Step, TextEntry
+from browserd.v1.files_pb2 import StageFileRequest
+
+from ..transport.connection import Broker
+from ..transport.errors import FileFailed, Usage
+from ..transport.invocation import Invocation
+from .local_files import named_file
+from .values import file_content
+
+_CHUNK = 1 << 20
+_UPLOAD_SECONDS = 600
+_MOST_IN_A_FOLDER = 10_000
+_MOST_TEXT_BYTES = 8 << 20
+
+
+@dataclass
+class Attachment:
+    name: str
+    # By their paths within a folder; a lone file has none.
+    files: dict[str, Path]
+
+
+def paths_in(folder: Path, step: Step) -> list[str]:
+    """Every file that it would read."""
+    page = named_file(folder, step.goto.url or step.tab.open)
+    return [*step.upload.paths, *filter(None, [step.fill.path, page and str(page[0])])]
+
+
+def read_text(invocation: Invocation, entry: TextEntry) -> None:
+    try:
+        entry.text = file_content(invocation, entry.path, _MOST_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Usage(f"{entry.path} is not UTF-8 text. Nothing was done. Save it as that.") from None
+
+
+def attachment_of(invocation: Invocation, name: str) -> Attachment:
+    """Tries every file, so that a wrong name costs nothing."""
+    path = Path(os.path.abspath(invocation.folder / name))
+    try:
+        files = dict(_files_under(path.resolve(), name)) if path.is_dir() else {"": path}
+        for file in filter(lambda one: not one.is_fifo(), files.values()):
+            file.open("rb").close()
+    except OSError as error:
+        raise FileFailed("read", name, error, "Nothing was done.") from error
+    if not files:
+        raise Usage(f"the folder {name} has no files. Nothing was done.")
+    return Attachment(path.name, files)
+
+
+def _files_under(top: Path, name: str) -> Iterator[tuple[str, Path]]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    count = 0
+    for folder, folders, files in os.walk(top, onerror=fail):
+        for path in (Path(folder, one) for one in sorted([*folders, *files])):
+            inner = path.relative_to(top).as_posix()
+            if path.is_symlink() and (path.is_dir() or not path.resolve().is_relative_to(top)):
+                problem = f"{inner} in {name} is a link to a folder, or to something outside"
+                raise Usage(f"{problem}. Nothing was done. Copy what it leads to, or remove it.")
+            if (count := count + path.is_file()) > _MOST_IN_A_FOLDER:
+                raise Usage(f"{name} has over {_MOST_IN_A_FOLDER:,} files. Nothing was done.")
+            if path.is_file():
+                yield inner.encode(errors="replace").decode(), path
+
+
+def stage(broker: Broker, session: str, attachment: Attachment) -> str:
+    """Gives its id."""
+
+    def pieces() -> Iterator[StageFileRequest]:
+        for inner, path in attachment.files.items():
+            yield StageFileRequest(session=session, name=attachment.name, path=inner)
+            with path.open("rb") as file:
+                while data := file.read(_CHUNK):
+                    yield StageFileRequest(data=data)
+
+    return broker.call(broker.browser.StageFile, pieces(), _UPLOAD_SECONDS).file_id

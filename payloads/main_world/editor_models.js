@@ -1,0 +1,34 @@
+// Runs in the page's own world, where alone a code editor's whole text can be seen, and answers
+// `modelTextOf` of main_world_link.js.
+
+/** @param {string} channel */
+export function answerForEditors(channel) {
+  const { apply } = Reflect;
+  const { CustomEvent, performance } = window;
+  const { stringify } = JSON;
+  const { addEventListener, dispatchEvent } = EventTarget.prototype;
+
+  /** @param {any} el */
+  function textOf(el) {
+    if (el.CodeMirror) return el.CodeMirror.getValue();
+    if (el.env?.editor) return el.env.editor.getValue();
+    const codeMirror6 = el.cmTile?.view ?? el.cmView?.view;
+    if (codeMirror6) return codeMirror6.state.doc.toString();
+    const monaco = Reflect.get(window, "monaco")?.editor.getEditors();
+    return monaco?.find((/** @type {any} */ editor) => editor.getDomNode() === el)?.getValue();
+  }
+
+  apply(addEventListener, performance, [
+    `${channel}=`,
+    (/** @type {FocusEvent} */ question) => {
+      let text = null;
+      try {
+        text = textOf(question.relatedTarget);
+      } catch {
+        // It only looks like one of those editors.
+      }
+      const detail = stringify(typeof text === "string" ? text : null);
+      apply(dispatchEvent, performance, [new CustomEvent(`${channel}!`, { detail })]);
+    },
+  ]);
+}

@@ -1,0 +1,61 @@
+// Runs in the page's own world, and tells the broker what Chromium has no event for: that the page
+// has used the clipboard, or asked for a permission. broker/page/browser_state.py listens.
+
+/** @param {string} binding the function that the broker has put on the window
+ * @param {boolean} isHeadless @param {import("./causes.js").Hooks} hooks */
+export function giveNotices(binding, isHeadless, { wrap, follow }) {
+  const { apply } = Reflect;
+  const { DOMException, Promise, navigator } = window;
+  const { addEventListener } = EventTarget.prototype;
+  const { then } = Promise.prototype;
+  const tell = Reflect.get(window, binding);
+  Reflect.deleteProperty(window, binding);
+  if (!tell) return;
+
+  const clipboard = window.Clipboard?.prototype;
+  for (const name of ["writeText", "write"]) {
+    wrap(clipboard, name, (native, self, args) =>
+      follow(apply(then, apply(native, self, args), [() => void tell("copied")])),
+    );
+  }
+  // The clipboard may hold a secret, so a page reads it only in answer to a click or a key.
+  for (const name of ["readText", "read"]) {
+    wrap(clipboard, name, (native, self, args) =>
+      navigator.userActivation.isActive
+        ? follow(apply(native, self, args))
+        : Promise.reject(new DOMException("Read permission denied.", "NotAllowedError")),
+    );
+  }
+  /** With nothing selected, only the page's own handler can have copied anything. @param {Event} event */
+  const noteCopy = (event) => event.isTrusted && tell(`${getSelection()}` ? "copied" : "maybe copied");
+  for (const type of ["copy", "cut"]) apply(addEventListener, window, [type, noteCopy, true]);
+
+  /** @param {any} owner @param {string} name @param {(wanted: any) => string} permissions */
+  function asks(owner, name, permissions) {
+    wrap(owner, name, (native, self, args) => {
+      tell(permissions(args[0]));
+      const answer = apply(native, self, args);
+      return answer instanceof Promise ? follow(answer) : answer;
+    });
+  }
+  /** @param {MediaStreamConstraints | undefined} wanted */
+  const devices = (wanted) => `${wanted?.video ? "camera" : ""} ${wanted?.audio ? "microphone" : ""}`;
+  // The headless shell gives its test devices to every page or to none, whatever is granted.
+  wrap(isHeadless && window.MediaDevices?.prototype, "getUserMedia", async (native, self, args) => {
+    for (const name of /** @type {PermissionName[]} */ (devices(args[0]).split(" ").filter(Boolean))) {
+      if ((await navigator.permissions.query({ name })).state !== "granted")
+        throw new DOMException("Permission denied", "NotAllowedError");
+    }
+    return apply(native, self, args);
+  });
+  asks(window.Notification, "requestPermission", () => "notifications");
+  asks(window.PushManager?.prototype, "subscribe", () => "notifications");
+  asks(window.Geolocation?.prototype, "getCurrentPosition", () => "geolocation");
+  asks(window.Geolocation?.prototype, "watchPosition", () => "geolocation");
+  asks(window.MediaDevices?.prototype, "getUserMedia", devices);
+  asks(Navigator.prototype, "getUserMedia", devices);
+  asks(Navigator.prototype, "requestMIDIAccess", () => "midi");
+  asks(Reflect.get(window, "IdleDetector"), "requestPermission", () => "idle-detection");
+  asks(window, "queryLocalFonts", () => "local-fonts");
+  asks(window, "getScreenDetails", () => "window-management");
+}
