@@ -172,7 +172,7 @@ const calls = {
   holdSlider: (number, value) =>
     holdSlider(/** @type {HTMLInputElement} */ (resolve({ number }, false).el), value),
   choose: (number, labels) => choose(/** @type {HTMLSelectElement} */ (current(number)), labels),
-  listed: (number, label) => listed(latest(number), label),
+  listed: (number, label, isFirst) => listed(latest(number), label, isFirst),
   scrollList: (number, toTop) => scrollList(latest(number), toTop),
   confirmValue(number, wanted) {
     try {

@@ -266,7 +266,7 @@ declare namespace Api {
     marks: (beyondTheViewport: boolean) => Answer<Array<Mark>>;
     findLogin: (signUp: boolean) => Answer<Logins>;
     findNamed: (search: Search) => Answer<Matches>;
-    listed: (number: number, label: string) => Answer<Listed>;
+    listed: (number: number, label: string, isFirst: boolean) => Answer<Listed>;
     readTable: (number: number, ms: number) => Answer<TableData>;
     mentionHanded: () => Answer<Array<string>>;
     survey: () => Answer<Survey>;

@@ -26,12 +26,14 @@ class _Picker:
         self.is_always_open = subject.element.kind == "listbox"
         # What was done to reach the next option, for the trace.
         self._moves: list[str] = []
+        self._has_looked = False
         self._seen: dict[str, None] = {}
 
     async def look(self, label: str = "", after_input: bool = False) -> Listed:
         if after_input:
             await settle(self._step)
-        found = await self._page.listed(self._subject.number, label)
+        found = await self._page.listed(self._subject.number, label, not self._has_looked)
+        self._has_looked = True
         self._seen.update(dict.fromkeys(found.labels))
         return found
 

@@ -189,7 +189,8 @@ class Toolbox:
     def _act(self, given: dict[str, Any], marks: Marks) -> Outcome:
         self._check_steps(given["steps"])
         # So that no step is performed if a later one is refused here.
-        call = self._browser.invocation(self._settings.workspace)
+        # With no workspace, any file is refused below, and for that reason.
+        call = self._browser.invocation(self._settings.workspace or Path("/"))
         for step in arguments.steps_of(call, given["steps"]):
             if not self._settings.workspace and attachments.paths_in(call.folder, step._message):
                 raise Usage("there is no workspace, and so no file to use. Nothing was done.")

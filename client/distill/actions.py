@@ -71,7 +71,7 @@ def _held_ms(action: Action) -> int:
 def _click(action: Action) -> list[str]:
     args = action.step.args
     options = ['button="right"'] * bool(args.get("right"))
-    options += [f"delay={_held_ms(action)}"] * ("hold_seconds" in args)
+    options += [f"delay={_held_ms(action)}"] if "hold_seconds" in args else []
     if args.get("modifiers") and ("at" in args or action.step.elements[0].point):
         raise Unreplayable("it holds a key down while it clicks on a point")
     if "at" in args:

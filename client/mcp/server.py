@@ -17,7 +17,7 @@ from browserd import __version__
 from ..core.tools import arguments
 from ..core.tools.output import Captured, Output, perform
 from ..transport.invocation import Invocation
-from .tools import OFFERS, describe
+from .tools import OFFERS, describe, schema_of
 
 _INSTRUCTIONS = (
     "A real browser that stays alive between calls. Call start, read the numbered elements, and "
@@ -56,7 +56,7 @@ class _Tools:
             raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(self._tools)}.")
 
         def work(call: Invocation) -> Message:
-            arguments.check(name, self._tools[name].input_schema, given)
+            arguments.check(name, schema_of(self._offers[name]), given)
             call.chosen_session = given.pop("session", call.session)
             return self._offers[name].run(call, given)
 

@@ -3,6 +3,7 @@
 from mcp.types import Tool, ToolAnnotations
 
 from ..core.tools import catalogue
+from ..core.tools.schemas import Schema, portable
 
 _READS = ToolAnnotations(read_only_hint=True)
 _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
@@ -29,11 +30,26 @@ OFFERS = (
 )
 
 
+# What a tool's description lacks once its arguments have none of their own.
+_NOTES = {
+    "start": "`url` may be ./page.html; `viewport` is WxH; a `profile` keeps logins; times are ms.",
+    "snapshot": "`in` is an element; `find` a regex; `text` drops numbers; `as` is csv, jsonl or "
+    "text, with `in`.",
+    "act": "\n`until` is a text to wait for afterwards.",
+    "inspect": "network: `number` gives one request whole; `status` may be 5xx or failed. "
+    "download_text: `name`, and for a PDF `page` or `find`. element: `target`.",
+    "screenshot": "`full` page, or only `in` an element; `marks` draws the numbers.",
+}
+
+
+def schema_of(tool: catalogue.Tool) -> Schema:
+    return tool.schema(**{} if tool is catalogue.LIST else {"session": {"type": "string"}})
+
+
 def describe(tool: catalogue.Tool, annotations: ToolAnnotations) -> Tool:
-    session = {} if tool is catalogue.LIST else {"session": {"type": "string"}}
     return Tool(
         name=tool.name,
-        description=tool.description,
-        input_schema=tool.schema(**session),
+        description=f"{tool.description} {_NOTES.get(tool.name, '')}".rstrip(),
+        input_schema=portable(schema_of(tool)),
         annotations=annotations,
     )

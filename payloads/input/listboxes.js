@@ -21,6 +21,13 @@ const hasArea = (el) => el.getBoundingClientRect().height > 1 && el.getBoundingC
 /** @param {Control} option */
 const isSelected = ({ states }) => states.some(([state]) => state === "selected" || state === "checked");
 
+/** @param {Element} el */
+const shows = (el) => el.checkVisibility({ visibilityProperty: true });
+const allLists = () => trees().flatMap((root) => [...root.querySelectorAll(LIST)]);
+
+/** Those that showed when the step began. @type {WeakSet<Element>} */
+let earlierLists = new WeakSet();
+
 /** The list that `el` is, or has opened. @param {Element} el */
 function listOf(el) {
   if (matches(el, LIST) && !matches(el, "[aria-expanded]")) return el;
@@ -30,10 +37,8 @@ function listOf(el) {
     ...referenced(part, "aria-owns"),
   ]);
   const isClosed = el.ariaExpanded === "false";
-  const any = () => trees().flatMap((root) => [...root.querySelectorAll(LIST)]);
-  const [list] = (named.length || el.ariaExpanded !== "true" ? named : any().reverse()).filter((one) =>
-    one.checkVisibility({ visibilityProperty: true }),
-  );
+  const unnamed = () => allLists().filter((one) => el.ariaExpanded === "true" || !earlierLists.has(one));
+  const list = (named.length ? named : unnamed().reverse()).find(shows);
   if (!list || isClosed) return null;
   // A virtual list may keep its role on an empty box, beside the options that it draws.
   const drawn = closest(list, hasArea);
@@ -76,8 +81,10 @@ function shownBy(el) {
   return tidy([...fields.map(valueOf), /** @type {HTMLElement} */ (box).innerText].join(" "));
 }
 
-/** @param {Element} el @param {string} label @returns {Api.Listed} */
-export function listed(el, label) {
+/** @param {Element} el @param {string} label @param {boolean} isFirst in this step
+ * @returns {Api.Listed} */
+export function listed(el, label, isFirst) {
+  if (isFirst) earlierLists = new WeakSet(allLists().filter(shows));
   const list = listOf(el);
   const options = list ? optionsIn(list) : [];
   /** @param {Control} option @returns {Api.Option} */

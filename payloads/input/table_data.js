@@ -205,11 +205,34 @@ async function drawing(table, pane) {
   }
 }
 
+/** How far down from the pane's top rows are drawn without a gap. @param {Element} table
+ * @param {Element} pane */
+function depthDrawn(table, pane) {
+  const top = pane === document.scrollingElement ? 0 : pane.getBoundingClientRect().top;
+  let bottom = top + pane.clientHeight;
+  const boxes = bodyRows(table).map(boxOf);
+  for (const box of boxes.sort((a, b) => a.top - b.top))
+    if (box.top <= bottom + 2) bottom = Math.max(bottom, box.bottom);
+  return bottom - top;
+}
+
+/** The width of the longest run of neighbouring columns that is drawn. @param {Element} table */
+function widthDrawn(table) {
+  const [first] = bodyRows(table);
+  const pieces = bodyRows(table).filter((row) => row.ariaRowIndex === first.ariaRowIndex);
+  const cells = pieces.flatMap((row) => outermost(row, CELL));
+  const widths = new Map(cells.map((cell) => [Number(cell.ariaColIndex), boxOf(cell).width]));
+  /** @param {number} column @returns {number} */
+  const runFrom = (column) => (widths.has(column) ? Number(widths.get(column)) + runFrom(column + 1) : 0);
+  return Math.max(0, ...widths.keys().map(runFrom));
+}
+
 /** Calls `visit` at each place along the pane, and says whether it reached the end.
- * @param {Element | null} pane @param {boolean} down @param {() => Promise<boolean>} visit */
-async function sweep(pane, down, visit) {
+ * @param {Element} table @param {Element | null} pane @param {boolean} down
+ * @param {() => Promise<boolean>} visit */
+async function sweep(table, pane, down, visit) {
   if (!pane) return visit();
-  const [side, length] = down ? ["top", pane.clientHeight] : ["left", pane.clientWidth];
+  const side = down ? "top" : "left";
   const position = () => (down ? pane.scrollTop : pane.scrollLeft);
   const way = !down && getComputedStyle(pane).direction === "rtl" ? -1 : 1;
   const start = position();
@@ -219,7 +242,10 @@ async function sweep(pane, down, visit) {
       if (!(await visit())) return false;
       from = position();
       // Pinned rows and columns hide a part of the pane.
-      pane.scrollBy({ [side]: way * Number(length) * (down ? 0.8 : 0.5), behavior: "instant" });
+      const stride = down
+        ? depthDrawn(table, pane) - 0.2 * pane.clientHeight
+        : Math.max(0.5 * pane.clientWidth, widthDrawn(table) - 0.4 * pane.clientWidth);
+      pane.scrollBy({ [side]: way * stride, behavior: "instant" });
     }
     return true;
   } finally {
@@ -233,8 +259,8 @@ export async function readTable(el, ms) {
   const table = tableOf(el);
   const found = new Collection(table);
   const [down, across] = [(found.pane = virtualPane(table)), virtualColumns(table)];
-  const finished = await sweep(across, false, () =>
-    sweep(down, true, async () => {
+  const finished = await sweep(table, across, false, () =>
+    sweep(table, down, true, async () => {
       if (down || across) await drawing(table, down);
       found.gather();
       return found.size < MOST_CELLS && (!(down || across) || performance.now() < until);

@@ -9,7 +9,8 @@ import { tidy } from "../text/grammar.js";
 const ROW =
   "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article], [data-id], [data-key]";
 // A button's label names an action rather than a record, and often flips when it is used.
-const NOT_THE_RECORD = "button, select, textarea, script, style, [role=button], [contenteditable]";
+const NOT_THE_RECORD =
+  "button, select, textarea, script, style, [role=button], [role=combobox], [contenteditable]";
 const FURNITURE = "main, [role=main], [role=menubar], [role=feed]";
 const HEADING = /^(?:h[1-6]|legend)$/;
 const MOST_RUNS = 40;
@@ -210,7 +211,7 @@ function headingOf(start) {
 export function labelOf(el) {
   if (
     el instanceof HTMLFormElement ||
-    el.matches("input, select, textarea, [contenteditable]") ||
+    el.matches("input, select, textarea, [role=combobox], [contenteditable]") ||
     el.childElementCount > 10
   ) {
     return "";

@@ -123,8 +123,9 @@ def test_the_django_jobs_outlast_changes_and_notice_breakage(cli, tmp_path):
     with apps.shop(tmp_path) as shop, contextlib.closing(sqlite3.connect(":memory:")) as pristine:
         with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as data:
             data.backup(pristine)
-        page = jobs.filter_and_read(cli, jobs.create_order(cli, jobs.log_in(cli, shop)))
-        jobs.delete_orders(cli, page, tmp_path / "shop.db")
+        jobs.create_order(cli, jobs.log_in(cli, shop))
+        jobs.filter_and_read(cli)
+        jobs.delete_orders(cli, tmp_path / "shop.db")
         change("")
         assert "reads PW from the environment" in verified(cli, "--param", "ref=NEW-1", env=PW)
         source = (cli.folder / "flow.py").read_text()
@@ -162,7 +163,8 @@ def test_the_datasette_and_swagger_jobs(cli, site, tmp_path):
     with apps.shop(tmp_path), apps.datasette(tmp_path) as datasette:
         cli("start")
         jobs.query(cli, datasette)
-        jobs.blocked_request(cli, site)
+        jobs.flow(cli, f"tab new {site.url('swagger.html')} , {jobs.TRY_THE_CALL}")
+        cli.act("click", "text=Execute")
         verified(cli)
     assert "for CORS request" in (cli.folder / "flow.py").read_text()
 

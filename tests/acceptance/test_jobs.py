@@ -18,6 +18,7 @@ from support.site import Site
 
 MOST_COMMANDS = 24
 MOST_BYTES = 35_000
+TRY_THE_CALL = "click 'button=GET /orders.json' , click 'text=Try it out'"
 DIALOG = """<button onclick="modal.hidden = false">Add address</button><p id=saved></p>
 <div id=modal hidden style="position: fixed; inset: 0; background: #0008">
 <form role=dialog aria-modal=true aria-label=Address style="margin: 99px; background: white"
@@ -96,8 +97,7 @@ def upload_and_download(cli):
 
 
 def blocked_request(cli, site):
-    steps = "click 'button=GET /orders.json' , click 'text=Try it out' , click text=Execute"
-    reply = flow(cli, f"tab new {site.url('swagger.html')} , {steps}")
+    reply = flow(cli, f"tab new {site.url('swagger.html')} , {TRY_THE_CALL} , click text=Execute")
     assert "/orders.json, blocked by CORS" in reply
 
 

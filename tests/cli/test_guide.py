@@ -53,7 +53,7 @@ SHOWN = {
         '"Order placed, by Post"',
         "3 ok clicked",
     ],
-    "hands": ["copied: adam", "\nLeave it at the door\n", "A-2,40"],
+    "hands": ["copied: adam", "--as text\nLeave it at the door+", "A-2,40"],
     "debugging": ["response body:", "device: Pixel 7", "status 503"],
     "sessions": ["Order placed", "work live", "ended other"],
 }

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import signal
 import struct
 import subprocess
@@ -48,13 +49,15 @@ async def test_the_tools_are_few_and_small_and_start_nothing(fresh):
     wire = listing.model_dump(mode="json", by_alias=True, exclude_none=True)
     size = len(json.dumps(wire, separators=(",", ":")).encode())
     assert size <= 6000
+    # Gemini refuses these.
+    assert not re.search(r'"type": \[|additionalProperties|anyOf|oneOf', json.dumps(wire))
     kinds = {
         tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint)
         for tool in listing.tools
     }
     assert kinds == {
         "start": (False, False),
-        **dict.fromkeys(["act", "eval", "end"], (False, True)),
+        **dict.fromkeys(["act", "eval", "end", "clipboard", "emulate"], (False, True)),
         **dict.fromkeys(["snapshot", "inspect", "screenshot", "list"], (True, None)),
     }
     assert not fresh.processes()

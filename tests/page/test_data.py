@@ -91,7 +91,7 @@ def test_a_tab_that_shows_a_pdf_reads_by_page(cli, site, terms):
     assert cli.snapshot("--all").out.count("Clause") == 30
     assert "only 30 pages" in cli.snapshot("--in", "page=31", code=2)
     cli.visit(
-        f"<button onclick='fetch(`{url}`).then((r) => r.blob()).then((b) => open(URL.createObjectURL(b)))'>Make</button>"
+        f"<button onclick='fetch(`{url}`).then((r) => r.blob()).then((b) => window.open(window.URL.createObjectURL(b)))'>Make</button>"
     )
     assert "Clause 1:" in cli.act("click", "text=Make")
     assert "Clause 1:" in cli.act("goto", "./terms.pdf")

@@ -247,10 +247,12 @@ def test_a_select_that_a_widget_has_taken_over_is_not_offered(cli):
         """<div><select aria-label=Hidden style="position: absolute; opacity: 0; pointer-events: none">
         <option>Red</select><div role=combobox tabindex=0 aria-label=Colour
          onclick="setTimeout(() => list.hidden = false, 200)">Red</div></div>
-        <div id=list role=listbox hidden><div role=option>Green</div></div>"""
+        <div id=list role=listbox hidden><div role=option
+         onclick="list.hidden = true; document.querySelector('[tabindex]').innerText = 'Green'">Green</div></div>"""
     )
     assert "<select" not in page
-    assert "Click it" in cli.act("select", page.number("Colour"), "Green", code=1)
+    assert 'ok selected "Green"' in cli.act("select", page.number("Colour"), "Green")
+    assert "Green" in cli.snapshot() and "Red" not in cli.snapshot()
     refused = cli.act("fill", page.number("Colour"), "Green", code=1)
     assert "FOCUS_REFUSED" in refused and "+ *[]<option>Green />" in refused.lines
 

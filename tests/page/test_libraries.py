@@ -94,7 +94,7 @@ def test_a_virtual_grid_with_pinned_columns(cli, site, tmp_path):
     assert re.search(r'<table rows=\d+ partial="\d+ of 500 rows, \d+ of 34 columns"', page.out)
     assert_agrees(cli)
     grid = page.number("<table")
-    data = cli.snapshot("--in", grid, "--as", "csv")
+    data = cli.snapshot("--in", grid, "--as", "csv", "--timeout", 120_000)
     records = list(csv.DictReader(io.StringIO(data.out)))
     assert not data.err and [
         (one["Item"], one["W15"], one["W30"], one["Total"]) for one in records

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from support.waiting import until
+
 SHOW = "<p id=out></p><script>const show = (text) => out.textContent = text; const get = (url) => fetch(url).then((r) => r.text())</script>"
 
 
@@ -56,6 +58,9 @@ def test_what_was_going_on_anyway_is_neither_awaited_nor_reported(cli, site):
         + "<p>Ticks: <span id=t>0</span></p><script>setInterval(() => t.textContent++, 50);"
         f"setInterval(() => fetch('/echo?delay=150'), 100); fetch('/echo?gate={site.gate()}')</script>"
     )
+    # A ticker is known as one only once it has been seen to tick.
+    seen = set()
+    until(lambda: seen.add(cli.snapshot("--find", "Ticks").out) or len(seen) > 3)
     assert cli.act("click", page.number("Go")).lines == ["ok clicked []<button>Go />", "+ Done"]
     assert cli.act("click", page.number("Go")).lines == [
         "ok clicked []<button>Go />; no change seen"

@@ -40,11 +40,7 @@ def test_a_name_reaches_frames_and_shadow_roots_and_is_never_guessed(pages, site
         f"""<div><template shadowrootmode=closed><input aria-label=Note></template></div>
         <ul><li><p>Invoice 3</p><button>Delete</button></ul><iframe src={inner}></iframe>"""
     )
-    assert (
-        "+ []<button focused>Pay! />"
-        in pages.act("fill", "input=Note", "x", ",", "click", "text=Pay")
-        or "Pay!" in pages.snapshot()
-    )
+    assert ">Pay! />" in pages.act("fill", "input=Note", "x", ",", "click", "text=Pay")
     refusal = pages.act("click", "button=Delete", code=1).err.splitlines()
     assert "AMBIGUOUS_TARGET" in refusal[0] and "Nothing was done" in refusal[0]
     assert (

@@ -102,7 +102,11 @@ def python_facts(package):
 
 def schema_facts(schema, path):
     kinds = schema.get("type", [])
-    yield from (f"{path} takes {one}" for one in ([kinds] if isinstance(kinds, str) else kinds))
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    # A schema says `string` for a union with numbers. test_mcp.py gives numbers to those.
+    yield from (
+        f"{path} takes {one}" for one in kinds + ["integer", "number"] * ("string" in kinds)
+    )
     yield from (f"{path} may be {one}" for one in schema.get("enum", ()))
     for name, inner in schema.get("properties", {}).items():
         yield from [f"{path}.{name} is optional"] * (name not in schema.get("required", ()))

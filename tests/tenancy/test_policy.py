@@ -2,8 +2,11 @@
 
 import json
 
+import pytest
 from websockets.sync.client import connect
 
+import browserd
+from browserd.v1.act_pb2 import ActRequest, Goto, Step
 from support.cli import BROWSERS
 from support.waiting import until
 
@@ -89,8 +92,13 @@ def test_a_shared_broker_closes_pages_of_its_own_machine(shared, site, tmp_path)
     (file := tmp_path / "private.txt").write_text("the operator's own")
     page = site.page("Hello")
     ada("start", "--url", page)
+    on_the_wire = browserd.session(
+        address=ada.environment["BROWSERD_ADDRESS"], token=ada.environment["BROWSERD_TOKEN"]
+    )
     for url in (file.as_uri(), "chrome://version/", f"view-source:{page}"):
-        assert "URLs are not opened" in ada.act("goto", url, code=3)
+        with pytest.raises(browserd.BrowserdError, match="URLs are not opened"):
+            # The `session` command would supply a file from its own machine.
+            on_the_wire.call("Act", ActRequest(steps=[Step(goto=Goto(url=url))]))
         with connect(ada("cdp-url").out.strip(), proxy=None) as cdp:
             cdp.send(json.dumps({"id": 1, "method": "Target.createTarget", "params": {"url": url}}))
             assert "result" in json.loads(cdp.recv())

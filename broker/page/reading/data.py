@@ -59,7 +59,8 @@ def _shortfalls(table: TableData) -> list[str]:
     notes = []
     if not table.finished:
         notes.append(
-            f"rows are missing: {rows} were read before the time, or a million cells, ran out"
+            f"cells are missing: the time (see --timeout), or the limit of a million, ran out at "
+            f"{rows} rows"
         )
     elif rows < declared:
         notes.append(

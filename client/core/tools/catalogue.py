@@ -136,8 +136,8 @@ def act(secrets: str) -> Tool:
         "act",
         "Perform steps, and return what they changed. They stop at the first failure. N is an "
         "element's number, text=NAME or KIND=NAME (waited for), css=SELECTOR, focus, at=X,Y or "
-        'N@X,Y. Steps look like {"verb":"fill","args":[3,"Ada"]} and '
-        f'{{"verb":"click","options":{{"at":[40,90],"right":[]}}}}. {secrets} The verbs:\n'
+        'N@X,Y. Steps look like {"verb":"fill","args":["3","Ada"]} and '
+        f'{{"verb":"click","options":{{"at":["40","90"],"right":[]}}}}. {secrets} The verbs:\n'
         + "\n".join(verb.usage.replace("|--stdin", "") for verb in VERBS),
         {"steps": STEPS} | properties_of([*_offered(acting.act), _TIMEOUT]),
         operation,

@@ -49,3 +49,19 @@ def properties_of(parameters: Iterable[Parameter], prefix: str = "") -> dict[str
 def object_of(properties: dict[str, Schema], *required: str) -> Schema:
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return schema | ({"required": list(required)} if required else {})
+
+
+def portable(schema: Schema) -> Schema:
+    """In the subset that every MCP host takes, and without descriptions, which cost context.
+
+    Gemini refuses a union of types, and `additionalProperties`. Arguments are still checked against
+    the whole schema, and so a number is taken where this says `string`.
+    """
+    kept = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
+    if isinstance(schema["type"], list):
+        kept["type"] = "string"
+    if "items" in schema:
+        kept["items"] = portable(schema["items"])
+    if "properties" in schema:
+        kept["properties"] = {name: portable(one) for name, one in schema["properties"].items()}
+    return kept
