@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from . import config, logs
-from .chromium import command
+from .chromium import command, launch
 from .chromium.spare import Options, Spare
 from .errors import BrokerError
 from .policy import NetworkRules
@@ -74,6 +74,7 @@ def _launch_first_browser(spare: Spare) -> None:
     """The client that starts a broker for a new session sends that browser's variables."""
     with contextlib.suppress(EOFError, BrokerError):
         if (variables := marshal.load(sys.stdin.buffer)) is not None:
+            launch.require_process_list()
             program = command.build(variables, False, command.DEFAULT_VIEWPORT)
             if (options := Options(program, NetworkRules())).allow_a_spare:
                 spare.launch(options)

@@ -44,10 +44,14 @@ class Limits(_Table, frozen=True):
     scripts: Literal["any", "read-only", "none"] = "any"
     downloads: Literal["allow", "ask", "deny"] = "allow"
     cdp: bool = False
+    attach: bool = False
+    proxy: bool = False
+    # The folders, on the broker's machine, that `--extension` may name.
+    extensions: tuple[str, ...] = ()
 
 
 # Those of the user who runs the broker.
-UNLIMITED = Limits(0, 0, 0, 0, 0, 0, block_private_network=False, cdp=True)
+UNLIMITED = Limits(0, 0, 0, 0, 0, 0, block_private_network=False, cdp=True, attach=True, proxy=True)
 
 
 class Host(_Table, frozen=True):
@@ -113,7 +117,7 @@ def endpoint(text: str, key: str) -> tuple[str, int]:
     return found[1] or found[2], int(found[3])
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -168,7 +172,7 @@ def etcd_endpoint(url: str) -> tuple[str, str, int]:
     )
     if not found or int(found[4] or 0) > 65_535:
         raise BadConfig("fleet.etcd: give URLs such as http://127.0.0.1:2379")
-    if found[1] == "http" and not _is_loopback(found[2] or found[3]):
+    if found[1] == "http" and not is_loopback(found[2] or found[3]):
         raise BadConfig("fleet.etcd: off loopback, a URL must be https")
     return found[1], found[2] or found[3], int(found[4] or 2379)
 
@@ -224,7 +228,7 @@ def load(path: Path | None, listen: str = "", etcd: str = "") -> Config:
     )
     if config.metrics:
         endpoint(config.metrics, "metrics")
-    if config.listen and not _is_loopback(endpoint(config.listen, "listen")[0]) and not config.tls:
+    if config.listen and not is_loopback(endpoint(config.listen, "listen")[0]) and not config.tls:
         raise BadConfig("listen: off loopback, a config must give tls.certificate and tls.key")
     folder = path.parent if path else Path()
     if config.tls:

@@ -3,6 +3,7 @@
 They are pure, and need only the standard library, since the keeper imports them.
 """
 
+import contextlib
 import dataclasses
 import hashlib
 import ipaddress
@@ -20,6 +21,7 @@ Address = IPv4Address | IPv6Address
 SCRIPTS = ("any", "read-only", "none")
 DOWNLOADS = ("allow", "ask", "deny")
 MOST_RULES = 1000
+_PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080}
 
 # Listed here because `ipaddress.is_global` differs between versions of Python.
 _NOT_PUBLIC = tuple(
@@ -139,22 +141,47 @@ class Exemption:
 
 @dataclass(frozen=True, repr=False)
 class Upstream:
+    """A proxy."""
+
+    scheme: str
     host: str
     port: int
-    # USER:PASSWORD, or empty.
-    credentials: str
+    user: str
+    password: str
 
     @classmethod
     def parse(cls, url: str) -> "Upstream":
         try:
             parts = urlsplit(url)
-            if parts.scheme != "http" or not parts.hostname or parts.path.strip("/"):
+            scheme = "socks5" if parts.scheme == "socks5h" else parts.scheme
+            port = parts.port or _PROXY_PORTS[scheme]
+            if scheme not in _PROXY_PORTS or not parts.hostname or parts.path.strip("/"):
                 raise ValueError(url)
-            login = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
-            return cls(parts.hostname, parts.port or 80, login if parts.username else "")
-        except ValueError:
+            login = unquote(parts.username or ""), unquote(parts.password or "")
+            if parts.query or parts.fragment or not re.fullmatch(r"[\w.:-]+", parts.hostname, re.A):
+                raise ValueError(url)
+            return cls(scheme, parts.hostname, port, *login)
+        except (ValueError, KeyError):
             # It is not repeated, since it may hold a password.
-            raise BadRule("upstream_proxy", "it must be http://[USER:PASSWORD@]HOST:PORT") from None
+            raise BadRule(
+                "upstream_proxy",
+                "it must be http://[USER:PASSWORD@]HOST:PORT, or the same with https or socks5, "
+                "with any / ? or # in the password percent-encoded",
+            ) from None
+
+
+class Bypass:
+    """The hosts that are reached without a session's proxy."""
+
+    def __init__(self, rules: Iterable[str]) -> None:
+        self._networks = [Exemption.parse(rule) for rule in rules if "/" in rule]
+        self._patterns = [HostPattern.parse(rule) for rule in rules if "/" not in rule]
+
+    def covers(self, host: str, port: int) -> bool:
+        with contextlib.suppress(ValueError):
+            if any(one.covers(ipaddress.ip_address(host), port) for one in self._networks):
+                return True
+        return any(pattern.matches(host, port) for pattern in self._patterns)
 
 
 @dataclass(frozen=True, repr=False)
@@ -167,15 +194,29 @@ class NetworkRules:
     upstream_proxy: str = ""
     session_hosts: tuple[str, ...] = ()
     session_blocks_private: bool = False
+    # The session's own, or None: for `http:` URLs, for all others, and the hosts that go round.
+    plain_proxy: str | None = None
+    secure_proxy: str | None = None
+    proxy_bypass: tuple[str, ...] | None = None
+    # For a proxy that speaks TLS: further authorities, in DER and base64, or any at all.
+    trusted_cas: tuple[str, ...] | None = None
+    insecure: bool | None = None
 
     @property
     def blocks_private(self) -> bool:
         return self.tenant_blocks_private or self.session_blocks_private
 
+    @property
+    def is_restricted(self) -> bool:
+        hosts = self.tenant_hosts or self.session_hosts
+        return bool(hosts or self.upstream_proxy or self.blocks_private)
+
     def encode(self) -> str:
         """One line, which is empty if no proxy is needed. It may hold a password."""
-        needed = self.tenant_hosts or self.session_hosts or self.upstream_proxy
-        return json.dumps(dataclasses.asdict(self)) if needed or self.blocks_private else ""
+        needed = self.is_restricted or self.plain_proxy or self.secure_proxy
+        # What is not set is left out, so that an upgrade does not change a fingerprint.
+        fields = {name: one for name, one in dataclasses.asdict(self).items() if one is not None}
+        return json.dumps(fields) if needed else ""
 
     @classmethod
     def decode(cls, line: str) -> "NetworkRules":

@@ -26,7 +26,8 @@ def prefix_in(home: str) -> str:
     """What the paths of a home's sockets begin with, given its absolute path."""
     folder = f"{home}/run"
     fits = len(folder.encode(errors="surrogateescape")) + _LONGEST_NAME <= _MOST_PATH_BYTES
-    return f"{folder}/" if fits else _spare_prefix(folder)
+    # gRPC takes a comma to part two addresses, however it is escaped.
+    return f"{folder}/" if fits and "," not in folder else _spare_prefix(folder)
 
 
 def warm_prefix(environment: "dict[bytes, bytes]", folder: str) -> str:

@@ -10,6 +10,8 @@ const LAYERS = ["api.js", "input", "diff", "snapshot", "refs", "walk", "trace", 
 const BUNDLES = {
   api: ["api.js", "install"],
   causes: ["main_world/causes.js", "watchCauses"],
+  site_read: ["main_world/site_data.js", "readSite"],
+  site_write: ["main_world/site_data.js", "writeDatabases"],
   result_begin: ["main_world/script_result.js", "begin"],
   result_write: ["main_world/script_result.js", "write"],
   result_finish: ["main_world/script_result.js", "finish"],

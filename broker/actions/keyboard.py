@@ -10,12 +10,14 @@ from .input import Input
 from .keys import MODIFIERS, Chord, Key
 
 # On macOS it is the window system, not the browser, that turns keys into editing commands.
+# Agents write Control where a Mac has Command, so either edits. The page sees the key as given.
+_EDITS = {"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "undo", "y": "redo"}
 _MAC_COMMANDS = {
-    "Meta+a": "selectAll",
-    "Meta+c": "copy",
-    "Meta+v": "paste",
-    "Meta+x": "cut",
-    "Meta+z": "undo",
+    **{f"{held}+{key}": edit for held in ("Meta", "Control") for key, edit in _EDITS.items()},
+    "Meta+Shift+Z": "redo",
+    "Control+Shift+Z": "redo",
+    "Control+End": "moveToEndOfDocument",
+    "Control+Home": "moveToBeginningOfDocument",
     "Meta+ArrowDown": "moveToEndOfDocument",
     "Meta+ArrowUp": "moveToBeginningOfDocument",
     "Backspace": "deleteBackward",

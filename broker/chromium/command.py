@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,6 +76,8 @@ _RIVAL_FLAGS = ("no-proxy-server", "proxy-pac-url", "proxy-auto-detect")
 _DISABLED_FEATURES = (
     "AutofillServerCommunication",
     "HttpsUpgrades",
+    # On macOS, a Chrome that is killed would leave a copy of its whole app behind.
+    "MacAppCodeSignClone",
     "MediaRouter",
     "OptimizationHints",
     "PaintHolding",
@@ -90,13 +92,15 @@ class Command:
     flags: list[str]
     environment: dict[str, str]
 
-    def line(self, profile: Path, proxy_port: int = 0) -> list[str]:
+    def line(self, profile: Path, proxy_ports: Sequence[int] = ()) -> list[str]:
+        """`proxy_ports` are the keeper's: for `http:` URLs, and for all others."""
         flags = self.flags
-        if proxy_port:
+        if proxy_ports:
+            plain, other = (f"socks5://127.0.0.1:{port}" for port in proxy_ports)
             # Nothing after a bare `--` would be read as a flag.
             flags = [flag for flag in flags if flag != "--"]
             flags = [flag for flag in flags if not flag.lstrip("-").startswith(_RIVAL_FLAGS)]
-            flags += [f"--proxy-server=socks5://127.0.0.1:{proxy_port}", *_PROXIED_FLAGS]
+            flags += [f"--proxy-server=http={plain};socks={other}", *_PROXIED_FLAGS]
         return [self.browser, f"--user-data-dir={profile}", *flags, "about:blank"]
 
 
@@ -105,12 +109,20 @@ def sandboxed() -> bool:
     return os.geteuid() != 0
 
 
-def build(variables: Mapping[str, str], headed: bool, size: tuple[int, int]) -> Command:
-    """`variables` are the caller's; those that it may decide replace the broker's own."""
+def own_environment() -> dict[str, str]:
     # Those open a fleet's store.
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+    return {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+
+
+def build(
+    variables: Mapping[str, str], headed: bool, size: tuple[int, int], needs_full: bool = False
+) -> Command:
+    """`variables` are the caller's; those that it may decide replace the broker's own."""
+    environment = own_environment()
     environment.update((key, variables[key]) for key in CALLER_VARIABLES & variables.keys())
-    browser = locate(environment, headed)
+    browser = locate(environment, headed or needs_full)
+    if needs_full and is_shell(browser):
+        browser = locate(environment | {"BROWSERD_CHROMIUM": ""}, needs_full)
     if headed:
         _require_display(browser, environment)
     try:
@@ -124,6 +136,7 @@ def build(variables: Mapping[str, str], headed: bool, size: tuple[int, int]) -> 
         *_FLAGS,
         *(() if headed else _HEADLESS_FLAGS),
         *(("--use-fake-ui-for-media-stream",) if is_shell(browser) else ()),
+        *(("--enable-unsafe-extension-debugging",) if needs_full else ()),
         *(() if sandboxed() else ("--no-sandbox",)),
         f"--window-size={size[0]},{size[1]}",
         *extra,

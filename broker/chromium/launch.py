@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import json
 import os
 import re
 import secrets
@@ -15,9 +16,10 @@ from pathlib import Path
 
 import psutil
 
-from ..errors import LaunchFailed
+from ..errors import LaunchFailed, NoBrowser
 from ..policy import NetworkRules
-from .command import Command
+from .advice import fix_for
+from .command import Command, own_environment
 
 _KEEPER = "browserd.broker.chromium.keeper"
 LOG = "browser.log"
@@ -25,10 +27,6 @@ LOG = "browser.log"
 DATA = "chromium"
 _MOST_LOG_BYTES = 1 << 20
 _EXIT_SECONDS = 5
-_SANDBOX_FIX = (
-    "Its sandbox needs unprivileged user namespaces: allow them (on Ubuntu, with an AppArmor "
-    "profile for the browser), or install the chromium-sandbox package."
-)
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,18 @@ class Process:
         return None
 
 
+def require_process_list() -> None:
+    try:
+        Process.of(os.getpid())
+    except (psutil.Error, OSError):
+        raise NoBrowser(
+            problem="the broker may not look at processes, as in a coding agent's sandbox, and so "
+            "could not end a browser",
+            fix='Run `browserd stop`. Then in Claude Code, list "session *" in the setting '
+            "sandbox.excludedCommands; or run `browserd serve` outside the sandbox.",
+        ) from None
+
+
 def is_gone(pid: int) -> bool:
     """Quicker than `Process.find`, and wrong only if the id has been reused already."""
     try:
@@ -70,8 +80,11 @@ def boot_id() -> str:
 
 
 def _start_of(process: psutil.Process) -> float:
+    if sys.platform == "darwin":
+        # The kernel's own figure. psutil's public one is shifted whenever the clock has been set.
+        return float(process._proc.create_time(monotonic=True))
     # Linux counts from boot, and its idea of when that was moves whenever the clock is set.
-    return process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0)
+    return process.create_time() - psutil.boot_time()
 
 
 @dataclass(frozen=True)
@@ -98,46 +111,63 @@ def launch(command: Command, folder: Path, data: Path, rules: NetworkRules) -> K
     The keeper leaves if `folder` is deleted. No other Chromium may be using `data`.
     """
     unlock(data)
-    tokens = secrets.token_hex(16), secrets.token_hex(16)
     with contextlib.ExitStack() as opened:
-        listener = opened.enter_context(socket.create_server(("127.0.0.1", 0)))
-        log = opened.enter_context((folder / LOG).open("ab"))
+        proxies = [opened.enter_context(_listener()) for _ in range(2 if rules.encode() else 0)]
+        line = command.line(data, [proxy.getsockname()[1] for proxy in proxies])
+        passed = [proxy.fileno() for proxy in proxies]
+        told = " ".join(map(str, passed))
+        return _start_keeper(folder, line, command.environment, rules, told, passed)
+
+
+def attach(url: str, headers: dict[str, str], folder: Path, rules: NetworkRules) -> Keeper:
+    """The same, for a keeper that connects to a browser which is already running."""
+    return _start_keeper(folder, [], own_environment(), rules, json.dumps([url, headers]), [])
+
+
+def _listener() -> socket.socket:
+    return socket.create_server(("127.0.0.1", 0))
+
+
+def _start_keeper(
+    folder: Path,
+    browser: list[str],
+    environment: dict[str, str],
+    rules: NetworkRules,
+    last_line: str,
+    passed: list[int],
+) -> Keeper:
+    tokens = secrets.token_hex(16), secrets.token_hex(16)
+    with _listener() as listener, (folder / LOG).open("ab") as log:
         log.truncate(0)
-        told, passed, proxy_port = [*tokens], [listener.fileno()], 0
-        if encoded := rules.encode():
-            proxy = opened.enter_context(socket.create_server(("127.0.0.1", 0)))
-            told += [str(proxy.fileno()), encoded]
-            passed.append(proxy.fileno())
-            proxy_port = proxy.getsockname()[1]
-        keeper = [sys.executable, "-P", "-m", _KEEPER, str(folder), str(listener.fileno())]
         child = subprocess.Popen(
-            keeper + command.line(data, proxy_port),
+            [sys.executable, "-P", "-m", _KEEPER, str(folder), str(listener.fileno()), *browser],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            pass_fds=passed,
+            pass_fds=[listener.fileno(), *passed],
             cwd="/",
-            env=command.environment,
+            env=environment,
             start_new_session=True,
         )
         _children.append(child)
         assert child.stdin
         with contextlib.suppress(BrokenPipeError), child.stdin:
-            child.stdin.write("".join(f"{line}\n" for line in told).encode())
+            child.stdin.write("\n".join([*tokens, rules.encode(), last_line, ""]).encode())
         port = listener.getsockname()[1]
         return Keeper(Process.of(child.pid), port, *tokens, rules.fingerprint())
 
 
-def failure(command: Command, folder: Path, fallback: str) -> LaunchFailed:
-    """Why the browser did not come up, by what it printed."""
+def cause_in_log(folder: Path, fallback: str) -> str:
+    """Why there is no browser, by what it or its keeper printed."""
     lines = (folder / LOG).read_text(errors="replace").splitlines()
     said = [re.sub(r"^\[[^]]*\] ?", "", line).strip() for line in lines if "dbus" not in line]
     telling = [line for line in said if re.search(r"sandbox|error while|Missing X", line, re.I)]
-    cause = (telling or [line for line in said if line][-1:] or [fallback])[0][:160].rstrip(".")
-    fix = "Check BROWSERD_CHROMIUM and BROWSERD_CHROMIUM_ARGS, and run `session doctor`."
-    return LaunchFailed(
-        browser=command.browser, cause=cause, fix=_SANDBOX_FIX if "sandbox" in cause else fix
-    )
+    return (telling or [line for line in said if line][-1:] or [fallback])[0][:160].rstrip(".")
+
+
+def failure(command: Command, folder: Path, fallback: str) -> LaunchFailed:
+    cause = cause_in_log(folder, fallback)
+    return LaunchFailed(browser=command.browser, cause=cause, fix=fix_for(command.browser, cause))
 
 
 async def end(keeper: Process, browser: Process | None) -> None:

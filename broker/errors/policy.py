@@ -57,3 +57,11 @@ class LocalFileNotAllowed(BrokerError):
         "a session with --allow-host opens no local file. Nothing was done. "
         "Use a session without it."
     )
+
+
+class OptionNotAllowed(BrokerError):
+    category = Category.FORBIDDEN
+    template = (
+        "this tenant may not use {option}. Nothing was started. "
+        "The broker's operator allows it with `{setting}`."
+    )

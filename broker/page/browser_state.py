@@ -20,6 +20,7 @@ from .reporting.journal import Journal
 from .reporting.secrets import Secrets
 from .reporting.trace import Trace
 from .storage.downloads import Downloads
+from .storage.passkeys import Passkeys
 from .storage.uploads import Staging
 from .storage.web_storage import Storage
 from .target_setup import NOTICES
@@ -75,6 +76,11 @@ class BrowserState:
         self.downloads = Downloads(downloads, held, policy, self.journal)
         self.uploads = Staging(uploads)
         self.storage = Storage()
+        self.passkeys = Passkeys()
+        self.init_scripts: tuple[str, ...] = ()
+        # Whether the browser is somebody else's, and whether it can open this machine's paths.
+        self.is_attached = False
+        self.sees_our_files = True
         self.trace = Trace(trace, self.journal)
         self.screen = Screen()
         self.clipboard = Clipboard()
@@ -111,6 +117,8 @@ class BrowserState:
                 self.overrides.answer(channel, params)
             case "Fetch.authRequired":
                 self.overrides.authenticate(channel, params)
+            case _ if method.startswith("WebAuthn.credential"):
+                self.passkeys.on_event(channel, params)
             case "Target.detachedFromTarget":
                 channel.connection.forget(params["sessionId"])
                 self.overrides.forget(params["sessionId"])
@@ -119,6 +127,15 @@ class BrowserState:
         if notice in ("copied", "maybe copied"):
             self.clipboard.is_stale = True
             self.clipboard.was_copied_to |= notice == "copied"
+        elif notice == "passkey":
+            outcome = (
+                "was refused; a session that is started with --passkeys can make and use them"
+                if self.overrides.is_headless
+                else "is waiting for a person to answer the browser's prompt"
+            )
+            self.journal.add(
+                event_pb2.EVENT_KIND_HINT, f"the page asked for a passkey, and {outcome}"
+            )
         else:
             permissions.report(self.journal, self.overrides.emulation, notice[:100].split())
 

@@ -20,9 +20,10 @@ NOTICES = "browserdNotice"
 PRELOADED = f"browserdApi{zlib.crc32(bundle('api').encode())}"
 
 
-def hook_script(name: str, is_headless: bool) -> str:
+def hook_script(name: str, is_headless: bool, has_passkeys: bool) -> str:
     """The script that runs in the page's own world before any of its own."""
-    return f"({bundle('causes')})({orjson.dumps([name, NOTICES, is_headless]).decode()[1:-1]})"
+    settings = {"binding": NOTICES, "isHeadless": is_headless, "hasPasskeys": has_passkeys}
+    return f"({bundle('causes')})({orjson.dumps([name, settings]).decode()[1:-1]})"
 
 
 def record_network(channel: Channel) -> asyncio.Future[Json]:

@@ -251,7 +251,7 @@ class BrowserService(BrowserServiceServicer):
     ) -> AsyncIterator[state_pb2.SaveStateResponse]:
         async with translating(context):
             saved = await login_state.save_state(
-                await caller.registry().ready(request.session), request.timeout_ms
+                await caller.registry().ready(request.session), request
             )
         for piece, events in _pieces(*saved):
             yield state_pb2.SaveStateResponse(json=piece, events=events)

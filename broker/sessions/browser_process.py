@@ -17,18 +17,19 @@ from browserd.v1.control_pb2 import Emulation, Route
 
 from ..actions.reopening import LOST
 from ..cdp.connection import CdpError, Channel, Connection, Json
-from ..chromium import command, launch
-from ..chromium.keeper import OWN_SESSION, REMEMBER
+from ..chromium import advice, authorities, command, launch
+from ..chromium.keeper import AWAITING_CONSENT, OWN_SESSION, REMEMBER
 from ..chromium.spare import Options
-from ..errors import BrokerError, BrowserLost, StorageFailed, Timeout
+from ..errors import BadRequest, BrokerError, BrowserLost, StorageFailed, Timeout
 from ..page.browser_state import BrowserState
+from ..page.reporting.grammar import inline
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
 from ..page.tabs.tab import Tab
-from . import checkpoints, files, policies, profiles, records, restoring
+from . import checkpoints, files, policies, profiles, proxies, records, restoring, start_settings
 from .checkpointer import Checkpointer
 from .checkpoints import Checkpoint
-from .records import Record
+from .records import Record, Settings
 from .tenant import Tenant
 
 # Numbers are reserved on disk this many at a time, so that no crash leads to one being reused.
@@ -48,6 +49,8 @@ class Running:
 class BrowserProcess:
     """Its callers take turns: no two of its coroutines run at once."""
 
+    _kind: type[Browser] = Browser
+
     def __init__(self, tenant: Tenant, folder: Path, record: Record) -> None:
         self.tenant = tenant
         home = tenant.folder
@@ -58,7 +61,7 @@ class BrowserProcess:
         self._data = self.places.logins / launch.DATA
         # Why it has no browser, if there is more to tell than that it died or hibernated.
         self.cause = ""
-        policy = policies.effective(settings.policy, tenant)
+        policy = policies.effective(settings, tenant)
         places = (
             home / "downloads" / record.name,
             folder / "held",
@@ -68,7 +71,13 @@ class BrowserProcess:
         self.shared = BrowserState(
             record.hook_name, settings.viewport, policy, *places, record.free_number
         )
-        self.shared.overrides.is_headless = not settings.headed
+        self.shared.overrides.is_headless = not (settings.headed or settings.attach)
+        self.shared.passkeys.is_on = settings.passkeys
+        self.shared.init_scripts = settings.init_scripts if policy.scripts == "any" else ()
+        for password in proxies.passwords_in(policy.network):
+            self.shared.secrets.add(password)
+        # Whether a browser to attach to is keeping the connection waiting.
+        self.awaits_consent = False
         self._running: Running | None = None
         self._connection: Connection | None = None
         self._use_overrides()
@@ -80,7 +89,12 @@ class BrowserProcess:
             # They may be from before the tenant's policy was narrowed.
             overrides.routes = [one for one in overrides.routes if not policies.can_run_script(one)]
         emulation = overrides.emulation
-        for secret in (emulation.http_auth.password, *emulation.secret_headers.values()):
+        of_origins = [header.value for header in emulation.origin_headers if header.secret]
+        for secret in (
+            emulation.http_auth.password,
+            *emulation.secret_headers.values(),
+            *of_origins,
+        ):
             self.shared.secrets.add(secret)
 
     async def override(self, emulation: Emulation, routes: list[Route]) -> None:
@@ -126,7 +140,7 @@ class BrowserProcess:
             changes["free_number"] = used + spare_numbers
         if running := self.running:
             browser = running.browser
-            changes["tabs"] = {tab.target_id: number for number, tab in browser.tabs.items()}
+            changes["tabs"] = browser.tab_numbers()
             changes |= {"next_tab": browser.next_tab, "current_tab": self.shared.current_tab}
         await self._update(**changes)
 
@@ -139,16 +153,26 @@ class BrowserProcess:
         self._connection = Connection(keeper.broker_secret)
         own = Channel(self._connection, OWN_SESSION)
         own.listen(self._on_keeper_event)
-        browser = Browser(self._connection, self.shared, tabs, next_tab)
-        await browser.attach(keeper.port)
+        browser = self._kind(self._connection, self.shared, tabs, next_tab)
+        await self._connection.open(keeper.port)
+        if not self.record.browser:
+            # An old one may not know the calls that follow.
+            version = await self._connection.root.call("Browser.getVersion")
+            advice.require_supported(version["product"])
+        await self._begin(browser)
         # The next broker must mask them too, and they may not be written to disk.
         self.shared.secrets.keep_with(lambda secrets: own.post(REMEMBER, secrets=secrets))
         return browser
+
+    async def _begin(self, browser: Browser) -> None:
+        await browser.attach()
 
     def _on_keeper_event(self, method: str, params: Json) -> None:
         if method == REMEMBER:
             for secret in params.get("secrets", ()):
                 self.shared.secrets.add(secret)
+        elif method == AWAITING_CONSENT:
+            self.awaits_consent = True
         else:
             self.shared.network.on_proxy_event(method, params)
 
@@ -164,6 +188,7 @@ class BrowserProcess:
         with contextlib.suppress(BrokerError):
             last = self.checkpoint()
         if last:
+            self.shared.passkeys.load(last.passkeys)
             self.shared.storage.local = last.local_storage
             self.shared.storage.session = {tab.number: tab.session_storage for tab in last.tabs}
         self.shared.current_tab = record.current_tab
@@ -184,15 +209,19 @@ class BrowserProcess:
         """A new browser, with what the checkpoint holds. Nothing is left running if it fails."""
         await self.clear_away()
         settings, last = self.record.settings, self.checkpoint()
-        program = command.build(
-            settings.variables, settings.headed, settings.viewport or command.DEFAULT_VIEWPORT
-        )
+        start_settings.require_allowed(settings, self.tenant)
+        size = settings.viewport or command.DEFAULT_VIEWPORT
+        needs_full = bool(settings.extensions or settings.trusted_cas)
+        program = command.build(settings.variables, settings.headed, size, needs_full)
+        self.shared.passkeys.load(last.passkeys if last else [])
         resuming = last if self.record.started and last and last.tabs else None
         rules = self.shared.policy.network
         # A running browser cannot be given the files of one that ran before.
-        is_new = not (settings.profile or self._data.exists())
+        is_new = not (settings.profile or needs_full or self._data.exists())
+        launch.require_process_list()
         try:
             self.tenant.ownership_hooks.before_launch(self.places)
+            authorities.trust(self._data, settings.trusted_cas)
             spare = await take_spare(Options(program, rules)) if take_spare and is_new else None
             keeper = spare or launch.launch(program, self.folder, self._data, rules)
         except OSError as error:
@@ -204,6 +233,7 @@ class BrowserProcess:
                     first_tab = resuming.tabs[0].number if resuming else self.record.next_tab
                     browser = await self._attach(keeper, {}, first_tab)
                     process = launch.Process.of(await browser.pid_of("browser"))
+                    await _equip(browser.connection.root, settings)
             except (BrowserLost, TimeoutError, psutil.Error) as error:
                 cause = (
                     f"no answer in {deadline.ms} ms"
@@ -305,6 +335,17 @@ class BrowserProcess:
             await asyncio.to_thread(shutil.rmtree, self.shared.downloads.kept, True)
         await asyncio.to_thread(remove_folder, self.folder)
         await self.tenant.ownership_hooks.release(self.places, self.record)
+
+
+async def _equip(root: Channel, settings: Settings) -> None:
+    if settings.insecure:
+        await root.call("Security.setIgnoreCertificateErrors", ignore=True)
+    for folder in settings.extensions:
+        try:
+            await root.call("Extensions.loadUnpacked", path=folder)
+        except CdpError as error:
+            problem = f"the extension in {inline(folder)} did not load: {inline(str(error))}"
+            raise BadRequest(problem=problem.rstrip(".")) from None
 
 
 async def _catch_up(tab: Tab, url: str, posted: bool) -> None:

@@ -9,7 +9,7 @@ from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.event_pb2 import Event
 
 from ..cdp.connection import CdpError
-from ..errors import BrokerError
+from ..errors import BrokerError, BrowserLost
 from ..page.reporting import journal
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from .browser_process import Running
@@ -17,6 +17,10 @@ from .checkpointer import NOT_SAVED
 from .session import Session
 
 _SAVE_SECONDS = 5
+_DETACHED = (
+    "the attached browser went away during this call, and the outcome is unknown. "
+    "The next command tries to reach it again."
+)
 
 
 @contextlib.asynccontextmanager
@@ -25,6 +29,8 @@ async def masking_errors(session: Session) -> AsyncIterator[None]:
     try:
         yield
     except BrokerError as error:
+        if isinstance(error, BrowserLost) and session.shared.is_attached:
+            error.message = _DETACHED
         mask = session.shared.secrets.mask
         error.message = mask(error.message)
         error.facts = {name: mask(value) for name, value in error.facts.items()}

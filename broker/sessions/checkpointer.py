@@ -145,14 +145,21 @@ class Checkpointer:
                 SavedTab(number, tab.safe_url, tab.posted, shared.storage.session.get(number, {}))
                 for number, tab in self._browser.tabs.items()
             ]
-            logins = cookies, shared.storage.version
+            logins = cookies, shared.storage.version, shared.passkeys.all()
             places = [(tab.number, tab.url, tab.posted) for tab in tabs], shared.current_tab
             same_tabs = logins_only or places == self._saved_tabs
             # A browser with no tab is on its way out.
             if (logins == self._saved_logins and same_tabs) or not tabs:
                 return
             title, _ = await self._browser.title_and_url()
-            checkpoint = Checkpoint(cookies, shared.storage.local, tabs, shared.current_tab, title)
+            checkpoint = Checkpoint(
+                cookies,
+                shared.storage.local,
+                tabs,
+                shared.current_tab,
+                title,
+                shared.passkeys.all(),
+            )
             encoded = checkpoints.encode(checkpoint)
             await files.in_thread(checkpoints.save, self._folder, encoded, self._latest_is_good)
             await self._publish()

@@ -32,6 +32,8 @@ class Checkpoint:
     tabs: list[SavedTab] = field(default_factory=list)
     current_tab: int = 0
     title: str = ""
+    # As CDP gives them.
+    passkeys: list[Json] = field(default_factory=list)
     saved_at: float = field(default_factory=time.time)
     # Whether the latest could not be read, and this is the one before. Never stored.
     is_fallback: bool = False
@@ -63,6 +65,7 @@ def _of(fields: Json) -> Checkpoint:
             tabs=[SavedTab(**tab) for tab in fields["tabs"]],
             current_tab=fields["current_tab"],
             title=str(fields["title"]),
+            passkeys=[dict(passkey) for passkey in fields.get("passkeys", ())],
             saved_at=float(fields["saved_at"]),
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -10,6 +10,7 @@ from browserd.v1.files_pb2 import SupplyFilesRequest, SupplyFilesResponse
 from ..actions.recording import scrubbed
 from ..cdp.connection import Json
 from ..errors import BadRequest
+from ..errors.attaching import NotWhileAttached
 from ..errors.control import CookieRefused, NoSuchRoute
 from ..inspection.listing import size_text
 from ..inspection.site_data import cookie_line, cookie_of
@@ -46,6 +47,8 @@ async def _override(
 
 async def emulate(session: Session, request: api.EmulateRequest) -> api.EmulateResponse:
     overrides = session.shared.overrides
+    if request.changes.permissions and session.shared.is_attached:
+        raise NotWhileAttached(what="a permission", reason="it would hold in every tab")
     async with simple_call(session, request.timeout_ms, "emulating", _UNSURE) as running:
         tab = await running.browser.current()
         await session.shared.until(lambda: tab.prepared or tab.obstacle())
@@ -153,6 +156,9 @@ async def clear_cookies(
     session: Session, request: api.ClearCookiesRequest
 ) -> api.ClearCookiesResponse:
     session.shared.screen.require_agent()
+    if session.shared.is_attached and not request.domain:
+        reason = "that would log its user out of every site"
+        raise NotWhileAttached(what="clearing cookies with no --domain", reason=reason)
     domain = f".{request.domain.lower().lstrip('.')}"
 
     def is_doomed(cookie: Json) -> bool:

@@ -11,7 +11,7 @@ from browserd.v1.session_pb2 import LocalEnvironment, StartSessionRequest
 from ..chromium import command
 from ..errors import BrokerError
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
-from . import starting
+from . import start_settings, starting
 from .tenant import Tenant
 
 _FEWEST_FREE_BYTES = 200 << 20
@@ -24,7 +24,7 @@ async def diagnose(tenant: Tenant, environment: LocalEnvironment) -> list[Findin
 
 async def _browser(tenant: Tenant, environment: LocalEnvironment) -> Finding:
     try:
-        settings = starting.settings_of(StartSessionRequest(environment=environment), tenant)
+        settings = start_settings.settings_of(StartSessionRequest(environment=environment), tenant)
         program = command.build(settings.variables, False, command.DEFAULT_VIEWPORT).browser
         process = starting.new_process(tenant, "doctor", settings)
         try:

@@ -88,6 +88,12 @@ async def changed(current: Emulation, changes: Emulation, tab: Tab) -> Emulation
             for name in [name for name in headers if name.lower() in named]:
                 del headers[name]
         wanted.MergeFrom(layer)
+    for header in wanted.origin_headers:
+        header.origin = _origin(header.origin or tab.url, "a header for one origin")
+    latest = {(one.origin, one.name.lower()): one for one in wanted.origin_headers}
+    kept = Emulation(origin_headers=[one for one in latest.values() if one.value])
+    wanted.ClearField("origin_headers")
+    wanted.MergeFrom(kept)
     for headers in (wanted.headers, wanted.secret_headers):
         for name in [name for name, value in headers.items() if not value]:
             del headers[name]
@@ -96,6 +102,12 @@ async def changed(current: Emulation, changes: Emulation, tab: Tab) -> Emulation
             wanted.ClearField(field.name)  # type: ignore[arg-type]
     await _check(wanted, changes, tab)
     return wanted
+
+
+def _origin(url: str, what: str) -> str:
+    if not (origin := origin_of(url.strip().lower())):
+        raise BadRequest(problem=f"{what} needs its site: give --origin, as https://example.com")
+    return re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
 
 
 async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
@@ -116,12 +128,9 @@ async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
     for problem in filter(problems.get, problems):
         raise BadRequest(problem=problem)
     if wanted.HasField("http_auth"):
-        origin = origin_of((wanted.http_auth.origin.strip() or tab.url).lower())
-        if not origin:
-            raise BadRequest(
-                problem="a login needs its site: give --origin, as https://example.com"
-            )
-        wanted.http_auth.origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
+        wanted.http_auth.origin = _origin(wanted.http_auth.origin.strip() or tab.url, "a login")
+    for header in wanted.origin_headers:
+        check_headers({header.name: header.value})
     for name, example in _EXAMPLES.items():
         if given := getattr(changes, name):
             if not (proper := await tab.main.page.canonical(name, given.strip())):
@@ -134,6 +143,9 @@ def masked(emulation: Emulation) -> Emulation:
     shown.CopyFrom(emulation)
     shown.headers.update({name: MASK for name in shown.headers if holds_credential(name)})
     shown.secret_headers.update(dict.fromkeys(shown.secret_headers, MASK))
+    for header in shown.origin_headers:
+        if header.secret or holds_credential(header.name):
+            header.value = MASK
     if shown.HasField("http_auth"):
         shown.http_auth.password = MASK
     return shown
@@ -156,6 +168,7 @@ def describe(shown: Emulation) -> str:
             ("header", f"{k}: {v}")
             for k, v in sorted({**shown.headers, **shown.secret_headers}.items())
         ),
+        *(("header", f"{one.name}: {one.value} at {one.origin}") for one in shown.origin_headers),
         *(
             ("allow" if is_granted else "deny", name)
             for name, is_granted in sorted(shown.permissions.items())

@@ -11,7 +11,8 @@ from ..errors import BadRequest
 from ..errors.policy import LocalFileNotAllowed, OtherPolicy, ScriptsNotAllowed
 from ..page.network.local_files import site_of
 from ..policy import DOWNLOADS, SCRIPTS, BadRule, HostPattern, NetworkRules, Policy, check_rules
-from .records import OwnPolicy, Record
+from . import proxies
+from .records import OwnPolicy, Record, Settings
 from .tenant import Tenant
 
 
@@ -35,8 +36,8 @@ def own_of(asked: api.Policy) -> OwnPolicy:
     )
 
 
-def effective(own: OwnPolicy, tenant: Tenant) -> Policy:
-    limits = tenant.limits
+def effective(settings: Settings, tenant: Tenant) -> Policy:
+    own, limits = settings.policy, tenant.limits
     network = NetworkRules(
         limits.allow_hosts,
         limits.block_private_network,
@@ -47,7 +48,7 @@ def effective(own: OwnPolicy, tenant: Tenant) -> Policy:
     )
     scripts = max(own.scripts, limits.scripts, key=SCRIPTS.index)
     downloads = max(own.downloads, limits.downloads, key=DOWNLOADS.index)
-    return Policy(network, scripts, downloads, tenant.is_remote)
+    return Policy(proxies.added_to(network, settings), scripts, downloads, tenant.is_remote)
 
 
 def require_same(asked: api.Policy, record: Record) -> None:

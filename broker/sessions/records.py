@@ -3,7 +3,9 @@
 import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import msgspec
 from google.protobuf.json_format import ParseDict, ParseError
 
 from browserd.v1.control_pb2 import Emulation, Route
@@ -28,6 +30,19 @@ class OwnPolicy:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """Where somebody else's browser is. Both may hold secrets."""
+
+    url: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def address(self) -> str:
+        """Which can be shown."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+@dataclass(frozen=True)
 class Settings:
     # The caller's choice of browser, display and proxy.
     variables: dict[str, str] = field(default_factory=dict)
@@ -38,6 +53,15 @@ class Settings:
     idle_seconds: int = 0
     expire_seconds: int = 0
     policy: OwnPolicy = OwnPolicy()
+    attach: Attachment | None = None
+    proxy: str = ""
+    proxy_bypass: tuple[str, ...] = ()
+    # In DER and base64.
+    trusted_cas: tuple[str, ...] = ()
+    insecure: bool = False
+    extensions: tuple[str, ...] = ()
+    init_scripts: tuple[str, ...] = ()
+    passkeys: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +88,8 @@ class Record:
     routes: list[Json] = field(default_factory=list)
     # In a fleet, what makes this copy the session's true one, for as long as etcd names it.
     claim: str = ""
+    # The id of an attached browser's context, which a browser has for one run.
+    attached_context: str = ""
 
     def portable(self) -> "Record":
         """Without what means something only on this machine."""
@@ -78,15 +104,6 @@ def encode(record: Record) -> bytes:
     return files.encode(FORMAT, dataclasses.asdict(record))
 
 
-def _policy(fields: Json) -> OwnPolicy:
-    fields["allow_hosts"] = tuple(fields.get("allow_hosts", ()))
-    policy = OwnPolicy(**fields)
-    check_rules(policy.allow_hosts)
-    if policy.scripts not in SCRIPTS or policy.downloads not in DOWNLOADS:
-        raise ValueError(policy)
-    return policy
-
-
 def load(folder: Path) -> Record:
     return _of(files.read(folder / FILE, FORMAT))
 
@@ -97,15 +114,12 @@ def decode(data: bytes) -> Record:
 
 def _of(fields: Json) -> Record:
     try:
-        settings, keeper, browser = fields["settings"], fields["keeper"], fields["browser"]
-        viewport = settings["viewport"] and tuple(settings["viewport"])
-        policy = _policy(dict(settings.get("policy", {})))
-        fields["settings"] = Settings(**settings | {"viewport": viewport, "policy": policy})
-        fields["keeper"] = keeper and Keeper(**keeper | {"process": Process(**keeper["process"])})
-        fields["browser"] = browser and Process(**browser)
-        fields["free_number"] = int(fields["free_number"])
-        record = Record(**fields)
+        record = msgspec.convert(fields, Record)
         record.overrides()
+        policy = record.settings.policy
+        check_rules(policy.allow_hosts)
+        if policy.scripts not in SCRIPTS or policy.downloads not in DOWNLOADS:
+            raise ValueError(policy)
         return record
-    except (ValueError, LookupError, TypeError, ParseError, BadRule) as error:
+    except (ValueError, TypeError, ParseError, BadRule) as error:
         raise files.Unreadable("it is damaged") from error

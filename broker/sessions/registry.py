@@ -24,8 +24,8 @@ from ..errors import (
 from ..errors.quotas import OverDiskQuota, TooManySessions
 from ..page.reporting.grammar import quoted
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
-from . import calls, files, policies, profiles, records, starting
-from .browser_process import BrowserProcess, remove_folder
+from . import calls, files, profiles, records, start_settings, starting
+from .browser_process import remove_folder
 from .capacity import Capacity
 from .session import Session
 from .tenant import Tenant
@@ -108,7 +108,7 @@ class Registry:
             remove_folder(folder)  # A keeper that is still there leaves with its folder.
             return
         try:
-            process = BrowserProcess(self.tenant, folder, records.load(folder))
+            process = starting.process_of(self.tenant, folder, records.load(folder))
         except files.Unreadable as error:
             name = folder.name.partition(".")[0]
             self._damaged[name] = folder, str(error)
@@ -159,7 +159,7 @@ class Registry:
             return await self._create(name, url, request, deadline)
         if request.profile not in ("", session.process.record.settings.profile):
             raise OtherProfile(session=name, profile=valid_name(request.profile, "profile"))
-        policies.require_same(request.policy, session.process.record)
+        start_settings.require_same(request, session.process.record, self.tenant)
         notice = f"attached to {name}, which was already there"
         if url and (await session.describe()).url.rstrip("/") != url.rstrip("/"):
             notice += "; --url was not opened: use `session act goto URL`"
@@ -174,7 +174,7 @@ class Registry:
         if request.profile:
             self._require_free(request.profile)
         process = starting.new_process(
-            self.tenant, name, starting.settings_of(request, self.tenant)
+            self.tenant, name, start_settings.settings_of(request, self.tenant)
         )
         session = self._sessions[name] = Session(process, self._capacity)
         session.shared.downloads.room = self.disk_room

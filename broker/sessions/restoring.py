@@ -69,6 +69,7 @@ def summary(checkpoint: Checkpoint) -> str:
         origin for tab in checkpoint.tabs for origin, items in tab.session_storage.items() if items
     }
     storage = [f"the storage of {count(len(origins), 'origin')}"] if origins else []
+    storage += [count(len(checkpoint.passkeys), "passkey")] if checkpoint.passkeys else []
     return ", ".join(
         [count(len(checkpoint.tabs), "tab"), count(len(checkpoint.cookies), "cookie"), *storage]
     )

@@ -9,6 +9,7 @@ from browserd.v1.session_pb2 import GetCdpUrlResponse
 from ..actions.recording import Recording, scrubbed
 from ..actions.step import Outcome, StepContext
 from ..errors import BrowserLost, DialogOpen
+from ..errors.attaching import NotWhileAttached
 from ..errors.policy import CdpNotAllowed
 from ..errors.scripts import NotReadOnly
 from ..page.reading import snapshot
@@ -89,6 +90,9 @@ async def cdp_url(session: Session, ready: bool) -> GetCdpUrlResponse:
     if not session.process.tenant.limits.cdp:
         raise CdpNotAllowed
     policies.require_scripts(session.shared.policy, "raw CDP")
+    if session.shared.is_attached:
+        reason = "Playwright would take over every tab, with its dialogs and downloads"
+        raise NotWhileAttached(what="`cdp-url`, like `run FILE.py`,", reason=reason)
     if ready:
         session.shared.screen.require_agent()
     if ready or not session.process.running:

@@ -209,12 +209,15 @@ class Session:
         record, mask = self.process.record, self.shared.secrets.mask
         described = session_pb2.Session(name=self.name, profile=record.settings.profile)
         title = url = ""
+        if attach := record.settings.attach:
+            described.attached_to = attach.address
+            described.awaits_consent = self.process.awaits_consent
         if running := self.process.running:
             described.state, described.tabs = (
                 session_pb2.SESSION_STATE_LIVE,
                 len(running.browser.tabs),
             )
-            described.browser_pid = record.browser.pid if record.browser else 0
+            described.browser_pid = record.browser.pid if record.browser and not attach else 0
             with contextlib.suppress(BrowserLost, TimeoutError):
                 async with asyncio.timeout(_ANSWER_SECONDS / 2):
                     title, url = await running.browser.title_and_url()

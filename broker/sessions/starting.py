@@ -6,48 +6,26 @@ from pathlib import Path
 
 from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import ActRequest, Goto, Step
-from browserd.v1.session_pb2 import StartSessionRequest
 
-from ..chromium.command import CALLER_VARIABLES, DEFAULT_VIEWPORT
-from ..errors import BadRequest, BrokerError, StorageFailed
+from ..errors import BrokerError, StorageFailed
 from ..page.tabs.deadline import Deadline
-from . import calls, emulating, policies, profiles, tracing
+from . import calls, profiles, start_settings, tracing
+from .attached_process import AttachedProcess
 from .browser_process import BrowserProcess
 from .records import Record, Settings
 from .session import Session
 from .tenant import Tenant
 
-_IDLE_SECONDS = 30 * 60
-_EXPIRE_SECONDS = 30 * 24 * 3600
 
-
-def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
-    if tenant.is_remote and request.headed:
-        raise BadRequest(problem="a shared broker shows no windows, so leave out --headed")
-    # With none, the page fills a real window, whatever size a person makes it.
-    viewport = None if request.headed else DEFAULT_VIEWPORT
-    if request.HasField("viewport"):
-        viewport = request.viewport.width, request.viewport.height
-        emulating.check_viewport(request.viewport)
-    # They choose a program to run.
-    variables = {} if tenant.is_remote else dict(request.environment.variables)
-    return Settings(
-        variables={name: variables[name] for name in CALLER_VARIABLES & variables.keys()},
-        headed=request.headed,
-        viewport=viewport,
-        profile=request.profile,
-        idle_seconds=request.idle_seconds if request.HasField("idle_seconds") else _IDLE_SECONDS,
-        expire_seconds=request.expire_seconds
-        if request.HasField("expire_seconds")
-        else _EXPIRE_SECONDS,
-        policy=policies.own_of(request.policy),
-    )
+def process_of(tenant: Tenant, folder: Path, record: Record) -> BrowserProcess:
+    return (AttachedProcess if record.settings.attach else BrowserProcess)(tenant, folder, record)
 
 
 def new_process(tenant: Tenant, name: str, settings: Settings) -> BrowserProcess:
     """The caller must remove it."""
+    start_settings.require_allowed(settings, tenant)
     folder = new_folder(tenant, name, settings.profile)
-    return BrowserProcess(tenant, folder, Record(name, settings, secrets.token_hex(12)))
+    return process_of(tenant, folder, Record(name, settings, secrets.token_hex(12)))
 
 
 def new_folder(tenant: Tenant, name: str, profile: str) -> Path:

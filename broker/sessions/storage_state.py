@@ -7,18 +7,23 @@ from ..cdp.connection import Json
 from ..errors import BadState
 from ..page.storage.web_storage import Origins, origin_of
 
+# IndexedDB, by origin.
+Databases = dict[str, list[Json]]
+
 _SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None"}
 _KINDS = {str: "text", list: "a list", dict: "an object", bool: "true or false"}
 
 
-def write(cookies: list[Json], local_storage: Origins) -> bytes:
-    origins = [
-        {"origin": origin, "localStorage": [{"name": k, "value": v} for k, v in items.items()]}
-        for origin, items in local_storage.items()
-        if items
-    ]
+def write(cookies: list[Json], local_storage: Origins, databases: Databases | None = None) -> bytes:
+    origins = []
+    for origin in dict.fromkeys([*local_storage, *(databases or ())]):
+        items = [{"name": k, "value": v} for k, v in local_storage.get(origin, {}).items()]
+        stored = {"indexedDB": databases[origin]} if databases and databases.get(origin) else {}
+        if items or stored:
+            origins.append({"origin": origin, "localStorage": items, **stored})
     state = {"cookies": list(map(_exported, cookies)), "origins": origins}
-    return json.dumps(state, indent=2, ensure_ascii=False).encode() + b"\n"
+    # Half of a surrogate pair is then written as JSON's own escape for it.
+    return json.dumps(state, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def _exported(cookie: Json) -> Json:
@@ -64,8 +69,8 @@ def _imported(cookie: Any, where: str) -> Json:
     return fields | {"sameSite": same_site}
 
 
-def read(data: bytes) -> tuple[list[Json], Origins, bool]:
-    """The cookies, the local storage, and whether there is IndexedDB data too."""
+def read(data: bytes) -> tuple[list[Json], Origins, Databases]:
+    """The cookies, the local storage and IndexedDB."""
     try:
         state = json.loads(data)
         json.dumps(state, ensure_ascii=False).encode()
@@ -82,6 +87,7 @@ def read(data: bytes) -> tuple[list[Json], Origins, bool]:
     listed = _field(state, "the state", "cookies", list, [])
     cookies = [_imported(cookie, f"cookie {n}") for n, cookie in enumerate(listed, 1)]
     origins: Origins = {}
+    databases: Databases = {}
     entries = _field(state, "the state", "origins", list, [])
     for n, entry in enumerate(entries, 1):
         if not (origin := origin_of(_field(entry, f"origin {n}", "origin", str).strip().lower())):
@@ -91,4 +97,6 @@ def read(data: bytes) -> tuple[list[Json], Origins, bool]:
                 _field(item, f"an item of origin {n}", key, str) for key in ("name", "value")
             )
             origins.setdefault(origin, {})[name] = value
-    return cookies, origins, any(entry.get("indexedDB") for entry in entries)
+        if stored := _field(entry, f"origin {n}", "indexedDB", list, []):
+            databases[origin] = stored
+    return cookies, origins, databases

@@ -7,7 +7,7 @@ from browserd.v1 import session_pb2 as api
 from ..transport.connection import Broker, connect, local_environment
 from ..transport.errors import Exit, Failure, NoBroker, Usage
 from ..transport.invocation import Invocation
-from . import supplying, values
+from . import attaching, start_files, supplying, values
 from .misuse import Misuse
 from .parameters import Flag
 
@@ -74,10 +74,61 @@ class StartOptions(TypedDict, total=False):
             "With ask, files are held for `session downloads approve`. Default: allow.",
         ),
     ]
+    attach: Annotated[
+        str | None,
+        Flag(
+            "--attach WHERE",
+            "Drive a browser that is running: chrome, chromium, edge or brave, its user-data "
+            "folder, a port, or an http(s) or ws(s) URL.",
+        ),
+    ]
+    attach_header_env: Annotated[
+        list[str] | None,
+        Flag("--attach-header-env NAME=VAR", "A header to attach with, from a variable."),
+    ]
+    proxy: Annotated[
+        str | None,
+        Flag("--proxy URL", "Such as http://USER:PASSWORD@HOST:PORT; also https and socks5."),
+    ]
+    proxy_env: Annotated[str | None, Flag("--proxy-env VAR", "The same, from a variable.")]
+    proxy_bypass: Annotated[
+        list[str] | None, Flag("--proxy-bypass H", "Reach this host directly. Repeatable.")
+    ]
+    trust_ca: Annotated[
+        str | None, Flag("--trust-ca FILE", "Also trust this certificate authority.")
+    ]
+    insecure: Annotated[bool | None, Flag("--insecure", "Accept any certificate.")]
+    extensions: Annotated[
+        list[str] | None, Flag("--extension FOLDER", "Load an unpacked extension. Repeatable.")
+    ]
+    init_scripts: Annotated[
+        list[str] | None,
+        Flag("--init-script FILE", "Run this in every document, before its own. Repeatable."),
+    ]
+    passkeys: Annotated[
+        bool | None, Flag("--passkeys", "Let pages make and use passkeys, and keep those.")
+    ]
 
 
-def start_request(options: StartOptions) -> api.StartSessionRequest:
+def start_request(invocation: Invocation, options: StartOptions) -> api.StartSessionRequest:
     """All of it but the session's name."""
+
+    def listed(given: list[str] | None) -> list[str]:
+        return [*map(str, values.several(given or []))]
+
+    proxy, trust_ca = options.get("proxy"), options.get("trust_ca")
+    if (variable := options.get("proxy_env")) is not None:
+        if proxy is not None:
+            raise Misuse("--proxy and --proxy-env do not go together")
+        proxy = values.secret(invocation, variable)
+    if proxy is not None and not (proxy.strip() and proxy.strip().isprintable()):
+        raise Misuse("--proxy takes a URL such as http://HOST:PORT")
+    attach = options.get("attach")
+    headers = [
+        values.secret_header(invocation, one) for one in listed(options.get("attach_header_env"))
+    ]
+    if headers and attach is None:
+        raise Misuse("--attach-header-env goes with --attach")
     size, profile = options.get("viewport"), options.get("profile")
     idle, expire = options.get("idle"), options.get("expire")
     if size is not None and [type(side) for side in size] != [int, int]:
@@ -90,6 +141,19 @@ def start_request(options: StartOptions) -> api.StartSessionRequest:
         idle_seconds=values.seconds("--idle", None if idle is None else str(idle)),
         expire_seconds=values.seconds("--expire", None if expire is None else str(expire)),
         policy=_policy(options),
+        attach=None
+        if attach is None
+        else api.Attach(url=attaching.url_of(invocation, str(attach)), headers=dict(headers)),
+        proxy=api.Proxy(url=proxy, bypass=listed(options.get("proxy_bypass"))),
+        trusted_cas=[] if trust_ca is None else start_files.certificates(invocation, trust_ca),
+        insecure=options.get("insecure"),
+        extensions=[
+            start_files.extension(invocation, one) for one in listed(options.get("extensions"))
+        ],
+        init_scripts=[
+            start_files.script(invocation, one) for one in listed(options.get("init_scripts"))
+        ],
+        passkeys=options.get("passkeys"),
     )
 
 
@@ -125,7 +189,10 @@ def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.Star
         attempts_left -= 1
         try:
             broker = connect(invocation, start=True)
-            with supplying.while_starting(invocation):
+            with (
+                supplying.while_starting(invocation),
+                attaching.telling(invocation, broker, request),
+            ):
                 return broker.call(broker.browser.StartSession, request)
         except Failure as failure:
             # An idle broker may have been on its way out. A second start at worst attaches.

@@ -4,6 +4,7 @@ import os
 
 from browserd.v1.session_pb2 import StartSessionRequest
 
+from ..transport.invocation import Invocation, working_folder
 from .lifecycle import StartOptions, start_request
 from .misuse import Misuse
 from .values import checked_timeout, require_name
@@ -23,9 +24,10 @@ def read_options(name: str | None, options: Options) -> tuple[StartSessionReques
     if unknown := options.keys() - Options.__optional_keys__:
         raise Misuse(f"{min(unknown)} is not one of: {', '.join(Options.__annotations__)}")
     name = require_name(os.environ.get("BROWSERD_SESSION") or "default" if name is None else name)
-    request = start_request(options)
+    environment = _environment(options)
+    request = start_request(Invocation([], working_folder(), environment, 0), options)
     request.session, request.timeout_ms = name, checked_timeout(options.get("timeout_ms") or 0)
-    return request, _environment(options)
+    return request, environment
 
 
 def _environment(options: Options) -> dict[str, str]:

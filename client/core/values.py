@@ -53,7 +53,7 @@ def size(text: str) -> tuple[int, int]:
 
 def require_line(*texts: str) -> None:
     if not all(text.isprintable() for text in texts):
-        raise Misuse("an origin or a user name is one line of UTF-8 text")
+        raise Misuse("an origin, a host or a user name is one line of UTF-8 text")
 
 
 def seconds(option: str, text: str | None) -> int | None:
@@ -99,6 +99,13 @@ def headers(lines: Iterable[str]) -> dict[str, str]:
     if not all(parted for _, parted, _ in pairs):
         raise Usage("a header is written 'NAME: VALUE'. Nothing was done.")
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def secret_header(invocation: Invocation, text: str) -> tuple[str, str]:
+    name, parted, variable = text.partition("=")
+    if not parted:
+        raise Usage("a header from a variable is written NAME=VAR. Nothing was done.")
+    return name.strip(), secret(invocation, variable.strip())
 
 
 def file_content(invocation: Invocation, name: str, most_bytes: int) -> bytes:

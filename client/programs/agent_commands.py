@@ -179,7 +179,8 @@ def execute(
                 number, signal.default_int_handler if is_console else lambda *_: interrupt.set()
             )
     request = start_request(
-        cast(StartOptions, {name: flags.pop(name) for name in StartOptions.__annotations__})
+        invocation,
+        cast(StartOptions, {name: flags.pop(name) for name in StartOptions.__annotations__}),
     )
     if invocation.chosen_session or invocation.environment.get("BROWSERD_SESSION"):
         request.session = require_name(invocation.session)

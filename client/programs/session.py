@@ -25,7 +25,7 @@ from ..cli.commands import (
 from ..cli.program import Group, json_option, run, session_option, timeout_option, version_option
 from ..cli.terminal import is_decorated, spinner
 from ..transport.invocation import Invocation
-from . import agent_commands, doctor, mcp_command
+from . import agent_commands, doctor, install_browser, mcp_command
 
 
 @click.group(
@@ -67,6 +67,7 @@ from . import agent_commands, doctor, mcp_command
         agent_commands.models,
         completion.completion,
         doctor.doctor,
+        install_browser.install_browser,
     ],
 )
 @session_option

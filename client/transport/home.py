@@ -8,6 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from .. import sockets
+from . import sandboxes
 from .errors import Exit, Failure
 from .invocation import Invocation
 
@@ -40,14 +41,17 @@ class Home:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             Path(self.socket).parent.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
-            raise self.unusable(f"{error.filename}: {error.strerror}") from error
+            raise self.not_writable(error) from error
         if not sockets.is_private(self.socket):
             raise self.unusable(f"{Path(self.socket).parent} must be yours, with mode 700")
 
-    def unusable(self, cause: str) -> Failure:
-        message = (
-            f"{cause}. Nothing was started. Mend that, or set BROWSERD_HOME to another folder."
-        )
+    def not_writable(self, error: OSError) -> Failure:
+        advice = f"{sandboxes.WRITING} " * (error.errno in sandboxes.DENIALS)
+        return self.unusable(f"{error.filename or self.path}: {error.strerror}", advice)
+
+    def unusable(self, cause: str, advice: str = "") -> Failure:
+        fix = "Mend that, or set BROWSERD_HOME to another folder."
+        message = f"{cause}. Nothing was started. {advice}{fix}"
         return Failure("HOME_UNUSABLE", message, Exit.UNAVAILABLE)
 
     def broker_command(self) -> list[str]:

@@ -19,6 +19,8 @@ class Remote:
     address: str
     # The roots to trust, and the client's key and certificate. None for no TLS.
     tls: tuple[bytes | None, ...] | None = field(repr=False)
+    # From the caller's own variables, which are not those of a warm client.
+    proxy: str = field(default="", repr=False)
 
     @classmethod
     def of(cls, invocation: Invocation) -> "Remote | None":
@@ -30,16 +32,20 @@ class Remote:
         if bool(files[1]) != bool(files[2]):
             raise _misconfigured("BROWSERD_TLS_CERT and BROWSERD_TLS_KEY go together")
         in_the_clear = _is_loopback(found[1] or found[2]) and not any(files)
-        return cls(address, None if in_the_clear else files)
+        if in_the_clear:
+            # A proxy could take a token in the clear off loopback.
+            return cls(address, None)
+        return cls(address, files, _proxy_for(address, invocation.environment))
 
     def channel(self, options: list[tuple[str, int]]) -> grpc.Channel:
         # The scheme keeps a host named `unix`, say, from being read as one.
         target = f"dns:///{self.address}"
-        # A proxy from the environment could take a token in the clear off loopback.
-        options = [*options, ("grpc.enable_http_proxy", int(self.tls is not None))]
+        proxy = ("grpc.http_proxy", self.proxy) if self.proxy else ("grpc.enable_http_proxy", 0)
         if self.tls is None:
-            return grpc.insecure_channel(target, options)
-        return grpc.secure_channel(target, grpc.ssl_channel_credentials(*self.tls), options)
+            return grpc.insecure_channel(target, [*options, proxy])
+        return grpc.secure_channel(
+            target, grpc.ssl_channel_credentials(*self.tls), [*options, proxy]
+        )
 
     def unreachable(self) -> Failure:
         advice = (
@@ -53,6 +59,17 @@ class Remote:
             f"Check that it runs, {advice}."
         )
         return Failure("NO_BROKER", message, Exit.UNAVAILABLE)
+
+
+def _proxy_for(address: str, environment: dict[str, str]) -> str:
+    """By the variables that gRPC itself would read."""
+    named = map(environment.get, ("grpc_proxy", "https_proxy", "http_proxy"))
+    if not (proxy := next(filter(None, named), "")):
+        return ""
+    import urllib.request
+
+    exempt = {"no": environment.get("no_grpc_proxy") or environment.get("no_proxy", "")}
+    return "" if urllib.request.proxy_bypass_environment(address, exempt) else proxy  # type: ignore[attr-defined]
 
 
 def token_of(invocation: Invocation) -> str:

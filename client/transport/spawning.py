@@ -12,6 +12,7 @@ import threading
 import time
 
 from .. import sockets
+from . import sandboxes
 from .errors import Exit, Failure
 from .home import Home
 
@@ -27,8 +28,16 @@ _INHERITED_VARIABLES = re.compile(
 
 
 def is_served(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        return sockets.is_private(path) and probe.connect_ex(path) == 0
+    try:
+        with socket.socket(socket.AF_UNIX) as probe:
+            if sockets.is_private(path):
+                probe.connect(path)
+                return True
+    except PermissionError:
+        raise sandboxes.sockets_denied() from None
+    except OSError:
+        pass
+    return False
 
 
 def start_broker(home: Home, environment: dict[str, str]) -> None:
@@ -38,9 +47,10 @@ def start_broker(home: Home, environment: dict[str, str]) -> None:
         with (home.path / _LOCK).open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_served(home.socket):
+                sandboxes.require_room_for_a_broker(home.socket)
                 _spawn_and_wait(home, environment)
     except OSError as error:
-        raise home.unusable(f"{error.filename or home.path}: {error.strerror}") from error
+        raise home.not_writable(error) from error
     if not is_served(home.socket):
         said = home.log.read_text(errors="replace").strip().rpartition("\n")[2][:200]
         message = f"the broker did not start: {said or 'it said nothing'}. See {home.log}."
@@ -57,6 +67,7 @@ def start_broker_ahead(home: Home, environment: dict[str, str], browser: dict[st
         with (home.path / _LOCK).open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not is_served(home.socket):
+                sandboxes.require_room_for_a_broker(home.socket)
                 _spawn(home, environment, lock.fileno(), browser)
 
 

@@ -17,6 +17,8 @@ def _warm_up(warm_path: str, broker_socket: str) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
+        # Each command brings its own.
+        env={name: one for name, one in os.environ.items() if not name.lower().endswith("_proxy")},
         start_new_session=True,
     )
 

@@ -1,8 +1,10 @@
 """For a `session start` with nothing running: starts the broker while the client imports."""
 
+import contextlib
 import re
 
 from ..transport.browser_variables import browser_variables
+from ..transport.errors import Failure
 from ..transport.home import Home
 from ..transport.invocation import Invocation
 from ..transport.spawning import is_served, start_broker_ahead
@@ -22,7 +24,9 @@ def give_head_start(invocation: Invocation) -> bool:
     if not _PLAIN_START.fullmatch(line) or invocation.environment.get("BROWSERD_ADDRESS"):
         return False
     home = Home.of(invocation)
-    if is_served(home.socket):
-        return False
-    start_broker_ahead(home, invocation.environment, browser_variables(invocation))
-    return True
+    # The command itself meets the same failure, and reports it.
+    with contextlib.suppress(Failure):
+        if not is_served(home.socket):
+            start_broker_ahead(home, invocation.environment, browser_variables(invocation))
+            return True
+    return False

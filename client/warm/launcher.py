@@ -15,7 +15,7 @@ from .. import sockets
 ACCEPTED = b"+"
 _INTERRUPTED = 130
 # These keep their own process, with its streams, its signals and its proxy variables.
-_LONG_LIVED = {"mcp", "exec", "models", "doctor"}
+_LONG_LIVED = {"mcp", "exec", "models", "doctor", "install-browser"}
 _OPTIONS_WITH_VALUES = {"-s", "--session", "--timeout"}
 _LOST = (
     b"error CLIENT_LOST: the warm client died, and the outcome is unknown. "
@@ -51,8 +51,8 @@ def _delegate(path: str) -> "int | None":
     """The exit code, or None if nothing was done."""
     if not sockets.is_private(path):
         return None
-    link = _socket.socket(_socket.AF_UNIX)
     try:
+        link = _socket.socket(_socket.AF_UNIX)
         posix.umask(umask := posix.umask(0))
         request = marshal.dumps((sys.argv[1:], posix.getcwd(), posix.environ, umask))
         streams = b"".join(fd.to_bytes(4, sys.byteorder) for fd in range(3))

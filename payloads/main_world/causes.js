@@ -18,8 +18,8 @@ import { answerForProps } from "./react_props.js";
  * @property {(task: Promise<any>) => Promise<any>} follow has the action wait a moment for it
  */
 
-/** @param {string} channel @param {string} binding for notices.js @param {boolean} isHeadless */
-export function watchCauses(channel, binding, isHeadless) {
+/** @param {string} channel @param {import("./notices.js").Settings} settings */
+export function watchCauses(channel, settings) {
   const SHORT_MS = 1000;
   const SHORT_WHILE_LOADING_MS = 500;
   const SOCKET_REPLY_MS = 500;
@@ -276,7 +276,7 @@ export function watchCauses(channel, binding, isHeadless) {
 
   /** @type {Hooks} */
   const hooks = { wrap, follow: (task) => follow(task, derive("task"), "", SHORT_MS) };
-  giveNotices(binding, isHeadless, hooks);
+  giveNotices(settings, hooks);
   replaceFilePickers(hooks);
 
   wrap(XMLHttpRequest.prototype, "open", (native, self, args) => {

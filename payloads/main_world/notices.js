@@ -1,9 +1,12 @@
 // Runs in the page's own world, and tells the broker what Chromium has no event for: that the page
-// has used the clipboard, or asked for a permission. broker/page/browser_state.py listens.
+// has used the clipboard, or asked for a permission or a passkey.
+// broker/page/browser_state.py listens.
 
-/** @param {string} binding the function that the broker has put on the window
- * @param {boolean} isHeadless @param {import("./causes.js").Hooks} hooks */
-export function giveNotices(binding, isHeadless, { wrap, follow }) {
+/** `binding` is the function that the broker has put on the window.
+ * @typedef {{binding: string, isHeadless: boolean, hasPasskeys: boolean}} Settings */
+
+/** @param {Settings} settings @param {import("./causes.js").Hooks} hooks */
+export function giveNotices({ binding, isHeadless, hasPasskeys }, { wrap, follow }) {
   const { apply } = Reflect;
   const { DOMException, Promise, navigator } = window;
   const { addEventListener } = EventTarget.prototype;
@@ -29,6 +32,17 @@ export function giveNotices(binding, isHeadless, { wrap, follow }) {
   /** With nothing selected, only the page's own handler can have copied anything. @param {Event} event */
   const noteCopy = (event) => event.isTrusted && tell(`${getSelection()}` ? "copied" : "maybe copied");
   for (const type of ["copy", "cut"]) apply(addEventListener, window, [type, noteCopy, true]);
+
+  for (const name of ["create", "get"]) {
+    wrap(window.CredentialsContainer?.prototype, name, (native, self, args) => {
+      // A conditional request only offers passkeys in a field's menu, and is meant to wait.
+      if (!args[0]?.publicKey || args[0].mediation === "conditional") return apply(native, self, args);
+      if (hasPasskeys) return follow(apply(native, self, args));
+      tell("passkey");
+      if (!isHeadless) return apply(native, self, args);
+      return Promise.reject(new DOMException("There is no authenticator.", "NotAllowedError"));
+    });
+  }
 
   /** @param {any} owner @param {string} name @param {(wanted: any) => string} permissions */
   function asks(owner, name, permissions) {

@@ -84,16 +84,15 @@ def test_the_guide_is_short_and_names_only_what_exists(fresh):
 
 def test_the_skill_is_valid_wherever_it_goes(fresh):
     home = {"HOME": str(fresh.folder / "me")}
-    for flags, place in [
-        ([], ".agents/skills"),
-        (["--claude"], ".claude/skills"),
-        (["--user"], "me/.agents/skills"),
-        (["--user", "--claude"], "me/.claude/skills"),
-        (["--dir", "my skills"], "my skills"),
+    for flags, places in [
+        ([], [".agents/skills", ".claude/skills"]),
+        (["--user", "--claude"], ["me/.claude/skills"]),
+        (["--dir", "my skills"], ["my skills"]),
     ]:
-        skill = fresh.folder / place / "browserd"
-        assert fresh("skill", "install", *flags, env=home).lines == [f"installed {skill}/SKILL.md"]
-    subprocess.run([BIN / "agentskills", "validate", skill], check=True)
+        skills = [fresh.folder / place / "browserd" for place in places]
+        printed = fresh("skill", "install", *flags, env=home).lines
+        assert printed == [f"installed {skill}/SKILL.md" for skill in skills]
+    subprocess.run([BIN / "agentskills", "validate", skills[0]], check=True)
 
 
 def test_an_edited_skill_is_kept_and_an_older_one_replaced(fresh):

@@ -6,7 +6,6 @@ import shutil
 import signal
 import socket
 import stat
-import subprocess
 
 import psutil
 import pytest
@@ -14,6 +13,7 @@ import pytest
 from local_fleet import free_port
 from support.cli import BROWSER_ARGS, BROWSERS, Cli
 from support.faults import kill
+from support.programs import display
 from support.waiting import until
 
 FORM = "<label>City <input></label><button>Save</button>"
@@ -271,17 +271,11 @@ def test_headed(fresh, site):
         "WAYLAND_DISPLAY": "",
     }
     assert "needs a display" in fresh("start", "--headed", code=3)
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
-    ) as screen:
-        try:
-            display = {"DISPLAY": f":{screen.stdout.readline().strip()}"}
-            page = fresh("start", "--headed", "--url", site.page(FORM), env=display)
-            assert 'value="Oslo"' in fresh.act("fill", page.number("City"), "Oslo")
-            assert "Headless" not in fresh.eval("navigator.userAgent")
-            fresh("end")
-        finally:
-            screen.terminate()
+    with display() as variables:
+        page = fresh("start", "--headed", "--url", site.page(FORM), env=variables)
+        assert 'value="Oslo"' in fresh.act("fill", page.number("City"), "Oslo")
+        assert "Headless" not in fresh.eval("navigator.userAgent")
+        fresh("end")
 
 
 def test_the_sandbox_is_off_only_for_root(cli):

@@ -27,7 +27,7 @@ BROWSER_ARGS = f"{OFFLINE} --site-per-process"
 
 def _installed(shell):
     with contextlib.suppress(NoBrowser):
-        found = locate(os.environ | {"BROWSERD_CHROMIUM": ""}, headed=not shell)
+        found = locate(os.environ | {"BROWSERD_CHROMIUM": ""}, needs_full=not shell)
         return found if is_shell(found) == shell else None
 
 

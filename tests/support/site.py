@@ -25,7 +25,8 @@ class Site:
     A file whose headers have `X-Linger: NAME` keeps its connection until `open(NAME)`.
     """
 
-    def __init__(self, folder=PAGES):
+    def __init__(self, folder=PAGES, tls=None):
+        self._scheme = "https" if tls else "http"
         self.folder = folder
         self.pages = {}
         self.hits = collections.Counter()
@@ -33,12 +34,14 @@ class Site:
         self._gates = collections.defaultdict(threading.Event)
         self._ids = itertools.count()
         self._server = _Server(("127.0.0.1", 0), _Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self._server.site = self
         self.port = self._server.server_address[1]
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def url(self, path, host="127.0.0.1"):
-        return f"http://{host}:{self.port}/{path}"
+        return f"{self._scheme}://{host}:{self.port}/{path}"
 
     def page(self, html, host="127.0.0.1", headers=None):
         document = f"<!doctype html><meta charset=utf-8><title>Test</title>{html}"

@@ -54,7 +54,7 @@ def test_hosts_match_as_written(rule, allowed, refused):
         ),
         ("allow_hosts", ["a"] * 1001),
         *(("exempt_addresses", [rule]) for rule in ("localhost", "10.0.0.1/8", "10.0.0.1:x")),
-        *(("upstream_proxy", url) for url in ("socks5://u:hush@a:1", "a:1", "http://u:hush@a:x")),
+        *(("upstream_proxy", url) for url in ("socks4://u:hush@a:1", "a:1", "http://u:hush@a:x")),
     ],
 )
 def test_a_bad_rule_names_its_key_and_no_password(key, value):
@@ -114,7 +114,7 @@ def test_only_allowed_names_are_resolved_and_only_judged_addresses_dialled(monke
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     monkeypatch.setattr(socket, "create_connection", lambda place, _: place)
     dialer = Dialer(NetworkRules(("*.test",), True, ("127.0.0.1",)))
-    assert dialer.connect("mixed.test", 80) == ("127.0.0.1", 80)
+    assert dialer.connect("mixed.test", 80).socket == ("127.0.0.1", 80)
     with pytest.raises(Blocked, match="block_private_network"):
         dialer.connect("inner.test", 80)
     with pytest.raises(Blocked, match="allow_hosts"):
@@ -129,8 +129,8 @@ def test_a_callers_flags_do_not_displace_the_proxy():
     theirs = ["--no-proxy-server", "-proxy-pac-url=x", "--", "--proxy-server=theirs"]
     command = Command("chromium", theirs, {})
     assert command.line("data")[2:-1] == theirs
-    ours = "--proxy-server=socks5://127.0.0.1:9"
-    assert command.line("data", 9)[2:4] == ["--proxy-server=theirs", ours]
+    ours = "--proxy-server=http=socks5://127.0.0.1:8;socks=socks5://127.0.0.1:9"
+    assert command.line("data", [8, 9])[2:4] == ["--proxy-server=theirs", ours]
 
 
 def test_attaching_needs_every_flag_that_is_given():

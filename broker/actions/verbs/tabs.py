@@ -3,10 +3,9 @@
 from browserd.v1.act_pb2 import DialogAnswer, TabStep
 
 from ...cdp.connection import CdpError
-from ...errors import BadRequest, DialogOpen, LastTab, NoDialog, NoSuchTab
+from ...errors import BadRequest, DialogOpen, LastTab, NoDialog
 from ...page.reporting.grammar import count, inline
 from ...page.tabs.browser import Browser
-from ...page.tabs.tab import Tab
 from ..handlers import handles
 from ..input import Input
 from ..step import Outcome, StepContext
@@ -26,12 +25,12 @@ async def tab(step: StepContext, asked: TabStep) -> Outcome:
             did = f"opened tab {step.tab.number}"
             return await open_url(step, asked.open, did) if asked.open else Outcome(did)
         case "use":
-            browser.use(_find(browser, asked.use))
+            browser.use(await browser.find(asked.use))
             # Shown whole, even if it was in use already.
             browser.shown_tab = 0
             return Outcome(f"using tab {asked.use}")
         case "close":
-            doomed = _find(browser, asked.close or step.tab.number)
+            doomed = await browser.find(asked.close or step.tab.number)
             if len(browser.tabs) == 1:
                 raise LastTab
             await browser.connection.root.call("Target.closeTarget", targetId=doomed.target_id)
@@ -43,18 +42,13 @@ async def tab(step: StepContext, asked: TabStep) -> Outcome:
         case "list":
             mask = step.secrets.mask
             lines = [
-                f"tab {number}{' (in use)' * (number == step.tab.number)}: "
+                f"tab {number}{' (in use)' * (number == step.tab.number)}"
+                f"{' (not yours)' * (number not in browser.tabs)}: "
                 f"{inline(mask(target['title']), 80)} | {inline(mask(target['url']))}"
                 for number, target in sorted((await browser.titles()).items())
             ]
             return Outcome(count(len(lines), "tab"), details=tuple(lines))
     raise BadRequest(problem="the tab step names no operation")
-
-
-def _find(browser: Browser, number: int) -> Tab:
-    if number not in browser.tabs:
-        raise NoSuchTab(tab=number)
-    return browser.tabs[number]
 
 
 async def answer(browser: Browser, asked: DialogAnswer, input: Input | None = None) -> Outcome:

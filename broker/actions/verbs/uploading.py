@@ -4,6 +4,7 @@ from browserd.v1.act_pb2 import Upload
 
 from ...cdp.connection import Channel
 from ...errors import BadRequest, ElementDisabled, NeedsFolder, NoFileChooser, OneOnly, WrongVerb
+from ...errors.attaching import NotWhileAttached
 from ...page.reporting.grammar import inline
 from ..aiming import ANY_PART, aim
 from ..handlers import handles
@@ -15,6 +16,8 @@ _CHOOSER_SECONDS = 0.15
 
 @handles("upload")
 async def upload(step: StepContext, asked: Upload) -> Outcome:
+    if not step.browser.shared.sees_our_files:
+        raise NotWhileAttached(what="upload", reason="that browser is on another machine")
     paths = [step.browser.shared.uploads.path(file_id) for file_id in asked.file_ids]
     if not paths:
         raise BadRequest(problem="an upload needs a file")

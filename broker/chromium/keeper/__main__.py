@@ -1,7 +1,8 @@
-"""python -m browserd.broker.chromium.keeper FOLDER LISTENER_FD BROWSER [FLAG...]
+"""python -m browserd.broker.chromium.keeper FOLDER LISTENER_FD [BROWSER FLAG...]
 
-Standard input gives the broker's secret and then the clients', a line each. If the browser has a
-proxy, two more give its listener's descriptor and its rules.
+Standard input gives a line each: the broker's secret, the clients', the network rules, and then
+the descriptors of the proxy's two listeners. With no browser to launch, that last line is instead
+the URL and the headers of the one to attach to, as JSON.
 """
 
 import os
@@ -11,12 +12,30 @@ import sys
 from . import child
 
 
+def _keep_attached(folder: str, listener: int, secrets: list[str], rules: str, where: str) -> None:
+    import json
+
+    from ...policy import NetworkRules
+    from .bridge import Bridge
+    from .hub import Hub
+    from .notices import Notices
+
+    url, headers = json.loads(where)
+    bridge = Bridge(url, headers, NetworkRules.decode(rules or "{}"))
+    hub = Hub(bridge.browser, listener, *secrets)
+    bridge.start(Notices(hub.selector, hub.to_broker).post)
+    hub.run(folder)
+    os._exit(0)
+
+
 def main() -> None:
     folder, listener, *command = sys.argv[1:]
-    secrets = sys.stdin.readline().strip(), sys.stdin.readline().strip()
-    proxy, rules = sys.stdin.readline().strip(), sys.stdin.readline().strip()
-    if proxy:
-        os.set_inheritable(int(proxy), False)
+    *secrets, rules, last = (sys.stdin.readline().strip() for _ in range(4))
+    if not command:
+        return _keep_attached(folder, int(listener), secrets, rules, last)
+    proxy_listeners = [*map(int, last.split())]
+    for descriptor in proxy_listeners:
+        os.set_inheritable(descriptor, False)
     # Held back until there is a browser to end, and then delivered.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -30,11 +49,14 @@ def main() -> None:
         from .hub import Hub
 
         hub = Hub(browser, int(listener), *secrets)
-        if proxy:
+        if rules:
+            from ...policy import NetworkRules
             from .notices import Notices
             from .proxy import Proxy
 
-            Proxy(int(proxy), rules, Notices(hub.selector, hub.to_broker).post).start()
+            proxy = Proxy(NetworkRules.decode(rules), Notices(hub.selector, hub.to_broker).post)
+            for descriptor, is_plain in zip(proxy_listeners, (True, False), strict=True):
+                proxy.start(descriptor, is_plain)
         hub.run(folder)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -1,17 +1,19 @@
 """Makes the connections that the rules allow."""
 
 import base64
+import contextlib
 import errno
 import re
 import socket
 from ipaddress import ip_address
+from typing import NamedTuple
 
-from ...policy import Address, Judge, NetworkRules, Upstream, canonical_host, unmapped
+from ...policy import Address, Bypass, Judge, NetworkRules, Upstream, canonical_host, unmapped
+from .upstream import NotConnected, tunnel
 
 _CONNECT_SECONDS = 25
 # For an address that has another after it.
 _ATTEMPT_SECONDS = 4
-_MOST_HEAD_BYTES = 16_384
 _NOT_FOUND = "host not found (DNS)"
 _CAUSES = {
     errno.ECONNREFUSED: "connection refused",
@@ -21,8 +23,10 @@ _CAUSES = {
 }
 
 
-class NotConnected(Exception):
-    """Says why, in the words of a `<sys>` line."""
+class Link(NamedTuple):
+    socket: socket.socket
+    # The HTTP proxy at its other end, if that is to forward a request and has made no tunnel.
+    forwarder: Upstream | None = None
 
 
 class Blocked(NotConnected):
@@ -30,7 +34,9 @@ class Blocked(NotConnected):
         super().__init__(f"blocked by {rule}")
 
 
-def _cause(error: OSError) -> str:
+def cause_of(error: OSError) -> str:
+    if problem := getattr(error, "verify_message", ""):
+        return f"its certificate is not trusted ({problem})"
     if isinstance(error, socket.gaierror):
         return _NOT_FOUND
     if isinstance(error, TimeoutError):
@@ -51,27 +57,38 @@ def _resolve(host: str, port: int) -> list[Address]:
 
 class Dialer:
     def __init__(self, rules: NetworkRules) -> None:
+        self._rules = rules
         self._judge = Judge(rules)
         self._upstream = Upstream.parse(rules.upstream_proxy) if rules.upstream_proxy else None
-        self._resolves = rules.blocks_private or not self._upstream
+        self._bypass = Bypass(rules.proxy_bypass or ())
+        # The way to the session's own proxy. The session's rules are for its pages alone.
+        self._to_proxy = None
+        if rules.plain_proxy or rules.secure_proxy:
+            tenants = rules.tenant_hosts, rules.tenant_blocks_private, rules.exempt_addresses
+            self._to_proxy = Dialer(NetworkRules(*tenants, rules.upstream_proxy))
 
-    def connect(self, host: str, port: int) -> socket.socket:
-        """Raises NotConnected."""
-        # It may be written into a request to the upstream proxy.
+    def connect(self, host: str, port: int, is_plain: bool = False) -> Link:
+        """`is_plain` is for an `http:` URL. Raises NotConnected."""
+        # It may be written into a request to a proxy.
         if not re.fullmatch(r"[\w.:-]+", host, re.A):
             raise NotConnected(_NOT_FOUND)
         if rule := self._judge.on_host(host, port):
             raise Blocked(rule)
-        targets = self._judged(host, port) if self._resolves else [host]
+        url = self._rules.plain_proxy if is_plain else self._rules.secure_proxy
+        own = Upstream.parse(url) if url and not self._bypass.covers(host, port) else None
+        proxy, blocks_private = own or self._upstream, self._rules.blocks_private
+        if own and is_plain and own.scheme != "socks5" and not blocks_private:
+            return Link(self._reach(own, _CONNECT_SECONDS), forwarder=own)
+        targets = self._judged(host, port) if blocks_private or not proxy else [host]
         failures = []
         for target in targets:
             seconds = _CONNECT_SECONDS if target == targets[-1] else _ATTEMPT_SECONDS
             try:
-                if self._upstream:
-                    return _tunnel(self._upstream, target, port, seconds)
-                return socket.create_connection((target, port), seconds)
+                if proxy:
+                    return Link(self._through(proxy, target, port, seconds))
+                return Link(socket.create_connection((target, port), seconds))
             except OSError as error:
-                failures.append(NotConnected(_cause(error)))
+                failures.append(NotConnected(cause_of(error)))
             except NotConnected as error:
                 failures.append(error)
         raise failures[0]
@@ -83,25 +100,37 @@ class Dialer:
             raise Blocked(next(iter(rules.values())))
         return [str(address) for address, rule in rules.items() if not rule]
 
+    def _name_of(self, proxy: Upstream) -> str:
+        return "the upstream proxy" if proxy is self._upstream else "the proxy"
 
-def _tunnel(upstream: Upstream, host: str, port: int, seconds: float) -> socket.socket:
-    authority = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}"]
-    if upstream.credentials:
-        login = base64.b64encode(upstream.credentials.encode()).decode()
-        lines.append(f"Proxy-Authorization: Basic {login}")
-    try:
-        with socket.create_connection((upstream.host, upstream.port), seconds) as link:
-            link.sendall("\r\n".join([*lines, "", ""]).encode())
-            head = b""
-            # A byte at a time, since what follows the head is the server's.
-            while not head.endswith(b"\r\n\r\n"):
-                if len(head) > _MOST_HEAD_BYTES or not (byte := link.recv(1)):
-                    raise NotConnected("the upstream proxy gave no answer")
-                head += byte
-            status = found[1].decode() if (found := re.match(rb"HTTP/\S+ (\d{3})", head)) else ""
-            if not status.startswith("2"):
-                raise NotConnected(f"the upstream proxy answered {status or 'not in HTTP'}")
-            return link.dup()
-    except OSError as error:
-        raise NotConnected(f"the upstream proxy failed: {_cause(error)}") from None
+    def _reach(self, proxy: Upstream, seconds: float) -> socket.socket:
+        try:
+            if self._to_proxy and proxy is not self._upstream:
+                link = self._to_proxy.connect(proxy.host, proxy.port).socket
+            else:
+                link = socket.create_connection((proxy.host, proxy.port), seconds)
+            return self._secured(link, proxy.host) if proxy.scheme == "https" else link
+        except (OSError, NotConnected) as error:
+            cause = cause_of(error) if isinstance(error, OSError) else error
+            raise NotConnected(f"{self._name_of(proxy)} failed: {cause}") from None
+
+    def _secured(self, link: socket.socket, host: str) -> socket.socket:
+        # Most keepers never need it.
+        import ssl
+
+        context = ssl.create_default_context()
+        if self._rules.insecure:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        for authority in self._rules.trusted_cas or ():
+            context.load_verify_locations(cadata=base64.b64decode(authority))
+        return context.wrap_socket(link, server_hostname=host)
+
+    def _through(self, proxy: Upstream, host: str, port: int, seconds: float) -> socket.socket:
+        with contextlib.ExitStack() as on_failure:
+            link = on_failure.enter_context(self._reach(proxy, seconds))
+            try:
+                tunnel(link, proxy, self._name_of(proxy), host, port)
+            except OSError:
+                raise NotConnected(f"{self._name_of(proxy)} gave no answer") from None
+            on_failure.pop_all()
+            return link

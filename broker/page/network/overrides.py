@@ -10,7 +10,7 @@ from browserd.v1.control_pb2 import Emulation, Mock, Route
 from ...cdp.connection import Channel, Json
 from .. import target_setup
 from ..storage.web_storage import origin_of
-from . import globs, local_files, permissions
+from . import client_hints, globs, local_files, permissions
 from .request_log import Network
 
 _APPLY_SECONDS = 2
@@ -23,6 +23,8 @@ class Overrides:
         self._network = network
         # A browser with a window has the desktop's clipboard, and a person to answer its prompts.
         self.is_headless = True
+        # Permissions hold for a whole browser, and so are not set in somebody else's.
+        self.may_permit = True
         self.emulation = Emulation()
         self.routes: list[Route] = []
         self.local_files = local_files.LocalFiles()
@@ -83,7 +85,7 @@ class Overrides:
         return not pending
 
     def permit(self, root: Channel) -> list[asyncio.Future[Json]]:
-        commands = permissions.commands(self.emulation, self.is_headless)
+        commands = permissions.commands(self.emulation, self.is_headless) if self.may_permit else []
         return [root.call(method, **params) for method, params in commands]
 
     def _screen(self) -> list[_Command]:
@@ -109,7 +111,7 @@ class Overrides:
 
     def _commands(self, is_worker: bool) -> list[_Command]:
         wanted = self.emulation
-        agent = {"userAgent": wanted.user_agent}
+        agent: Json = {"userAgent": wanted.user_agent, **client_hints.matching(wanted.user_agent)}
         agent |= {"acceptLanguage": wanted.locale} if wanted.locale else {}
         unthrottled = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
         commands: list[_Command] = [
@@ -143,6 +145,7 @@ class Overrides:
         wanted = [globs.whole(route.pattern) for route in self.routes] + [f"{origin}/*"] * bool(
             origin
         )
+        wanted += {f"{header.origin}/*" for header in self.emulation.origin_headers}
         wanted += [local_files.PATTERN] * self.local_files.in_use
         patterns = [{"urlPattern": re.sub(r"[?\\]", r"\\\g<0>", glob)} for glob in wanted]
         if not patterns:
@@ -157,13 +160,22 @@ class Overrides:
         if not (route := next(matching, None)) and local_files.site_of(request["url"]):
             self.local_files.ask(channel, paused)
         elif not route:
-            channel.post("Fetch.continueRequest", **ticket)
+            channel.post("Fetch.continueRequest", **ticket, **self._headers_for(request))
         elif not route.HasField("mock"):
             channel.post("Fetch.failRequest", errorReason="BlockedByClient", **ticket)
         else:
             if "networkId" in paused:
                 self._network.chain(paused["networkId"]).mocked = True
             channel.post("Fetch.fulfillRequest", **ticket, **_mocked(route.mock, request))
+
+    def _headers_for(self, request: Json) -> Json:
+        """They hold for this hop alone, so a redirect does not take them to another origin."""
+        origin = origin_of(request["url"])
+        own = {one.name: one.value for one in self.emulation.origin_headers if one.origin == origin}
+        replaced = {name.lower() for name in own}
+        kept = {k: v for k, v in request["headers"].items() if k.lower() not in replaced}
+        headers = [{"name": name, "value": value} for name, value in (kept | own).items()]
+        return {"headers": headers} if own else {}
 
     def authenticate(self, channel: Channel, asked: Json) -> None:
         """A second challenge means that the password is wrong."""

@@ -33,6 +33,7 @@ _CAUSES = {
     "net::ERR_EMPTY_RESPONSE": "the server closed the connection",
     "net::ERR_INTERNET_DISCONNECTED": "offline",
     "net::ERR_NAME_NOT_RESOLVED": "host not found (DNS)",
+    "net::ERR_UNEXPECTED_PROXY_AUTH": "the proxy answered 407: its password is missing or wrong",
     "net::ERR_UNSAFE_PORT": "browsers do not connect to that port",
 }
 # All that the browser can say of a connection that the keeper's proxy did not make.
@@ -41,6 +42,9 @@ _BLOCKERS = {"csp": "CSP", "inspector": "a route"}
 
 
 def explain(error_text: str) -> str:
+    if error_text.startswith("net::ERR_CERT_"):
+        ways = "a session that is started with --trust-ca FILE or --insecure can accept it"
+        return f"its certificate is not trusted ({error_text}); {ways}"
     return _CAUSES.get(error_text, error_text)
 
 

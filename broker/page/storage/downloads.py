@@ -1,5 +1,6 @@
 """Gives finished downloads their names, holds those that need approval, and reports them."""
 
+import hashlib
 import itertools
 import re
 import shutil
@@ -59,6 +60,22 @@ class Downloads:
         self.running.pop(params["guid"], None)
         self._ended(params, start)
         return True
+
+    def note_elsewhere(self, params: Json) -> None:
+        """For a download of an attached browser, which keeps the file with its own."""
+        # Never a name that the browser chose, since files are found by these.
+        key = hashlib.sha256(params["guid"].encode()).hexdigest()
+        if "state" not in params:
+            self.running[key] = params | {"room": 0}
+            self.begun += 1
+        elif params["state"] != "inProgress" and (start := self.running.pop(key, None)):
+            name = start["suggestedFilename"]
+            if params["state"] != "completed":
+                return self._failed(name, "it was cut short, or the browser declined it")
+            text = f"the browser saved {inline(name)} among its own downloads"
+            self._journal.add(
+                event_pb2.EVENT_KIND_HINT, f"{text} ({params['receivedBytes']} bytes)"
+            )
 
     def _ended(self, params: Json, start: Json) -> None:
         name, url = start.get("suggestedFilename", "download"), start.get("url", "")[:2000]

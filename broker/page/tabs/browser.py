@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from browserd.v1 import event_pb2
 
 from ...cdp.connection import Channel, Connection, Json
-from ...errors import BrowserLost
+from ...errors import BrowserLost, NoSuchTab
 from ...errors.quotas import TooManyTabs
 from .. import target_setup
 from ..browser_state import BrowserState
@@ -34,14 +34,14 @@ class Browser:
         self.shown_tab = shared.current_tab
         shared.guests.clear()
         shared.overrides.forget_all()
+        shared.passkeys.forget_tabs()
         # Empty while a scratch tab is being opened.
         self._scratch_id: str | None = None
         self._attached = False
         connection.root.listen(self._on_event)
         connection.on_close = self._interrupt
 
-    async def attach(self, port: int) -> None:
-        await self.connection.open(port)
+    async def attach(self) -> None:
         root = self.connection.root
         self._claim_downloads()
         self.shared.overrides.permit(root)
@@ -87,10 +87,14 @@ class Browser:
         if self._is_full:
             raise TooManyTabs(limit=self.most_tabs)
         made = await self.connection.root.call("Target.createTarget", url="about:blank")
-        await self.shared.until(lambda: self.by_target(made["targetId"]) or self.connection.closed)
-        if not (tab := self.by_target(made["targetId"])):
-            raise BrowserLost
+        tab = await self._tab_of(made["targetId"])
         self.shared.journal.withdraw(("opened", tab.number))
+        return tab
+
+    async def _tab_of(self, target_id: str) -> Tab:
+        await self.shared.until(lambda: self.by_target(target_id) or self.connection.closed)
+        if not (tab := self.by_target(target_id)):
+            raise BrowserLost
         return tab
 
     @contextlib.asynccontextmanager
@@ -106,6 +110,15 @@ class Browser:
             if self._scratch_id:
                 root.post("Target.closeTarget", targetId=self._scratch_id)
             self._scratch_id = None
+
+    def tab_numbers(self) -> dict[str, int]:
+        """By target id."""
+        return {tab.target_id: number for number, tab in self.tabs.items()}
+
+    async def find(self, number: int) -> Tab:
+        if number not in self.tabs:
+            raise NoSuchTab(tab=number)
+        return self.tabs[number]
 
     def use(self, tab: Tab) -> None:
         self.shared.current_tab = tab.number

@@ -1,8 +1,12 @@
-"""Puts cookies and storage into a browser, without a request to any server."""
+"""Puts cookies and storage into a browser, or reads storage out, with no request to any server."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import json
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+
+from browserd.payloads import bundle
 
 from ...cdp.connection import CdpError, Channel, Connection, Json
 from ..storage.web_storage import Items, Origins, storage_id
@@ -51,13 +55,28 @@ class _Seeder:
             answer = {"responseCode": 200, "responseHeaders": _EMPTY_PAGE, "body": ""}
             self._channel.post("Fetch.fulfillRequest", requestId=params["requestId"], **answer)
 
-    async def write(self, origin: str, local: bool, items: Items, replace: bool) -> None:
-        channel, area = self._channel, storage_id(origin, local)
+    async def _visit(self, origin: str) -> None:
+        channel = self._channel
         await channel.call("Fetch.enable")
         if failure := (await channel.call("Page.navigate", url=f"{origin}/")).get("errorText"):
             raise CdpError(failure)
         # Answered by the new document, once there is one.
         await channel.call("Page.getFrameTree")
+
+    async def run(self, origin: str, function: str, *arguments: str) -> str:
+        """Calls one of the bundles in an empty page of the origin."""
+        await self._visit(origin)
+        expression = f"({bundle(function)})(...{json.dumps(arguments)})"
+        answer = await self._channel.call(
+            "Runtime.evaluate", expression=expression, awaitPromise=True
+        )
+        if "exceptionDetails" in answer:
+            raise CdpError(answer["exceptionDetails"]["text"])
+        return str(answer["result"].get("value"))
+
+    async def write(self, origin: str, local: bool, items: Items, replace: bool) -> None:
+        channel, area = self._channel, storage_id(origin, local)
+        await self._visit(origin)
         calls = [channel.call("DOMStorage.clear", storageId=area)] if replace else []
         for key, value in items.items():
             calls.append(
@@ -106,3 +125,34 @@ async def set_session_storage(
         if origins
         else []
     )
+
+
+@dataclass
+class SiteData:
+    items: Items
+    # IndexedDB, in Playwright's form, and the types of its values that this cannot hold.
+    databases: list[Json]
+    lost: list[str]
+
+
+async def read_sites(browser: Browser, origins: Iterable[str]) -> dict[str, SiteData | None]:
+    """None for an origin that cannot be read."""
+    found: dict[str, SiteData | None] = dict.fromkeys(origins)
+    if found:
+        async with browser.scratch_tab() as tab, _seeder(browser.connection, tab) as seeder:
+            for origin in found:
+                with contextlib.suppress(CdpError):
+                    found[origin] = SiteData(**json.loads(await seeder.run(origin, "site_read")))
+    return found
+
+
+async def set_databases(browser: Browser, databases: dict[str, list[Json]]) -> list[str]:
+    """Gives the origins whose IndexedDB the browser refused."""
+    refused = dict(databases)
+    if refused:
+        async with browser.scratch_tab() as tab, _seeder(browser.connection, tab) as seeder:
+            for origin, wanted in databases.items():
+                with contextlib.suppress(CdpError):
+                    await seeder.run(origin, "site_write", json.dumps(wanted))
+                    del refused[origin]
+    return [*refused]

@@ -70,12 +70,15 @@ class Tab:
         self.prepared = False
         # The call frame in which the debugger last stopped.
         self.paused_in: Json | None = None
-        self._hook = target_setup.hook_script(shared.hook_name, shared.overrides.is_headless)
+        self._hook = target_setup.hook_script(
+            shared.hook_name, shared.overrides.is_headless, shared.passkeys.is_on
+        )
         recording = self._prepare(channel, attached)
         if not (attached.get("adopted") or self.opener_id):
             target_setup.preload_api(channel)
         hooked = target_setup.first_document(channel, self._hook)
-        asyncio.gather(recording, hooked, return_exceptions=True).add_done_callback(self._emulate)
+        ready = [recording, hooked, *shared.passkeys.equip(channel)]
+        asyncio.gather(*ready, return_exceptions=True).add_done_callback(self._emulate)
         target_setup.resume(channel)
         self._vet(self.url)
 
@@ -146,6 +149,9 @@ class Tab:
         if attached.get("adopted"):
             target_setup.unpause(channel)
         recording = target_setup.instrument(channel, self._hook)
+        # A session that an earlier broker set up has them already, and would run them twice.
+        for source in () if attached.get("adopted") else self._shared.init_scripts:
+            channel.post("Page.addScriptToEvaluateOnNewDocument", source=source)
         self._shared.overrides.adopt(channel)
         return recording
 
@@ -158,6 +164,7 @@ class Tab:
     def close(self) -> None:
         self.closed = True
         self._shared.dialogs.pop(self.number, None)
+        self._shared.passkeys.forget_tab(self.channel)
         self.recheck_calls()
         for channel in {self.channel, *(frame.channel for frame in self.frames.values())}:
             channel.connection.forget(channel.session_id)
@@ -235,6 +242,9 @@ class Tab:
                 self._on_dialog()
             case "javascriptDialogClosed":
                 shared.dialog_closed(self.number, params["result"])
+            case "downloadWillBegin" | "downloadProgress" if shared.is_attached:
+                self.asked_at = self.window_asked_at = 0
+                shared.downloads.note_elsewhere(params)
             case "screencastFrame":
                 shared.screen.on_frame(channel, params)
             case "fileChooserOpened":

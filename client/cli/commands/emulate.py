@@ -24,20 +24,11 @@ def _place(text: str | None) -> Place | None:
 
 def _login(text: str | None, origin: str | None) -> HttpAuth | None:
     if not text:
-        if origin is not None:
-            raise Usage("--origin goes with --auth or --auth-env. Nothing was done.")
         return None if text is None else HttpAuth()
     username, parted, password = text.partition(":")
     if not parted:
         raise Usage("a login is written USER:PASSWORD. Nothing was done.")
     return HttpAuth(username=username, password=password, origin=origin)
-
-
-def _secret_header(invocation: Invocation, text: str) -> tuple[str, str]:
-    name, parted, variable = text.partition("=")
-    if not parted:
-        raise Usage("--header-env takes NAME=VAR. Nothing was done.")
-    return name.strip(), values.secret(invocation, variable)
 
 
 def _viewport(text: str | None) -> Viewport | None:
@@ -68,7 +59,11 @@ def _viewport(text: str | None) -> Viewport | None:
 )
 @click.option("--auth", metavar="USER:PASSWORD", help="Answer one origin's HTTP authentication.")
 @click.option("--auth-env", metavar="VAR", help="The same, from a variable.")
-@click.option("--origin", metavar="URL", help="The site of --auth. Default: the current tab's.")
+@click.option(
+    "--origin",
+    metavar="URL",
+    help="The site of --auth (default: the tab's), or else the only one to get the headers.",
+)
 @flags_of(controlling.emulate)
 @click.option("--reset", is_flag=True, help="First undo all emulation.")
 def emulate(
@@ -91,14 +86,23 @@ def emulate(
     It holds for every tab until the session ends. An empty value undoes one setting. A page that
     has read a setting already may need `act reload`.
     """
+    if origin is not None and not (header or header_env or auth or auth_env):
+        raise Usage("--origin goes with a header or a login. Nothing was done.")
+    headers = values.headers(header)
+    secret_headers = dict(values.secret_header(invocation, text) for text in header_env)
     changes = Emulation(
         viewport=_viewport(viewport),
         place=_place(place),
         offline=offline,
-        headers=values.headers(header),
-        secret_headers=dict(_secret_header(invocation, text) for text in header_env),
         http_auth=_login(auth if auth_env is None else values.secret(invocation, auth_env), origin),
         **texts,  # type: ignore[arg-type]
     )
+    # With a login, --origin is the login's alone, and headers still go to every host.
+    if origin is None or auth or auth_env:
+        changes.MergeFrom(Emulation(headers=headers, secret_headers=secret_headers))
+    else:
+        for name, value in (headers | secret_headers).items():
+            secret = name in secret_headers
+            changes.origin_headers.add(origin=origin, name=name, value=value, secret=secret)
     reply = controlling.emulate(invocation, allow=allow, deny=deny, changes=changes, reset=reset)
     show(invocation, reply)

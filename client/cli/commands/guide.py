@@ -26,7 +26,9 @@ def guide(invocation: Invocation, topic: str) -> None:
 
 @command("install", "session skill install\nsession skill install --user --claude")
 @click.option("--user", is_flag=True, help="In your home folder, not the working folder.")
-@click.option("--claude", is_flag=True, help="Under .claude/skills, not .agents/skills.")
+@click.option(
+    "--claude", is_flag=True, help="Only under .claude/skills, and not .agents/skills too."
+)
 @click.option("--dir", "folder", metavar="FOLDER", help="Under this folder instead.")
 @click.option("--force", is_flag=True, help="Replace a copy that has been edited.")
 def install(
@@ -36,23 +38,30 @@ def install(
     if folder is not None and (user or claude):
         raise Usage("--dir does not go with --user or --claude. Nothing was written.")
     base = Path(invocation.environment.get("HOME") or Path.home()) if user else invocation.folder
-    skills = folder or (".claude/skills" if claude else ".agents/skills")
-    path = base / skills / "browserd/SKILL.md"
+    places = [folder] if folder else [".agents/skills", ".claude/skills"][claude:]
+    paths = [base / place / "browserd/SKILL.md" for place in places]
+    outcomes = {path: _outcome(path, force) for path in paths}
+    for path in paths:
+        if outcomes[path] != "unchanged":
+            saving.save(invocation, path, [skill_file.content().encode()])
+    first, *others = [{"path": str(path), "outcome": one} for path, one in outcomes.items()]
+    lines = "\n".join(f"{outcome} {path}" for path, outcome in outcomes.items())
+    invocation.print(json.dumps(first | {"others": others}) if invocation.json else lines)
+
+
+def _outcome(path: Path, force: bool) -> str:
+    """What writing the skill there would come to."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         before = path.read_text("utf-8-sig", "replace") if path.exists() else None
     except OSError as error:
         raise FileFailed("write", path, error, "Nothing was written.") from error
-    if before is not None and not force and not skill_file.is_as_installed(before):
-        message = f"{path} has been edited, so it was left as it is. --force replaces it."
+    if before is None:
+        return "installed"
+    if not force and not skill_file.is_as_installed(before):
+        message = f"{path} has been edited, so nothing was written. --force replaces it."
         raise Failure("SKILL_EDITED", message, Exit.FAILED)
-    if before == skill_file.content():
-        outcome = "unchanged"
-    else:
-        outcome = "installed" if before is None else "replaced"
-        saving.save(invocation, path, [skill_file.content().encode()])
-    facts = {"path": str(path), "outcome": outcome}
-    invocation.print(json.dumps(facts) if invocation.json else f"{outcome} {path}")
+    return "unchanged" if before == skill_file.content() else "replaced"
 
 
 skill = group("skill", "Install the skill that tells an agent of browserd.", [install])

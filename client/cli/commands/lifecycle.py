@@ -24,7 +24,8 @@ def _choose(invocation: Invocation, name: str | None) -> None:
 @command(
     "start",
     """session start --url example.com
-    session start shop --url localhost:8000/admin --viewport 1440x900""",
+    session start shop --url localhost:8000/admin --viewport 1440x900
+    session start --attach chrome --url example.com""",
 )
 @click.argument("name", required=False)
 @flags_of(lifecycle.StartOptions)
@@ -38,7 +39,7 @@ def start(invocation: Invocation, name: str | None, **flags: Any) -> None:
             "the argument is the session's name. Nothing was started. Give a page by --url."
         )
     _choose(invocation, name)
-    show(invocation, lifecycle.start(invocation, lifecycle.start_request(given(flags))))
+    show(invocation, lifecycle.start(invocation, lifecycle.start_request(invocation, given(flags))))
 
 
 @command("end", "session end\nsession end --all")

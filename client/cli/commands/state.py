@@ -30,6 +30,8 @@ def hibernate(invocation: Invocation) -> None:
         session=invocation.session, timeout_ms=invocation.timeout_ms
     )
     reply = broker.call(broker.browser.HibernateSession, request)
+    if reply.session.attached_to:
+        return show(invocation, reply, f"detached {reply.session.name}, until its next command")
     crashed = reply.session.state == session_pb2.SESSION_STATE_CRASHED
     name = reply.session.name
     show(
@@ -44,13 +46,17 @@ def _counts(cookies: int, origins: int) -> str:
     return f"{cookies} cookie{'s' * (cookies != 1)} and {storage}"
 
 
-@command("save", "session state save login.json")
+@command("save", "session state save login.json\nsession state save login.json --host example.com")
 @click.argument("file")
-def save(invocation: Invocation, file: str) -> None:
-    """Write the cookies and local storage to FILE, which only you can read."""
+@click.option(
+    "--host", "hosts", multiple=True, metavar="H", help="Only this site and those under it."
+)
+def save(invocation: Invocation, file: str, hosts: tuple[str, ...]) -> None:
+    """Write the cookies, local storage and IndexedDB to FILE, which only you can read."""
+    values.require_line(*hosts)
     broker = broker_of_session(invocation)
     request = state_pb2.SaveStateRequest(
-        session=invocation.session, timeout_ms=invocation.timeout_ms
+        session=invocation.session, hosts=hosts, timeout_ms=invocation.timeout_ms
     )
     pieces = list(broker.stream(broker.browser.SaveState, request))
     data, path = b"".join(piece.json for piece in pieces), invocation.folder / file
@@ -66,7 +72,7 @@ def save(invocation: Invocation, file: str) -> None:
 @command("load", "session state load login.json")
 @click.argument("file")
 def load(invocation: Invocation, file: str) -> None:
-    """Add the cookies and local storage in FILE. Open pages are not reloaded."""
+    """Add the cookies, local storage and IndexedDB in FILE. Open pages are not reloaded."""
     data = values.file_content(invocation, file, values.MOST_STATE_BYTES)
     broker = broker_of_session(invocation)
     request = state_pb2.LoadStateRequest(

@@ -90,7 +90,7 @@ def _start(call: Invocation, given: Arguments) -> Message:
     if page := named_file(call.folder, given.get("url", "")):
         inside(call.folder, str(page[0]), "opened")
     return lifecycle.start(
-        call, lifecycle.start_request(keywords_of("start", _START_OPTIONS, given))
+        call, lifecycle.start_request(call, keywords_of("start", _START_OPTIONS, given))
     )
 
 

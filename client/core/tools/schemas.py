@@ -57,7 +57,7 @@ def portable(schema: Schema) -> Schema:
     Gemini refuses a union of types, and `additionalProperties`. Arguments are still checked against
     the whole schema, and so a number is taken where this says `string`.
     """
-    kept = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
+    kept: Schema = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
     if isinstance(schema["type"], list):
         kept["type"] = "string"
     if "items" in schema:

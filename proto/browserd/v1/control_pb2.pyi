@@ -103,6 +103,7 @@ class Emulation(_message.Message):
     SECRET_HEADERS_FIELD_NUMBER: _builtins.int
     HTTP_AUTH_FIELD_NUMBER: _builtins.int
     PERMISSIONS_FIELD_NUMBER: _builtins.int
+    ORIGIN_HEADERS_FIELD_NUMBER: _builtins.int
     device: _builtins.str
     """One of Playwright's devices, such as `iPhone 15`. It sets the next four fields."""
     scale: _builtins.float
@@ -143,6 +144,10 @@ class Emulation(_message.Message):
     def permissions(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
         """Whether each permission, such as `notifications` or `camera`, is granted to every site or denied."""
 
+    @_builtins.property
+    def origin_headers(self) -> _containers.RepeatedCompositeFieldContainer[Global___OriginHeader]:
+        """Headers that only one origin is sent. Each replaces one of the same origin and name."""
+
     def __init__(
         self,
         *,
@@ -160,10 +165,11 @@ class Emulation(_message.Message):
         secret_headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         http_auth: Global___HttpAuth | None = ...,
         permissions: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
+        origin_headers: _abc.Iterable[Global___OriginHeader] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "place", b"place", "scale", b"scale", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "headers", b"headers", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "permissions", b"permissions", "place", b"place", "scale", b"scale", "secret_headers", b"secret_headers", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "headers", b"headers", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "origin_headers", b"origin_headers", "permissions", b"permissions", "place", b"place", "scale", b"scale", "secret_headers", b"secret_headers", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__color_scheme: _TypeAlias = _typing.Literal["color_scheme"]  # noqa: Y015
     _WhichOneofArgType__color_scheme: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme"]  # noqa: Y015
@@ -199,6 +205,40 @@ class Emulation(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__user_agent) -> _WhichOneofReturnType__user_agent | None: ...
 
 Global___Emulation: _TypeAlias = Emulation  # noqa: Y015
+
+@_typing.final
+class OriginHeader(_message.Message):
+    """A header for the requests to one origin."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    SECRET_FIELD_NUMBER: _builtins.int
+    origin: _builtins.str
+    """Such as `https://example.com`."""
+    name: _builtins.str
+    """The header's name."""
+    value: _builtins.str
+    """If empty, the header is removed."""
+    secret: _builtins.bool
+    """Mask the value in every reply."""
+    def __init__(
+        self,
+        *,
+        origin: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+        value: _builtins.str | None = ...,
+        secret: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "origin", b"origin", "secret", b"secret", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OriginHeader: _TypeAlias = OriginHeader  # noqa: Y015
 
 @_typing.final
 class Place(_message.Message):

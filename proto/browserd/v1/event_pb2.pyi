@@ -39,7 +39,7 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """A tab closed. Facts: `tab`, and `current`, the tab in use now."""
     EVENT_KIND_DOWNLOAD: _EventKind.ValueType  # 6
     """A download is whole. Facts: `name`, `bytes`, `url` unless it was held, `path` on the local
-    socket, and for a PDF `advice` on how to read it.
+    socket, and for a PDF `advice` on how to read it. An attached browser's is reported as a hint.
     """
     EVENT_KIND_REQUEST_FAILED: _EventKind.ValueType  # 7
     """A request or download failed, or got an HTTP error. Facts: `id`, `method`, `url`, `reason`."""
@@ -91,7 +91,7 @@ EVENT_KIND_TAB_CLOSED: EventKind.ValueType  # 5
 """A tab closed. Facts: `tab`, and `current`, the tab in use now."""
 EVENT_KIND_DOWNLOAD: EventKind.ValueType  # 6
 """A download is whole. Facts: `name`, `bytes`, `url` unless it was held, `path` on the local
-socket, and for a PDF `advice` on how to read it.
+socket, and for a PDF `advice` on how to read it. An attached browser's is reported as a hint.
 """
 EVENT_KIND_REQUEST_FAILED: EventKind.ValueType  # 7
 """A request or download failed, or got an HTTP error. Facts: `id`, `method`, `url`, `reason`."""

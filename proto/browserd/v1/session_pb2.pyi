@@ -131,6 +131,8 @@ class Session(_message.Message):
     TABS_FIELD_NUMBER: _builtins.int
     PROFILE_FIELD_NUMBER: _builtins.int
     BROKER_FIELD_NUMBER: _builtins.int
+    ATTACHED_TO_FIELD_NUMBER: _builtins.int
+    AWAITS_CONSENT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 63 letters, digits, `-` and `_`."""
     state: Global___SessionState.ValueType
@@ -147,6 +149,10 @@ class Session(_message.Message):
     """The profile that it holds, if any."""
     broker: _builtins.str
     """In a fleet, the id of the broker that owns it; empty while it waits in the store for one."""
+    attached_to: _builtins.str
+    """The host and port of the browser that it is attached to, if it has none of its own."""
+    awaits_consent: _builtins.bool
+    """Whether that browser is keeping the connection waiting, as Chrome does while it asks its user."""
     def __init__(
         self,
         *,
@@ -158,10 +164,12 @@ class Session(_message.Message):
         tabs: _builtins.int | None = ...,
         profile: _builtins.str | None = ...,
         broker: _builtins.str | None = ...,
+        attached_to: _builtins.str | None = ...,
+        awaits_consent: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["broker", b"broker", "browser_pid", b"browser_pid", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attached_to", b"attached_to", "awaits_consent", b"awaits_consent", "broker", b"broker", "browser_pid", b"browser_pid", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -280,6 +288,84 @@ class Policy(_message.Message):
 Global___Policy: _TypeAlias = Policy  # noqa: Y015
 
 @_typing.final
+class Attach(_message.Message):
+    """A browser that is already running, and that is somebody else's. A session never ends, saves or
+    restores it. On a shared broker, the tenant needs `attach = true`.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class HeadersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.str | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    URL_FIELD_NUMBER: _builtins.int
+    HEADERS_FIELD_NUMBER: _builtins.int
+    url: _builtins.str
+    """The http(s) or ws(s) URL of its DevTools endpoint. Any secret in it is masked."""
+    @_builtins.property
+    def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Sent when connecting. Their values are masked."""
+
+    def __init__(
+        self,
+        *,
+        url: _builtins.str | None = ...,
+        headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headers", b"headers", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Attach: _TypeAlias = Attach  # noqa: Y015
+
+@_typing.final
+class Proxy(_message.Message):
+    """A proxy for all of a session's requests. On a shared broker, the tenant needs `proxy = true`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    URL_FIELD_NUMBER: _builtins.int
+    BYPASS_FIELD_NUMBER: _builtins.int
+    url: _builtins.str
+    """`http`, `https` or `socks5`, as in `http://USER:PASSWORD@HOST:PORT`. The password is masked."""
+    @_builtins.property
+    def bypass(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Hosts to reach directly, written as `allow_hosts` are, or networks such as `10.0.0.0/8`."""
+
+    def __init__(
+        self,
+        *,
+        url: _builtins.str | None = ...,
+        bypass: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bypass", b"bypass", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Proxy: _TypeAlias = Proxy  # noqa: Y015
+
+@_typing.final
 class StartSessionRequest(_message.Message):
     """Asks for a session. If the name is in use, it is woken if need be, and keeps its settings."""
 
@@ -296,6 +382,13 @@ class StartSessionRequest(_message.Message):
     IDLE_SECONDS_FIELD_NUMBER: _builtins.int
     EXPIRE_SECONDS_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
+    ATTACH_FIELD_NUMBER: _builtins.int
+    PROXY_FIELD_NUMBER: _builtins.int
+    TRUSTED_CAS_FIELD_NUMBER: _builtins.int
+    INSECURE_FIELD_NUMBER: _builtins.int
+    EXTENSIONS_FIELD_NUMBER: _builtins.int
+    INIT_SCRIPTS_FIELD_NUMBER: _builtins.int
+    PASSKEYS_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The name to give it; `default` if empty, here and in every other request."""
     url: _builtins.str
@@ -314,6 +407,10 @@ class StartSessionRequest(_message.Message):
     """Hibernate after this long without a call; 1,800 if unset, and never if 0."""
     expire_seconds: _builtins.int
     """End after this long without a browser; 30 days if unset, and never if 0."""
+    insecure: _builtins.bool
+    """Accept any certificate."""
+    passkeys: _builtins.bool
+    """Give pages an authenticator, whose passkeys are kept as cookies are."""
     @_builtins.property
     def viewport(self) -> Global___Viewport:
         """1280 by 720 if unset."""
@@ -324,7 +421,31 @@ class StartSessionRequest(_message.Message):
 
     @_builtins.property
     def policy(self) -> Global___Policy:
-        """If the session is already there, and differs in a field that is set here, the call fails."""
+        """If the session is already there, and differs in a field that is set here, the call fails.
+        So it does for each field after this one.
+        """
+
+    @_builtins.property
+    def attach(self) -> Global___Attach:
+        """Drive this browser, and launch none."""
+
+    @_builtins.property
+    def proxy(self) -> Global___Proxy:
+        """The way out for the session's requests."""
+
+    @_builtins.property
+    def trusted_cas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Certificates, in DER, of authorities to trust besides the system's. They need a full Chromium."""
+
+    @_builtins.property
+    def extensions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The absolute paths of unpacked extensions, which need a full Chromium. On a shared broker, each
+        must be among the tenant's `extensions`.
+        """
+
+    @_builtins.property
+    def init_scripts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """JavaScript to run in every document before the page's own. Up to 1 MiB in all."""
 
     def __init__(
         self,
@@ -340,10 +461,17 @@ class StartSessionRequest(_message.Message):
         idle_seconds: _builtins.int | None = ...,
         expire_seconds: _builtins.int | None = ...,
         policy: Global___Policy | None = ...,
+        attach: Global___Attach | None = ...,
+        proxy: Global___Proxy | None = ...,
+        trusted_cas: _abc.Iterable[_builtins.bytes] | None = ...,
+        insecure: _builtins.bool | None = ...,
+        extensions: _abc.Iterable[_builtins.str] | None = ...,
+        init_scripts: _abc.Iterable[_builtins.str] | None = ...,
+        passkeys: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "policy", b"policy", "viewport", b"viewport"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "policy", b"policy", "proxy", b"proxy", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "environment", b"environment", "expire_seconds", b"expire_seconds", "headed", b"headed", "idle_seconds", b"idle_seconds", "policy", b"policy", "profile", b"profile", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "proxy", b"proxy", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expire_seconds: _TypeAlias = _typing.Literal["expire_seconds"]  # noqa: Y015
     _WhichOneofArgType__expire_seconds: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds"]  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/state.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\"7\n\x10SaveStateRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"E\n\x11SaveStateResponse\x12\x0c\n\x04json\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"E\n\x10LoadStateRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04json\x18\x02 \x01(\x0c\x12\x12\n\ntimeout_ms\x18\x03 \x01(\r\"Y\n\x11LoadStateResponse\x12\x0f\n\x07\x63ookies\x18\x01 \x01(\r\x12\x0f\n\x07origins\x18\x02 \x01(\r\x12\"\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x12.browserd.v1.Event\"(\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x01(\t\"<\n\x13ListProfilesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListProfilesResponse\x12&\n\x08profiles\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Profile\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\'\n\x14\x44\x65leteProfileRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteProfileResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/state.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\"F\n\x10SaveStateRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\x12\r\n\x05hosts\x18\x03 \x03(\t\"E\n\x11SaveStateResponse\x12\x0c\n\x04json\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"E\n\x10LoadStateRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04json\x18\x02 \x01(\x0c\x12\x12\n\ntimeout_ms\x18\x03 \x01(\r\"Y\n\x11LoadStateResponse\x12\x0f\n\x07\x63ookies\x18\x01 \x01(\r\x12\x0f\n\x07origins\x18\x02 \x01(\r\x12\"\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x12.browserd.v1.Event\"(\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07session\x18\x02 \x01(\t\"<\n\x13ListProfilesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListProfilesResponse\x12&\n\x08profiles\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Profile\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\'\n\x14\x44\x65leteProfileRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteProfileResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,21 +33,21 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.state_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SAVESTATEREQUEST']._serialized_start=65
-  _globals['_SAVESTATEREQUEST']._serialized_end=120
-  _globals['_SAVESTATERESPONSE']._serialized_start=122
-  _globals['_SAVESTATERESPONSE']._serialized_end=191
-  _globals['_LOADSTATEREQUEST']._serialized_start=193
-  _globals['_LOADSTATEREQUEST']._serialized_end=262
-  _globals['_LOADSTATERESPONSE']._serialized_start=264
-  _globals['_LOADSTATERESPONSE']._serialized_end=353
-  _globals['_PROFILE']._serialized_start=355
-  _globals['_PROFILE']._serialized_end=395
-  _globals['_LISTPROFILESREQUEST']._serialized_start=397
-  _globals['_LISTPROFILESREQUEST']._serialized_end=457
-  _globals['_LISTPROFILESRESPONSE']._serialized_start=459
-  _globals['_LISTPROFILESRESPONSE']._serialized_end=546
-  _globals['_DELETEPROFILEREQUEST']._serialized_start=548
-  _globals['_DELETEPROFILEREQUEST']._serialized_end=587
-  _globals['_DELETEPROFILERESPONSE']._serialized_start=589
-  _globals['_DELETEPROFILERESPONSE']._serialized_end=612
+  _globals['_SAVESTATEREQUEST']._serialized_end=135
+  _globals['_SAVESTATERESPONSE']._serialized_start=137
+  _globals['_SAVESTATERESPONSE']._serialized_end=206
+  _globals['_LOADSTATEREQUEST']._serialized_start=208
+  _globals['_LOADSTATEREQUEST']._serialized_end=277
+  _globals['_LOADSTATERESPONSE']._serialized_start=279
+  _globals['_LOADSTATERESPONSE']._serialized_end=368
+  _globals['_PROFILE']._serialized_start=370
+  _globals['_PROFILE']._serialized_end=410
+  _globals['_LISTPROFILESREQUEST']._serialized_start=412
+  _globals['_LISTPROFILESREQUEST']._serialized_end=472
+  _globals['_LISTPROFILESRESPONSE']._serialized_start=474
+  _globals['_LISTPROFILESRESPONSE']._serialized_end=561
+  _globals['_DELETEPROFILEREQUEST']._serialized_start=563
+  _globals['_DELETEPROFILEREQUEST']._serialized_end=602
+  _globals['_DELETEPROFILERESPONSE']._serialized_start=604
+  _globals['_DELETEPROFILERESPONSE']._serialized_end=627
 # @@protoc_insertion_point(module_scope)

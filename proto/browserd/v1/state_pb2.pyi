@@ -21,25 +21,33 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class SaveStateRequest(_message.Message):
-    """Asks for a session's cookies and local storage."""
+    """Asks for a session's cookies, local storage and IndexedDB."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    HOSTS_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     timeout_ms: _builtins.int
     """The time allowed, in milliseconds; 30,000 if 0."""
+    @_builtins.property
+    def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only what belongs to these sites, such as `example.com` or `localhost:8000`, and to the hosts
+        under them. Everything if empty.
+        """
+
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
         timeout_ms: _builtins.int | None = ...,
+        hosts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hosts", b"hosts", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -75,7 +83,7 @@ Global___SaveStateResponse: _TypeAlias = SaveStateResponse  # noqa: Y015
 
 @_typing.final
 class LoadStateRequest(_message.Message):
-    """Asks for cookies and local storage to be added to a session. Open pages are not reloaded."""
+    """Asks for cookies, local storage and IndexedDB to be added to a session. Open pages are not reloaded."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -115,7 +123,7 @@ class LoadStateResponse(_message.Message):
     cookies: _builtins.int
     """How many cookies the browser took."""
     origins: _builtins.int
-    """For how many origins local storage was set."""
+    """For how many origins local storage or IndexedDB was set."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
         """What happened since the last reply, and what could not be loaded."""

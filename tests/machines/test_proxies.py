@@ -1,0 +1,141 @@
+"""`--proxy` through real proxies, and certificates from a private authority."""
+
+import contextlib
+
+import pytest
+import trustme
+
+from support.cli import BROWSERS
+from support.programs import running, signed_site, unused_port
+
+LOGIN = "ada:s3cr3t-w0rd"
+
+
+@pytest.fixture(scope="module")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture(scope="module")
+def secure(authority):
+    with signed_site(authority) as site:
+        yield site
+
+
+@contextlib.contextmanager
+def tinyproxy(folder, site, secure):
+    """As a company's does, it makes tunnels only to a port for TLS. It alone knows shop.test."""
+    port = unused_port()
+    (folder / "proxy.conf").write_text(
+        f"Port {port}\nListen 127.0.0.1\nBasicAuth {LOGIN.replace(':', ' ')}\n"
+        f'ConnectPort {secure.port}\nUpstream http 127.0.0.1:{site.port} "shop.test"\n'
+    )
+    with running("tinyproxy", "-d", "-c", folder / "proxy.conf", port=port):
+        yield port
+
+
+def test_an_http_proxy_that_wants_a_password(cli, site, secure, tmp_path):
+    with tinyproxy(tmp_path, site, secure) as port:
+        for login in ("", "ada:wr0ng-w0rd@"):
+            for url in (site.url("headers"), secure.url("headers")):
+                failed = cli(
+                    "start", "--proxy", f"{login}127.0.0.1:{port}", "--url", url, code=None
+                )
+                assert ("password" in failed or "401" in failed) and "wr0ng" not in failed
+                cli("end", code=None)
+        flags = (
+            "--proxy-env",
+            "P",
+            "--insecure",
+            "--allow-host",
+            "127.0.0.1",
+            "--allow-host",
+            "localhost",
+        )
+        variables = {"P": f"http://{LOGIN}@127.0.0.1:{port}"}
+        page = cli(
+            "start",
+            *flags,
+            "--proxy-bypass",
+            "localhost",
+            "--url",
+            site.url("headers"),
+            env=variables,
+        )
+        assert "tinyproxy" in page and "Proxy-Authorization" not in page
+        post = (
+            "fetch('/echo?text=ok', {method: 'POST', body: 'x'.repeat(1e6)}).then((r) => r.text())"
+        )
+        assert cli.eval(f"Promise.all([{post}, {post}])") == ["ok", "ok"]
+        assert "tinyproxy" not in cli.act("goto", site.url("headers", "localhost"))
+        assert "Signed" in cli.act("goto", secure.page("Signed"))
+        assert "blocked by --allow-host" in cli.act("goto", "http://shop.test/", code=3)
+        cli("hibernate")
+        assert "tinyproxy" in cli.act("goto", site.url("headers"))
+    assert "the proxy failed: connection refused" in cli.act("goto", secure.page(""), code=1)
+
+
+def test_a_password_in_the_usual_variables(cli, site, secure, tmp_path):
+    with tinyproxy(tmp_path, site, secure) as port:
+        variables = dict.fromkeys(["http_proxy", "https_proxy"], f"http://{LOGIN}@127.0.0.1:{port}")
+        assert "Host: shop.test" in cli("start", "--url", "http://shop.test/headers", env=variables)
+        assert "tinyproxy" not in cli.act("goto", site.url("headers"))
+
+
+def test_socks5_with_a_password(cli, site):
+    user, password = LOGIN.split(":")
+    flags = "-i", "127.0.0.1", "-p", (port := unused_port()), "-u", user, "-P", password
+    with running("microsocks", *flags, port=port):
+        start = "start", "--url", site.page("Through"), "--proxy"
+        assert "wants a user name" in cli(*start, f"socks5://127.0.0.1:{port}", code=1)
+        assert "refused the user name" in cli(*start, f"socks5://a:b@127.0.0.1:{port}", code=1)
+        assert "Through" in cli(*start, f"socks5://{LOGIN}@127.0.0.1:{port}")
+
+
+def test_a_proxy_that_speaks_tls(cli, site, secure, authority, tmp_path):
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
+        tmp_path / "own.pem"
+    )
+    with tinyproxy(tmp_path, site, secure) as inner:
+        (tmp_path / "tls.cfg").write_text(
+            f"listen tls\n bind 127.0.0.1:{(port := unused_port())} ssl crt {tmp_path}/own.pem\n"
+            f" server proxy 127.0.0.1:{inner}\n"
+        )
+        with running("haproxy", "-f", tmp_path / "tls.cfg", port=port):
+            start = (
+                "start",
+                "--proxy",
+                f"https://{LOGIN}@127.0.0.1:{port}",
+                "--url",
+                site.url("headers"),
+            )
+            assert "the proxy failed: its certificate is not trusted" in cli(*start, code=1)
+            assert "tinyproxy" in cli(*start, "--insecure")
+            cli.act("goto", secure.page(""))
+            large = secure.file(b"x" * 5_000_000, {})
+            assert cli.eval(f"fetch('{large}').then((r) => r.text()).then((t) => t.length)") == 5e6
+
+
+@pytest.mark.parametrize("url", ["ftp://127.0.0.1:1", "http://ada:se/cret@127.0.0.1:1", "http://"])
+def test_a_bad_proxy_is_not_repeated(cli, url):
+    refused = cli("start", "--proxy", url, code=2)
+    assert "--proxy: it must be" in refused and "cret" not in refused
+
+
+@pytest.mark.skipif(not BROWSERS["full"], reason="only full Chromium takes a further authority")
+def test_one_more_authority_and_nothing_else(cli, secure, authority, tmp_path):
+    url = secure.page("Signed")
+    failed = cli("start", "--url", url, code=1)
+    assert "--trust-ca" in failed and "--insecure" in failed
+    pem = authority.cert_pem.bytes().replace(b"\n", b"\r\n")
+    (tmp_path / "ca.pem").write_bytes(b"\xef\xbb\xbfsubject=Ours\r\n" + pem)
+    assert "Signed" in cli("start", "--trust-ca", "ca.pem", "--profile", "ca", "--url", url)
+    with signed_site(trustme.CA()) as stranger, signed_site(authority, "other.test") as misnamed:
+        assert "AUTHORITY_INVALID" in cli.act("goto", stranger.page(""), code=1)
+        assert "COMMON_NAME_INVALID" in cli.act("goto", misnamed.page(""), code=1)
+    cli("end")
+    full = {"BROWSERD_CHROMIUM": BROWSERS["full"]}
+    cli("start", "--profile", "ca", "--url", secure.page("Again"), env=full, code=1)
+    cli("profile", "delete", "ca")
+    (tmp_path / "ca.pem").write_text("not one")
+    assert "no certificate" in cli("start", "--trust-ca", "ca.pem", code=2)
