@@ -1,8 +1,12 @@
 // What the broker can ask of a document. broker/page/api.py declares each call, and says what it does.
+import { auditAccessibility } from "./audits/accessibility.js";
+import { auditLayout } from "./audits/layout.js";
+import { newOverlay } from "./audits/overlays.js";
+import { timings } from "./audits/timings.js";
 import { changes, hasReacted } from "./diff/changes.js";
 import { disarm, isBusy, settle } from "./diff/settle.js";
 import { watch } from "./dom/activity.js";
-import { closest, elementAt, focusedElement, matches, nextFrame } from "./dom/flat_tree.js";
+import { closest, elementAt, focusedElement, matches, nextFrame, scriptless } from "./dom/flat_tree.js";
 import { isBlanket, noteListeners } from "./dom/listeners.js";
 import { ask, connect } from "./dom/main_world_link.js";
 import { upsetAll } from "./dom/steadiness.js";
@@ -24,6 +28,7 @@ import {
 import { guard, liftGuard, sawDrop, slippedFrom, twinUnderThePointer, watchDrop } from "./input/hit_guard.js";
 import { listed, scrollList } from "./input/listboxes.js";
 import { admit, findLogin } from "./input/login.js";
+import { observe } from "./input/observation.js";
 import { aimAt, beginAction, prepare } from "./input/prepare.js";
 import { finishScroll, noteScrollStart, planScroll, scrollDirectly } from "./input/scroll.js";
 import { clearSelection, holdsPlanned, planHighlight, selectPlanned } from "./input/selection.js";
@@ -38,9 +43,9 @@ import { forgetGlimpses, missedMessages } from "./snapshot/brief_text.js";
 import { memory } from "./snapshot/last_shown.js";
 import { mention, nodeOf } from "./snapshot/mention.js";
 import { view } from "./snapshot/view.js";
-import { noteSecrets } from "./text/mask.js";
+import { mask, noteSecrets } from "./text/mask.js";
 import { controlsIn } from "./text/parts.js";
-import { locatorOf } from "./trace/locator.js";
+import { locate, locatorOf } from "./trace/locator.js";
 
 const CAPTCHA =
   /\/recaptcha\/(?:api2|enterprise)\/(?:anchor|bframe)(?!.*size=invisible)|hcaptcha\.com\/captcha|challenges\.cloudflare\.com|arkoselabs\.com|funcaptcha\.com|captcha-delivery\.com/;
@@ -99,7 +104,26 @@ const calls = {
     closedRoots: ask("closedRoots") ?? true,
     sheets: foreignSheets(),
     elements: document.getElementsByTagName("*").length,
+    overlay: newOverlay(),
   }),
+  auditLayout,
+  auditAccessibility,
+  timings,
+  observe: (number) => observe(latest(number)),
+  findRecorded(path) {
+    // A label stands in the trace for the box that it draws.
+    const found = locate(/** @type {any} */ (path)).map(
+      (el) =>
+        (el instanceof HTMLLabelElement &&
+          el.control?.matches("[type=checkbox], [type=radio]") &&
+          el.control) ||
+        el,
+    );
+    const shown = found.length > 1 ? found.filter((el) => el.checkVisibility()) : found;
+    return shown.slice(0, 10).map((el) => mention(el).element[0]);
+  },
+  lastSeen: (number) => [store.entries.get(number)?.kind ?? "", mask(store.entries.get(number)?.name ?? "")],
+  slowestTick: () => ask("slowestTick") ?? 0,
   noteForeignSheet,
   take(target) {
     const { el, twin } = resolve(target);
@@ -217,6 +241,8 @@ const calls = {
 
 /** @param {string} channel the name under which causes.js listens */
 export function install(channel) {
+  // No listener runs in a frame whose scripts are off, and each try would be logged as an error.
+  if (scriptless) EventTarget.prototype.addEventListener = () => {};
   connect(channel);
   watch(document);
   return {

@@ -232,6 +232,24 @@ declare namespace Api {
     closedRoots: boolean;
     sheets: Array<string>;
     elements: number;
+    overlay: string;
+  }
+  interface Observed {
+    text: string;
+    element: Described;
+    visible: boolean;
+    states: Record<string, string>;
+    content: string;
+    identity: Identity;
+  }
+  interface Finding {
+    kind: string;
+    text: string;
+    mention: Mention | null;
+  }
+  interface Timings {
+    metrics: Record<string, number>;
+    findings: Array<Finding>;
   }
   interface Details {
     text: string;
@@ -268,6 +286,11 @@ declare namespace Api {
     findNamed: (search: Search) => Answer<Matches>;
     listed: (number: number, label: string, isFirst: boolean) => Answer<Listed>;
     readTable: (number: number, ms: number) => Answer<TableData>;
+    findRecorded: (calls: Array<[string, string | number | null, Record<string, string | boolean>]>) => Answer<Array<number>>;
+    observe: (number: number) => Answer<Observed>;
+    auditLayout: () => Answer<Array<Finding>>;
+    auditAccessibility: () => Answer<Array<Finding> | null>;
+    timings: () => Answer<Timings>;
     mentionHanded: () => Answer<Array<string>>;
     survey: () => Answer<Survey>;
     noteForeignSheet: (url: string, text: string) => unknown;
@@ -278,6 +301,8 @@ declare namespace Api {
     spotAt: (point: Point) => Answer<Spot>;
     contentOf: (number: number) => Answer<Content>;
     fetchDocument: (mostBytes: number) => Answer<string>;
+    lastSeen: (number: number) => Answer<[string, string]>;
+    slowestTick: () => Answer<number>;
     isPdf: () => Answer<boolean>;
     findAt: (point: Point) => Answer<Located | null>;
     findFocus: () => Answer<Located | null>;

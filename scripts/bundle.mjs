@@ -1,15 +1,28 @@
 // Bundles the page scripts into payloads/bundles/, and checks that their imports run one way.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
 const ROOT = fileURLToPath(new URL("../payloads", import.meta.url));
 // A folder may import from itself, and from those after it.
-const LAYERS = ["api.js", "input", "diff", "snapshot", "refs", "walk", "trace", "semantics", "text", "dom"];
+const LAYERS = [
+  "api.js",
+  "audits",
+  "input",
+  "diff",
+  "snapshot",
+  "refs",
+  "walk",
+  "trace",
+  "semantics",
+  "text",
+  "dom",
+];
 // Each bundle's name, and the module and function that it stands for.
 const BUNDLES = {
   api: ["api.js", "install"],
   causes: ["main_world/causes.js", "watchCauses"],
+  logged_value: ["main_world/logged_value.js", "describeLogged"],
   site_read: ["main_world/site_data.js", "readSite"],
   site_write: ["main_world/site_data.js", "writeDatabases"],
   result_begin: ["main_world/script_result.js", "begin"],
@@ -54,3 +67,9 @@ for (const [name, [module, exported]] of Object.entries(BUNDLES)) {
   const code = `(function () { "use strict"; let entry;\n${outputFiles[0].text}return entry(...arguments); })\n`;
   writeFileSync(`${ROOT}/bundles/${name}.js`, code);
 }
+
+// axe-core, as its makers publish it, with the licences that must go with it.
+const AXE = fileURLToPath(new URL("../node_modules/axe-core", import.meta.url));
+copyFileSync(`${AXE}/axe.min.js`, `${ROOT}/bundles/axe.js`);
+copyFileSync(`${AXE}/LICENSE`, `${ROOT}/bundles/axe-license.txt`);
+copyFileSync(`${AXE}/LICENSE-3RD-PARTY.txt`, `${ROOT}/bundles/axe-third-party-licenses.txt`);

@@ -12,6 +12,10 @@ from support.shared import SharedBroker
 from support.site import Site
 
 
+def pytest_addoption(parser):
+    parser.addoption("--rechecks", type=int, default=1, help="times to recheck an unchanged app")
+
+
 def pytest_configure():
     # A run that a script puts in the background ignores Ctrl-C, and so would all that it starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,6 +13,7 @@ from ..page.reading.snapshot import DEFAULT_BYTES
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
 from . import verbs
+from .coverage import Coverage
 from .handlers import HANDLERS
 from .loop_hints import LoopHints
 from .report import Report
@@ -71,13 +72,18 @@ async def perform(
         *([Step(wait=Wait(text=request.until))] if request.until.strip() else []),
     ]
     report = Report(runner, request)
+    coverage = Coverage(browser, deadline) if request.why else None
     try:
         try:
             async with asyncio.timeout_at(deadline.at):
+                if coverage:
+                    await coverage.begin()
                 for step in steps:
                     await runner.perform(step)
                 if not request.quiet:
                     await report.read_page(DEFAULT_BYTES)
+                if coverage:
+                    await coverage.report()
         except TimeoutError:
             raise await _timed_out(runner, steps) from None
     except BrokerError as error:
@@ -85,11 +91,15 @@ async def perform(
             error.message = f"step {len(runner.outcomes) + 1} of {len(steps)}: {error.message}"
         if runner.has_acted and not request.quiet and error.reason not in _NO_PAGE:
             await report.read_after_failure()
+        if coverage and runner.has_acted:
+            await coverage.report()
         error.partial = report.finish(loop_hints, failed=True)
         error.harmless = not (runner.has_acted or error.reason in _UNCERTAIN)
         error.partial.nothing_done = error.harmless
         raise
     finally:
+        if coverage:
+            coverage.end()
         runner.recording.write()
     return report.finish(loop_hints)
 

@@ -35,6 +35,7 @@ class Input:
     def mouse(self, **event: Any) -> Awaitable[Json]:
         reply = self._send(self.tab.channel, "Input.dispatchMouseEvent", event)
         self._by_pointer += 1
+        self.tab.note_pointer(event)
         return reply
 
     def press_was_withheld(self) -> None:
@@ -61,6 +62,9 @@ class Input:
 
     def files(self, channel: Channel, node: int, paths: list[str]) -> Awaitable[Json]:
         return self._send(channel, "DOM.setFileInputFiles", {"files": paths, "backendNodeId": node})
+
+    def tool(self, channel: Channel, **call: Any) -> Awaitable[Json]:
+        return self._send(channel, "WebMCP.invokeTool", call)
 
     async def navigate(self, method: str, **params: Any) -> Json:
         """Raises CdpError, with nothing sent, if the browser will not have the address."""

@@ -20,6 +20,7 @@ from .step import Outcome, StepContext
 from .urls import normalize
 
 _MOST_TEXT_BYTES = 64 << 10
+_MOST_SHOWN_BYTES = 2500
 _ELEMENTS = ("target", "source", "onto", "via", "within", "to", "file_ids")
 
 
@@ -43,9 +44,12 @@ class Recording:
 
     def _masked(self, identity: Json) -> Json:
         mask = self._shared.secrets.mask
-        return {
+        masked = {
             key: mask(one) if isinstance(one, str) else one for key, one in identity.items() if one
         }
+        if masked.get("locator", "") != identity.get("locator", ""):
+            del masked["path"]
+        return masked
 
     @contextlib.contextmanager
     def step(self, step: StepContext, asked: Step, done: list[Outcome]) -> Iterator[None]:
@@ -95,6 +99,10 @@ class Recording:
             }
             if ok and done[count].manner:
                 record["manner"] = done[count].manner
+            problems, shared.journal.problems = shared.journal.problems, {}
+            for problem, is_own in problems.items():
+                errors = record.setdefault("errors" if is_own else "other_errors", [])
+                errors.append(shared.secrets.scrub_sent(problem))
             self._steps.append(record)
 
     def _arguments(self, step: StepContext, verb: str, given: Any) -> Json:
@@ -116,6 +124,9 @@ class Recording:
         if verb == "press":
             key = str(keys.parse(args["key"]))
             return {"secret": True} if step.secret_key else args | {"key": key}
+        if verb == "expect":
+            states = [scrubbed(state, secrets) for state in args["states"]]
+            return {"states": states} | ({"cut": True} if states != args["states"] else {})
         if verb == "click" and "modifiers" in args:
             args["modifiers"] = [keys.modifier(name) for name in args["modifiers"]]
         if verb == "upload" and "paths" not in args:
@@ -136,7 +147,23 @@ class Recording:
         if texts := [text for text in news if mask(text) == text and MASK not in text]:
             caused["text"] = texts
 
+    def note_lines(self, lines: list[tuple[str, str]], is_whole_page: bool) -> None:
+        """Adds the reply's changes to the last step, each with its kind, for `recheck`."""
+        if not self._steps:
+            return
+        shown: Json = {"whole": is_whole_page}
+        room = _MOST_SHOWN_BYTES
+        for kind, line in lines:
+            room -= len(line.encode())
+            if kind == "cut" or room < 0:
+                shown["cut"] = True
+            else:
+                shown.setdefault(kind, []).append(self._shared.secrets.scrub(line))
+        self._steps[-1]["shown"] = shown
+
     def write(self) -> None:
+        if self._steps:
+            self._steps[-1]["last"] = True
         for step in self._steps:
             self._shared.trace.add(step)
         self._steps.clear()

@@ -53,7 +53,7 @@ class Report:
         found = None
         scrolled = any(outcome.scrolled for outcome in self._runner.outcomes)
         waited = bool(self._request.until) or any(
-            step.HasField("wait") for step in self._request.steps
+            step.WhichOneof("verb") in ("wait", "expect") for step in self._request.steps
         )
         room = budget - size_of(self._outcome_lines())
         try:
@@ -87,6 +87,9 @@ class Report:
         for line in found.lines:
             self._add_change(line)
         self._runner.recording.note_page(found.title or "", found.news)
+        self._runner.recording.note_lines(
+            [(one.change or "cut", one.text) for one in found.lines], False
+        )
 
     async def _take_snapshot(self, budget: int) -> None:
         # The events go before the snapshot, not inside it.
@@ -99,6 +102,8 @@ class Report:
         self._reply.events.extend(taken.events)
         self._result = Result([taken.header, *taken.body], is_new=True, digest=taken.digest)
         self._runner.recording.note_page(taken.snapshot.title, taken.news)
+        lines = [("added", line) for line in taken.body] + [("cut", "")] * taken.snapshot.cut
+        self._runner.recording.note_lines(lines, True)
 
     def _add_change(self, line: Printed) -> None:
         secrets = self._shared.secrets
@@ -133,7 +138,10 @@ class Report:
             self._say_what_came_of_it()
         for one in outcomes:
             outcome = Outcome(
-                text=shared.secrets.mask(one.text), used_twin=one.used_twin, verb=one.verb
+                text=shared.secrets.mask(one.text),
+                used_twin=one.used_twin,
+                verb=one.verb,
+                result_json=one.result,
             )
             if one.subject:
                 outcome.element.CopyFrom(snapshot.element_of(one.subject.element, shared.secrets))

@@ -25,6 +25,7 @@ Attempt = Callable[[StepContext], Awaitable[Outcome]]
 
 _MOST_ATTEMPTS = 8
 _PICTURE_SECONDS = 3
+_MAPPING_SECONDS = 2
 
 
 def _error_for(miss: Missed) -> BrokerError:
@@ -120,6 +121,7 @@ class Runner:
         self.outcomes += [outcome] * (not is_sure)
         await self.settle()
         await clipboard.report_copy(self.browser)
+        await self.browser.shared.console.caught_up(self.deadline.spare(_MAPPING_SECONDS))
         if step.tab.file_chooser:
             outcome.blind = False
             hint = "that opened a file chooser; use `session act upload N FILE` instead"

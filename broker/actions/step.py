@@ -78,6 +78,8 @@ class Outcome:
     manner: Literal["", "keys", "drop", "wheel", "caret", "list"] = ""
     # Further lines of the reply.
     details: tuple[str, ...] = ()
+    # What a page's tool returned, as JSON.
+    result: str = ""
     # Run once the page has settled. It may mend the outcome, or raise if the step has failed.
     verify: Callable[[], Awaitable[None]] | None = None
 
@@ -159,7 +161,7 @@ class StepContext:
         place, found = await elements.prepare(
             self.browser, target, self.deadline, None if is_exact else needs, scoping
         )
-        if target.HasField("name") and not self.input.sent:
+        if target.WhichOneof("by") in ("name", "recorded") and not self.input.sent:
             # What happened while it was waited for is not this step's doing.
             self.move_to(await self.browser.current())
         self.frame = place.frame

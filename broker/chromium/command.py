@@ -130,8 +130,13 @@ def build(
     except ValueError as error:
         raise BadRequest(problem=f"BROWSERD_CHROMIUM_ARGS cannot be split: {error}") from error
     # Chromium heeds only the last of a repeated flag.
-    prefix = "--disable-features="
-    theirs = [flag.removeprefix(prefix) for flag in extra if flag.startswith(prefix)]
+    features = [
+        prefix + ",".join([*ours, *(f.removeprefix(prefix) for f in extra if f.startswith(prefix))])
+        for prefix, ours in (
+            ("--enable-features=", ["WebMCP"]),
+            ("--disable-features=", _DISABLED_FEATURES),
+        )
+    ]
     flags = [
         *_FLAGS,
         *(() if headed else _HEADLESS_FLAGS),
@@ -140,7 +145,7 @@ def build(
         *(() if sandboxed() else ("--no-sandbox",)),
         f"--window-size={size[0]},{size[1]}",
         *extra,
-        prefix + ",".join([*_DISABLED_FEATURES, *theirs]),
+        *features,
     ]
     return Command(browser, flags, environment)
 

@@ -30,3 +30,16 @@ class CaptureFailed(BrokerError):
 
 class Unreadable(BrokerError):
     template = "{name} cannot be read as text: {cause}. Save it, and open it with another program."
+
+
+class AlreadyRecording(BrokerError):
+    template = (
+        "a recording of {name} has not been saved yet. Nothing was done. "
+        "Save it with `session -s {name} record stop FILE`."
+    )
+
+
+class NoRecording(BrokerError):
+    template = (
+        "there is no recording of {name}. Nothing was saved. `session record start` begins one."
+    )

@@ -1,4 +1,4 @@
-"""Failures to find what a name, the focus or an option's label stands for."""
+"""Failures to find what a name, the focus or an option's label stands for, or as wanted."""
 
 from . import BrokerError
 
@@ -24,3 +24,15 @@ class NoOptions(BrokerError):
 
 class NoData(BrokerError):
     template = "{element} is not one {thing}, and does not hold just one. Give --in the one meant."
+
+
+class NotAsExpected(BrokerError):
+    template = "expected {wanted} of {target}, but after {ms} ms {found}."
+
+
+class NoSuchTool(BrokerError):
+    template = "the page offers {count} named {name}. {effect} It offers: {offered}"
+
+
+class ToolFailed(BrokerError):
+    template = "the page's tool {name} ran, and failed with its own words: {cause}"

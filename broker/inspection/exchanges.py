@@ -110,6 +110,8 @@ async def sent_body(request: Request, secrets: Secrets) -> Body:
 
 
 async def received_body(request: Request, secrets: Secrets) -> Body:
+    if request.type == "websocket" or request.message_count:
+        return Body()
     if not request.is_last or request.status in (204, 304) or request.method == "HEAD":
         return Body()
     if request.response and (held := await _ask(request, "Network.getResponseBody")):

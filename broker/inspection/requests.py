@@ -6,10 +6,11 @@ from browserd.v1.inspect_pb2 import (
     InspectResponse,
     NetworkQuery,
     NetworkRequest,
+    StreamMessage,
 )
 
 from ..page.network.request_log import Network, Request
-from ..page.reporting.grammar import head, inline, size_of
+from ..page.reporting.grammar import count, head, inline, size_of
 from . import exchanges
 from .exchanges import Body
 from .listing import Asking, fit, size_text
@@ -22,12 +23,12 @@ async def inspect(network: Network, query: NetworkQuery, asking: Asking) -> Insp
     if query.id:
         return await _in_full(chosen[0], asking)
     reply = InspectResponse(dropped=network.dropped)
-    listed = [_summary(one, asking) for one in chosen]
+    listed = [summary(one, asking) for one in chosen]
     reply.network.extend(fit(reply, asking, listed, _line, "no requests"))
     return reply
 
 
-def _summary(request: Request, asking: Asking) -> NetworkRequest:
+def summary(request: Request, asking: Asking) -> NetworkRequest:
     return NetworkRequest(
         id=request.id,
         method=request.method,
@@ -56,7 +57,7 @@ def _line(request: NetworkRequest, url_bytes: int = 200) -> str:
 
 
 async def _in_full(request: Request, asking: Asking) -> InspectResponse:
-    full = _summary(request, asking)
+    full = summary(request, asking)
     bodies = [
         await exchanges.sent_body(request, asking.secrets),
         await exchanges.received_body(request, asking.secrets),
@@ -66,11 +67,32 @@ async def _in_full(request: Request, asking: Asking) -> InspectResponse:
         ("request", full.request, request.sent_headers()),
         ("response", full.response, request.received_headers()),
     ]
+    streamed = _messages(request, full, asking)
     for index, (side, message, headers) in enumerate(sides):
-        share = (asking.budget - size_of(lines)) // (len(sides) - index)
+        share = (asking.budget - size_of(lines + streamed)) // (len(sides) - index)
         shown = _headers(side, message, exchanges.masked_headers(headers, asking), share * 2 // 3)
         lines += shown + _body(side, message, bodies[index], share - size_of(shown))
-    return InspectResponse(network=[full], text="\n".join(lines))
+    return InspectResponse(network=[full], text="\n".join(lines + streamed))
+
+
+def _messages(request: Request, full: NetworkRequest, asking: Asking) -> list[str]:
+    """The latest that fit in most of the budget."""
+    lines: list[str] = []
+    shown = []
+    for message in reversed(request.messages):
+        text, way = asking.secrets.scrub_sent(message.text), "sent" if message.sent else "received"
+        lines.append(f"{_INDENT}{way}: {inline(text, asking.budget // 12)}")
+        if size_of(lines) > asking.budget * 0.6:
+            lines.pop()
+            break
+        shown.append(StreamMessage(sent=message.sent, text=head(text, asking.budget // 12)))
+    full.messages.extend(reversed(shown))
+    cut = (
+        [f"… {count(rest, 'earlier message')}"]
+        if (rest := request.message_count - len(lines))
+        else []
+    )
+    return ["messages:", *cut, *reversed(lines)] if request.message_count else []
 
 
 def _headers(

@@ -33,6 +33,18 @@ class PageApi(Protocol):
 
     async def read_table(self, number: int, ms: float, /) -> v.TableData: ...
 
+    async def find_recorded(self, calls: v.LocatorSteps, /) -> list[int]:
+        """The first few elements that show, of those that a locator finds."""
+
+    async def observe(self, number: int, /) -> v.Observed: ...
+
+    async def audit_layout(self) -> list[v.Finding]: ...
+
+    async def audit_accessibility(self) -> list[v.Finding] | None:
+        """None if axe-core is not in this world yet."""
+
+    async def timings(self) -> v.Timings: ...
+
     async def mention_handed(self) -> list[str]:
         """The elements that a script has returned."""
 
@@ -57,6 +69,12 @@ class PageApi(Protocol):
 
     async def fetch_document(self, most_bytes: int, /) -> str:
         """Its own file, in base64. Empty if that fails, or is too large."""
+
+    async def last_seen(self, number: int, /) -> tuple[str, str]:
+        """Its kind and its name."""
+
+    async def slowest_tick(self) -> float:
+        """The delay, in ms, of the slowest ticker that has run since this was last asked."""
 
     async def is_pdf(self) -> bool: ...
 
@@ -201,6 +219,10 @@ WALKS = frozenset(
         "findNamed",
         "readTable",
         "listed",
+        "findRecorded",
+        "auditLayout",
+        "auditAccessibility",
+        "timings",
         "mentionHanded",
     }
 )

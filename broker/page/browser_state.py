@@ -14,11 +14,12 @@ from .live_view import Screen
 from .network import permissions
 from .network.overrides import Overrides
 from .network.request_log import Network
-from .reporting.console import Console
 from .reporting.grammar import quoted
 from .reporting.journal import Journal
 from .reporting.secrets import Secrets
 from .reporting.trace import Trace
+from .sources.console import Console
+from .sources.places import Context, Sources
 from .storage.downloads import Downloads
 from .storage.passkeys import Passkeys
 from .storage.uploads import Staging
@@ -72,7 +73,8 @@ class BrowserState:
         self.journal = Journal(self.secrets)
         self.network = Network(self.journal)
         self.overrides = Overrides(viewport, self.network)
-        self.console = Console(self.journal)
+        self.sources = Sources(self.network)
+        self.console = Console(self.journal, self.sources)
         self.downloads = Downloads(downloads, held, policy, self.journal)
         self.uploads = Staging(uploads)
         self.storage = Storage()
@@ -102,13 +104,14 @@ class BrowserState:
             facts = {"type": dialog.type, "message": dialog.message[:2000]}
             self.journal.add(event_pb2.EVENT_KIND_DIALOG_ANSWERED, text, None, **facts)
 
-    def on_event(self, channel: Channel, method: str, params: Json) -> None:
+    def on_event(self, context: Context, method: str, params: Json) -> None:
         """The events that mean the same from a tab, a frame or a worker."""
+        channel = context.channel
         match method:
             case "Runtime.consoleAPICalled":
-                self.console.logged(params)
+                self.console.logged(params, context)
             case "Runtime.exceptionThrown":
-                self.console.threw(params)
+                self.console.threw(params, context)
             case "Runtime.bindingCalled" if params["name"] == NOTICES:
                 self._noticed(params["payload"])
             case "Log.entryAdded":

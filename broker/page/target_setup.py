@@ -52,6 +52,7 @@ def instrument(channel: Channel, hook: str) -> asyncio.Future[Json]:
     channel.post("Inspector.enable")
     channel.post("Log.enable")
     channel.post("DOMStorage.enable")
+    channel.post("WebMCP.enable")
     channel.post("Runtime.addBinding", name=NOTICES)
     channel.post("Page.addScriptToEvaluateOnNewDocument", source=hook)
     channel.post("Page.setInterceptFileChooserDialog", enabled=True)

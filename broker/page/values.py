@@ -13,6 +13,7 @@ ChangeKind = Literal["added", "removed", "unprompted", "cut"]
 PressVerdict = Literal["hit", "replaced", "slipped", "missed", "lost", "unseen"]
 # What became of text: "taken" left the field and shows beside it, and "relayed" went on unseen.
 TextVerdict = Literal["exact", "reformatted", "taken", "relayed", "rejected"]
+LocatorSteps = list[tuple[str, str | int | None, dict[str, str | bool]]]
 
 
 class Value(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -117,7 +118,7 @@ class Needs(Value):
 class LocatorCalls(Value):
     """Playwright's methods, each with its argument and options. None if it cannot reach there."""
 
-    calls: list[tuple[str, str | int | None, dict[str, str | bool]]]
+    calls: LocatorSteps
     fragile: bool
 
 
@@ -336,6 +337,29 @@ class Survey(Value):
     # Style sheets from other origins, which the page cannot read.
     sheets: list[str]
     elements: int
+    # What a development server's error overlay says, if one has appeared since the last survey.
+    overlay: str
+
+
+class Observed(Mention):
+    """An element as it is now. Its `states` are whole, and a bare flag has an empty value."""
+
+    visible: bool
+    states: dict[str, str]
+    content: str
+    identity: Identity
+
+
+class Finding(Value):
+    kind: str
+    # Follows the element in a line.
+    text: str
+    mention: Mention | None
+
+
+class Timings(Value):
+    metrics: dict[str, float]
+    findings: list[Finding]
 
 
 class Details(Mention):

@@ -20,7 +20,8 @@ from browserd.v1.event_pb2 import Event
 
 from ..errors import BadRequest, NoSuchSession
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
-from ..sessions import calls, controlling, inspecting, login_state, profiles, scripting
+from ..sessions import calls, controlling, inspecting, login_state, profiles, scripting, videos
+from ..sessions.registry import valid_name
 from . import caller
 from .paging import page_of
 from .status import Context, translating
@@ -181,6 +182,24 @@ class BrowserService(BrowserServiceServicer):
             made = await calls.print_pdf(await caller.registry().ready(request.session), request)
         for piece, events in _pieces(*made):
             yield files_pb2.PrintPdfResponse(pdf=piece, events=events)
+
+    async def StartRecording(
+        self, request: files_pb2.StartRecordingRequest, context: Context
+    ) -> files_pb2.StartRecordingResponse:
+        async with translating(context):
+            (registry := caller.registry()).use_disk(0)
+            session = await registry.ready(request.session)
+            events = await videos.start(session, request.timeout_ms, registry.disk_room)
+            return files_pb2.StartRecordingResponse(events=events)
+
+    async def StopRecording(
+        self, request: files_pb2.StopRecordingRequest, context: Context
+    ) -> AsyncIterator[files_pb2.StopRecordingResponse]:
+        async with translating(context):
+            registry, name = caller.registry(), valid_name(request.session or "default")
+            session = next((one for one in registry.sessions() if one.name == name), None)
+            async for piece in videos.stop(registry.tenant, name, session, request.format or "mp4"):
+                yield piece
 
     async def FetchDownload(
         self, request: files_pb2.FetchDownloadRequest, context: Context

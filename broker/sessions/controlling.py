@@ -3,6 +3,9 @@
 import time
 from urllib.parse import urlsplit
 
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+
 from browserd.v1 import control_pb2 as api
 from browserd.v1 import event_pb2
 from browserd.v1.files_pb2 import SupplyFilesRequest, SupplyFilesResponse
@@ -28,6 +31,10 @@ _SUPPLY_SECONDS = 40
 _UNSURE = "It may have been changed."
 
 
+def _traced(session: Session, settings: Message) -> Json:
+    return scrubbed({"json": MessageToJson(settings, indent=None)}, session.shared.secrets)
+
+
 async def _override(
     session: Session, running: Running, emulation: api.Emulation, routes: list[api.Route]
 ) -> None:
@@ -37,9 +44,20 @@ async def _override(
     session.shared.screen.require_agent()
     verb = "route" if emulation == overrides.emulation else "emulate"
     await session.process.override(emulation, routes)
-    tracing.note(
-        session, verb, "changed the routes" if verb == "route" else "changed the emulation"
-    )
+    if verb == "route":
+        tracing.note(
+            session,
+            verb,
+            "changed the routes",
+            _traced(session, api.UpdateRoutesResponse(routes=routes)),
+        )
+    else:
+        tracing.note(
+            session,
+            verb,
+            "changed the emulation",
+            _traced(session, emulating.without_secrets(emulation)),
+        )
     if not await overrides.take_effect(running.browser.connection.root):
         text = "a page is busy, and will take the change once it is free"
         session.shared.journal.add(event_pb2.EVENT_KIND_PENDING, text)

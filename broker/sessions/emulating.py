@@ -7,12 +7,13 @@ from typing import Literal
 
 import orjson
 
-from browserd.v1.control_pb2 import Emulation
+from browserd.v1.control_pb2 import Emulation, Place
 from browserd.v1.session_pb2 import Viewport
 
 from ..cdp.connection import Json
 from ..errors import BadRequest
 from ..page.network import permissions
+from ..page.network.overrides import NETWORKS
 from ..page.reporting.grammar import inline, quoted
 from ..page.reporting.secrets import MASK, holds_credential
 from ..page.storage.web_storage import origin_of
@@ -118,6 +119,8 @@ async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
         "the emulation is over its limit of 64 KiB": wanted.ByteSize() > _MOST_BYTES,
         "the scale must be above 0, and 10 at most": not 0 <= wanted.scale <= 10,
         "the colour scheme must be light or dark": wanted.color_scheme not in ("", "light", "dark"),
+        f"the network must be one of {', '.join(NETWORKS)}": wanted.network not in ("", *NETWORKS),
+        "the processor can be from 1 to 20 times slower": not 1 <= (wanted.cpu_slowdown or 1) <= 20,
         "a latitude is from -90 to 90, and a longitude from -180 to 180": not (
             abs(wanted.place.latitude) <= 90 and abs(wanted.place.longitude) <= 180
         ),
@@ -151,6 +154,36 @@ def masked(emulation: Emulation) -> Emulation:
     return shown
 
 
+def secrets_in(emulation: Emulation) -> Emulation:
+    """The parts that `masked` hides."""
+    found = Emulation(secret_headers=emulation.secret_headers)
+    found.headers.update({k: v for k, v in emulation.headers.items() if holds_credential(k)})
+    found.origin_headers.extend(
+        one for one in emulation.origin_headers if one.secret or holds_credential(one.name)
+    )
+    if emulation.HasField("http_auth"):
+        found.http_auth.CopyFrom(emulation.http_auth)
+    return found
+
+
+def without_secrets(emulation: Emulation) -> Emulation:
+    """As changes that lead to it from any other emulation, and leave its secrets as they are."""
+    hidden = secrets_in(emulation)
+    plain = Emulation(viewport=Viewport(), place=Place())
+    for field in Emulation.DESCRIPTOR.fields:
+        if field.has_presence and not field.message_type:
+            setattr(plain, field.name, field.default_value)
+    plain.MergeFrom(emulation)
+    for name in ("secret_headers", "http_auth", "origin_headers"):
+        plain.ClearField(name)
+    for name in hidden.headers:
+        del plain.headers[name]
+    plain.origin_headers.extend(
+        one for one in emulation.origin_headers if one not in hidden.origin_headers
+    )
+    return plain
+
+
 def describe(shown: Emulation) -> str:
     size, place, login = shown.viewport, shown.place, shown.http_auth
     facts = [
@@ -163,6 +196,8 @@ def describe(shown: Emulation) -> str:
         ("timezone", shown.timezone),
         ("place", f"{place.latitude},{place.longitude}" * shown.HasField("place")),
         ("color-scheme", shown.color_scheme),
+        ("network", shown.network),
+        ("cpu", f"{shown.cpu_slowdown:g} times slower" * (shown.cpu_slowdown > 1)),
         ("offline", "yes" * shown.offline),
         *(
             ("header", f"{k}: {v}")

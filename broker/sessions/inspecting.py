@@ -11,7 +11,7 @@ from browserd.v1.snapshot_pb2 import SnapshotRequest
 from ..errors import BadRequest, StorageFailed, Timeout
 from ..errors.control import NoSuchDownload
 from ..errors.policy import DownloadHeld
-from ..inspection import downloaded_text, element, har, messages, requests, site_data
+from ..inspection import audits, downloaded_text, element, har, messages, requests, site_data
 from ..inspection.listing import Asking
 from ..page.reading.snapshot import budget_of
 from ..page.reporting.grammar import quoted
@@ -26,7 +26,7 @@ async def inspect(session: Session, request: InspectRequest) -> InspectResponse:
     asking = Asking(shared.secrets, budget, request.reveal)
     match subject := request.WhichOneof("subject"):
         case "console":
-            return messages.inspect(shared.console, request.console, asking)
+            return await messages.inspect(shared.console, request.console, asking)
         case "network":
             return await requests.inspect(shared.network, request.network, asking)
         case "downloads":
@@ -44,6 +44,10 @@ async def inspect(session: Session, request: InspectRequest) -> InspectResponse:
         elif subject == "storage":
             await running.checkpointer.read_storage(everything=True)
             reply = site_data.storage(shared.storage, await running.browser.current(), asking)
+        elif subject == "performance":
+            reply = await audits.performance(running.browser, asking)
+        elif subject in ("layout", "a11y"):
+            reply = await audits.inspect(running.browser, subject, asking)  # type: ignore[arg-type,unused-ignore]
         else:
             reply = await element.inspect(running.browser, request.element, asking, deadline)
     reply.events.extend(events_of(session))

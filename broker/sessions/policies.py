@@ -77,6 +77,8 @@ def check_steps(policy: Policy, steps: Iterable[Step]) -> None:
         url = (step.goto.url or step.tab.open) and normalize(step.goto.url or step.tab.open)
         if url.lower().startswith("data:"):
             require_scripts(policy, "a data: URL")
+        if step.HasField("call"):
+            require_scripts(policy, "a page's tool")
         if site_of(url):
             require_local_files(policy)
 

@@ -23,6 +23,7 @@ from ..errors import (
 )
 from ..errors.quotas import OverDiskQuota, TooManySessions
 from ..page.reporting.grammar import quoted
+from ..page.storage.recorder import Recorder
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import calls, files, profiles, records, start_settings, starting
 from .browser_process import remove_folder
@@ -119,6 +120,9 @@ class Registry:
             return
         session = self._sessions[process.record.name] = Session(process, self._capacity)
         await asyncio.to_thread(process.shared.trace.resume)
+        path, screen = self.tenant.recording_of(session.name), process.shared.screen
+        screen.recorder = await asyncio.to_thread(Recorder.resume, path, process.record.hook_name)
+        screen.wake()
         await process.adopt()
         if process.running:
             session.tend()
@@ -173,9 +177,13 @@ class Registry:
         self.use_disk(0)
         if request.profile:
             self._require_free(request.profile)
-        process = starting.new_process(
-            self.tenant, name, start_settings.settings_of(request, self.tenant)
-        )
+        if request.settings_of:
+            process = starting.process_like(
+                self.tenant, name, self.find(request.settings_of).process.record
+            )
+        else:
+            settings = start_settings.settings_of(request, self.tenant)
+            process = starting.new_process(self.tenant, name, settings)
         session = self._sessions[name] = Session(process, self._capacity)
         session.shared.downloads.room = self.disk_room
         started = self._transitions[name] = asyncio.Event()

@@ -64,6 +64,7 @@ class Session:
     async def end(self) -> None:
         await self.release()
         self.ended = True
+        self.shared.screen.recorder = None
         for call in self._calls:
             if not call.expired():
                 call.reschedule(0)

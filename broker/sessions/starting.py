@@ -1,15 +1,18 @@
 """Brings a new session up."""
 
+import dataclasses
 import secrets
 import tempfile
 from pathlib import Path
+
+from google.protobuf.json_format import MessageToDict
 
 from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import ActRequest, Goto, Step
 
 from ..errors import BrokerError, StorageFailed
 from ..page.tabs.deadline import Deadline
-from . import calls, profiles, start_settings, tracing
+from . import calls, emulating, profiles, start_settings, tracing
 from .attached_process import AttachedProcess
 from .browser_process import BrowserProcess
 from .records import Record, Settings
@@ -26,6 +29,15 @@ def new_process(tenant: Tenant, name: str, settings: Settings) -> BrowserProcess
     start_settings.require_allowed(settings, tenant)
     folder = new_folder(tenant, name, settings.profile)
     return process_of(tenant, folder, Record(name, settings, secrets.token_hex(12)))
+
+
+def process_like(tenant: Tenant, name: str, model: Record) -> BrowserProcess:
+    """With a browser of its own, and nothing of the model's data."""
+    settings = dataclasses.replace(model.settings, profile="", attach=None, headed=False)
+    start_settings.require_allowed(settings, tenant)
+    emulation = MessageToDict(emulating.secrets_in(model.overrides()[0]))
+    record = Record(name, settings, secrets.token_hex(12), emulation=emulation)
+    return process_of(tenant, new_folder(tenant, name, ""), record)
 
 
 def new_folder(tenant: Tenant, name: str, profile: str) -> Path:
@@ -45,8 +57,10 @@ async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
     """Leaves what happened in the journal, for the first snapshot to report."""
     async with session.turn(deadline):
         running = await session.awake(deadline)
+        settings = session.process.record.settings
+        policy = dataclasses.asdict(settings.policy)
         session.shared.trace.begin(
-            {"session": session.name, "viewport": session.process.record.settings.viewport}
+            {"session": session.name, "viewport": settings.viewport, "policy": policy}
         )
         if session.process.record.settings.profile:
             await tracing.note_logins(

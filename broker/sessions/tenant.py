@@ -31,6 +31,9 @@ class Tenant:
     def trace_of(self, session: str) -> Path:
         return self.folder / "traces" / f"{case_safe(session)}.jsonl"
 
+    def recording_of(self, session: str) -> Path:
+        return self.folder / "recordings" / f"{case_safe(session)}.pictures"
+
     def places_of(self, record: Record, folder: Path) -> Places:
         profile = record.settings.profile
         logins = profiles.folder_of(self.folder, profile) if profile else folder

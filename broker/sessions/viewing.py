@@ -60,13 +60,10 @@ async def _tabs(session: Session) -> list[api.TabSummary]:
 async def watch(session: Session, send: Callable[[api.WatchResponse], Awaitable[None]]) -> None:
     shared, screen = session.shared, session.shared.screen
     sent, shown, looks = None, screen.frame.copy(), 0
-    screen.watchers += 1
     try:
-        async with session.until_ended():
+        async with session.until_ended(), contextlib.AsyncExitStack() as held:
+            held.enter_context(screen.watched())
             while True:
-                running = session.process.running
-                tab = running and running.browser.tabs.get(shared.current_tab)
-                screen.cast(tab.channel if tab and tab.prepared else None)
                 state = api.WatchResponse(
                     tabs=sent.tabs if sent and looks % _TITLE_LOOKS else await _tabs(session),
                     steps=shared.trace.recent,
@@ -82,9 +79,7 @@ async def watch(session: Session, send: Callable[[api.WatchResponse], Awaitable[
                 looks += 1
                 await asyncio.sleep(_LOOK_SECONDS)
     finally:
-        screen.watchers -= 1
         if not screen.watchers:
-            screen.cast(None)
             _end_takeover(session)
 
 

@@ -48,7 +48,7 @@ def _is_trigger(step: Step) -> bool:
     """Whether it could set a purchase off. Reloading sends a form again."""
     last = str((step.get("args") or [""])[-1])
     return (
-        step["verb"] in ("click", "dblclick", "reload")
+        step["verb"] in ("click", "dblclick", "reload", "call")
         or (step["verb"] == "press" and last.lower().endswith(_SUBMITTING_KEYS))
         or (step["verb"] == "type" and bool(re.search(r"[\r\n]", last)))
     )
@@ -147,10 +147,13 @@ class Guard:
         details = (one.element for one in seen.replies if isinstance(one, InspectResponse))
         found = next((one.element for one in details), None)
         name = found.name if found else ""
+        if step["verb"] == "call":
+            # A tool's name is written as in code, such as place_order or placeOrder.
+            name = re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", str([*step.get("args", ()), ""][0]))
         if name and buys(name) and step["verb"] == "dblclick":
             raise _refusal("NOT_AGAIN", "a double click may order twice, so use click")
         is_near = (state.suspected or self._in_sight) and not (name or is_marked)
-        what = f"click “{name}”" if name else f"do {json.dumps(step, ensure_ascii=False)}"
+        what = f"click “{name}”" if name and found else f"do {json.dumps(step, ensure_ascii=False)}"
         self._admit(what, name, buys(name) or is_near, marks)
         if is_marked and found and found.kind != "a":
             state.note_submission(name)
@@ -163,6 +166,7 @@ class Guard:
         state = self._state
         # A name may stand for a button on a page that has not been seen yet.
         by_name = any("=" in _target_of(step).removeprefix("css=") for step in steps)
+        by_name |= any(step["verb"] == "call" for step in steps)
         if not (self._confirm or state.suspected or marks.purchase or self._in_sight or by_name):
             return perform(steps, True)
         starts = [at for at, step in enumerate(steps) if _is_trigger(step) or not at]

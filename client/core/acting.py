@@ -31,6 +31,9 @@ def act(
     *,
     until: Annotated[str, Flag("--until TEXT", "After the last step, wait for TEXT.")] = "",
     quiet: Annotated[bool, Flag("--quiet", "Print only the outcomes and <sys> lines.")] = False,
+    why: Annotated[
+        bool, Flag("--why", "Say which of the page's functions ran, and what it requested.")
+    ] = False,
     request_id: RequestId = "",
 ) -> ActResponse:
     request = ActRequest(
@@ -38,6 +41,7 @@ def act(
         steps=[step._message for step in steps],
         until=until,
         quiet=quiet,
+        why=why,
         request_id=request_id,
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.wants_data,

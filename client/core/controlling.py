@@ -1,4 +1,4 @@
-"""The session's clipboard, and the permissions that it grants."""
+"""The session's clipboard, and what it pretends to be."""
 
 from typing import Annotated
 
@@ -48,13 +48,24 @@ def emulate(
     *,
     allow: Annotated[Words, Flag("--allow P", "Grant a permission, such as camera.")] = (),
     deny: Annotated[Words, Flag("--deny P", "Deny one.")] = (),
+    device: Annotated[
+        str | None, Flag("--device NAME", "One of Playwright's, such as 'Pixel 7'.")
+    ] = None,
+    network: Annotated[
+        str | None, Flag("--network KIND", "A slower network: slow-3g, slow-4g or 4g.")
+    ] = None,
+    cpu: Annotated[
+        float | None, Flag("--cpu RATE", "A processor that many times slower; 1 undoes it.")
+    ] = None,
     changes: Emulation | None = None,
     reset: bool = False,
 ) -> EmulateResponse:
-    """Grant or deny permissions, for every site."""
+    """Grant or deny permissions, or be a `device`, or have a slower `network` or `cpu`."""
     request = EmulateRequest(
         session=invocation.session, changes=changes, reset=reset, timeout_ms=invocation.timeout_ms
     )
+    slowdown = 0 if cpu == 1 else cpu
+    request.changes.MergeFrom(Emulation(device=device, network=network, cpu_slowdown=slowdown))
     request.changes.permissions.update(permissions_of(allow, deny))
     broker = broker_of_session(invocation)
     return broker.call(broker.browser.Emulate, request)

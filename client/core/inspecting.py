@@ -127,3 +127,18 @@ def element(
     max_bytes: Budget = 0,
 ) -> api.InspectResponse:
     return _inspect(invocation, element=target_of(target), max_bytes=max_bytes)
+
+
+def layout(invocation: Invocation, *, max_bytes: Budget = 0) -> api.InspectResponse:
+    """Find sideways overflow, cut-off or overlapping text, covered controls and broken images."""
+    return _inspect(invocation, layout=NoArguments(), max_bytes=max_bytes)
+
+
+def a11y(invocation: Invocation, *, max_bytes: Budget = 0) -> api.InspectResponse:
+    """Check the page against WCAG 2.2, at levels A and AA, with axe-core."""
+    return _inspect(invocation, a11y=NoArguments(), max_bytes=max_bytes)
+
+
+def performance(invocation: Invocation, *, max_bytes: Budget = 0) -> api.InspectResponse:
+    """Give the page's LCP, CLS, INP, long tasks and heaviest requests."""
+    return _inspect(invocation, performance=NoArguments(), max_bytes=max_bytes)

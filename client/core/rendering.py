@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from browserd.v1 import session_pb2
 from browserd.v1.control_pb2 import ClipboardResponse, EmulateResponse
 from browserd.v1.event_pb2 import Event
-from browserd.v1.files_pb2 import ScreenshotResponse
+from browserd.v1.files_pb2 import ScreenshotResponse, StartRecordingResponse
 from browserd.v1.inspect_pb2 import InspectResponse
 from browserd.v1.run_pb2 import RunResponse
 from browserd.v1.snapshot_pb2 import SnapshotResponse
@@ -41,6 +41,8 @@ def text_of(reply: Any) -> str:
             return "\n".join(map(_session_line, reply.sessions))
         case InspectResponse() | EmulateResponse():
             return with_events(reply)
+        case StartRecordingResponse():
+            return "\n".join(["recording", *sys_lines(reply.events)])
         case RunResponse():
             return reply.json
         case LoginResponse() | HandoffResponse():

@@ -64,6 +64,15 @@ def _tab_or_current(word: str) -> int | None:
     return read_number(word) or None
 
 
+def _expectation(word: str) -> api.Expectation:
+    name, has_value, value = word.partition("=")
+    # A snapshot puts a value in quotes.
+    value = value[1:-1] if re.fullmatch('".*"', value, re.S) else value
+    return api.Expectation(
+        name=name.removeprefix("!"), value=value if has_value else None, negated=name[:1] == "!"
+    )
+
+
 class Verbs(abc.ABC, Generic[Result]):
     @abc.abstractmethod
     def _perform(self, step: Step) -> Result: ...
@@ -271,6 +280,17 @@ class Verbs(abc.ABC, Generic[Result]):
         _one_of(seconds=seconds, text=text, gone=gone, url=url)
         pause = None if seconds is None else _finite(seconds)
         return self._do(api.Step(wait=api.Wait(seconds=pause, text=text, gone=gone, url=url)))
+
+    @verb("expect N STATE...")
+    def expect(self, target: Target, state: str, *more: str) -> Result:
+        """Wait for states, such as checked, !disabled, value=TEXT, text=TEXT or gone."""
+        expect = api.Expect(target=target_of(target), states=map(_expectation, (state, *more)))
+        return self._do(api.Step(expect=expect))
+
+    @verb("call TOOL [JSON]")
+    def call_tool(self, tool: str, input: str = "") -> Result:
+        """Run a tool that the page offers, with its input as JSON."""
+        return self._do(api.Step(call=api.ToolCall(name=tool, input_json=input)))
 
 
 class _Steps(Verbs[Step]):

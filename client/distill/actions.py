@@ -4,13 +4,28 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from ..core.trace_format import Step
 from . import expectations
-from .reading import Step
 from .source import Values, block, literal
 
 _NOTCH = 100
 _SIDES = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
+_ASSERTIONS = {
+    "checked": ("to_be_checked", ""),
+    "mixed": ("to_be_checked", "indeterminate=True"),
+    "disabled": ("to_be_disabled", ""),
+    "focused": ("to_be_focused", ""),
+    "filled": ("to_have_value", 're.compile(".")'),
+    "readonly": ("to_have_js_property", '"readOnly", True'),
+    "required": ("to_have_js_property", '"required", True'),
+    "current": ("to_have_attribute", '"aria-current", re.compile("^(?!false$).")'),
+    **{
+        name: ("to_have_attribute", f'"aria-{name}", "true"')
+        for name in ("selected", "pressed", "expanded", "invalid")
+    },
+}
 # What Playwright would misread: a comment at either end, an object, or an await outside a function.
 _NEEDS_WRAPPING = re.compile(r"\A[/{]|(?://[^\n]*|\*/)\Z|\A(?!async\b).*\bawait\b", re.S)
 
@@ -55,9 +70,7 @@ class Action:
             return f'pathlib.Path({path}).read_text(encoding="utf-8-sig")'
         if not args.get("secret"):
             return self.values.text(str(args.get("text", "")))
-        label = self.step.elements[0].name if self.step.elements else ""
-        by_label = re.sub(r"[^A-Z0-9]+", "_", label.upper()).strip("_")
-        return self.values.secret(str(args.get("variable") or by_label[:40] or "SECRET"))
+        return self.values.secret(self.step.variable)
 
 
 def _point(point: dict[str, float]) -> tuple[str, str]:
@@ -262,6 +275,41 @@ def _clipboard(action: Action) -> list[str]:
     return [f'{action.page}.evaluate("{copy}", {action.text()})']
 
 
+def _call(action: Action) -> list[str]:
+    raise Unreplayable("Playwright cannot call a page's tool")
+
+
+def _expect(action: Action) -> list[str]:
+    def assertion(state: dict[str, Any]) -> str:
+        name, element = state["name"], action.element()
+        is_wanted = not state.get("negated")
+        kind, tag = action.step.elements[0].kind, action.step.elements[0].tag
+        value = action.values.text(str(state["value"])) if "value" in state else ""
+        if name in ("gone", "visible"):
+            method, arguments, is_wanted = "to_be_visible", "", is_wanted == (name == "visible")
+        elif name == "value" and tag == "select":
+            element, method, arguments = (
+                f'{element}.locator("option:checked")',
+                "to_have_text",
+                value,
+            )
+        elif name in ("value", "text") and tag in ("input", "textarea"):
+            holds = f"re.compile(re.escape({value}), re.I)" if name == "text" else value
+            method, arguments = "to_have_value", holds
+        elif name == "text" or (name == "value" and kind in ("editor", "combobox")):
+            method, arguments = "to_contain_text", f"{value}, ignore_case=True"
+        elif name in ("placeholder", "min", "max", "title"):
+            method, arguments = "to_have_attribute", f"{literal(name)}, {value}"
+        elif name in _ASSERTIONS and not value:
+            method, arguments = _ASSERTIONS[name]
+        else:
+            raise Unreplayable(f"Playwright has no assertion for the state {name}")
+        given = ", ".join(filter(None, [arguments, expectations.patience(action.step)]))
+        return f"expect({element}).{'not_' * (not is_wanted)}{method}({given})"
+
+    return [*map(assertion, action.step.args["states"])]
+
+
 def _handoff(action: Action) -> list[str]:
     raise Unreplayable("a person did it")
 
@@ -290,6 +338,8 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "playwright": _playwright,
     "clipboard": _clipboard,
     "handoff": _handoff,
+    "expect": _expect,
+    "call": _call,
     "back": _on_page("go_back"),
     "forward": _on_page("go_forward"),
     "reload": _on_page("reload"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from urllib.parse import unquote_plus, urlsplit
 
-from .reading import Step
+from ..core.trace_format import Step
 from .source import literal
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

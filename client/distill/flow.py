@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from ..core.trace_format import Step, Trace, bad_trace
 from . import expectations
 from .actions import VERBS, Action, Unreplayable
-from .reading import Step, Trace, bad_trace
 from .source import Values, comment, literal
 
 _INDENT = "    "

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from .reading import bad_trace
+from ..core.trace_format import as_file_url, bad_trace
 
 _LOCATING = re.compile(r"get_by_[a-z_]+|locator|filter|content_frame")
 
@@ -51,7 +51,7 @@ class Values:
         return f"os.environ[{literal(name)}]"
 
     def url(self, url: str) -> str:
-        url = re.sub(r"^https://\w+\.local\.invalid/", "file:///", url)
+        url = as_file_url(url)
         if self.base_url and url.startswith(f"{self.base_url}/"):
             return f'params["base_url"] + {literal(url.removeprefix(self.base_url))}'
         return literal(url)

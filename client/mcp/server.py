@@ -55,7 +55,7 @@ class _Tools:
         if name not in self._tools:
             raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(self._tools)}.")
 
-        def work(call: Invocation) -> Message:
+        def work(call: Invocation) -> Message | str:
             arguments.check(name, schema_of(self._offers[name]), given)
             call.chosen_session = given.pop("session", call.session)
             return self._offers[name].run(call, given)

@@ -20,6 +20,8 @@ OFFERS = (
     (catalogue.SCREENSHOT, _READS),
     (catalogue.CLIPBOARD, _CHANGES),
     (catalogue.EMULATE, _CHANGES),
+    (catalogue.RECORD, _CHANGES),
+    (catalogue.RECHECK, _CHANGES),
     (
         catalogue.END,
         ToolAnnotations(
@@ -35,7 +37,8 @@ _NOTES = {
     "start": "`url` may be ./page.html; `viewport` is WxH; a `profile` keeps logins; times are ms.",
     "snapshot": "`in` is an element; `find` a regex; `text` drops numbers; `as` is csv, jsonl or "
     "text, with `in`.",
-    "act": "\n`until` is a text to wait for afterwards.",
+    "act": "\nSTATE: checked, !disabled, value=T, text=T, gone. `until` waits for a text; `why` "
+    "lists the page's code that ran.",
     "inspect": "network: `number` gives one request whole; `status` may be 5xx or failed. "
     "download_text: `name`, and for a PDF `page` or `find`. element: `target`.",
     "screenshot": "`full` page, or only `in` an element; `marks` draws the numbers.",

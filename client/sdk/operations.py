@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import Message
@@ -14,9 +15,10 @@ from browserd.v1.inspect_pb2 import InspectResponse
 from browserd.v1.run_pb2 import RunResponse
 from browserd.v1.snapshot_pb2 import Element
 
-from ..core import acting, inspecting, reading, scripting
+from ..core import acting, inspecting, reading, scripting, videos
 from ..core.lifecycle import broker_of_session
 from ..core.public_errors import DialogOpen, misuse
+from ..core.recheck import running
 from ..core.targets import Target
 from ..core.verbs import Step
 from ..transport.connection import connect
@@ -44,6 +46,7 @@ def act(
     *steps: Step,
     until: str = "",
     quiet: bool = False,
+    why: bool = False,
     request_id: str = "",
     timeout_ms: int = 0,
 ) -> ActResponse:
@@ -51,7 +54,7 @@ def act(
     if not all(isinstance(step, Step) for step in steps):
         raise misuse("act takes steps such as `browserd.step.click(12)`, each as an argument")
     call.allow(timeout_ms)
-    return acting.act(call, steps, until=until, quiet=quiet, request_id=request_id)
+    return acting.act(call, steps, until=until, quiet=quiet, why=why, request_id=request_id)
 
 
 def evaluate(
@@ -147,3 +150,15 @@ def call_stub(call: Call, method: str, request: Message) -> Any:
     if methods[method].server_streaming:
         return list(broker.stream(stub, sent))
     return broker.call(stub, sent)
+
+
+def stop_recording(call: Call, file: str | os.PathLike[str]) -> Path:
+    """Save the video as a .mp4 or a .webm file. This works after the session has ended too."""
+    path, events = videos.stop_recording(call, file)
+    call.handle.events.extend(events)
+    return path
+
+
+def recheck(call: Call, trace: str | os.PathLike[str] | None = None) -> None:
+    """Do the steps again, with their real effects. Raises at the first that goes otherwise."""
+    running.recheck(call, None if trace is None else os.fspath(trace))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.session_pb2 import StartSessionRequest
 
-from ..core import controlling, inspecting, reading
+from ..core import controlling, inspecting, reading, videos
 from ..core.public_errors import translating
 from ..core.python_options import Options, read_options
 from ..core.verbs import Step, Verbs
@@ -35,6 +35,12 @@ class _Methods:
     clipboard = Operation(controlling.clipboard)
     emulate = Operation(controlling.emulate)
     read_download = Operation(inspecting.read_download)
+    layout = Operation(inspecting.layout)
+    a11y = Operation(inspecting.a11y)
+    performance = Operation(inspecting.performance)
+    start_recording = Operation(videos.start_recording)
+    stop_recording = Operation(operations.stop_recording)
+    recheck = Operation(operations.recheck)
     call = Operation(operations.call_stub)
 
 

@@ -13,7 +13,7 @@ function answerTo(question) {
   return answer;
 }
 
-/** @param {"arm" | "disarm" | "pending" | "origin" | "closedRoots"} question */
+/** @param {"arm" | "disarm" | "pending" | "origin" | "closedRoots" | "slowestTick"} question */
 export function ask(question) {
   return answerTo(new CustomEvent(store.channel, { detail: question }));
 }

@@ -81,7 +81,7 @@ function areaBoxes(area) {
 
 /** What a person would press to use `el`: itself, or a label that stands in for it.
  * @param {Element} el */
-function surfacesOf(el) {
+export function surfacesOf(el) {
   const drawn = el instanceof HTMLAreaElement ? imageOf(el) : el;
   const boxless = getComputedStyle(el).display === "contents";
   const standIn = el instanceof HTMLInputElement || el instanceof HTMLSelectElement;

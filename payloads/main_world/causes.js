@@ -38,6 +38,7 @@ export function watchCauses(channel, settings) {
   const ACTS_UNSEEN =
     /value|checked|selected|alert|confirm|prompt|location|history|open|submit|click|focus|scroll|native code/;
 
+  if (matchMedia("(scripting: none)").matches) return;
   // A broker that adopts a tab installs this again.
   if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true }))) return;
   answerForProps(channel);
@@ -87,6 +88,7 @@ export function watchCauses(channel, settings) {
   let habits = table();
   let habitCount = 0;
   let lastCallback = -1e9;
+  let slowestTick = 0;
   /** By signature: how often such work has been started, and whether it has ever had an effect. */
   let started = table();
   let effective = table();
@@ -185,6 +187,8 @@ export function watchCauses(channel, settings) {
         unfinished = null;
         if (stopped?.() === timer) return;
         lastCallback = now();
+        if (recurs && delay > slowestTick && (cause?.epoch !== action.epoch || cause.loop))
+          slowestTick = delay;
         if (repeats) timer.due = lastCallback + delay;
         else delete work[family + id];
         // Until it is seen to change the page, or to start more work.
@@ -472,6 +476,11 @@ export function watchCauses(channel, settings) {
   };
   answers.disarm = () => void (armedUntil = 0);
   answers.pending = pending;
+  answers.slowestTick = () => {
+    const delay = slowestTick;
+    slowestTick = 0;
+    return delay;
+  };
   answers.origin = () => {
     const cause = origin();
     // This is asked whenever the page has changed.

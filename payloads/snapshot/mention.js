@@ -35,7 +35,14 @@ function controlFor(el) {
   }
   const found = controlsIn(walk([el]).lines).find((control) => control.el === el);
   const kind = el.localName.replace(/[^a-z\d-]/g, "");
-  return found ?? { el, kind, name: head(ariaName(el) || textOf(el), 200), states: [] };
+  return (
+    found ?? {
+      el,
+      kind,
+      name: head(ariaName(el) || textOf(el) || (el instanceof HTMLImageElement ? el.alt : ""), 200),
+      states: [],
+    }
+  );
 }
 
 /** @param {Element} el @param {boolean} withStates */

@@ -18,6 +18,8 @@ const MOST_SCOPES = 12;
 const ROWS = /^(?:row|listitem|article|treeitem)$/;
 const LANDMARKS =
   /^(?:dialog|alertdialog|navigation|main|group|region|form|table|grid|listbox|menu|tabpanel|toolbar)$/;
+const LABELLED = "[aria-label], [aria-labelledby], input, select, textarea, button, meter, output, progress";
+const WITH_TEXT = "body *:not(script, style), :host *";
 // Counters, hashes and the ids that frameworks make up.
 const GENERATED = /\d{2}|[-_]\d|\d$|^[:«_]|[a-f\d]{8}|^(?:css|sc|jsx|svelte|ng)-/i;
 
@@ -117,9 +119,7 @@ function meaningful(el) {
   const name = role && !el.matches("input:is([type=password], [type=file])") ? playwrightName(el, role) : "";
   if (lasting(name)) ways.push(byRole(role, lasting(name)));
   if (name && name.length <= LONGEST_TEXT && !hasDrawnText(el)) ways.push(byRole(role, name, true));
-  const labelled =
-    "[aria-label], [aria-labelledby], input, select, textarea, button, meter, output, progress";
-  ways.push(...byText("get_by_label", labelTexts(el)[0], labelled, labelTexts));
+  ways.push(...byText("get_by_label", labelTexts(el)[0], LABELLED, labelTexts));
   const testId = el.getAttribute("data-testid");
   if (testId)
     ways.push({ ...byCss(`[data-testid="${CSS.escape(testId)}"]`), calls: [["get_by_test_id", testId, {}]] });
@@ -129,11 +129,7 @@ function meaningful(el) {
   );
   ways.push(...byAttribute(el, "get_by_title", "title"));
   if (!el.matches("select, textarea, [contenteditable]")) {
-    ways.push(
-      ...byText("get_by_text", el.textContent, "body *:not(script, style), :host *", (other) => [
-        textContentOf(other),
-      ]),
-    );
+    ways.push(...byText("get_by_text", el.textContent, WITH_TEXT, (other) => [textContentOf(other)]));
   }
   return /** @type {Way[]} */ (ways);
 }
@@ -276,6 +272,44 @@ export function locatorOf(el) {
       firstUnique(bare, document, el) ??
       within(el, bare);
     return calls ? { calls, fragile: false } : { calls: path(el), fragile: true };
+  } finally {
+    roots.clear();
+  }
+}
+
+const ATTRIBUTE_OF = { get_by_placeholder: "placeholder", get_by_alt_text: "alt", get_by_title: "title" };
+
+/** @param {Call} call @param {Element | Document} scope @returns {Iterable<Element>} */
+function follow([method, argument, { name, exact = false, has, has_text }], scope) {
+  const text = `${argument}`;
+  /** @param {string} selector @param {(el: Element) => string[]} textsOf */
+  const reading = (selector, textsOf) =>
+    all(scope, selector).filter((el) => textsOf(el).some((found) => reads(found, text, exact)));
+  if (method === "get_by_role") return byRole(text, name, exact).finds(scope);
+  if (method === "get_by_test_id") return all(scope, `[data-testid="${CSS.escape(text)}"]`);
+  if (method === "get_by_label") return reading(LABELLED, labelTexts);
+  if (method === "locator") return CSS.supports(`selector(:is(${text}))`) ? all(scope, `:is(${text})`) : [];
+  if (method === "get_by_text") {
+    const holders = new Set(reading(WITH_TEXT, (el) => [textContentOf(el)]));
+    return holders.difference(new Set(holders.values().map(parentOf)));
+  }
+  if (method === "filter" && scope instanceof Element) {
+    const hasPart = !has || all(scope, "*").some((part) => reads(textContentOf(part), has, true));
+    return hasPart && reads(textContentOf(scope), has_text ?? "", false) ? [scope] : [];
+  }
+  const attribute = Reflect.get(ATTRIBUTE_OF, method);
+  return typeof attribute === "string"
+    ? reading(`[${attribute}]`, (el) => [`${el.getAttribute(attribute)}`])
+    : [];
+}
+
+/** What a locator that `locatorOf` gave finds now. @param {Call[]} calls @returns {Element[]} */
+export function locate(calls) {
+  /** @type {any[]} */
+  let found = [document];
+  try {
+    for (const call of calls) found = [...new Set(found.flatMap((scope) => [...follow(call, scope)]))];
+    return found;
   } finally {
     roots.clear();
   }

@@ -54,7 +54,13 @@ SHOWN = {
         "3 ok clicked",
     ],
     "hands": ["copied: adam", "--as text\nLeave it at the door+", "A-2,40"],
-    "debugging": ["response body:", "device: Pixel 7", "status 503"],
+    "debugging": [
+        "response body:",
+        "device: Pixel 7",
+        "status 503",
+        "ran: onclick",
+        "no difference",
+    ],
     "sessions": ["Order placed", "work live", "ended other"],
 }
 

@@ -57,7 +57,9 @@ async def test_the_tools_are_few_and_small_and_start_nothing(fresh):
     }
     assert kinds == {
         "start": (False, False),
-        **dict.fromkeys(["act", "eval", "end", "clipboard", "emulate"], (False, True)),
+        **dict.fromkeys(
+            ["act", "eval", "end", "clipboard", "emulate", "record", "recheck"], (False, True)
+        ),
         **dict.fromkeys(["snapshot", "inspect", "screenshot", "list"], (True, None)),
     }
     assert not fresh.processes()

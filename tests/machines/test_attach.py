@@ -9,9 +9,10 @@ import urllib.request
 
 import pytest
 
+from local_fleet import free_port
 from support.cli import BROWSER_ARGS, BROWSERS
 from support.faults import kill
-from support.programs import display, listens, running, unused_port
+from support.programs import display, listens, running
 from support.waiting import until
 
 # It tells its server what becomes of it, so that a test need not touch the tab to know.
@@ -46,7 +47,7 @@ def tabs_at(port):
 
 
 def test_a_headed_browser_by_its_port(fresh, site, tmp_path):
-    port, theirs = unused_port(), site.page(THEIRS, "localhost")
+    port, theirs = free_port(), site.page(THEIRS, "localhost")
     flag = f"--remote-debugging-port={port}"
     with display() as screen, their_browser(tmp_path / "a", theirs, flag, variables=screen):
         before = reports(site)
@@ -115,7 +116,7 @@ def test_an_everyday_browser_asks_for_consent_once(fresh, site, tmp_path):
 
 
 def test_another_browser_at_the_same_port_is_never_used(fresh, site, tmp_path):
-    flag = f"--remote-debugging-port={(port := unused_port())}"
+    flag = f"--remote-debugging-port={(port := free_port())}"
     assert "connection refused" in fresh("start", "--attach", port, code=3)
     with their_browser(tmp_path / "a", "about:blank", flag, browser=BROWSERS["shell"]) as first:
         until(lambda: listens(port))
@@ -146,7 +147,7 @@ def test_a_second_sessions_cdp_url_and_its_secret(cli, site):
     "flags", ["--allow-host a.test", "--profile p", "--insecure", "--downloads deny"]
 )
 def test_what_cannot_be_kept_there_is_refused(cli, flags):
-    refused = cli("start", "--attach", unused_port(), *flags.split(), code=2)
+    refused = cli("start", "--attach", free_port(), *flags.split(), code=2)
     assert f"{flags.split()[0]} does not go with --attach, since" in refused
 
 

@@ -5,8 +5,9 @@ import contextlib
 import pytest
 import trustme
 
+from local_fleet import free_port
 from support.cli import BROWSERS
-from support.programs import running, signed_site, unused_port
+from support.programs import running, signed_site
 
 LOGIN = "ada:s3cr3t-w0rd"
 
@@ -25,7 +26,7 @@ def secure(authority):
 @contextlib.contextmanager
 def tinyproxy(folder, site, secure):
     """As a company's does, it makes tunnels only to a port for TLS. It alone knows shop.test."""
-    port = unused_port()
+    port = free_port()
     (folder / "proxy.conf").write_text(
         f"Port {port}\nListen 127.0.0.1\nBasicAuth {LOGIN.replace(':', ' ')}\n"
         f'ConnectPort {secure.port}\nUpstream http 127.0.0.1:{site.port} "shop.test"\n'
@@ -84,7 +85,7 @@ def test_a_password_in_the_usual_variables(cli, site, secure, tmp_path):
 
 def test_socks5_with_a_password(cli, site):
     user, password = LOGIN.split(":")
-    flags = "-i", "127.0.0.1", "-p", (port := unused_port()), "-u", user, "-P", password
+    flags = "-i", "127.0.0.1", "-p", (port := free_port()), "-u", user, "-P", password
     with running("microsocks", *flags, port=port):
         start = "start", "--url", site.page("Through"), "--proxy"
         assert "wants a user name" in cli(*start, f"socks5://127.0.0.1:{port}", code=1)
@@ -98,7 +99,7 @@ def test_a_proxy_that_speaks_tls(cli, site, secure, authority, tmp_path):
     )
     with tinyproxy(tmp_path, site, secure) as inner:
         (tmp_path / "tls.cfg").write_text(
-            f"listen tls\n bind 127.0.0.1:{(port := unused_port())} ssl crt {tmp_path}/own.pem\n"
+            f"listen tls\n bind 127.0.0.1:{(port := free_port())} ssl crt {tmp_path}/own.pem\n"
             f" server proxy 127.0.0.1:{inner}\n"
         )
         with running("haproxy", "-f", tmp_path / "tls.cfg", port=port):

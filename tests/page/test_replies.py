@@ -349,3 +349,10 @@ def test_the_bubble_of_a_form_that_is_refused_again_is_a_change_of_the_picture(p
     pages.visit("<form><input required aria-label=Name> <button>Save</button></form>")
     assert "invalid=" in pages.act("click", "css=button")
     assert "the picture changed at []<input>Name />" in pages.act("click", "css=button")
+
+
+def test_a_frame_that_comes_to_an_empty_page_has_changed(cli, site):
+    inner = site.page(f"<a href={site.page('')}>Leave</a>")
+    cli.visit(f"<iframe src={inner}></iframe>")
+    reply = cli.act("click", "text=Leave")
+    assert "all earlier lines of the frame" in reply and "no change seen" not in reply

@@ -13,6 +13,12 @@ from ..storage.web_storage import origin_of
 from . import client_hints, globs, local_files, permissions
 from .request_log import Network
 
+# As Chrome's developer tools have them: milliseconds, and bytes a second down and up.
+NETWORKS = {
+    "slow-3g": (2000, 50_000, 50_000),
+    "slow-4g": (562.5, 180_000, 84_375),
+    "4g": (165, 1_012_500, 168_750),
+}
 _APPLY_SECONDS = 2
 _Command = tuple[str, Json]
 
@@ -113,14 +119,15 @@ class Overrides:
         wanted = self.emulation
         agent: Json = {"userAgent": wanted.user_agent, **client_hints.matching(wanted.user_agent)}
         agent |= {"acceptLanguage": wanted.locale} if wanted.locale else {}
-        unthrottled = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+        speeds = ("latency", "downloadThroughput", "uploadThroughput")
+        throttling = dict(zip(speeds, NETWORKS.get(wanted.network, (0, -1, -1)), strict=True))
         commands: list[_Command] = [
             ("Network.setUserAgentOverride", agent),
             (
                 "Network.setExtraHTTPHeaders",
                 {"headers": {**wanted.headers, **wanted.secret_headers}},
             ),
-            ("Network.emulateNetworkConditions", {"offline": wanted.offline, **unthrottled}),
+            ("Network.emulateNetworkConditions", {"offline": wanted.offline, **throttling}),
             # What comes from the memory cache is never offered to a route.
             ("Network.setCacheDisabled", {"cacheDisabled": bool(self.routes)}),
             self._interception(),
@@ -132,6 +139,7 @@ class Overrides:
         scheme = {"name": "prefers-color-scheme", "value": wanted.color_scheme}
         return [
             *commands,
+            ("Emulation.setCPUThrottlingRate", {"rate": wanted.cpu_slowdown or 1}),
             ("Emulation.setLocaleOverride", {"locale": wanted.locale}),
             ("Emulation.setTimezoneOverride", {"timezoneId": wanted.timezone}),
             ("Emulation.setEmulatedMedia", {"features": [scheme]}),

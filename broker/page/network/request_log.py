@@ -6,7 +6,7 @@ import itertools
 import re
 import time
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from browserd.v1 import event_pb2
@@ -23,8 +23,12 @@ _LOGIN_HINT = "the server asks for an HTTP login; give it with `session emulate 
 _MOST_REQUESTS = 1000
 _MOST_BYTES = 16 << 20
 _MOST_URL_CHARACTERS = 16_000
+_MOST_MESSAGES = 200
+_MESSAGE_CHARACTERS = 2000
 # A missing image or font is seldom why a step did not work.
-_WORTH_REPORTING = frozenset({"document", "fetch", "xhr", "script", "stylesheet", "eventsource"})
+_WORTH_REPORTING = frozenset(
+    {"document", "fetch", "xhr", "script", "stylesheet", "eventsource", "websocket"}
+)
 CANCELLED = "cancelled"
 _CAUSES = {
     "net::ERR_ABORTED": CANCELLED,
@@ -68,6 +72,13 @@ class Chain:
     weight: int = 0
 
 
+class Streamed(NamedTuple):
+    """A message of a WebSocket or an event stream."""
+
+    sent: bool
+    text: str
+
+
 @dataclass
 class Request:
     """One hop. Nothing in it is masked."""
@@ -93,6 +104,9 @@ class Request:
     finished: bool = False
     size: float = 0
     duration_ms: float = 0
+    # The latest, of `message_count`.
+    messages: list[Streamed] = field(default_factory=list)
+    message_count: int = 0
 
     def _wire(self, told: list[Json]) -> Json:
         index = sum(hop.on_wire for hop in self.chain.hops if hop.id < self.id)
@@ -158,7 +172,6 @@ class Network:
         self.dropped = 0
         # What the proxy last said of each host and port.
         self._proxy_failures: dict[tuple[str, int], Json] = {}
-        self._socket_urls: dict[str, str] = {}
 
     def on_proxy_event(self, _: str, params: Json) -> None:
         """It is reported only if a page's request fails by it: the browser makes its own, too."""
@@ -167,6 +180,10 @@ class Network:
     def all(self) -> list[Request]:
         hops = (hop for chain in self._chains.values() for hop in chain.hops)
         return sorted(hops, key=lambda hop: hop.id)
+
+    def last_of(self, url: str) -> Request | None:
+        hops = (hop for chain in reversed(self._chains.values()) for hop in chain.hops)
+        return next((hop for hop in hops if hop.url == url), None)
 
     def latest(self, cdp_id: str) -> Request | None:
         chain = self._chains.get(cdp_id)
@@ -209,18 +226,49 @@ class Network:
                 request.end(params["timestamp"], params["encodedDataLength"])
             case "loadingFailed" if request:
                 self._fail(request, params, page_url)
+            case "eventSourceMessageReceived" if request:
+                named = f"{params['eventName']}: " * (params["eventName"] != "message")
+                self._streamed(request, False, named + params["data"])
             case "webSocketCreated":
-                _remember(self._socket_urls, cdp_id, params["url"][:_MOST_URL_CHARACTERS])
-            case "webSocketFrameError" if _PROXY_FAILED in params["errorMessage"]:
-                self._fail_socket(channel, params, page_url)
+                sent = {"method": "GET", "url": params["url"], "headers": {}}
+                begun = {"request": sent, "type": "websocket", "wallTime": time.time()}
+                # This event alone has no time on the browser's clock, which is this machine's.
+                self._begin(channel, None, params | begun | {"timestamp": time.monotonic()})
+            case _ if request and name.startswith("webSocket"):
+                self._on_socket_event(request, name, params, page_url)
         return request
 
-    def _fail_socket(self, channel: Channel, params: Json, page_url: str) -> None:
-        if url := self._socket_urls.pop(params["requestId"], ""):
-            sent = {"method": "GET", "url": url, "headers": {}}
-            begun = params | {"request": sent, "type": "websocket", "wallTime": time.time()}
-            request = self._begin(channel, None, begun)
-            self._fail(request, params | {"errorText": _PROXY_FAILED}, page_url)
+    def _on_socket_event(self, request: Request, name: str, params: Json, page_url: str) -> None:
+        match name:
+            case "webSocketWillSendHandshakeRequest":
+                request.headers, request.began = params["request"]["headers"], params["timestamp"]
+            case "webSocketHandshakeResponseReceived":
+                self._respond(request, params["response"] | {"encodedDataLength": 0}, False)
+            case "webSocketFrameSent" | "webSocketFrameReceived":
+                data, is_text = params["response"]["payloadData"], params["response"]["opcode"] == 1
+                text = (
+                    data
+                    if is_text
+                    else f"({len(data.rstrip('=')) * 3 // 4} bytes that are not text)"
+                )
+                self._streamed(request, name == "webSocketFrameSent", text)
+            case "webSocketFrameError":
+                said = params["errorMessage"]
+                code = re.search(r"net::ERR_\w+", said)
+                cause = code[0] if code else said.removeprefix("Error during WebSocket ")[:200]
+                self._fail(
+                    request, params | {"errorText": cause or "the connection failed"}, page_url
+                )
+            case "webSocketClosed" if not request.finished:
+                request.end(params["timestamp"], 0)
+
+    def _streamed(self, request: Request, is_sent: bool, text: str) -> None:
+        request.message_count += 1
+        # Only the first ones weigh, since each later one takes the place of another.
+        is_more = len(request.messages) < _MOST_MESSAGES
+        self.chain(request.chain.id, _MESSAGE_CHARACTERS * is_more)
+        kept = self._journal.mask(text[: 4 * _MESSAGE_CHARACTERS])[:_MESSAGE_CHARACTERS]
+        request.messages = [*request.messages[1 - _MOST_MESSAGES :], Streamed(is_sent, kept)]
 
     def _begin(self, channel: Channel, before: Request | None, params: Json) -> Request:
         if before and (redirect := params.get("redirectResponse")):

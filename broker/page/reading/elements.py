@@ -42,9 +42,13 @@ async def _in_its_frame(
             place = await locate(browser, tab, number)
         case "css":
             return Place(tab.main), await call(tab.main.page, values.Target(css=target.css))
-        case "name":
+        case "name" | "recorded":
             while True:
-                place, number = await targets.named(browser, target.name, deadline, scoping)
+                place, number = await (
+                    targets.recorded(browser, target.recorded, deadline)
+                    if target.recorded
+                    else targets.named(browser, target.name, deadline, scoping)
+                )
                 # It may go between being found and being taken, and another come.
                 with contextlib.suppress(NotHere, PageChanged, StaleNumber, ElementChanged):
                     return place, await call(place.frame.page, values.Target(number=number))
@@ -118,7 +122,13 @@ async def identity_of(place: Place, found: values.Identity) -> Json:
         "in_scaled_frame": any([await frame.page.is_transformed(n) for frame, n in place.holders]),
         "locator": locator.code,
         "locator_note": locator.note,
+        "path": [one.calls for one in (*frames, found)] if locator.code else [],
     }
+
+
+def identity_by(method: str, argument: str, **options: str | bool) -> Json:
+    found = values.LocatorCalls([(method, argument, options)], fragile=False)
+    return {"locator": _joined([found]).code, "path": [found.calls]}
 
 
 async def locator_of(place: Place, number: int) -> Locator:

@@ -13,6 +13,7 @@ from ..browser_state import BrowserState
 from ..reporting import journal, toasts
 from ..reporting.grammar import inline, size_of
 from ..reporting.secrets import Secrets
+from ..sources.console import OVERLAY
 from ..tabs.browser import Browser
 from ..tabs.deadline import Deadline
 from ..tabs.locate import locate
@@ -24,6 +25,7 @@ DEFAULT_BYTES = 8000
 _FEWEST_BYTES = 500
 _BYTES_FOR_A_MESSAGE = 1500
 _PARSING_SECONDS = 2
+_MAPPING_SECONDS = 2
 _MARKS = ["[Start of page]", "[End of page]"]
 # The journal key of the latest word on what has not finished.
 PENDING = "pending"
@@ -140,6 +142,9 @@ async def _attempt(
     options.header = tab.url if tab.main.failed or frame is not tab.main else ""
     whole = options.within is None and options.find is None and not request.readable_text
     marks = _MARKS if whole else []
+    offered, tools = tab.tools.listing(shared.secrets, budget // 4) if whole else ([], [])
+    marks = [*marks[:1], *offered, *marks[1:]]
+    await shared.console.caught_up(_MAPPING_SECONDS)
     note_dialog(shared)
     with shared.journal.reporting(min(2000, budget // 3) or 2000) as events:
 
@@ -159,6 +164,8 @@ async def _attempt(
         late += [event_pb2.Event(kind=event_pb2.EVENT_KIND_HINT, text=CAPTCHA)] * (
             view.captcha and whole
         )
+        if not any(event.kind == event_pb2.EVENT_KIND_PAGE_ERROR for event in events):
+            late += shared.journal.take(OVERLAY)
         if late:
             events += late
             view = await fitted()
@@ -166,7 +173,7 @@ async def _attempt(
     tab.has_content |= bool(view.lines)
     mask = shared.secrets.mask
     body = [line.text for line in view.lines] or ["(no match)"] * (options.find is not None)
-    snapshot = Snapshot(title=mask(view.title), url=mask(view.url), cut=view.cut)
+    snapshot = Snapshot(title=mask(view.title), url=mask(view.url), cut=view.cut, tools=tools)
     if not request.text_only:
         described = (element for line in view.lines for element in line.elements)
         snapshot.elements.extend(element_of(one, shared.secrets) for one in described)

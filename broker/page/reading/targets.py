@@ -7,6 +7,8 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 
+import msgspec
+
 from browserd.v1.act_pb2 import Target
 from browserd.v1.snapshot_pb2 import Name, Pixel
 
@@ -17,7 +19,8 @@ from ..tabs.browser import Browser
 from ..tabs.deadline import Deadline
 from ..tabs.locate import FRAME_SECONDS, Place, child_of
 from ..tabs.tab import Tab
-from ..values import Located, Matches, Point, Search
+from ..values import Located, LocatorSteps, Matches, Point, Search
+from ..values import Target as PageTarget
 
 _KINDS = """a button tab menuitem option treeitem input textarea password combobox number editor
     date time datetime-local month week color range checkbox radio switch select file slider
@@ -25,6 +28,7 @@ _KINDS = """a button tab menuitem option treeitem input textarea password combob
     canvas video audio""".split()  # noqa: SIM905
 _OTHER_WORDS = {"link": "a", "textbox": "input", "grid": "table"}
 _LONGEST_NAME = 1000
+_LONGEST_PATH = 20_000
 _FARTHEST = 1e6
 _MOST_LISTED = 10
 _PAUSE_SECONDS = 0.04
@@ -40,6 +44,8 @@ def validate(target: Target) -> None:
         near = _OTHER_WORDS.get(name.kind) or [*difflib.get_close_matches(name.kind, _KINDS), ""][0]
         advice = f"{near}=NAME, or " * bool(near) + "text=NAME for any kind"
         raise BadRequest(problem=f"no element has the kind {quoted(name.kind, 40)}; use {advice}")
+    if target.HasField("recorded"):
+        _path_of(target.recorded)
     for pixel in (target.at, target.offset):
         if not math.hypot(pixel.x, pixel.y) < _FARTHEST:
             raise BadRequest(problem="a point must be two numbers, each under a million")
@@ -115,6 +121,38 @@ async def named(
             raise NoSuchName(name=spelling, ms=deadline.ms, nearest=nearest)
         # A large page gets at least as much time for itself as is spent reading it.
         await asyncio.sleep(deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+
+
+def _path_of(recorded: str) -> list[LocatorSteps]:
+    with contextlib.suppress(msgspec.DecodeError):
+        path = msgspec.json.decode(recorded, type=list[LocatorSteps])
+        if path and all(path) and len(recorded) < _LONGEST_PATH:
+            return path
+    raise BadRequest(problem="that is not the path of a trace's element")
+
+
+async def recorded(browser: Browser, path_json: str, deadline: Deadline) -> tuple[Place, int]:
+    """As `named`, for the locator of each frame on the way and then of the element."""
+    *frames, own = _path_of(path_json)
+    while True:
+        is_last, tab = not deadline.spare(), await browser.current()
+        await tab.arrived()
+        place, found = Place(tab.main), []
+        with contextlib.suppress(PageChanged, TabClosed, NotHere):
+            for calls in frames:
+                holders = await place.frame.page.find_recorded(calls)
+                if len(holders) != 1 or not (child := await child_of(tab, place.frame, holders[0])):
+                    raise PageChanged
+                place = Place(child, ((place.frame, holders[0]), *place.holders))
+            found = await place.frame.page.find_recorded(own)
+        if len(found) == 1:
+            return place, found[0]
+        if is_last and found:
+            rows = [(await place.frame.page.take(PageTarget(number=one))).text for one in found]
+            raise AmbiguousTarget(name="its locator", count=len(found), rows="\n".join(rows))
+        if is_last:
+            raise NoSuchName(name="its locator", ms=deadline.ms, nearest="see a snapshot")
+        await asyncio.sleep(deadline.spare(2 * _PAUSE_SECONDS))
 
 
 def _only(best: list[tuple[Place, Matches]], spelling: str) -> tuple[Place, int]:

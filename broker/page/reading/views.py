@@ -69,6 +69,7 @@ async def _read(tab: Tab, frame: Frame, options: ViewOptions, indent: str) -> Vi
     """`frame` must just have been discovered."""
     budget = options.budget
     page = await frame.page_as_known.view(options)
+    frame.was_replaced = False
     view = View(news=page.news, header=page.header, title=page.title, url=page.url)
     view.include(page)
     if page.is_pdf:
@@ -172,6 +173,11 @@ async def _with_frames(
                 )
         except (PageChanged, TimeoutError):
             continue
+        if child.was_replaced:
+            found.lines.append(
+                Printed(f"… all earlier lines of the frame [{number}] gone", change="cut")
+            )
+            found.caused = True
         if inner is None:
             room -= await _add_whole(tab, children, number, room, found)
         else:

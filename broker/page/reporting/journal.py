@@ -13,6 +13,7 @@ _MOST_HELD = 200
 # A page can make any number of these, so a reply takes a few of each.
 _MOST_REPORTED = {event_pb2.EVENT_KIND_REQUEST_FAILED: 3, event_pb2.EVENT_KIND_PAGE_ERROR: 2}
 _MOST_OF_OTHER_KINDS = 10
+_MOST_PROBLEMS = 20
 _INCIDENTAL = {
     event_pb2.EVENT_KIND_HINT,
     event_pb2.EVENT_KIND_RECOVERED,
@@ -31,6 +32,8 @@ class Journal:
         # The keys of events that have come with no step under way, as a failing poll's do.
         self._background: dict[object, None] = {}
         self._in_step = False
+        # For the trace: the errors since its last step, and whether each came of a step.
+        self.problems: dict[str, bool] = {}
 
     @contextmanager
     def during_step(self) -> Iterator[None]:
@@ -50,6 +53,11 @@ class Journal:
         key = key or text
         self._events.pop(key, None)
         self._classify(kind, key)
+        if kind in _MOST_REPORTED and len(self.problems) < _MOST_PROBLEMS:
+            place = str(facts.get("url", "")).partition("?")[0]
+            named_problem = [facts.get(name) for name in ("message", "method", "reason")]
+            problem = self.mask(" ".join(map(str, filter(None, [place, *named_problem]))))[:300]
+            self.problems[problem] = key not in self._background
         if kind in _MOST_REPORTED and len(self._events) >= _MOST_HELD:
             self._overflow += 1
             return
@@ -58,6 +66,14 @@ class Journal:
         if len(self._events) > 2 * _MOST_HELD:
             del self._events[next(iter(self._events))]
             self._overflow += 1
+
+    def amend(self, key: object, text: str, **facts: str) -> None:
+        """Says more of an event that is still waiting."""
+        self._events[key].text = self.mask(text)
+        self._events[key].facts.update(facts)
+
+    def take(self, key: object) -> list[Event]:
+        return [self._events.pop(key)] if key in self._events else []
 
     @contextmanager
     def muted(self) -> Iterator[None]:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from ...cdp.connection import Json
-from ..reporting.console import thrown
 from ..reporting.grammar import inline
+from ..reporting.remote_objects import thrown
 
 _URL = "browserd-script"
 

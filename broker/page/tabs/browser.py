@@ -10,6 +10,7 @@ from ...errors import BrowserLost, NoSuchTab
 from ...errors.quotas import TooManyTabs
 from .. import target_setup
 from ..browser_state import BrowserState
+from ..sources.places import Context
 from . import workers
 from .tab import ADDRESS, Tab
 
@@ -35,6 +36,7 @@ class Browser:
         shared.guests.clear()
         shared.overrides.forget_all()
         shared.passkeys.forget_tabs()
+        shared.screen.follow(self._ready_channel)
         # Empty while a scratch tab is being opened.
         self._scratch_id: str | None = None
         self._attached = False
@@ -111,6 +113,11 @@ class Browser:
                 root.post("Target.closeTarget", targetId=self._scratch_id)
             self._scratch_id = None
 
+    def _ready_channel(self) -> Channel | None:
+        tab = self.tabs.get(self.shared.current_tab)
+        is_ready = tab and tab.prepared and not (tab.crashed or self.connection.closed)
+        return tab.channel if tab and is_ready else None
+
     def tab_numbers(self) -> dict[str, int]:
         """By target id."""
         return {tab.target_id: number for number, tab in self.tabs.items()}
@@ -158,7 +165,7 @@ class Browser:
                 self._claim_downloads()
                 self.shared.overrides.apply(self.connection.root, afresh=True)
             case "Target.detachedFromTarget":
-                self.shared.on_event(self.connection.root, method, params)
+                self.shared.on_event(Context(self.connection.root, "", ""), method, params)
                 for tab in list(self.tabs.values()):
                     if tab.channel.session_id == params["sessionId"]:
                         self._closed(tab)

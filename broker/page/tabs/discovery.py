@@ -63,7 +63,8 @@ class Discovery:
         self._markup_searched = False
         self._holds_handles = False
 
-    async def refresh(self, loader_id: str, loaded: bool) -> None:
+    async def refresh(self, loader_id: str, loaded: bool) -> str:
+        """Gives what a new error overlay says, if there is one."""
         world = self._world
         self._document = self._document or await self._pages_own_document()
         listing = world.send(
@@ -78,6 +79,7 @@ class Discovery:
             listeners = await self._without_blankets(listeners, survey.elements)
             await self._note_listeners(listeners)
             await self._note_delegation(listeners)
+            return survey.overlay
         finally:
             listing.cancel()
             if self._holds_handles:

@@ -40,6 +40,8 @@ class Frame:
         # Whether it shows the browser's error page.
         self.failed = False
         self.loading = False
+        # Whether a document that had been shown has gone, and no reply has said so.
+        self.was_replaced = False
         self.unique_context_id: str | None = None
         # Frame ids, by the number of the element that holds each.
         self.children: dict[int, str] = {}
@@ -52,6 +54,7 @@ class Frame:
         self.channel = channel
         self.loader_id = description["loaderId"]
         self.failed = "unreachableUrl" in description
+        self.was_replaced |= self.was_viewed
         self.forget_world()
 
     def forget_world(self) -> None:
@@ -94,8 +97,9 @@ class Frame:
     async def discover(self) -> None:
         """Asks the debugger for what a walk cannot see."""
         async with self.world():
-            if self._discovery:
-                await self._discovery.refresh(self.loader_id, not self.loading)
+            discovery = self._discovery
+            if discovery and (overlay := await discovery.refresh(self.loader_id, not self.loading)):
+                self._shared.console.overlaid(overlay)
 
     async def _call(self, name: str, args: tuple[object, ...]) -> object:
         if name in WALKS:

@@ -14,8 +14,10 @@ from .. import target_setup
 from ..browser_state import BrowserState, Dialog
 from ..renderer_calls import Calls
 from ..reporting.grammar import inline
+from ..sources.places import Context
 from . import workers
 from .frame import Frame
+from .page_tools import PageTools
 
 # The journal key of the latest change of address.
 ADDRESS = "address"
@@ -67,6 +69,9 @@ class Tab:
         self.frames_loading: dict[str, float] = {}
         self.file_chooser: tuple[Channel, Json] | None = None
         self.drag_data: Json | None = None
+        self.tools = PageTools()
+        # While someone wants them: what the debugger says of each script, by session and id.
+        self.scripts: dict[tuple[str, str], Json] | None = None
         self.prepared = False
         # The call frame in which the debugger last stopped.
         self.paused_in: Json | None = None
@@ -122,6 +127,14 @@ class Tab:
         root = self.channel.connection.root
         root.call("Target.getTargetInfo", targetId=self.target_id).add_done_callback(vet)
 
+    def context_of(self, channel: Channel) -> Context:
+        frames = (frame.id for frame in self.frames.values() if frame.channel is channel)
+        return Context(channel, next(frames, self.main.id), self.url)
+
+    def note_pointer(self, event: Json) -> None:
+        if recorder := self._shared.screen.recorder:
+            recorder.pointer(event)
+
     def before_opening(self, url: str) -> None:
         self._shared.overrides.before_opening(self.main.id, url)
 
@@ -148,6 +161,8 @@ class Tab:
         channel.listen(partial(self._on_event, channel))
         if attached.get("adopted"):
             target_setup.unpause(channel)
+            # It then tells of the page's tools again.
+            channel.post("WebMCP.disable")
         recording = target_setup.instrument(channel, self._hook)
         # A session that an earlier broker set up has them already, and would run them twice.
         for source in () if attached.get("adopted") else self._shared.init_scripts:
@@ -224,6 +239,11 @@ class Tab:
                     self.navigation, self.parsed = "", True
             case "frameNavigated":
                 self._vet(url := params["frame"]["url"])
+                self.tools.forget(
+                    None
+                    if "parentId" not in params["frame"] and channel is self.channel
+                    else params["frame"]["id"]
+                )
                 shared.overrides.local_files.note_frame(params["frame"]["id"], url)
                 self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
                 if params["frame"]["id"] == self.main.id:
@@ -234,6 +254,7 @@ class Tab:
                 self._moved(params["url"])
             case "frameDetached" if params["reason"] == "remove":
                 self.frames.pop(params["frameId"], None)
+                self.tools.forget(params["frameId"])
                 self.frames_loading.pop(params["frameId"], None)
             case "javascriptDialogOpening":
                 message = shared.secrets.mask(params["message"])
@@ -251,8 +272,12 @@ class Tab:
                 self.file_chooser = channel, params
 
     def _on_other(self, channel: Channel, method: str, params: Json) -> None:
-        self._shared.on_event(channel, method, params)
+        self._shared.on_event(self.context_of(channel), method, params)
         match method:
+            case "Debugger.scriptParsed" if self.scripts is not None:
+                self.scripts[channel.session_id, params["scriptId"]] = params
+            case _ if method.startswith("WebMCP."):
+                self.tools.on_event(channel, method, params)
             case "Runtime.executionContextCreated":
                 context = params["context"]
                 frame = self.frames.get(context.get("auxData", {}).get("frameId"))
@@ -268,6 +293,7 @@ class Tab:
                 remote = Channel(channel.connection, params["sessionId"])
                 frame = self.frame(params["targetInfo"]["targetId"], remote)
                 frame.channel = remote
+                frame.was_replaced |= frame.was_viewed
                 frame.forget_world()
                 self._prepare(remote, params)
                 target_setup.resume(remote)
@@ -294,6 +320,7 @@ class Tab:
         )
         self.navigation, self.asked_at, self.parsed, self.crashed = "", 0, False, False
         self.documents += 1
+        shared.screen.on_navigation(self.channel)
         if shared.policy.is_remote:
             self._vet_address()
         self.frames = {self.main.id: self.main}

@@ -3,6 +3,7 @@
 from ...cdp.connection import Channel, Json
 from .. import target_setup
 from ..browser_state import BrowserState
+from ..sources.places import Context
 
 KINDS = ("worker", "shared_worker", "service_worker")
 
@@ -18,7 +19,7 @@ def attach(parent: Channel, attached: Json, shared: BrowserState) -> None:
         elif method == "Target.attachedToTarget":
             attach(channel, params, shared)
         else:
-            shared.on_event(channel, method, params)
+            shared.on_event(Context(channel, "", url), method, params)
 
     channel.listen(on_event)
     target_setup.observe(channel, ["worker"])

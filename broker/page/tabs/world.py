@@ -12,8 +12,8 @@ from ...errors import BrokerError, Internal
 from ..api import typed
 from ..browser_state import BrowserState
 from ..renderer_calls import Calls
-from ..reporting.console import thrown
 from ..reporting.grammar import inline
+from ..reporting.remote_objects import thrown
 from ..target_setup import PRELOADED
 
 _HANDED = "browserd-handed"

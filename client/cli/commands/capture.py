@@ -1,4 +1,4 @@
-"""screenshot and pdf."""
+"""screenshot, pdf and record."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import click
 
 from browserd.v1.files_pb2 import PrintPdfRequest
 
-from ...core import reading
+from ...core import reading, videos
 from ...core.lifecycle import broker_of_session
 from ...transport import saving
 from ...transport.invocation import Invocation
-from ..declaring import command, flags_of, given
-from ..output import show_saved
+from ..declaring import command, flags_of, given, group
+from ..output import show, show_saved
 
 
 @command(
@@ -51,3 +51,19 @@ def pdf(invocation: Invocation, file: str, paper: str, landscape: bool) -> None:
     pieces = list(broker.stream(broker.browser.PrintPdf, request))
     saving.save(invocation, invocation.folder / file, (piece.pdf for piece in pieces))
     show_saved(invocation, invocation.folder / file, pieces[0].events)
+
+
+@command("start", "session record start")
+def start_recording(invocation: Invocation) -> None:
+    """Begin a video, which follows the current tab and shows the pointer."""
+    show(invocation, videos.start_recording(invocation))
+
+
+@command("stop", "session record stop demo.mp4")
+@click.argument("file")
+def stop_recording(invocation: Invocation, file: str) -> None:
+    """Save the video as FILE, a .mp4 or a .webm. This works after the session has ended too."""
+    show_saved(invocation, *videos.stop_recording(invocation, file))
+
+
+record = group("record", "Record the session as a video.", [start_recording, stop_recording])

@@ -43,9 +43,9 @@ def _viewport(text: str | None) -> Viewport | None:
     """session emulate --device 'iPhone 15' --locale de-DE --timezone Europe/Berlin
     session emulate --header 'X-Team: qa' --auth-env STAGING_LOGIN
     session emulate --allow notifications
+    session emulate --network slow-3g --cpu 4
     session emulate --reset""",
 )
-@click.option("--device", metavar="NAME", help="One of Playwright's, such as 'Pixel 7'.")
 @click.option("--viewport", metavar="WxH", help="The size of the page.")
 @click.option("--user-agent", metavar="TEXT", help="The User-Agent.")
 @click.option("--locale", metavar="TAG", help="The language, such as de-DE.")
@@ -79,6 +79,7 @@ def emulate(
     reset: bool,
     allow: tuple[str, ...],
     deny: tuple[str, ...],
+    cpu: float | None,
     **texts: str | None,
 ) -> None:
     """Pretend to be another device, language or place, and print what is in force.
@@ -104,5 +105,7 @@ def emulate(
         for name, value in (headers | secret_headers).items():
             secret = name in secret_headers
             changes.origin_headers.add(origin=origin, name=name, value=value, secret=secret)
-    reply = controlling.emulate(invocation, allow=allow, deny=deny, changes=changes, reset=reset)
+    reply = controlling.emulate(
+        invocation, allow=allow, deny=deny, cpu=cpu, changes=changes, reset=reset
+    )
     show(invocation, reply)

@@ -1,10 +1,11 @@
 """inspect."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from browserd.v1.inspect_pb2 import ExportHarRequest
+from browserd.v1.inspect_pb2 import ExportHarRequest, InspectResponse
 
 from ...core import inspecting
 from ...core.lifecycle import broker_of_session
@@ -104,8 +105,19 @@ def element(invocation: Invocation, **flags: Any) -> None:
     show(invocation, inspecting.element(invocation, **given(flags)))
 
 
+def _audit(operation: Callable[..., InspectResponse]) -> click.Command:
+    def audit(invocation: Invocation, **flags: Any) -> None:
+        show(invocation, operation(invocation, **given(flags)))
+
+    audit.__doc__, name = operation.__doc__, operation.__name__
+    return command(name, f"session inspect {name}")(flags_of(operation)(audit))
+
+
 inspect = group(
     "inspect",
-    "Read the console, network, downloads, cookies, storage or one element.",
-    [console, network, downloads, cookies, storage, element],
+    "Read the console, network or site data, or check the page for faults.",
+    [
+        *(console, network, downloads, cookies, storage, element),
+        *map(_audit, (inspecting.layout, inspecting.a11y, inspecting.performance)),
+    ],
 )

@@ -1,4 +1,4 @@
-"""trace and distill."""
+"""trace, distill and recheck."""
 
 import json
 import re
@@ -66,7 +66,8 @@ def distill(
     Failed steps are left out, and secrets are read from the environment. Nothing is run without
     --verify, which exits 1 and names the step if the replay goes otherwise.
     """
-    from ...distill import flow, reading, verifying
+    from ...core import trace_format
+    from ...distill import flow, verifying
 
     chosen, params = _range(steps), _params(param)
     path = invocation.folder / output
@@ -75,9 +76,9 @@ def distill(
     data = (
         traces.fetch(invocation)
         if file is None
-        else values.file_content(invocation, file, reading.MOST_BYTES)
+        else values.file_content(invocation, file, trace_format.MOST_BYTES)
     )
-    recorded = reading.read(data)
+    recorded = trace_format.read(data)
     made = flow.distill(recorded, chosen, params)
     saving.save(invocation, path, [made.source.encode()])
     if not invocation.json:
@@ -109,6 +110,20 @@ def distill(
     invocation.print(
         json.dumps(facts) if invocation.json else "verified in a fresh browser" * verify
     )
+
+
+@command("recheck", "session recheck\nsession recheck order.jsonl")
+@click.argument("file", metavar="[TRACE]", required=False)
+def recheck(invocation: Invocation, file: str | None) -> None:
+    """Do the session's steps, or those of a saved TRACE, again in a new browser.
+
+    It exits 1 at the first step whose outcome, changes or errors differ. This repeats the steps'
+    real effects, such as a purchase. Secrets come from the same variables as before.
+    """
+    from ...core.recheck import running
+
+    text = running.recheck(invocation, file)
+    invocation.print(json.dumps({"text": text}) if invocation.json else text)
 
 
 def _tidy(note: str) -> str:

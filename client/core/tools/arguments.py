@@ -9,6 +9,8 @@ from typing import Any
 
 from jsonschema import Draft202012Validator  # type: ignore[import-untyped,unused-ignore]
 
+from browserd.v1 import act_pb2
+
 from ...transport.errors import Usage
 from ...transport.invocation import Invocation
 from .. import attachments, steps, values
@@ -41,7 +43,7 @@ def keywords_of(name: str, parameters: Iterable[Parameter], given: dict[str, Any
 def _value_of(parameter: Parameter, value: Any) -> object:
     if isinstance(value, list):
         return [_value_of(parameter, one) for one in value]
-    if parameter.kind is Kind.SWITCH:
+    if parameter.kind in (Kind.SWITCH, Kind.AMOUNT):
         return value
     # JSON Schema counts 3.0 as an integer.
     return parameter.read(value if isinstance(value, str) else str(int(value)))
@@ -66,9 +68,13 @@ def _step_of(invocation: Invocation, given: dict[str, Any]) -> Step:
         step = steps.step_of(verb, words, options, functools.partial(values.secret, invocation))
     except Misuse as misuse:
         raise verb.misused(misuse) from None
-    for name in attachments.paths_in(invocation.folder, step._message):
-        inside(invocation.folder, name, "uploaded" if step._message.upload.paths else "opened")
+    fence_in(invocation.folder, step._message)
     return step
+
+
+def fence_in(folder: Path, step: act_pb2.Step) -> None:
+    for name in attachments.paths_in(folder, step):
+        inside(folder, name, "uploaded" if step.upload.paths else "opened")
 
 
 def inside(folder: Path, name: str, used: str) -> Path:

@@ -1,8 +1,9 @@
 """The tools: for each, its description, its schema and the operation that it performs.
 
-None is offered a parameter that reveals a credential, or names a file to write.
+None is offered a parameter that reveals a credential, or that replaces a file.
 """
 
+import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +11,15 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from ...transport.errors import Usage
 from ...transport.invocation import Invocation
-from .. import acting, controlling, inspecting, lifecycle, reading, scripting
+from .. import acting, controlling, inspecting, lifecycle, reading, scripting, videos
 from ..local_files import named_file
 from ..parameters import Flag, Kind, Parameter, parameters_of
+from ..recheck import running
+from ..rendering import sys_lines
 from ..steps import VERBS
-from .arguments import inside, keywords_of, steps_of
+from .arguments import fence_in, inside, keywords_of, steps_of
 from .schemas import STEPS, Schema, object_of, properties_of
 
 Arguments = dict[str, Any]
@@ -33,14 +37,14 @@ class Tool:
     name: str
     description: str
     properties: dict[str, Schema]
-    operation: Callable[[Invocation, Arguments], Message]
+    operation: Callable[[Invocation, Arguments], Message | str]
     required: tuple[str, ...] = ()
 
     def schema(self, **further: Schema) -> Schema:
         """`further` are properties that the caller takes out again before `run`."""
         return object_of(self.properties | further, *self.required)
 
-    def run(self, invocation: Invocation, given: Arguments) -> Message:
+    def run(self, invocation: Invocation, given: Arguments) -> Message | str:
         """`given` has passed `arguments.check`."""
         if "timeout" in given:
             invocation.timeout_ms = timeout_of(given)
@@ -154,13 +158,16 @@ def _inspect_tool() -> Tool:
         "cookies": inspecting.cookies,
         "storage": inspecting.storage,
         "element": inspecting.element,
+        "layout": inspecting.layout,
+        "a11y": inspecting.a11y,
+        "performance": inspecting.performance,
     }
     properties: dict[str, Schema] = {"what": {"type": "string", "enum": [*parts]}}
     for name, part in parts.items():
         properties |= properties_of(_offered(part), f"{name}: ")
     return Tool(
         "inspect",
-        "Read the console, network, downloads, cookies, storage or one element.",
+        "Read the console, network, site data or one element, or check the page for faults.",
         # What every part takes has no part's name before its description.
         properties | properties_of(_offered(inspecting.downloads)),
         lambda call, given: _calling(given["what"], parts[given["what"]])(
@@ -171,3 +178,26 @@ def _inspect_tool() -> Tool:
 
 
 INSPECT = _inspect_tool()
+
+
+def _record(call: Invocation, given: Arguments) -> Message | str:
+    if "file" not in given:
+        return videos.start_recording(call)
+    if (path := inside(call.folder, given["file"], "written")).exists():
+        raise Usage(f"{path} is there already. Nothing was done. Name a new file.")
+    path, events = videos.stop_recording(call, path)
+    return "\n".join([str(path), *sys_lines(events)])
+
+
+RECORD = Tool(
+    "record",
+    "Begin a video; or with `file`, a new .mp4 or .webm, save it.",
+    {"file": {"type": "string"}},
+    _record,
+)
+RECHECK = Tool(
+    "recheck",
+    "Redo the steps, with their real effects, in a new browser; name the first that differs.",
+    {},
+    lambda call, _: running.recheck(call, fence=functools.partial(fence_in, call.folder)),
+)

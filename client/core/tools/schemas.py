@@ -11,6 +11,7 @@ Schema = dict[str, Any]
 _TYPES = {
     Kind.SWITCH: "boolean",
     Kind.INTEGER: "integer",
+    Kind.AMOUNT: "number",
     Kind.TARGET: ["integer", "string"],
 }
 _WORD: Schema = {"type": ["string", "number"]}

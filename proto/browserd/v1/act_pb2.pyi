@@ -98,6 +98,7 @@ class ActRequest(_message.Message):
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    WHY_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     until: _builtins.str
@@ -114,6 +115,8 @@ class ActRequest(_message.Message):
     """Makes the call safe to retry: up to 128 characters, unique within the session. A repeat gets
     the first call's answer, or OUTCOME_UNKNOWN if there was none, and performs nothing.
     """
+    why: _builtins.bool
+    """Also report which of the page's own functions ran, and which requests were made, as events."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """From 1 to 200 steps. They stop at the first failure."""
@@ -128,10 +131,11 @@ class ActRequest(_message.Message):
         timeout_ms: _builtins.int | None = ...,
         text_only: _builtins.bool | None = ...,
         request_id: _builtins.str | None = ...,
+        why: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["quiet", b"quiet", "request_id", b"request_id", "session", b"session", "steps", b"steps", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quiet", b"quiet", "request_id", b"request_id", "session", b"session", "steps", b"steps", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "until", b"until", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,12 +201,15 @@ class Outcome(_message.Message):
     ELEMENT_FIELD_NUMBER: _builtins.int
     USED_TWIN_FIELD_NUMBER: _builtins.int
     VERB_FIELD_NUMBER: _builtins.int
+    RESULT_JSON_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Its line in the reply, after `ok`."""
     used_twin: _builtins.bool
     """Whether the element named was gone, and its one twin was acted on."""
     verb: _builtins.str
     """The step's verb, as `Step` names it, such as `click`."""
+    result_json: _builtins.str
+    """For `call`: what the tool returned, as JSON, cut to 8,000 bytes. It is the page's own data."""
     @_builtins.property
     def element(self) -> _snapshot_pb2.Element:
         """The element acted on, if there was one."""
@@ -214,10 +221,11 @@ class Outcome(_message.Message):
         element: _snapshot_pb2.Element | None = ...,
         used_twin: _builtins.bool | None = ...,
         verb: _builtins.str | None = ...,
+        result_json: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "text", b"text", "used_twin", b"used_twin", "verb", b"verb"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "result_json", b"result_json", "text", b"text", "used_twin", b"used_twin", "verb", b"verb"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -266,6 +274,7 @@ class Target(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     FOCUS_FIELD_NUMBER: _builtins.int
     AT_FIELD_NUMBER: _builtins.int
+    RECORDED_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Its number in a snapshot."""
@@ -273,6 +282,8 @@ class Target(_message.Message):
     """A CSS selector that matches exactly one element of the top document."""
     focus: _builtins.bool
     """Whatever has the focus."""
+    recorded: _builtins.str
+    """The `path` of one of a trace's elements, as JSON. It is waited for, as a name is."""
     @_builtins.property
     def name(self) -> _snapshot_pb2.Name:
         """Its name."""
@@ -293,13 +304,14 @@ class Target(_message.Message):
         name: _snapshot_pb2.Name | None = ...,
         focus: _builtins.bool | None = ...,
         at: _snapshot_pb2.Pixel | None = ...,
+        recorded: _builtins.str | None = ...,
         offset: _snapshot_pb2.Pixel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset", "recorded", b"recorded"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset", "recorded", b"recorded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["number", "css", "name", "focus", "at"]  # noqa: Y015
+    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["number", "css", "name", "focus", "at", "recorded"]  # noqa: Y015
     _WhichOneofArgType_by: _TypeAlias = _typing.Literal["by", b"by"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_by) -> _WhichOneofReturnType_by | None: ...
 
@@ -357,6 +369,8 @@ class Step(_message.Message):
     DIALOG_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
     HIGHLIGHT_FIELD_NUMBER: _builtins.int
+    EXPECT_FIELD_NUMBER: _builtins.int
+    CALL_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def click(self) -> Global___Click:
         """Click an element or a point."""
@@ -437,6 +451,14 @@ class Step(_message.Message):
     def highlight(self) -> Global___Highlight:
         """Select text, as a person does by dragging over it."""
 
+    @_builtins.property
+    def expect(self) -> Global___Expect:
+        """Wait for an element to be in some states."""
+
+    @_builtins.property
+    def call(self) -> Global___ToolCall:
+        """Run a tool that the page offers by WebMCP."""
+
     def __init__(
         self,
         *,
@@ -460,12 +482,14 @@ class Step(_message.Message):
         dialog: Global___DialogAnswer | None = ...,
         wait: Global___Wait | None = ...,
         highlight: Global___Highlight | None = ...,
+        expect: Global___Expect | None = ...,
+        call: Global___ToolCall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "call", b"call", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "expect", b"expect", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "call", b"call", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "expect", b"expect", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_verb: _TypeAlias = _typing.Literal["click", "dblclick", "hover", "fill", "type", "press", "select", "check", "uncheck", "scroll", "drag", "upload", "goto", "back", "forward", "reload", "tab", "dialog", "wait", "highlight"]  # noqa: Y015
+    _WhichOneofReturnType_verb: _TypeAlias = _typing.Literal["click", "dblclick", "hover", "fill", "type", "press", "select", "check", "uncheck", "scroll", "drag", "upload", "goto", "back", "forward", "reload", "tab", "dialog", "wait", "highlight", "expect", "call"]  # noqa: Y015
     _WhichOneofArgType_verb: _TypeAlias = _typing.Literal["verb", b"verb"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_verb) -> _WhichOneofReturnType_verb | None: ...
 
@@ -905,3 +929,91 @@ class Wait(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType_condition) -> _WhichOneofReturnType_condition | None: ...
 
 Global___Wait: _TypeAlias = Wait  # noqa: Y015
+
+@_typing.final
+class Expect(_message.Message):
+    """A check, which fails with NOT_AS_EXPECTED if it does not come to hold."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: _builtins.int
+    STATES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def target(self) -> Global___Target:
+        """The element."""
+
+    @_builtins.property
+    def states(self) -> _containers.RepeatedCompositeFieldContainer[Global___Expectation]:
+        """All must hold at once."""
+
+    def __init__(
+        self,
+        *,
+        target: Global___Target | None = ...,
+        states: _abc.Iterable[Global___Expectation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["states", b"states", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Expect: _TypeAlias = Expect  # noqa: Y015
+
+@_typing.final
+class Expectation(_message.Message):
+    """One state of an element."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    NEGATED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """As a snapshot spells it, such as `checked` or `value`; or `text`, `visible` or `gone`."""
+    value: _builtins.str
+    """What it must equal; for `text`, what the element's text must hold, ignoring case and spacing."""
+    negated: _builtins.bool
+    """Whether it must not hold."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        value: _builtins.str | None = ...,
+        negated: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "name", b"name", "negated", b"negated", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
+    _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
+
+Global___Expectation: _TypeAlias = Expectation  # noqa: Y015
+
+@_typing.final
+class ToolCall(_message.Message):
+    """A call of a page's tool. The session's script policy must be `any`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    INPUT_JSON_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The tool's name."""
+    input_json: _builtins.str
+    """Its input, a JSON object; none if empty."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        input_json: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_json", b"input_json", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ToolCall: _TypeAlias = ToolCall  # noqa: Y015

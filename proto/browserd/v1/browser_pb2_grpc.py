@@ -153,6 +153,16 @@ class BrowserServiceStub:
                 request_serializer=browserd_dot_v1_dot_files__pb2.StageFileRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_files__pb2.StageFileResponse.FromString,
                 _registered_method=True)
+        self.StartRecording = channel.unary_unary(
+                '/browserd.v1.BrowserService/StartRecording',
+                request_serializer=browserd_dot_v1_dot_files__pb2.StartRecordingRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_files__pb2.StartRecordingResponse.FromString,
+                _registered_method=True)
+        self.StopRecording = channel.unary_stream(
+                '/browserd.v1.BrowserService/StopRecording',
+                request_serializer=browserd_dot_v1_dot_files__pb2.StopRecordingRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_files__pb2.StopRecordingResponse.FromString,
+                _registered_method=True)
         self.SupplyFiles = channel.unary_unary(
                 '/browserd.v1.BrowserService/SupplyFiles',
                 request_serializer=browserd_dot_v1_dot_files__pb2.SupplyFilesRequest.SerializeToString,
@@ -345,6 +355,20 @@ class BrowserServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartRecording(self, request, context):
+        """Begins a video of the session.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopRecording(self, request, context):
+        """Ends the video, and sends it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SupplyFiles(self, request, context):
         """Supplies the files of a local page. It does not wait for the session's turn.
         """
@@ -497,6 +521,16 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     servicer.StageFile,
                     request_deserializer=browserd_dot_v1_dot_files__pb2.StageFileRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_files__pb2.StageFileResponse.SerializeToString,
+            ),
+            'StartRecording': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartRecording,
+                    request_deserializer=browserd_dot_v1_dot_files__pb2.StartRecordingRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_files__pb2.StartRecordingResponse.SerializeToString,
+            ),
+            'StopRecording': grpc.unary_stream_rpc_method_handler(
+                    servicer.StopRecording,
+                    request_deserializer=browserd_dot_v1_dot_files__pb2.StopRecordingRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_files__pb2.StopRecordingResponse.SerializeToString,
             ),
             'SupplyFiles': grpc.unary_unary_rpc_method_handler(
                     servicer.SupplyFiles,
@@ -1085,6 +1119,60 @@ class BrowserService:
             '/browserd.v1.BrowserService/StageFile',
             browserd_dot_v1_dot_files__pb2.StageFileRequest.SerializeToString,
             browserd_dot_v1_dot_files__pb2.StageFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartRecording(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.BrowserService/StartRecording',
+            browserd_dot_v1_dot_files__pb2.StartRecordingRequest.SerializeToString,
+            browserd_dot_v1_dot_files__pb2.StartRecordingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StopRecording(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/browserd.v1.BrowserService/StopRecording',
+            browserd_dot_v1_dot_files__pb2.StopRecordingRequest.SerializeToString,
+            browserd_dot_v1_dot_files__pb2.StopRecordingResponse.FromString,
             options,
             channel_credentials,
             insecure,

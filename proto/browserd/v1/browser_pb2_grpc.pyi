@@ -94,6 +94,10 @@ class BrowserServiceStub:
     """Gives the content of a downloaded file."""
     StageFile: _grpc.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]
     """Hands the session a file for a later Upload step."""
+    StartRecording: _grpc.UnaryUnaryMultiCallable[_files_pb2.StartRecordingRequest, _files_pb2.StartRecordingResponse]
+    """Begins a video of the session."""
+    StopRecording: _grpc.UnaryStreamMultiCallable[_files_pb2.StopRecordingRequest, _files_pb2.StopRecordingResponse]
+    """Ends the video, and sends it."""
     SupplyFiles: _grpc.UnaryUnaryMultiCallable[_files_pb2.SupplyFilesRequest, _files_pb2.SupplyFilesResponse]
     """Supplies the files of a local page. It does not wait for the session's turn."""
     GetCdpUrl: _grpc.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]
@@ -169,6 +173,10 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Gives the content of a downloaded file."""
     StageFile: _aio.StreamUnaryMultiCallable[_files_pb2.StageFileRequest, _files_pb2.StageFileResponse]  # type: ignore[assignment]
     """Hands the session a file for a later Upload step."""
+    StartRecording: _aio.UnaryUnaryMultiCallable[_files_pb2.StartRecordingRequest, _files_pb2.StartRecordingResponse]  # type: ignore[assignment]
+    """Begins a video of the session."""
+    StopRecording: _aio.UnaryStreamMultiCallable[_files_pb2.StopRecordingRequest, _files_pb2.StopRecordingResponse]  # type: ignore[assignment]
+    """Ends the video, and sends it."""
     SupplyFiles: _aio.UnaryUnaryMultiCallable[_files_pb2.SupplyFilesRequest, _files_pb2.SupplyFilesResponse]  # type: ignore[assignment]
     """Supplies the files of a local page. It does not wait for the session's turn."""
     GetCdpUrl: _aio.UnaryUnaryMultiCallable[_session_pb2.GetCdpUrlRequest, _session_pb2.GetCdpUrlResponse]  # type: ignore[assignment]
@@ -361,6 +369,22 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_files_pb2.StageFileResponse, _abc.Awaitable[_files_pb2.StageFileResponse]]:
         """Hands the session a file for a later Upload step."""
+
+    @_abc_1.abstractmethod
+    def StartRecording(
+        self,
+        request: _files_pb2.StartRecordingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_files_pb2.StartRecordingResponse, _abc.Awaitable[_files_pb2.StartRecordingResponse]]:
+        """Begins a video of the session."""
+
+    @_abc_1.abstractmethod
+    def StopRecording(
+        self,
+        request: _files_pb2.StopRecordingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_files_pb2.StopRecordingResponse], _abc.AsyncIterator[_files_pb2.StopRecordingResponse]]:
+        """Ends the video, and sends it."""
 
     @_abc_1.abstractmethod
     def SupplyFiles(

@@ -104,6 +104,8 @@ class Emulation(_message.Message):
     HTTP_AUTH_FIELD_NUMBER: _builtins.int
     PERMISSIONS_FIELD_NUMBER: _builtins.int
     ORIGIN_HEADERS_FIELD_NUMBER: _builtins.int
+    NETWORK_FIELD_NUMBER: _builtins.int
+    CPU_SLOWDOWN_FIELD_NUMBER: _builtins.int
     device: _builtins.str
     """One of Playwright's devices, such as `iPhone 15`. It sets the next four fields."""
     scale: _builtins.float
@@ -120,6 +122,10 @@ class Emulation(_message.Message):
     """`light` or `dark`."""
     offline: _builtins.bool
     """Whether every request fails."""
+    network: _builtins.str
+    """A slower network: `slow-3g`, `slow-4g` or `4g`."""
+    cpu_slowdown: _builtins.float
+    """How many times slower the processor is, from 1 to 20."""
     @_builtins.property
     def viewport(self) -> _session_pb2.Viewport:
         """The size of the page."""
@@ -166,19 +172,25 @@ class Emulation(_message.Message):
         http_auth: Global___HttpAuth | None = ...,
         permissions: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
         origin_headers: _abc.Iterable[Global___OriginHeader] | None = ...,
+        network: _builtins.str | None = ...,
+        cpu_slowdown: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "place", b"place", "scale", b"scale", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_cpu_slowdown", b"_cpu_slowdown", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_network", b"_network", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "cpu_slowdown", b"cpu_slowdown", "device", b"device", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "network", b"network", "offline", b"offline", "place", b"place", "scale", b"scale", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "device", b"device", "headers", b"headers", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "offline", b"offline", "origin_headers", b"origin_headers", "permissions", b"permissions", "place", b"place", "scale", b"scale", "secret_headers", b"secret_headers", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme", "_cpu_slowdown", b"_cpu_slowdown", "_device", b"_device", "_locale", b"_locale", "_mobile", b"_mobile", "_network", b"_network", "_offline", b"_offline", "_scale", b"_scale", "_timezone", b"_timezone", "_user_agent", b"_user_agent", "color_scheme", b"color_scheme", "cpu_slowdown", b"cpu_slowdown", "device", b"device", "headers", b"headers", "http_auth", b"http_auth", "locale", b"locale", "mobile", b"mobile", "network", b"network", "offline", b"offline", "origin_headers", b"origin_headers", "permissions", b"permissions", "place", b"place", "scale", b"scale", "secret_headers", b"secret_headers", "timezone", b"timezone", "user_agent", b"user_agent", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__color_scheme: _TypeAlias = _typing.Literal["color_scheme"]  # noqa: Y015
     _WhichOneofArgType__color_scheme: _TypeAlias = _typing.Literal["_color_scheme", b"_color_scheme"]  # noqa: Y015
+    _WhichOneofReturnType__cpu_slowdown: _TypeAlias = _typing.Literal["cpu_slowdown"]  # noqa: Y015
+    _WhichOneofArgType__cpu_slowdown: _TypeAlias = _typing.Literal["_cpu_slowdown", b"_cpu_slowdown"]  # noqa: Y015
     _WhichOneofReturnType__device: _TypeAlias = _typing.Literal["device"]  # noqa: Y015
     _WhichOneofArgType__device: _TypeAlias = _typing.Literal["_device", b"_device"]  # noqa: Y015
     _WhichOneofReturnType__locale: _TypeAlias = _typing.Literal["locale"]  # noqa: Y015
     _WhichOneofArgType__locale: _TypeAlias = _typing.Literal["_locale", b"_locale"]  # noqa: Y015
     _WhichOneofReturnType__mobile: _TypeAlias = _typing.Literal["mobile"]  # noqa: Y015
     _WhichOneofArgType__mobile: _TypeAlias = _typing.Literal["_mobile", b"_mobile"]  # noqa: Y015
+    _WhichOneofReturnType__network: _TypeAlias = _typing.Literal["network"]  # noqa: Y015
+    _WhichOneofArgType__network: _TypeAlias = _typing.Literal["_network", b"_network"]  # noqa: Y015
     _WhichOneofReturnType__offline: _TypeAlias = _typing.Literal["offline"]  # noqa: Y015
     _WhichOneofArgType__offline: _TypeAlias = _typing.Literal["_offline", b"_offline"]  # noqa: Y015
     _WhichOneofReturnType__scale: _TypeAlias = _typing.Literal["scale"]  # noqa: Y015
@@ -190,11 +202,15 @@ class Emulation(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__color_scheme) -> _WhichOneofReturnType__color_scheme | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cpu_slowdown) -> _WhichOneofReturnType__cpu_slowdown | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__device) -> _WhichOneofReturnType__device | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__locale) -> _WhichOneofReturnType__locale | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mobile) -> _WhichOneofReturnType__mobile | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__network) -> _WhichOneofReturnType__network | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__offline) -> _WhichOneofReturnType__offline | None: ...
     @_typing.overload

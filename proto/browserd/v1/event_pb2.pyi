@@ -73,6 +73,10 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """A page asked for a permission that is not granted. Facts: `permission`."""
     EVENT_KIND_INCOMPLETE: _EventKind.ValueType  # 22
     """The data in this reply lacks some rows, columns or lines."""
+    EVENT_KIND_CODE_RAN: _EventKind.ValueType  # 23
+    """For `why`: the functions of one source file that ran, or that none did. Facts: `file`, `lines`."""
+    EVENT_KIND_REQUESTED: _EventKind.ValueType  # 24
+    """For `why`: a request that the steps made. Facts: `id`, `method`, `url`."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -125,6 +129,10 @@ EVENT_KIND_PERMISSION: EventKind.ValueType  # 21
 """A page asked for a permission that is not granted. Facts: `permission`."""
 EVENT_KIND_INCOMPLETE: EventKind.ValueType  # 22
 """The data in this reply lacks some rows, columns or lines."""
+EVENT_KIND_CODE_RAN: EventKind.ValueType  # 23
+"""For `why`: the functions of one source file that ran, or that none did. Facts: `file`, `lines`."""
+EVENT_KIND_REQUESTED: EventKind.ValueType  # 24
+"""For `why`: a request that the steps made. Facts: `id`, `method`, `url`."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

@@ -27,51 +27,59 @@ from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/inspect.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\xa0\x03\n\x0eInspectRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12,\n\x07\x63onsole\x18\x02 \x01(\x0b\x32\x19.browserd.v1.ConsoleQueryH\x00\x12,\n\x07network\x18\x03 \x01(\x0b\x32\x19.browserd.v1.NetworkQueryH\x00\x12-\n\tdownloads\x18\x04 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12+\n\x07\x63ookies\x18\x05 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12+\n\x07storage\x18\x06 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12&\n\x07\x65lement\x18\x07 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12.\n\x08\x64ownload\x18\x0b \x01(\x0b\x32\x1a.browserd.v1.DownloadQueryH\x00\x12\x11\n\tmax_bytes\x18\x08 \x01(\r\x12\x0e\n\x06reveal\x18\t \x01(\x08\x12\x12\n\ntimeout_ms\x18\n \x01(\rB\t\n\x07subject\"H\n\rDownloadQuery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05pages\x18\x02 \x01(\t\x12\x11\n\x04\x66ind\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_find\"\x1e\n\x0c\x43onsoleQuery\x12\x0e\n\x06levels\x18\x01 \x03(\t\"H\n\x0cNetworkQuery\x12\n\n\x02id\x18\x01 \x01(\r\x12\r\n\x05types\x18\x02 \x03(\t\x12\x10\n\x08statuses\x18\x03 \x03(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\"\xe9\x02\n\x0fInspectResponse\x12,\n\x07\x63onsole\x18\x01 \x03(\x0b\x32\x1b.browserd.v1.ConsoleMessage\x12,\n\x07network\x18\x02 \x03(\x0b\x32\x1b.browserd.v1.NetworkRequest\x12\x0f\n\x07omitted\x18\x03 \x01(\r\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x0f\n\x07\x64ropped\x18\x05 \x01(\r\x12(\n\tdownloads\x18\x06 \x03(\x0b\x32\x15.browserd.v1.Download\x12$\n\x07\x63ookies\x18\x07 \x03(\x0b\x32\x13.browserd.v1.Cookie\x12(\n\x07storage\x18\x08 \x03(\x0b\x32\x17.browserd.v1.StoredItem\x12,\n\x07\x65lement\x18\t \x01(\x0b\x32\x1b.browserd.v1.ElementDetails\x12\"\n\x06\x65vents\x18\n \x03(\x0b\x32\x12.browserd.v1.Event\"L\n\x0e\x43onsoleMessage\x12\r\n\x05level\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\r\n\x05\x63ount\x18\x04 \x01(\r\"\x84\x02\n\x0eNetworkRequest\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0c\n\x04type\x18\x04 \x01(\t\x12\x0e\n\x06status\x18\x05 \x01(\r\x12\x0f\n\x07\x66\x61ilure\x18\x06 \x01(\t\x12\x10\n\x08\x66inished\x18\x07 \x01(\x08\x12\x0c\n\x04size\x18\x08 \x01(\x01\x12\x13\n\x0b\x64uration_ms\x18\t \x01(\x01\x12\x0e\n\x06mocked\x18\n \x01(\x08\x12)\n\x07request\x18\x0b \x01(\x0b\x32\x18.browserd.v1.HttpMessage\x12*\n\x08response\x18\x0c \x01(\x0b\x32\x18.browserd.v1.HttpMessage\"O\n\x0bHttpMessage\x12$\n\x07headers\x18\x01 \x03(\x0b\x32\x13.browserd.v1.Header\x12\x0c\n\x04\x62ody\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\"%\n\x06Header\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\"T\n\x08\x44ownload\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x01\x12\x10\n\x08\x66inished\x18\x04 \x01(\x08\x12\x0c\n\x04held\x18\x05 \x01(\x08\"\x8a\x01\n\x06\x43ookie\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\x12\x0f\n\x07\x65xpires\x18\x05 \x01(\x01\x12\x11\n\thttp_only\x18\x06 \x01(\x08\x12\x0e\n\x06secure\x18\x07 \x01(\x08\x12\x11\n\tsame_site\x18\x08 \x01(\t\"6\n\nStoredItem\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\"\xe6\x02\n\x0e\x45lementDetails\x12%\n\x07\x65lement\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Element\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12?\n\nattributes\x18\x03 \x03(\x0b\x32+.browserd.v1.ElementDetails.AttributesEntry\x12\x1d\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x10.browserd.v1.Box\x12\x37\n\x06styles\x18\x05 \x03(\x0b\x32\'.browserd.v1.ElementDetails.StylesEntry\x12\x0f\n\x07locator\x18\x06 \x01(\t\x12\x14\n\x0clocator_note\x18\x07 \x01(\t\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0bStylesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"q\n\x10\x45xportHarRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12(\n\x05query\x18\x02 \x01(\x0b\x32\x19.browserd.v1.NetworkQuery\x12\x0e\n\x06reveal\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"D\n\x11\x45xportHarResponse\x12\x0b\n\x03har\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Eventb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/inspect.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\xa7\x04\n\x0eInspectRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12,\n\x07\x63onsole\x18\x02 \x01(\x0b\x32\x19.browserd.v1.ConsoleQueryH\x00\x12,\n\x07network\x18\x03 \x01(\x0b\x32\x19.browserd.v1.NetworkQueryH\x00\x12-\n\tdownloads\x18\x04 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12+\n\x07\x63ookies\x18\x05 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12+\n\x07storage\x18\x06 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12&\n\x07\x65lement\x18\x07 \x01(\x0b\x32\x13.browserd.v1.TargetH\x00\x12.\n\x08\x64ownload\x18\x0b \x01(\x0b\x32\x1a.browserd.v1.DownloadQueryH\x00\x12*\n\x06layout\x18\x0c \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12(\n\x04\x61\x31\x31y\x18\r \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12/\n\x0bperformance\x18\x0e \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12\x11\n\tmax_bytes\x18\x08 \x01(\r\x12\x0e\n\x06reveal\x18\t \x01(\x08\x12\x12\n\ntimeout_ms\x18\n \x01(\rB\t\n\x07subject\"H\n\rDownloadQuery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05pages\x18\x02 \x01(\t\x12\x11\n\x04\x66ind\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_find\"\x1e\n\x0c\x43onsoleQuery\x12\x0e\n\x06levels\x18\x01 \x03(\t\"H\n\x0cNetworkQuery\x12\n\n\x02id\x18\x01 \x01(\r\x12\r\n\x05types\x18\x02 \x03(\t\x12\x10\n\x08statuses\x18\x03 \x03(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\"\x81\x04\n\x0fInspectResponse\x12,\n\x07\x63onsole\x18\x01 \x03(\x0b\x32\x1b.browserd.v1.ConsoleMessage\x12,\n\x07network\x18\x02 \x03(\x0b\x32\x1b.browserd.v1.NetworkRequest\x12\x0f\n\x07omitted\x18\x03 \x01(\r\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x0f\n\x07\x64ropped\x18\x05 \x01(\r\x12(\n\tdownloads\x18\x06 \x03(\x0b\x32\x15.browserd.v1.Download\x12$\n\x07\x63ookies\x18\x07 \x03(\x0b\x32\x13.browserd.v1.Cookie\x12(\n\x07storage\x18\x08 \x03(\x0b\x32\x17.browserd.v1.StoredItem\x12,\n\x07\x65lement\x18\t \x01(\x0b\x32\x1b.browserd.v1.ElementDetails\x12\"\n\x06\x65vents\x18\n \x03(\x0b\x32\x12.browserd.v1.Event\x12*\n\x08\x66indings\x18\x0b \x03(\x0b\x32\x18.browserd.v1.PageFinding\x12:\n\x07metrics\x18\x0c \x03(\x0b\x32).browserd.v1.InspectResponse.MetricsEntry\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"P\n\x0bPageFinding\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12%\n\x07\x65lement\x18\x03 \x01(\x0b\x32\x14.browserd.v1.Element\"j\n\x0e\x43onsoleMessage\x12\r\n\x05level\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12\r\n\x05\x63ount\x18\x04 \x01(\r\x12\r\n\x05place\x18\x05 \x01(\t\x12\r\n\x05stack\x18\x06 \x03(\t\"\xb2\x02\n\x0eNetworkRequest\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0c\n\x04type\x18\x04 \x01(\t\x12\x0e\n\x06status\x18\x05 \x01(\r\x12\x0f\n\x07\x66\x61ilure\x18\x06 \x01(\t\x12\x10\n\x08\x66inished\x18\x07 \x01(\x08\x12\x0c\n\x04size\x18\x08 \x01(\x01\x12\x13\n\x0b\x64uration_ms\x18\t \x01(\x01\x12\x0e\n\x06mocked\x18\n \x01(\x08\x12)\n\x07request\x18\x0b \x01(\x0b\x32\x18.browserd.v1.HttpMessage\x12*\n\x08response\x18\x0c \x01(\x0b\x32\x18.browserd.v1.HttpMessage\x12,\n\x08messages\x18\r \x03(\x0b\x32\x1a.browserd.v1.StreamMessage\"+\n\rStreamMessage\x12\x0c\n\x04sent\x18\x01 \x01(\x08\x12\x0c\n\x04text\x18\x02 \x01(\t\"O\n\x0bHttpMessage\x12$\n\x07headers\x18\x01 \x03(\x0b\x32\x13.browserd.v1.Header\x12\x0c\n\x04\x62ody\x18\x02 \x01(\t\x12\x0c\n\x04note\x18\x03 \x01(\t\"%\n\x06Header\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\"T\n\x08\x44ownload\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x01\x12\x10\n\x08\x66inished\x18\x04 \x01(\x08\x12\x0c\n\x04held\x18\x05 \x01(\x08\"\x8a\x01\n\x06\x43ookie\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x0e\n\x06\x64omain\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\x12\x0f\n\x07\x65xpires\x18\x05 \x01(\x01\x12\x11\n\thttp_only\x18\x06 \x01(\x08\x12\x0e\n\x06secure\x18\x07 \x01(\x08\x12\x11\n\tsame_site\x18\x08 \x01(\t\"6\n\nStoredItem\x12\x0c\n\x04\x61rea\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\"\xe6\x02\n\x0e\x45lementDetails\x12%\n\x07\x65lement\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Element\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12?\n\nattributes\x18\x03 \x03(\x0b\x32+.browserd.v1.ElementDetails.AttributesEntry\x12\x1d\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x10.browserd.v1.Box\x12\x37\n\x06styles\x18\x05 \x03(\x0b\x32\'.browserd.v1.ElementDetails.StylesEntry\x12\x0f\n\x07locator\x18\x06 \x01(\t\x12\x14\n\x0clocator_note\x18\x07 \x01(\t\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0bStylesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"q\n\x10\x45xportHarRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12(\n\x05query\x18\x02 \x01(\x0b\x32\x19.browserd.v1.NetworkQuery\x12\x0e\n\x06reveal\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"D\n\x11\x45xportHarResponse\x12\x0b\n\x03har\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Eventb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.inspect_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_INSPECTRESPONSE_METRICSENTRY']._loaded_options = None
+  _globals['_INSPECTRESPONSE_METRICSENTRY']._serialized_options = b'8\001'
   _globals['_ELEMENTDETAILS_ATTRIBUTESENTRY']._loaded_options = None
   _globals['_ELEMENTDETAILS_ATTRIBUTESENTRY']._serialized_options = b'8\001'
   _globals['_ELEMENTDETAILS_STYLESENTRY']._loaded_options = None
   _globals['_ELEMENTDETAILS_STYLESENTRY']._serialized_options = b'8\001'
   _globals['_INSPECTREQUEST']._serialized_start=119
-  _globals['_INSPECTREQUEST']._serialized_end=535
-  _globals['_DOWNLOADQUERY']._serialized_start=537
-  _globals['_DOWNLOADQUERY']._serialized_end=609
-  _globals['_CONSOLEQUERY']._serialized_start=611
-  _globals['_CONSOLEQUERY']._serialized_end=641
-  _globals['_NETWORKQUERY']._serialized_start=643
-  _globals['_NETWORKQUERY']._serialized_end=715
-  _globals['_INSPECTRESPONSE']._serialized_start=718
-  _globals['_INSPECTRESPONSE']._serialized_end=1079
-  _globals['_CONSOLEMESSAGE']._serialized_start=1081
-  _globals['_CONSOLEMESSAGE']._serialized_end=1157
-  _globals['_NETWORKREQUEST']._serialized_start=1160
-  _globals['_NETWORKREQUEST']._serialized_end=1420
-  _globals['_HTTPMESSAGE']._serialized_start=1422
-  _globals['_HTTPMESSAGE']._serialized_end=1501
-  _globals['_HEADER']._serialized_start=1503
-  _globals['_HEADER']._serialized_end=1540
-  _globals['_DOWNLOAD']._serialized_start=1542
-  _globals['_DOWNLOAD']._serialized_end=1626
-  _globals['_COOKIE']._serialized_start=1629
-  _globals['_COOKIE']._serialized_end=1767
-  _globals['_STOREDITEM']._serialized_start=1769
-  _globals['_STOREDITEM']._serialized_end=1823
-  _globals['_ELEMENTDETAILS']._serialized_start=1826
-  _globals['_ELEMENTDETAILS']._serialized_end=2184
-  _globals['_ELEMENTDETAILS_ATTRIBUTESENTRY']._serialized_start=2088
-  _globals['_ELEMENTDETAILS_ATTRIBUTESENTRY']._serialized_end=2137
-  _globals['_ELEMENTDETAILS_STYLESENTRY']._serialized_start=2139
-  _globals['_ELEMENTDETAILS_STYLESENTRY']._serialized_end=2184
-  _globals['_BOX']._serialized_start=2186
-  _globals['_BOX']._serialized_end=2244
-  _globals['_EXPORTHARREQUEST']._serialized_start=2246
-  _globals['_EXPORTHARREQUEST']._serialized_end=2359
-  _globals['_EXPORTHARRESPONSE']._serialized_start=2361
-  _globals['_EXPORTHARRESPONSE']._serialized_end=2429
+  _globals['_INSPECTREQUEST']._serialized_end=670
+  _globals['_DOWNLOADQUERY']._serialized_start=672
+  _globals['_DOWNLOADQUERY']._serialized_end=744
+  _globals['_CONSOLEQUERY']._serialized_start=746
+  _globals['_CONSOLEQUERY']._serialized_end=776
+  _globals['_NETWORKQUERY']._serialized_start=778
+  _globals['_NETWORKQUERY']._serialized_end=850
+  _globals['_INSPECTRESPONSE']._serialized_start=853
+  _globals['_INSPECTRESPONSE']._serialized_end=1366
+  _globals['_INSPECTRESPONSE_METRICSENTRY']._serialized_start=1320
+  _globals['_INSPECTRESPONSE_METRICSENTRY']._serialized_end=1366
+  _globals['_PAGEFINDING']._serialized_start=1368
+  _globals['_PAGEFINDING']._serialized_end=1448
+  _globals['_CONSOLEMESSAGE']._serialized_start=1450
+  _globals['_CONSOLEMESSAGE']._serialized_end=1556
+  _globals['_NETWORKREQUEST']._serialized_start=1559
+  _globals['_NETWORKREQUEST']._serialized_end=1865
+  _globals['_STREAMMESSAGE']._serialized_start=1867
+  _globals['_STREAMMESSAGE']._serialized_end=1910
+  _globals['_HTTPMESSAGE']._serialized_start=1912
+  _globals['_HTTPMESSAGE']._serialized_end=1991
+  _globals['_HEADER']._serialized_start=1993
+  _globals['_HEADER']._serialized_end=2030
+  _globals['_DOWNLOAD']._serialized_start=2032
+  _globals['_DOWNLOAD']._serialized_end=2116
+  _globals['_COOKIE']._serialized_start=2119
+  _globals['_COOKIE']._serialized_end=2257
+  _globals['_STOREDITEM']._serialized_start=2259
+  _globals['_STOREDITEM']._serialized_end=2313
+  _globals['_ELEMENTDETAILS']._serialized_start=2316
+  _globals['_ELEMENTDETAILS']._serialized_end=2674
+  _globals['_ELEMENTDETAILS_ATTRIBUTESENTRY']._serialized_start=2578
+  _globals['_ELEMENTDETAILS_ATTRIBUTESENTRY']._serialized_end=2627
+  _globals['_ELEMENTDETAILS_STYLESENTRY']._serialized_start=2629
+  _globals['_ELEMENTDETAILS_STYLESENTRY']._serialized_end=2674
+  _globals['_BOX']._serialized_start=2676
+  _globals['_BOX']._serialized_end=2734
+  _globals['_EXPORTHARREQUEST']._serialized_start=2736
+  _globals['_EXPORTHARREQUEST']._serialized_end=2849
+  _globals['_EXPORTHARRESPONSE']._serialized_start=2851
+  _globals['_EXPORTHARRESPONSE']._serialized_end=2919
 # @@protoc_insertion_point(module_scope)

@@ -37,6 +37,9 @@ class InspectRequest(_message.Message):
     STORAGE_FIELD_NUMBER: _builtins.int
     ELEMENT_FIELD_NUMBER: _builtins.int
     DOWNLOAD_FIELD_NUMBER: _builtins.int
+    LAYOUT_FIELD_NUMBER: _builtins.int
+    A11Y_FIELD_NUMBER: _builtins.int
+    PERFORMANCE_FIELD_NUMBER: _builtins.int
     MAX_BYTES_FIELD_NUMBER: _builtins.int
     REVEAL_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
@@ -78,6 +81,18 @@ class InspectRequest(_message.Message):
     def download(self) -> Global___DownloadQuery:
         """The text of one downloaded file."""
 
+    @_builtins.property
+    def layout(self) -> _act_pb2.NoArguments:
+        """Sideways overflow, text that is cut off or overlaps, covered controls and broken images."""
+
+    @_builtins.property
+    def a11y(self) -> _act_pb2.NoArguments:
+        """What axe-core finds against WCAG 2.2, at levels A and AA."""
+
+    @_builtins.property
+    def performance(self) -> _act_pb2.NoArguments:
+        """How fast the current page loaded and answers."""
+
     def __init__(
         self,
         *,
@@ -89,15 +104,18 @@ class InspectRequest(_message.Message):
         storage: _act_pb2.NoArguments | None = ...,
         element: _act_pb2.Target | None = ...,
         download: Global___DownloadQuery | None = ...,
+        layout: _act_pb2.NoArguments | None = ...,
+        a11y: _act_pb2.NoArguments | None = ...,
+        performance: _act_pb2.NoArguments | None = ...,
         max_bytes: _builtins.int | None = ...,
         reveal: _builtins.bool | None = ...,
         timeout_ms: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "download", b"download", "downloads", b"downloads", "element", b"element", "network", b"network", "storage", b"storage", "subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["a11y", b"a11y", "console", b"console", "cookies", b"cookies", "download", b"download", "downloads", b"downloads", "element", b"element", "layout", b"layout", "network", b"network", "performance", b"performance", "storage", b"storage", "subject", b"subject"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "download", b"download", "downloads", b"downloads", "element", b"element", "max_bytes", b"max_bytes", "network", b"network", "reveal", b"reveal", "session", b"session", "storage", b"storage", "subject", b"subject", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["a11y", b"a11y", "console", b"console", "cookies", b"cookies", "download", b"download", "downloads", b"downloads", "element", b"element", "layout", b"layout", "max_bytes", b"max_bytes", "network", b"network", "performance", b"performance", "reveal", b"reveal", "session", b"session", "storage", b"storage", "subject", b"subject", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["console", "network", "downloads", "cookies", "storage", "element", "download"]  # noqa: Y015
+    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["console", "network", "downloads", "cookies", "storage", "element", "download", "layout", "a11y", "performance"]  # noqa: Y015
     _WhichOneofArgType_subject: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_subject) -> _WhichOneofReturnType_subject | None: ...
 
@@ -203,6 +221,26 @@ class InspectResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MetricsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str | None = ...,
+            value: _builtins.float | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CONSOLE_FIELD_NUMBER: _builtins.int
     NETWORK_FIELD_NUMBER: _builtins.int
     OMITTED_FIELD_NUMBER: _builtins.int
@@ -213,6 +251,8 @@ class InspectResponse(_message.Message):
     STORAGE_FIELD_NUMBER: _builtins.int
     ELEMENT_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    METRICS_FIELD_NUMBER: _builtins.int
     omitted: _builtins.int
     """How many entries were left out to fit the budget."""
     text: _builtins.str
@@ -247,6 +287,16 @@ class InspectResponse(_message.Message):
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
         """What happened since the last reply, for the queries that take a turn."""
 
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___PageFinding]:
+        """For a layout, a11y or performance query."""
+
+    @_builtins.property
+    def metrics(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """For a performance query, those that are known: `lcp_ms`, `cls`, `inp_ms`, `long_tasks` and
+        `long_tasks_ms`. `network` then has the heaviest requests.
+        """
+
     def __init__(
         self,
         *,
@@ -260,14 +310,48 @@ class InspectResponse(_message.Message):
         storage: _abc.Iterable[Global___StoredItem] | None = ...,
         element: Global___ElementDetails | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
+        findings: _abc.Iterable[Global___PageFinding] | None = ...,
+        metrics: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "dropped", b"dropped", "element", b"element", "events", b"events", "network", b"network", "omitted", b"omitted", "storage", b"storage", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["console", b"console", "cookies", b"cookies", "downloads", b"downloads", "dropped", b"dropped", "element", b"element", "events", b"events", "findings", b"findings", "metrics", b"metrics", "network", b"network", "omitted", b"omitted", "storage", b"storage", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___InspectResponse: _TypeAlias = InspectResponse  # noqa: Y015
+
+@_typing.final
+class PageFinding(_message.Message):
+    """Something that is wrong with a page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    ELEMENT_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """Such as `overflow` or `lcp`, or the id of a rule of axe-core."""
+    text: _builtins.str
+    """Its line in the reply."""
+    @_builtins.property
+    def element(self) -> _snapshot_pb2.Element:
+        """The element at fault, if one is."""
+
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str | None = ...,
+        text: _builtins.str | None = ...,
+        element: _snapshot_pb2.Element | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["element", b"element"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "kind", b"kind", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageFinding: _TypeAlias = PageFinding  # noqa: Y015
 
 @_typing.final
 class ConsoleMessage(_message.Message):
@@ -279,6 +363,8 @@ class ConsoleMessage(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    STACK_FIELD_NUMBER: _builtins.int
     level: _builtins.str
     """Such as `log`, `warning` or `error`; `uncaught` for an error or rejection."""
     text: _builtins.str
@@ -287,6 +373,12 @@ class ConsoleMessage(_message.Message):
     """`URL:LINE`, where known."""
     count: _builtins.int
     """How many times it came. It stands where it last did."""
+    place: _builtins.str
+    """Such as `src/Cart.tsx:41`: the first frame of the page's own source, through its source map."""
+    @_builtins.property
+    def stack(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For an error: its frames, such as `at add src/Cart.tsx:41`, and each cause with its own."""
+
     def __init__(
         self,
         *,
@@ -294,10 +386,12 @@ class ConsoleMessage(_message.Message):
         text: _builtins.str | None = ...,
         source: _builtins.str | None = ...,
         count: _builtins.int | None = ...,
+        place: _builtins.str | None = ...,
+        stack: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "level", b"level", "source", b"source", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "level", b"level", "place", b"place", "source", b"source", "stack", b"stack", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -321,6 +415,7 @@ class NetworkRequest(_message.Message):
     MOCKED_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
     RESPONSE_FIELD_NUMBER: _builtins.int
+    MESSAGES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Counts up for as long as the broker runs; `<sys>` lines use it too."""
     method: _builtins.str
@@ -349,6 +444,10 @@ class NetworkRequest(_message.Message):
     def response(self) -> Global___HttpMessage:
         """What came back. Only when the query has an `id`."""
 
+    @_builtins.property
+    def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___StreamMessage]:
+        """The latest of a WebSocket or an event stream. Only when the query has an `id`."""
+
     def __init__(
         self,
         *,
@@ -364,14 +463,41 @@ class NetworkRequest(_message.Message):
         mocked: _builtins.bool | None = ...,
         request: Global___HttpMessage | None = ...,
         response: Global___HttpMessage | None = ...,
+        messages: _abc.Iterable[Global___StreamMessage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_ms", b"duration_ms", "failure", b"failure", "finished", b"finished", "id", b"id", "method", b"method", "mocked", b"mocked", "request", b"request", "response", b"response", "size", b"size", "status", b"status", "type", b"type", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_ms", b"duration_ms", "failure", b"failure", "finished", b"finished", "id", b"id", "messages", b"messages", "method", b"method", "mocked", b"mocked", "request", b"request", "response", b"response", "size", b"size", "status", b"status", "type", b"type", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___NetworkRequest: _TypeAlias = NetworkRequest  # noqa: Y015
+
+@_typing.final
+class StreamMessage(_message.Message):
+    """One message of a WebSocket or an event stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    sent: _builtins.bool
+    """Whether the page sent it."""
+    text: _builtins.str
+    """Its start; or the size of one that is not text."""
+    def __init__(
+        self,
+        *,
+        sent: _builtins.bool | None = ...,
+        text: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sent", b"sent", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamMessage: _TypeAlias = StreamMessage  # noqa: Y015
 
 @_typing.final
 class HttpMessage(_message.Message):

@@ -389,6 +389,7 @@ class StartSessionRequest(_message.Message):
     EXTENSIONS_FIELD_NUMBER: _builtins.int
     INIT_SCRIPTS_FIELD_NUMBER: _builtins.int
     PASSKEYS_FIELD_NUMBER: _builtins.int
+    SETTINGS_OF_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The name to give it; `default` if empty, here and in every other request."""
     url: _builtins.str
@@ -411,6 +412,10 @@ class StartSessionRequest(_message.Message):
     """Accept any certificate."""
     passkeys: _builtins.bool
     """Give pages an authenticator, whose passkeys are kept as cookies are."""
+    settings_of: _builtins.str
+    """Take the settings of this session of yours, in place of all others here: its policy, viewport,
+    proxy, certificates, extensions, scripts, and secret headers, but not its profile or its logins.
+    """
     @_builtins.property
     def viewport(self) -> Global___Viewport:
         """1280 by 720 if unset."""
@@ -468,10 +473,11 @@ class StartSessionRequest(_message.Message):
         extensions: _abc.Iterable[_builtins.str] | None = ...,
         init_scripts: _abc.Iterable[_builtins.str] | None = ...,
         passkeys: _builtins.bool | None = ...,
+        settings_of: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "policy", b"policy", "proxy", b"proxy", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "proxy", b"proxy", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "proxy", b"proxy", "session", b"session", "settings_of", b"settings_of", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expire_seconds: _TypeAlias = _typing.Literal["expire_seconds"]  # noqa: Y015
     _WhichOneofArgType__expire_seconds: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds"]  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62rowserd/v1/snapshot.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\"\xa6\x01\n\x07\x45lement\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x30\n\x06states\x18\x04 \x03(\x0b\x32 .browserd.v1.Element.StatesEntry\x12\x0e\n\x06is_new\x18\x05 \x01(\x08\x1a-\n\x0bStatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"[\n\x08Snapshot\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12&\n\x08\x65lements\x18\x03 \x03(\x0b\x32\x14.browserd.v1.Element\x12\x0b\n\x03\x63ut\x18\x04 \x01(\x08\"\"\n\x04Name\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\"\x1d\n\x05Pixel\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"r\n\x05Scope\x12\r\n\x03\x63ss\x18\x02 \x01(\tH\x00\x12!\n\x04name\x18\x03 \x01(\x0b\x32\x11.browserd.v1.NameH\x00\x12\x0f\n\x05\x66ocus\x18\x04 \x01(\x08H\x00\x12 \n\x02\x61t\x18\x05 \x01(\x0b\x32\x12.browserd.v1.PixelH\x00\x42\x04\n\x02\x62y\"\x96\x02\n\x0fSnapshotRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12\x13\n\x06within\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x11\n\x04\x66ind\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\rreadable_text\x18\x05 \x01(\x08\x12\x0c\n\x04urls\x18\x06 \x01(\x08\x12\x11\n\tmax_bytes\x18\x07 \x01(\r\x12\x12\n\ntimeout_ms\x18\x08 \x01(\r\x12\x11\n\ttext_only\x18\t \x01(\x08\x12!\n\x05scope\x18\n \x01(\x0b\x32\x12.browserd.v1.Scope\x12\'\n\x06\x66ormat\x18\x0b \x01(\x0e\x32\x17.browserd.v1.DataFormatB\t\n\x07_withinB\x07\n\x05_find\"m\n\x10SnapshotResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t*k\n\nDataFormat\x12\x1b\n\x17\x44\x41TA_FORMAT_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x41TA_FORMAT_CSV\x10\x01\x12\x15\n\x11\x44\x41TA_FORMAT_JSONL\x10\x02\x12\x14\n\x10\x44\x41TA_FORMAT_TEXT\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62rowserd/v1/snapshot.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\"\xa6\x01\n\x07\x45lement\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x30\n\x06states\x18\x04 \x03(\x0b\x32 .browserd.v1.Element.StatesEntry\x12\x0e\n\x06is_new\x18\x05 \x01(\x08\x1a-\n\x0bStatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x81\x01\n\x08Snapshot\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12&\n\x08\x65lements\x18\x03 \x03(\x0b\x32\x14.browserd.v1.Element\x12\x0b\n\x03\x63ut\x18\x04 \x01(\x08\x12$\n\x05tools\x18\x05 \x03(\x0b\x32\x15.browserd.v1.PageTool\"H\n\x08PageTool\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x19\n\x11input_schema_json\x18\x03 \x01(\t\"\"\n\x04Name\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\"\x1d\n\x05Pixel\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\"r\n\x05Scope\x12\r\n\x03\x63ss\x18\x02 \x01(\tH\x00\x12!\n\x04name\x18\x03 \x01(\x0b\x32\x11.browserd.v1.NameH\x00\x12\x0f\n\x05\x66ocus\x18\x04 \x01(\x08H\x00\x12 \n\x02\x61t\x18\x05 \x01(\x0b\x32\x12.browserd.v1.PixelH\x00\x42\x04\n\x02\x62y\"\x96\x02\n\x0fSnapshotRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12\x13\n\x06within\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x11\n\x04\x66ind\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x15\n\rreadable_text\x18\x05 \x01(\x08\x12\x0c\n\x04urls\x18\x06 \x01(\x08\x12\x11\n\tmax_bytes\x18\x07 \x01(\r\x12\x12\n\ntimeout_ms\x18\x08 \x01(\r\x12\x11\n\ttext_only\x18\t \x01(\x08\x12!\n\x05scope\x18\n \x01(\x0b\x32\x12.browserd.v1.Scope\x12\'\n\x06\x66ormat\x18\x0b \x01(\x0e\x32\x17.browserd.v1.DataFormatB\t\n\x07_withinB\x07\n\x05_find\"m\n\x10SnapshotResponse\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x03 \x01(\t*k\n\nDataFormat\x12\x1b\n\x17\x44\x41TA_FORMAT_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x41TA_FORMAT_CSV\x10\x01\x12\x15\n\x11\x44\x41TA_FORMAT_JSONL\x10\x02\x12\x14\n\x10\x44\x41TA_FORMAT_TEXT\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,22 +34,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ELEMENT_STATESENTRY']._loaded_options = None
   _globals['_ELEMENT_STATESENTRY']._serialized_options = b'8\001'
-  _globals['_DATAFORMAT']._serialized_start=905
-  _globals['_DATAFORMAT']._serialized_end=1012
+  _globals['_DATAFORMAT']._serialized_start=1018
+  _globals['_DATAFORMAT']._serialized_end=1125
   _globals['_ELEMENT']._serialized_start=69
   _globals['_ELEMENT']._serialized_end=235
   _globals['_ELEMENT_STATESENTRY']._serialized_start=190
   _globals['_ELEMENT_STATESENTRY']._serialized_end=235
-  _globals['_SNAPSHOT']._serialized_start=237
-  _globals['_SNAPSHOT']._serialized_end=328
-  _globals['_NAME']._serialized_start=330
-  _globals['_NAME']._serialized_end=364
-  _globals['_PIXEL']._serialized_start=366
-  _globals['_PIXEL']._serialized_end=395
-  _globals['_SCOPE']._serialized_start=397
-  _globals['_SCOPE']._serialized_end=511
-  _globals['_SNAPSHOTREQUEST']._serialized_start=514
-  _globals['_SNAPSHOTREQUEST']._serialized_end=792
-  _globals['_SNAPSHOTRESPONSE']._serialized_start=794
-  _globals['_SNAPSHOTRESPONSE']._serialized_end=903
+  _globals['_SNAPSHOT']._serialized_start=238
+  _globals['_SNAPSHOT']._serialized_end=367
+  _globals['_PAGETOOL']._serialized_start=369
+  _globals['_PAGETOOL']._serialized_end=441
+  _globals['_NAME']._serialized_start=443
+  _globals['_NAME']._serialized_end=477
+  _globals['_PIXEL']._serialized_start=479
+  _globals['_PIXEL']._serialized_end=508
+  _globals['_SCOPE']._serialized_start=510
+  _globals['_SCOPE']._serialized_end=624
+  _globals['_SNAPSHOTREQUEST']._serialized_start=627
+  _globals['_SNAPSHOTREQUEST']._serialized_end=905
+  _globals['_SNAPSHOTRESPONSE']._serialized_start=907
+  _globals['_SNAPSHOTRESPONSE']._serialized_end=1016
 # @@protoc_insertion_point(module_scope)

@@ -118,6 +118,7 @@ class Snapshot(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     ELEMENTS_FIELD_NUMBER: _builtins.int
     CUT_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
     title: _builtins.str
     """The page's title."""
     url: _builtins.str
@@ -128,6 +129,10 @@ class Snapshot(_message.Message):
     def elements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Element]:
         """The elements in the view, in reading order."""
 
+    @_builtins.property
+    def tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___PageTool]:
+        """The tools that the page offers by WebMCP, as far as they fit."""
+
     def __init__(
         self,
         *,
@@ -135,14 +140,45 @@ class Snapshot(_message.Message):
         url: _builtins.str | None = ...,
         elements: _abc.Iterable[Global___Element] | None = ...,
         cut: _builtins.bool | None = ...,
+        tools: _abc.Iterable[Global___PageTool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cut", b"cut", "elements", b"elements", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cut", b"cut", "elements", b"elements", "title", b"title", "tools", b"tools", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Snapshot: _TypeAlias = Snapshot  # noqa: Y015
+
+@_typing.final
+class PageTool(_message.Message):
+    """A tool that `call` can run. All of it is the page's own data."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    INPUT_SCHEMA_JSON_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name."""
+    description: _builtins.str
+    """What the page says that it does."""
+    input_schema_json: _builtins.str
+    """The JSON Schema of its input."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        description: _builtins.str | None = ...,
+        input_schema_json: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "input_schema_json", b"input_schema_json", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageTool: _TypeAlias = PageTool  # noqa: Y015
 
 @_typing.final
 class Name(_message.Message):

@@ -1,6 +1,7 @@
 """Reads a trace. A file may come from anywhere, so nothing in it is taken on trust."""
 
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -26,6 +27,8 @@ class Element(msgspec.Struct):
     offset: tuple[float, float] | None = None
     # For an option of an ARIA list: what was done to reach it.
     moves: list[str] = []
+    # The locator as data, for the API's `Target.recorded`.
+    path: list[Any] = []
 
 
 class Caused(msgspec.Struct):
@@ -40,6 +43,17 @@ class Caused(msgspec.Struct):
     text: list[str] = []
 
 
+class Shown(msgspec.Struct):
+    """What the reply said of the page."""
+
+    # Whether it was a snapshot, all of whose lines are `added`.
+    whole: bool = False
+    cut: bool = False
+    added: list[str] = []
+    removed: list[str] = []
+    unprompted: list[str] = []
+
+
 class Step(msgspec.Struct):
     step: Number
     verb: str
@@ -52,6 +66,19 @@ class Step(msgspec.Struct):
     caused: Caused = msgspec.field(default_factory=Caused)
     ms: Number = 0
     manner: str = ""
+    # Whether it ended its command.
+    last: bool = False
+    shown: Shown | None = None
+    # Those that came of the step, and those that came by themselves since the one before.
+    errors: list[str] = []
+    other_errors: list[str] = []
+
+    @property
+    def variable(self) -> str:
+        """The one that holds its secret: that which was given, or else its field's label."""
+        label = self.elements[0].name if self.elements else ""
+        by_label = re.sub(r"[^A-Z0-9]+", "_", label.upper()).strip("_")
+        return str(self.args.get("variable") or by_label[:40] or "SECRET")
 
     def __post_init__(self) -> None:
         """Release 0.1.0 wrote no `manner`, and said it only in these words of its outcomes."""
@@ -61,9 +88,17 @@ class Step(msgspec.Struct):
             self.manner = self.manner or "drop"
 
 
+class Policy(msgspec.Struct):
+    allow_hosts: list[str]
+    block_private_network: bool
+    scripts: Literal["any", "read-only", "none"]
+    downloads: Literal["allow", "ask", "deny"]
+
+
 class Trace(msgspec.Struct):
     session: str
     viewport: tuple[Number, Number] | None = None
+    policy: Policy | None = None
     steps: list[Step] = []
 
 
@@ -91,3 +126,8 @@ def read(data: bytes) -> Trace:
     if not trace:
         raise bad_trace("the trace is empty")
     return trace
+
+
+def as_file_url(url: str) -> str:
+    """A local page's URL means nothing outside its session. Any other is left as it is."""
+    return re.sub(r"^https://\w+\.local\.invalid/", "file:///", url)
