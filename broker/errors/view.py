@@ -29,3 +29,12 @@ class NobodyCame(BrokerError):
         "nobody pressed Done in {ms} ms, and control is yours again. A person may have begun: "
         "see `session snapshot`. Allow longer with --timeout MS."
     )
+
+
+class HeldByAnother(BrokerError):
+    template = "another window has control of the session, so the input was not sent."
+
+
+class NoSuchHandoff(BrokerError):
+    category = Category.MISSING
+    template = "this link's hand-off is not waiting. {how}"

@@ -3,8 +3,11 @@
 import asyncio
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+
+from browserd.v1.view_pb2 import Picker
 
 from ..cdp.connection import Channel, Json
 from ..errors.view import PersonInControl
@@ -18,8 +21,17 @@ _QUIET_SECONDS = 0.25
 
 @dataclass
 class Handoff:
+    id: str
     reason: str
     answer: asyncio.Future[str] = field(default_factory=asyncio.Future)
+
+
+@dataclass
+class OpenPicker:
+    shown: Picker
+    channel: Channel
+    # The CDP object of its control.
+    handle: str
 
 
 class Screen:
@@ -28,6 +40,15 @@ class Screen:
         self.recorder: Recorder | None = None
         self.taken = False
         self.handoff: Handoff | None = None
+        # How many there have been, and the id of the last with how it ended.
+        self.handoffs = 0
+        self.last_handoff = "", ""
+        # The viewer that has control, if one with an id has; and the watches of each.
+        self.holder = ""
+        self.viewers: Counter[str] = Counter()
+        # For the trace: what the person in control has done, in words.
+        self.deeds: list[str] = []
+        self.picker: OpenPicker | None = None
         # CDP's latest screencastFrame, of the current tab.
         self.frame: Json = {}
         self._current: Callable[[], Channel | None] = lambda: None
@@ -53,13 +74,15 @@ class Screen:
         self._current = current
 
     @contextlib.contextmanager
-    def watched(self) -> Iterator[None]:
+    def watched(self, viewer: str) -> Iterator[None]:
         self.watchers += 1
+        self.viewers[viewer] += 1
         self.wake()
         try:
             yield
         finally:
             self.watchers -= 1
+            self.viewers -= Counter([viewer])
 
     def wake(self) -> None:
         """For when there is a new watcher or recorder."""
@@ -78,7 +101,7 @@ class Screen:
 
     def _cast(self, channel: Channel | None) -> None:
         if self._casting is not channel:
-            self.frame = {}
+            self.frame, self.picker = {}, None
             if self._casting:
                 self._casting.post("Page.stopScreencast")
         self._casting, self._may_be_stale = channel, True
@@ -91,6 +114,7 @@ class Screen:
             )
 
     def on_navigation(self, channel: Channel) -> None:
+        self.picker = None
         if channel is self._casting:
             self._may_be_stale, self._heard_at = True, time.monotonic() - _QUIET_SECONDS / 2
 

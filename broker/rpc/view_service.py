@@ -17,7 +17,9 @@ _CHUNK = 1 << 19
 class ViewService(view_pb2_grpc.ViewServiceServicer):
     async def Watch(self, request: view_pb2.WatchRequest, context: Context) -> None:  # type: ignore[override]
         async with translating(context):
-            await viewing.watch(await caller.registry().ready(request.session), context.write)
+            await viewing.watch(
+                await caller.registry().ready(request.session), request, context.write
+            )
 
     async def Control(
         self, request: view_pb2.ControlRequest, context: Context

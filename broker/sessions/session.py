@@ -210,6 +210,8 @@ class Session:
         record, mask = self.process.record, self.shared.secrets.mask
         described = session_pb2.Session(name=self.name, profile=record.settings.profile)
         title = url = ""
+        if handoff := self.shared.screen.handoff:
+            described.handoff_reason = handoff.reason
         if attach := record.settings.attach:
             described.attached_to = attach.address
             described.awaits_consent = self.process.awaits_consent

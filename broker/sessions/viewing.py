@@ -3,27 +3,26 @@
 import asyncio
 import base64
 import contextlib
-import math
-from collections.abc import Awaitable, Callable
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
 
 from browserd.v1 import view_pb2 as api
 from browserd.v1.act_pb2 import ActRequest, Step, Wait
 
-from ..actions import keyboard, keys
-from ..actions.input import Input
+from ..actions import persons_input
 from ..actions.report import Report
 from ..actions.runner import Runner
 from ..actions.step import SWEPT_AWAY, Outcome
 from ..actions.verbs import tabs
-from ..cdp.connection import CdpError
-from ..errors import BadRequest, BrowserLost, NoDialog, NoSuchTab
-from ..errors.view import HandoffWaiting, NobodyCame, NotInControl
-from ..page.live_view import Handoff
+from ..cdp.connection import CdpError, Json
+from ..errors import BadRequest, BrokerError, BrowserLost, NoDialog
+from ..errors.view import HandoffWaiting, HeldByAnother, NobodyCame, NoSuchHandoff, NotInControl
+from ..page.live_view import Handoff, Screen
 from ..page.reading.snapshot import DEFAULT_BYTES
 from ..page.reporting.grammar import quoted
-from ..page.tabs.browser import Browser
+from ..page.tabs import clipboard
 from ..page.tabs.deadline import DEFAULT_MS, Deadline
-from . import tracing
+from . import policies, tracing
 from .call_scope import simple_call
 from .session import Session
 
@@ -32,13 +31,7 @@ _TITLE_LOOKS = 10
 _INPUT_SECONDS = 2
 _HANDOFF_MS = 600_000
 _LONGEST_TEXT = 2000
-_MOUSE = {
-    "move": "mouseMoved",
-    "down": "mousePressed",
-    "up": "mouseReleased",
-    "wheel": "mouseWheel",
-}
-_BUTTONS = {"": 0, "left": 1, "right": 2, "middle": 4}
+_RELOAD_SECONDS = 5
 
 
 async def _tabs(session: Session) -> list[api.TabSummary]:
@@ -57,36 +50,113 @@ async def _tabs(session: Session) -> list[api.TabSummary]:
     return []
 
 
-async def watch(session: Session, send: Callable[[api.WatchResponse], Awaitable[None]]) -> None:
+def _require_handoff(screen: Screen, wanted: str) -> None:
+    if wanted and not (screen.handoff and screen.handoff.id == wanted):
+        last, how = screen.last_handoff
+        raise NoSuchHandoff(how=how if last == wanted else "It has ended, or has not begun.")
+
+
+def _notice(session: Session) -> str:
+    shared, running = session.shared, session.process.running
+    if not running:
+        is_asleep = session.process.record.hibernated
+        return "This session is asleep." if is_asleep else "This session's browser has stopped."
+    tab = running.browser.tabs.get(shared.current_tab)
+    if tab and tab.crashed:
+        return "The tab has crashed. Reload it to go on."
+    request = tab and tab.main.failed and shared.network.latest(tab.main.loader_id)
+    if request and request.failure:
+        return f"The page did not load: {request.failure}."
+    return "" if shared.screen.person_in_control else shared.screen.last_handoff[1]
+
+
+def _state(session: Session, viewer: str, tabs: Sequence[api.TabSummary]) -> api.WatchResponse:
+    shared, screen, running = session.shared, session.shared.screen, session.process.running
+    is_yours = screen.person_in_control and (screen.holder == viewer or not viewer)
+    dialog, shown = shared.dialog, screen.frame.get("metadata")
+    return api.WatchResponse(
+        tabs=tabs,
+        steps=shared.trace.recent,
+        person_in_control=screen.person_in_control,
+        yours=is_yours,
+        held_by_another=screen.person_in_control and screen.holder not in ("", viewer),
+        handoff_reason=screen.handoff.reason if screen.handoff else "",
+        handoffs=screen.handoffs,
+        dialog=str(dialog or ""),
+        dialog_default=shared.secrets.mask(dialog.default)
+        if dialog and dialog.type == "prompt"
+        else None,
+        notice=_notice(session),
+        picker=persons_input.picker_of(running.browser) if running and is_yours else None,
+        page_width=shown["deviceWidth"] / shown["pageScaleFactor"] if shown else 0,
+    )
+
+
+async def _copied(session: Session) -> str | None:
+    """For the person alone, and so it is not reported to the agent."""
+    shared, running = session.shared, session.process.running
+    if not (running and shared.clipboard.is_stale) or shared.dialog:
+        return None
+    with contextlib.suppress(BrokerError, CdpError, TimeoutError):
+        async with asyncio.timeout(_INPUT_SECONDS):
+            return await clipboard.take_copy(running.browser)
+    return None
+
+
+async def watch(
+    session: Session,
+    request: api.WatchRequest,
+    send: Callable[[api.WatchResponse], Awaitable[None]],
+) -> None:
     shared, screen = session.shared, session.shared.screen
-    sent, shown, looks = None, screen.frame.copy(), 0
+    _require_handoff(screen, request.handoff_id)
+    sent, shown, tab = None, screen.frame.copy(), 0
     try:
         async with session.until_ended(), contextlib.AsyncExitStack() as held:
-            held.enter_context(screen.watched())
-            while True:
-                state = api.WatchResponse(
-                    tabs=sent.tabs if sent and looks % _TITLE_LOOKS else await _tabs(session),
-                    steps=shared.trace.recent,
-                    person_in_control=screen.person_in_control,
-                    handoff_reason=screen.handoff.reason if screen.handoff else "",
-                    dialog=str(shared.dialog or ""),
+            held.enter_context(screen.watched(request.viewer))
+            for looks in itertools.count():
+                is_fresh = sent and looks % _TITLE_LOOKS and tab == shared.current_tab
+                tab, tabs = (
+                    shared.current_tab,
+                    sent.tabs if sent and is_fresh else await _tabs(session),
                 )
-                if state != sent or screen.frame is not shown:
+                _require_handoff(screen, request.handoff_id)
+                state = _state(session, request.viewer, tabs)
+                copied = await _copied(session) if state.yours else None
+                if state != sent or screen.frame is not shown or copied is not None:
                     is_new, shown, sent = screen.frame is not shown, screen.frame, state
-                    reply = api.WatchResponse(jpeg=base64.b64decode(shown.get("data", "")) * is_new)
+                    jpeg = base64.b64decode(shown.get("data", "")) if is_new else None
+                    reply = api.WatchResponse(jpeg=jpeg, copied=copied)
                     reply.MergeFrom(state)
                     await send(reply)
-                looks += 1
                 await asyncio.sleep(_LOOK_SECONDS)
     finally:
-        if not screen.watchers:
+        if request.viewer:
+            asyncio.get_running_loop().call_later(
+                _RELOAD_SECONDS, _release, session, request.viewer
+            )
+        elif not screen.watchers:
             _end_takeover(session)
 
 
+def _release(session: Session, viewer: str) -> None:
+    """Unless it has come back, as after a reload."""
+    screen = session.shared.screen
+    is_holder = screen.holder == viewer or not (screen.holder or screen.watchers)
+    if is_holder and not screen.viewers[viewer]:
+        _end_takeover(session)
+
+
+def _deeds(screen: Screen) -> Json:
+    deeds, screen.deeds = screen.deeds, []
+    return {"did": deeds} if deeds else {}
+
+
 def _end_takeover(session: Session) -> None:
-    if session.shared.screen.taken and not session.ended:
-        tracing.note(session, "handoff", "a person took control for a while")
-    session.shared.screen.taken = False
+    screen = session.shared.screen
+    if screen.taken and not session.ended:
+        tracing.note(session, "handoff", "a person took control for a while", _deeds(screen))
+    screen.taken, screen.holder, screen.picker = False, "", None
 
 
 async def _wake(session: Session) -> None:
@@ -98,14 +168,18 @@ async def _wake(session: Session) -> None:
 
 async def control(session: Session, request: api.ControlRequest) -> None:
     screen, kind = session.shared.screen, request.WhichOneof("input")
+    _require_handoff(screen, request.handoff_id)
     if kind == "take":
         await _wake(session)
         # With nobody watching, nothing would ever return it.
-        if not screen.watchers:
+        if not (screen.viewers[request.viewer] if request.viewer else screen.watchers):
             raise BadRequest(problem="control can be taken only while the session is watched")
-        screen.taken = screen.handoff is None
+        screen.taken, screen.holder = screen.handoff is None, request.viewer
+        screen.last_handoff = screen.last_handoff[0], ""
     elif not screen.person_in_control:
         raise NotInControl
+    elif request.viewer and screen.holder not in ("", request.viewer):
+        raise HeldByAnother
     elif kind == "done":
         _end_takeover(session)
         if screen.handoff and not screen.handoff.answer.done():
@@ -113,53 +187,17 @@ async def control(session: Session, request: api.ControlRequest) -> None:
     elif kind == "dialog":
         if not (running := session.process.running):
             raise NoDialog
-        await tabs.answer(running.browser, request.dialog)
+        persons_input.note(
+            running.browser, (await tabs.answer(running.browser, request.dialog)).did
+        )
     elif running := session.process.running:
+        policies.check_steps(session.shared.policy, [request.browse])
         # The page has the input, even if it is too busy to say so.
         with contextlib.suppress(*SWEPT_AWAY, CdpError, TimeoutError):
             async with asyncio.timeout(_INPUT_SECONDS):
-                await _send(running.browser, request)
+                await persons_input.send(running.browser, request)
     else:
         raise BrowserLost
-
-
-async def _send(browser: Browser, request: api.ControlRequest) -> None:
-    input = Input(await browser.current())
-    match request.WhichOneof("input"):
-        case "tab":
-            if request.tab not in browser.tabs:
-                raise NoSuchTab(tab=request.tab)
-            browser.use(browser.tabs[request.tab])
-        case "key":
-            await keyboard.strike(input, keys.parse(request.key))
-        case "text":
-            await input.text(request.text)
-        case "mouse":
-            await _point(browser, input, request.mouse)
-        case _:
-            raise BadRequest(problem="the request names no input")
-
-
-async def _point(browser: Browser, input: Input, mouse: api.MouseInput) -> None:
-    numbers = mouse.at.x, mouse.at.y, mouse.wheel.x, mouse.wheel.y
-    if (
-        mouse.kind not in _MOUSE
-        or mouse.button not in _BUTTONS
-        or not all(map(math.isfinite, numbers))
-    ):
-        raise BadRequest(problem="that is not an event of the mouse")
-    if not (shown := browser.shared.screen.frame.get("metadata")):
-        raise BadRequest(problem="no picture of this tab has been shown yet")
-    await input.mouse(
-        type=_MOUSE[mouse.kind],
-        x=mouse.at.x * shown["deviceWidth"] / shown["pageScaleFactor"],
-        y=mouse.at.y * shown["deviceHeight"] / shown["pageScaleFactor"],
-        button=mouse.button or "none",
-        buttons=0 if mouse.kind == "up" else _BUTTONS[mouse.button],
-        clickCount=min(mouse.clicks, 3),
-        deltaX=mouse.wheel.x,
-        deltaY=mouse.wheel.y,
-    )
 
 
 async def hand_off(session: Session, request: api.HandoffRequest) -> api.HandoffResponse:
@@ -170,26 +208,36 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
     if screen.handoff:
         raise HandoffWaiting
     reason = session.shared.secrets.mask(request.reason)
-    screen.handoff, screen.taken = Handoff(reason), False
+    screen.handoff, screen.taken = Handoff(request.id, reason), False
+    screen.handoffs += 1
+    how = "The hand-off is done, and the agent has control again."
     try:
         async with session.until_ended(), asyncio.timeout(ms / 1000):
             answer = await screen.handoff.answer
     except BaseException as error:
+        how = "The agent stopped waiting before Done was pressed, and has control again."
         if not session.ended:
             tracing.note(
-                session, "handoff", "nobody finished the hand-off", {"reason": reason}, ok=False
+                session,
+                "handoff",
+                "nobody finished the hand-off",
+                {"reason": reason, **_deeds(screen)},
+                ok=False,
             )
         if isinstance(error, TimeoutError):
             raise NobodyCame(ms=ms) from None
         raise
     finally:
-        screen.handoff = None
+        screen.handoff, screen.holder, screen.picker = None, "", None
+        screen.last_handoff = request.id, how
     async with simple_call(session, 0, "reading the page", "The person has finished.") as running:
         await running.browser.current()
         runner = Runner(running.browser, Deadline(DEFAULT_MS))
         outcome = Outcome("a person pressed Done")
         # An answer may be a code, so the trace does not have it.
-        with runner.recording.other(runner.step, "handoff", {"reason": reason}, runner.outcomes):
+        with runner.recording.other(
+            runner.step, "handoff", {"reason": reason, **_deeds(screen)}, runner.outcomes
+        ):
             runner.outcomes.append(outcome)
         runner.recording.write()
         outcome.notes += [f", and answered {quoted(answer, 4 * _LONGEST_TEXT)}"] * bool(answer)

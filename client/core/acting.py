@@ -1,5 +1,6 @@
 """Changes the page: by steps, by a stored login, or by a person's hands."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -10,9 +11,8 @@ from browserd.v1.vault_pb2_grpc import VaultServiceStub
 from browserd.v1.view_pb2 import HandoffRequest, HandoffResponse
 from browserd.v1.view_pb2_grpc import ViewServiceStub
 
-from ..transport import background_servers
 from ..transport.invocation import Invocation
-from . import attachments, supplying
+from . import attachments, live_view, supplying
 from .lifecycle import broker_of_session
 from .misuse import Misuse
 from .parameters import Flag
@@ -98,11 +98,11 @@ def login(
 def handoff(
     invocation: Invocation, reason: str, show_url: Callable[[str], None]
 ) -> HandoffResponse:
-    """Waits for a person. `show_url` first gets the live view's address, which holds a secret."""
+    """Waits for a person. `show_url` first gets a link to the session, which holds a secret."""
     broker = broker_of_session(invocation)
     broker.call(broker.browser.GetSession, GetSessionRequest(session=invocation.session))
-    show_url(f"{background_servers.url_of(invocation, 'view')}#{invocation.session}")
+    show_url(live_view.link_for(invocation, handoff_id := secrets.token_hex(8)))
     request = HandoffRequest(
-        session=invocation.session, reason=reason, timeout_ms=invocation.timeout_ms
+        session=invocation.session, reason=reason, id=handoff_id, timeout_ms=invocation.timeout_ms
     )
     return broker.call(ViewServiceStub(broker.channel).Handoff, request, _HANDOFF_SECONDS)

@@ -311,7 +311,8 @@ def _expect(action: Action) -> list[str]:
 
 
 def _handoff(action: Action) -> list[str]:
-    raise Unreplayable("a person did it")
+    deeds = "; ".join(map(str, action.step.args.get("did", ())))[:200]
+    raise Unreplayable("a person did it" + f": they {deeds}" * bool(deeds))
 
 
 def _on_element(method: str) -> Callable[[Action], list[str]]:

@@ -3,6 +3,7 @@
 import threading
 import time
 
+from ..core.live_view import PORT_VARIABLE
 from ..transport.background_servers import Job
 from .server import Server
 
@@ -11,11 +12,19 @@ _IDLE_SECONDS = 30 * 60
 
 def main() -> None:
     job = Job()
-    server = Server(job.invocation)
+    try:
+        server = Server(job.invocation, int(job.invocation().environment.get(PORT_VARIABLE) or 0))
+    except (OSError, ValueError, OverflowError) as error:
+        job.answer(error=f"its port cannot be used ({error}). Give another with --port.")
+        job.end()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     job.answer(url=server.url)
     while not server.stopped.wait(2) and job.path.exists():
-        if not server.watching and time.monotonic() - server.last_used > _IDLE_SECONDS:
+        # A tunnel was set up for it, and a new process would not know that address.
+        if (
+            not (server.watching or server.public_url)
+            and time.monotonic() - server.last_used > _IDLE_SECONDS
+        ):
             break
     job.end()
 

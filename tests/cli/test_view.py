@@ -1,13 +1,17 @@
 """The live view, driven by a second browser."""
 
+import contextlib
 import http.client
+import json
 import re
 import socket
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.cli import BROWSERS, OFFLINE
+from local_fleet import free_port
+from support import faults
+from support.people import RACES, assert_accessible, click_at, persons_browser
 from support.waiting import until
 
 CHALLENGE = """<title>&lt;img src=x onerror=alert(1)&gt;</title><body style=margin:0>
@@ -16,22 +20,16 @@ CHALLENGE = """<title>&lt;img src=x onerror=alert(1)&gt;</title><body style=marg
 <p id=said style="position:absolute;top:60vh"></p>"""
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with persons_browser() as launched:
+        yield launched
+
+
 @pytest.fixture
-def person():
-    with sync_playwright() as playwright:
-        flags = [flag.replace('"', "") for flag in OFFLINE.split(" ", 1)]
-        browser = playwright.chromium.launch(
-            executable_path=BROWSERS["shell"] or BROWSERS["full"], args=flags
-        )
-        expect.set_options(timeout=30_000)
-        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page()
-
-
-def click_at(person, across, down):
-    screen = person.get_by_alt_text("The session's page")
-    expect(screen).to_be_visible()
-    box = screen.bounding_box()
-    screen.click(position={"x": box["width"] * across, "y": box["height"] * down})
+def person(browser):
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        yield context.new_page()
 
 
 def test_a_second_browser_completes_a_hand_off_on_a_shared_broker(shared, site, person):
@@ -41,9 +39,10 @@ def test_a_second_browser_completes_a_hand_off_on_a_shared_broker(shared, site, 
     waiting = ada.spawn("handoff", "Enter the <b>code</b>")
     person.goto(re.search(r"http\S+(?=</sys>)", waiting.stderr.readline())[0])
     expect(person.get_by_role("status")).to_have_text("The agent asks: Enter the <b>code</b>")
-    expect(person.get_by_role("navigation", name="Sessions")).to_have_text(
-        "default: <img src=x onerror=alert(1)>"
+    expect(person.get_by_role("navigation", name="Tabs")).to_have_text(
+        "1 <img src=x onerror=alert(1)>"
     )
+    expect(person.get_by_role("button", name="Done")).to_be_visible()
     assert "PERSON_IN_CONTROL" in ada.act("click", 2, code=1) and "PERSON_IN_CONTROL" in ada(
         "eval", "1", code=1
     )
@@ -62,9 +61,11 @@ def test_a_second_browser_completes_a_hand_off_on_a_shared_broker(shared, site, 
     reply = ada.finish(waiting)
     assert reply.lines[0] == 'ok a person pressed Done, and answered "all yours"'
     assert "Passed with 10 signs" in reply
-    expect(person.locator("#steps")).to_contain_text("2 ok a person pressed Done")
+    expect(person.get_by_role("status")).to_contain_text("The hand-off is done")
+    expect(person.get_by_alt_text("The session's page")).to_be_hidden()
     assert not re.search("Zq7|past|all yours", ada("trace").out)
-    assert "step 2 cannot be replayed: a person did it" in ada("distill", "-o", "flow.py")
+    did = 'they clicked the input "Code"; typed into the input "Code"; clicked the button "Check"'
+    assert f"step 2 cannot be replayed: a person did it: {did}" in ada("distill", "-o", "flow.py")
     ada.act("fill", 1, "mine again")
     ada("view", "--stop")
 
@@ -116,3 +117,234 @@ def test_only_the_page_itself_is_answered(fresh):
             return probe.connect_ex(("127.0.0.1", int(host.partition(":")[2])))
 
     until(closed)
+
+
+CONTROLS = """<style>body > * { position: absolute; left: 0; width: 50vw; height: 16vh; margin: 0; font-size: 40px }</style>
+<input id=word aria-label=Word style="top: 0"><script>word.addEventListener("compositionupdate", (event) => window.composed = event.data)</script>
+<select id=by aria-label=Delivery style="top: 20vh"><option>Post<option disabled>Drone<option>Courier</select>
+<input id=day type=date aria-label=Day style="top: 40vh"><input id=file type=file style="top: 60vh">
+<button style="top: 80vh" onclick="window.told = [event.shiftKey, prompt('Name', 'Ada')]">Ask</button>
+<input id=slider onpointerdown="window.held = true" type=range value=0 style="left: 50vw; top: 0"><div style="left: 60vw; top: 300vh; width: 9px">End</div>"""
+
+
+def read(cli, script):
+    return cli("eval", "--read-only", script).json
+
+
+def handed_off(cli, person, *flags, reason="Please choose a day for the delivery"):
+    waiting = cli.spawn("handoff", reason, *flags)
+    person.goto(link := re.search(r"http\S+(?=</sys>)", waiting.stderr.readline())[0])
+    expect(person.get_by_role("button", name="Done")).to_be_visible()
+    expect(person.get_by_alt_text("The session's page")).to_be_visible()
+    return waiting, link
+
+
+def test_the_picture_and_the_mouse_follow_the_tab(fresh, site, person):
+    fresh("start")
+    person.goto(fresh("view").out.strip())
+    for turn, race in enumerate([*RACES.values()] * 2):
+        race(fresh, site, person, turn + turn // 3)
+    fresh("view", "--stop")
+
+
+def test_controls_that_no_picture_shows_and_every_kind_of_input(fresh, site, person):
+    fresh("start", "--allow-host", "127.0.0.1", "--url", site.page(CONTROLS))
+    waiting, _ = handed_off(fresh, person)
+    assert_accessible(person, "handoff")
+    click_at(person, 0.25, 0.28)
+    person.get_by_label("Delivery").select_option("Courier")
+    assert_accessible(person, "picker")
+    for down, label, enter in [
+        (0.48, "Day", lambda field: field.fill("2031-04-05")),
+        (
+            0.62,
+            "A file",
+            lambda field: field.set_input_files(
+                {"name": "é.txt", "mimeType": "text/plain", "buffer": b"hi"}
+            ),
+        ),
+        (0.88, None, None),
+    ]:
+        person.get_by_role("button", name="Use it").click()
+        expect(person.get_by_role("button", name="Use it")).to_be_hidden()
+        click_at(person, 0.03, down, modifiers=[] if label else ["Shift"])
+        if label:
+            enter(person.get_by_label(label))
+    expect(person.get_by_label("Reply to the dialog")).to_have_value("Ada")
+    assert_accessible(person, "prompt")
+    person.get_by_role("button", name="Accept").click()
+    expect(person.get_by_role("button", name="Accept")).to_be_hidden()
+
+    click_at(person, 0.25, 0.08)
+    method = person.context.new_cdp_session(person)
+    method.send("Input.imeSetComposition", {"text": "にほ", "selectionStart": 2, "selectionEnd": 2})
+    until(lambda: read(fresh, "window.composed") == "にほ")
+    method.send("Input.insertText", {"text": "日本"})
+    person.keyboard.press("Control+a")
+    person.keyboard.press("Control+c")
+    until(lambda: person.evaluate("navigator.clipboard.readText()") == "日本")
+    person.keyboard.press("Alt+q")
+    expect(person.get_by_role("button", name="Done")).to_be_focused()
+    values = "[...document.querySelectorAll('input, select')].map((one) => one.value).concat(told)"
+    assert read(fresh, values) == [
+        "日本",
+        "Courier",
+        "2031-04-05",
+        "C:\\fakepath\\é.txt",
+        "0",
+        True,
+        "Ada",
+    ]
+
+    address, status = person.get_by_label("Address"), person.get_by_role("status")
+    for url, said in [
+        ("file:///etc/hosts", "URLs are not opened"),
+        (site.url("", "localhost"), "blocked by --allow-host"),
+    ]:
+        address.fill(url)
+        address.press("Enter")
+        expect(person.get_by_role("main")).to_contain_text(said)
+    expect(person.get_by_role("alert")).to_be_hidden()
+    assert_accessible(person, "blocked")
+    person.get_by_role("button", name="Back").click()
+    expect(person.get_by_role("navigation", name="Tabs")).to_have_text("1 Test")
+    person.get_by_role("button", name="New tab").click()
+    person.get_by_role("button", name="Close tab").click()
+    expect(person.get_by_role("navigation", name="Tabs")).to_have_text("1 Test")
+    faults.kill(*faults.children(fresh, "renderer"))
+    expect(status).to_contain_text("The tab has crashed")
+    person.get_by_role("button", name="Reload").click()
+    expect(status).not_to_contain_text("crashed")
+    person.get_by_role("button", name="Done").click()
+    assert "日本" not in fresh.finish(waiting).out + fresh("trace").out
+    fresh("view", "--stop")
+
+
+def test_a_phone(fresh, site, browser):
+    fresh("start", "--url", site.page(CONTROLS))
+    with browser.new_context(
+        viewport={"width": 390, "height": 664}, has_touch=True, is_mobile=True
+    ) as phone:
+        waiting, _ = handed_off(fresh, person := phone.new_page())
+        screen, fingers = (
+            person.get_by_alt_text("The session's page"),
+            phone.new_cdp_session(person),
+        )
+        for part in (
+            screen,
+            person.get_by_role("status"),
+            person.get_by_role("button", name="Done"),
+        ):
+            expect(part).to_be_in_viewport(ratio=1)
+        assert_accessible(person, "handoff")
+        box = screen.bounding_box()
+
+        def touch(kind, *places):
+            points = [
+                {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"], "id": n}
+                for n, (x, y) in enumerate(places)
+            ]
+            fingers.send(
+                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points}
+            )
+
+        screen.tap(position={"x": 50, "y": 15})
+        person.get_by_role("button", name="Keyboard").tap()
+        person.keyboard.insert_text("Oslo!")
+        person.keyboard.press("Backspace")
+        until(lambda: 'value="Oslo"' in fresh.snapshot())
+        touch("Start", (0.51, 0.08))
+        until(lambda: read(fresh, "window.held === true"))
+        touch("Move", (0.999, 0.08))
+        touch("End")
+        until(lambda: read(fresh, "document.querySelector('#slider').value") == "100")
+        touch("Start", (0.8, 0.9))
+        touch("Move", (0.8, 0.4))
+        touch("End")
+        until(lambda: read(fresh, "scrollY") > 300)
+        touch("Start", (0.4, 0.5), (0.6, 0.5))
+        touch("Move", (0.2, 0.5), (0.8, 0.5))
+        touch("End")
+        until(lambda: screen.bounding_box()["width"] > 2.5 * box["width"])
+        assert_accessible(person, "zoomed")
+        person.get_by_role("button", name="Done").tap()
+        fresh.finish(waiting)
+        expect(person.get_by_role("status")).to_contain_text("The hand-off is done")
+        assert_accessible(person, "ended")
+    fresh("view", "--stop")
+
+
+def test_one_holder_announcements_and_a_broker_that_stays_stopped(fresh, site, person):
+    fresh("start", "--url", site.page(CONTROLS))
+    fresh("start", "other")
+    status, second = person.get_by_role("status"), person.context.new_page()
+    person.goto(url := fresh("view", "-s", "default").out.strip())
+    person.get_by_role("button", name="Take control").click()
+    second.goto(url)
+    expect(second.get_by_role("status")).to_have_text("Another window has control.")
+    assert_accessible(second, "held")
+    person.reload()
+    expect(status).to_have_text("You have control.")
+    second.get_by_role("button", name="Take control").click()
+    expect(status).to_have_text("Another window has control.")
+    second.get_by_role("button", name="Done").click()
+    second.close()
+
+    person.evaluate(
+        "window.Notification = class { static permission = 'granted'; constructor(text) { window.told = text } addEventListener() {} }; 0"
+    )
+    for answer in ("first", "second"):
+        waiting = fresh.spawn("handoff", "-s", "other", "Help")
+        person.get_by_role("button", name="other needs your help: Help").click()
+        expect(person).to_have_title("Your help is needed | browserd")
+        expect(person.get_by_label("Answer")).to_have_value("")
+        person.get_by_label("Answer").fill(answer)
+        assert_accessible(person, "announced")
+        waiting.kill()
+        fresh.finish(waiting, code=None)
+        expect(status).to_contain_text("The agent stopped waiting")
+        expect(person).to_have_title("browserd")
+    assert person.evaluate("told") == "other needs your help"
+
+    fresh.admin("stop")
+    expect(status).to_contain_text("The broker has stopped")
+    assert_accessible(person, "stopped")
+    person.reload()
+    expect(status).to_contain_text("The broker has stopped")
+    assert not fresh.processes("browserd.broker serve")
+    fresh.snapshot()
+    expect(status).to_have_text("The agent has control.")
+    fresh("view", "--stop")
+
+
+def test_a_hand_offs_link_at_a_public_address_opens_nothing_else(fresh):
+    fresh("start")
+    fresh("start", "private")
+    public = "https://view.example.test"
+    port = free_port()
+    assert fresh("view", "--port", port, "--public-url", public).out.startswith(public)
+    waiting = fresh.spawn("handoff", "Help")
+    path = re.search(rf"{public}(\S+)</sys>", waiting.stderr.readline())[1]
+
+    def post(name, path=path, **request):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as link:
+            link.request(
+                "POST",
+                path + name,
+                json.dumps(request),
+                {"Host": "view.example.test", "Origin": public},
+            )
+            with link.getresponse() as answer:
+                return answer.readline().decode() if answer.status == 200 else answer.status
+
+    until(lambda: "Help" in post("watch", session="private"))
+    assert "private" not in post("sessions") and post("stop") == post("link") == 403
+    assert post("watch", path.replace("default", "private")) == 403
+    post("control", session="private", done="")
+    fresh.finish(waiting)
+    again = fresh.spawn("handoff", "Again")
+    until(lambda: "Again" in fresh("list", "--json"))
+    assert "not waiting" in post("watch") and "not waiting" in post("control", done="")
+    again.kill()
+    fresh.finish(again, code=None)
+    fresh("view", "--stop")

@@ -33,8 +33,7 @@ async def tab(step: StepContext, asked: TabStep) -> Outcome:
             doomed = await browser.find(asked.close or step.tab.number)
             if len(browser.tabs) == 1:
                 raise LastTab
-            await browser.connection.root.call("Target.closeTarget", targetId=doomed.target_id)
-            await step.until(lambda: doomed.closed)
+            await browser.close_tab(doomed)
             step.journal.withdraw(("closed", doomed.number))
             return Outcome(
                 f"closed tab {doomed.number}; tab {browser.shared.current_tab} is in use"

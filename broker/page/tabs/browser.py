@@ -14,6 +14,8 @@ from ..sources.places import Context
 from . import workers
 from .tab import ADDRESS, Tab
 
+_CLOSING_SECONDS = 0.5
+
 
 class Browser:
     def __init__(
@@ -112,6 +114,14 @@ class Browser:
             if self._scratch_id:
                 root.post("Target.closeTarget", targetId=self._scratch_id)
             self._scratch_id = None
+
+    async def close_tab(self, tab: Tab) -> None:
+        """Chromium forgets a request to close that meets a new document, so it is repeated."""
+        while not tab.closed:
+            self.connection.root.post("Target.closeTarget", targetId=tab.target_id)
+            await self.shared.until(lambda: tab.closed or self.connection.closed, _CLOSING_SECONDS)
+            if self.connection.closed:
+                raise BrowserLost
 
     def _ready_channel(self) -> Channel | None:
         tab = self.tabs.get(self.shared.current_tab)

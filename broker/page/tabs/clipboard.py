@@ -71,20 +71,24 @@ def _masked(browser: Browser) -> str:
     return MASK if secrets.knows(text) else secrets.mask(text)
 
 
-async def report_copy(browser: Browser) -> None:
-    """If a page has copied anything, says what the clipboard then really holds."""
+async def take_copy(browser: Browser) -> str | None:
+    """If a page has copied anything since this was last asked, what the clipboard really holds."""
     shared, known = browser.shared, browser.shared.clipboard
     is_sure, before = known.was_copied_to, known.text
     if not known.is_stale or shared.dialog:
-        return
+        return None
     known.is_stale = known.was_copied_to = False
     if not (is_sure or shared.overrides.is_headless):
-        return
+        return None
     async with _scratch(browser) as channel:
         known.text = await _pasted(channel)
-    if is_sure or known.text != before:
-        text = _masked(browser)
+    return _masked(browser) if is_sure or known.text != before else None
+
+
+async def report_copy(browser: Browser) -> None:
+    if (text := await take_copy(browser)) is not None:
         line = inline(text, _SHOWN_BYTES)
         rest = "" if line == text else " (exactly: session clipboard)"
         told = f"copied: {line}{rest}" if text else "copied: something that has no text"
-        shared.journal.add(event_pb2.EVENT_KIND_COPIED, told, content=head(text, _SHOWN_BYTES))
+        facts = {"content": head(text, _SHOWN_BYTES)}
+        browser.shared.journal.add(event_pb2.EVENT_KIND_COPIED, told, None, **facts)

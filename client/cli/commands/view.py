@@ -5,38 +5,42 @@ import json
 
 import click
 
-from ...core import acting
-from ...transport import background_servers
+from ...core import acting, live_view
+from ...transport.connection import connect
+from ...transport.errors import NoBroker
 from ...transport.invocation import Invocation
 from ..declaring import command
 from ..output import show
 
 
-@command("view", "session view\nsession view --stop")
+@command(
+    "view",
+    """session view
+    session view --port 8765 --public-url https://view.example.com
+    session view --stop""",
+)
 @click.option("--stop", is_flag=True, help="Stop serving it.")
-def view(invocation: Invocation, stop: bool) -> None:
+@click.option(
+    "--port", type=click.IntRange(1, 65_535), metavar="N", help="Listen on this port of 127.0.0.1."
+)
+@click.option(
+    "--public-url", metavar="URL", help="The address of the tunnel or proxy in front of it."
+)
+def view(invocation: Invocation, stop: bool, port: int | None, public_url: str | None) -> None:
     """Print the URL of a page on which a person can watch your sessions, and take over.
 
     The URL holds a secret. It is served in the background, until nobody has used it for 30 minutes.
     """
     if stop:
-        url = background_servers.running_url(invocation, "view")
-        if url:
-            _stop(url)
-        said = "stopped the view" if url else "no view was running"
-        return invocation.print(json.dumps({"stopped": bool(url)}) if invocation.json else said)
+        stopped = live_view.stop(invocation)
+        said = "stopped the view" if stopped else "no view was running"
+        return invocation.print(json.dumps({"stopped": stopped}) if invocation.json else said)
+    # The page itself never starts a broker.
+    with contextlib.suppress(NoBroker):
+        connect(invocation)
     chosen = f"#{invocation.chosen_session}" if invocation.chosen_session else ""
-    url = background_servers.url_of(invocation, "view") + chosen
+    url = live_view.url_of(invocation, port, public_url) + chosen
     invocation.print(json.dumps({"url": url}) if invocation.json else url)
-
-
-def _stop(url: str) -> None:
-    import http.client
-
-    _, _, host, secret, _ = url.split("/")
-    with contextlib.closing(http.client.HTTPConnection(host, timeout=10)) as link:
-        link.request("POST", f"/{secret}/stop", headers={"Origin": f"http://{host}"})
-        link.getresponse().read()
 
 
 @command("handoff", "session handoff 'Please solve the CAPTCHA'")
@@ -44,7 +48,7 @@ def _stop(url: str) -> None:
 def handoff(invocation: Invocation, reason: str) -> None:
     """Ask a person for help in the live view, and print their answer and what changed.
 
-    It prints the view's URL on stderr, and waits ten minutes, or --timeout, for them to press Done.
+    It prints a link to this session alone on stderr, and waits ten minutes, or --timeout, for Done.
     """
 
     def show_url(url: str) -> None:

@@ -133,6 +133,7 @@ class Session(_message.Message):
     BROKER_FIELD_NUMBER: _builtins.int
     ATTACHED_TO_FIELD_NUMBER: _builtins.int
     AWAITS_CONSENT_FIELD_NUMBER: _builtins.int
+    HANDOFF_REASON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 63 letters, digits, `-` and `_`."""
     state: Global___SessionState.ValueType
@@ -153,6 +154,8 @@ class Session(_message.Message):
     """The host and port of the browser that it is attached to, if it has none of its own."""
     awaits_consent: _builtins.bool
     """Whether that browser is keeping the connection waiting, as Chrome does while it asks its user."""
+    handoff_reason: _builtins.str
+    """What a Handoff that is waiting asks for."""
     def __init__(
         self,
         *,
@@ -166,10 +169,11 @@ class Session(_message.Message):
         broker: _builtins.str | None = ...,
         attached_to: _builtins.str | None = ...,
         awaits_consent: _builtins.bool | None = ...,
+        handoff_reason: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attached_to", b"attached_to", "awaits_consent", b"awaits_consent", "broker", b"broker", "browser_pid", b"browser_pid", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attached_to", b"attached_to", "awaits_consent", b"awaits_consent", "broker", b"broker", "browser_pid", b"browser_pid", "handoff_reason", b"handoff_reason", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,16 +26,24 @@ class WatchRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
+    VIEWER_FIELD_NUMBER: _builtins.int
+    HANDOFF_ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
+    viewer: _builtins.str
+    """A random id that tells this window from others, and that it keeps through a reload."""
+    handoff_id: _builtins.str
+    """If set, the call works only while the Handoff with this `id` is waiting."""
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
+        viewer: _builtins.str | None = ...,
+        handoff_id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["handoff_id", b"handoff_id", "session", b"session", "viewer", b"viewer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -53,6 +61,14 @@ class WatchResponse(_message.Message):
     PERSON_IN_CONTROL_FIELD_NUMBER: _builtins.int
     HANDOFF_REASON_FIELD_NUMBER: _builtins.int
     DIALOG_FIELD_NUMBER: _builtins.int
+    DIALOG_DEFAULT_FIELD_NUMBER: _builtins.int
+    YOURS_FIELD_NUMBER: _builtins.int
+    HELD_BY_ANOTHER_FIELD_NUMBER: _builtins.int
+    HANDOFFS_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
+    PICKER_FIELD_NUMBER: _builtins.int
+    COPIED_FIELD_NUMBER: _builtins.int
+    PAGE_WIDTH_FIELD_NUMBER: _builtins.int
     jpeg: _builtins.bytes
     """A picture of the viewport; empty if it has not changed."""
     person_in_control: _builtins.bool
@@ -61,6 +77,20 @@ class WatchResponse(_message.Message):
     """What a Handoff that is waiting asks for."""
     dialog: _builtins.str
     """The dialog that is open, which no picture shows."""
+    dialog_default: _builtins.str
+    """If that is a prompt, the answer that it offers."""
+    yours: _builtins.bool
+    """Whether this viewer has control, and whether another one has."""
+    held_by_another: _builtins.bool
+    """See `yours`."""
+    handoffs: _builtins.int
+    """Counts the session's hand-offs, so that one can be told from the next."""
+    notice: _builtins.str
+    """What the picture cannot say: that the tab has crashed, say, or how the last hand-off ended."""
+    copied: _builtins.str
+    """What the page last copied under this viewer's control. Only in the reply after it did."""
+    page_width: _builtins.float
+    """The width of the page in the picture, in CSS pixels; 0 while there is no picture of this tab."""
     @_builtins.property
     def tabs(self) -> _containers.RepeatedCompositeFieldContainer[Global___TabSummary]:
         """The tabs; none while the session has no browser."""
@@ -68,6 +98,10 @@ class WatchResponse(_message.Message):
     @_builtins.property
     def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The last steps of the trace, each as a line."""
+
+    @_builtins.property
+    def picker(self) -> Global___Picker:
+        """A control that was clicked, and whose own popup no picture shows."""
 
     def __init__(
         self,
@@ -78,14 +112,99 @@ class WatchResponse(_message.Message):
         person_in_control: _builtins.bool | None = ...,
         handoff_reason: _builtins.str | None = ...,
         dialog: _builtins.str | None = ...,
+        dialog_default: _builtins.str | None = ...,
+        yours: _builtins.bool | None = ...,
+        held_by_another: _builtins.bool | None = ...,
+        handoffs: _builtins.int | None = ...,
+        notice: _builtins.str | None = ...,
+        picker: Global___Picker | None = ...,
+        copied: _builtins.str | None = ...,
+        page_width: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copied", b"_copied", "_dialog_default", b"_dialog_default", "copied", b"copied", "dialog_default", b"dialog_default", "picker", b"picker"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copied", b"_copied", "_dialog_default", b"_dialog_default", "copied", b"copied", "dialog", b"dialog", "dialog_default", b"dialog_default", "handoff_reason", b"handoff_reason", "handoffs", b"handoffs", "held_by_another", b"held_by_another", "jpeg", b"jpeg", "notice", b"notice", "page_width", b"page_width", "person_in_control", b"person_in_control", "picker", b"picker", "steps", b"steps", "tabs", b"tabs", "yours", b"yours"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__copied: _TypeAlias = _typing.Literal["copied"]  # noqa: Y015
+    _WhichOneofArgType__copied: _TypeAlias = _typing.Literal["_copied", b"_copied"]  # noqa: Y015
+    _WhichOneofReturnType__dialog_default: _TypeAlias = _typing.Literal["dialog_default"]  # noqa: Y015
+    _WhichOneofArgType__dialog_default: _TypeAlias = _typing.Literal["_dialog_default", b"_dialog_default"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__copied) -> _WhichOneofReturnType__copied | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dialog_default) -> _WhichOneofReturnType__dialog_default | None: ...
+
+Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015
+
+@_typing.final
+class Picker(_message.Message):
+    """A select, a field for a date, a time or a colour, or a file chooser."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    MULTIPLE_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """`select`, `file`, or the field's type."""
+    name: _builtins.str
+    """Its label."""
+    value: _builtins.str
+    """The field's value, or the index of the option that is chosen."""
+    multiple: _builtins.bool
+    """Whether a file chooser takes several."""
+    @_builtins.property
+    def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A select's options. A disabled one is empty."""
+
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str | None = ...,
+        name: _builtins.str | None = ...,
+        value: _builtins.str | None = ...,
+        options: _abc.Iterable[_builtins.str] | None = ...,
+        multiple: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dialog", b"dialog", "handoff_reason", b"handoff_reason", "jpeg", b"jpeg", "person_in_control", b"person_in_control", "steps", b"steps", "tabs", b"tabs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "multiple", b"multiple", "name", b"name", "options", b"options", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015
+Global___Picker: _TypeAlias = Picker  # noqa: Y015
+
+@_typing.final
+class Pick(_message.Message):
+    """The answer to a Picker. With neither field, it is cancelled."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUE_FIELD_NUMBER: _builtins.int
+    FILE_IDS_FIELD_NUMBER: _builtins.int
+    value: _builtins.str
+    """As in Picker."""
+    @_builtins.property
+    def file_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """From StageFile."""
+
+    def __init__(
+        self,
+        *,
+        value: _builtins.str | None = ...,
+        file_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "file_ids", b"file_ids", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
+    _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
+
+Global___Pick: _TypeAlias = Pick  # noqa: Y015
 
 @_typing.final
 class TabSummary(_message.Message):
@@ -135,6 +254,11 @@ class ControlRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     TAB_FIELD_NUMBER: _builtins.int
     DIALOG_FIELD_NUMBER: _builtins.int
+    BROWSE_FIELD_NUMBER: _builtins.int
+    COMPOSING_FIELD_NUMBER: _builtins.int
+    PICK_FIELD_NUMBER: _builtins.int
+    VIEWER_FIELD_NUMBER: _builtins.int
+    HANDOFF_ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     done: _builtins.str
@@ -145,6 +269,14 @@ class ControlRequest(_message.Message):
     """Paste text."""
     tab: _builtins.int
     """Use another tab."""
+    composing: _builtins.str
+    """Show this as what an input method is composing. `text` commits it."""
+    viewer: _builtins.str
+    """As in WatchRequest. One viewer has control at a time, and keeps it for a few seconds after its
+    Watch has ended. A caller with no id shares control with all.
+    """
+    handoff_id: _builtins.str
+    """As in WatchRequest."""
     @_builtins.property
     def take(self) -> _act_pb2.NoArguments:
         """Take control, waking the session. Outside a Handoff, it returns when nobody is watching."""
@@ -157,6 +289,14 @@ class ControlRequest(_message.Message):
     def dialog(self) -> _act_pb2.DialogAnswer:
         """Answer the dialog."""
 
+    @_builtins.property
+    def browse(self) -> _act_pb2.Step:
+        """Do a `goto`, `back`, `forward`, `reload` or `tab`, under the session's policy."""
+
+    @_builtins.property
+    def pick(self) -> Global___Pick:
+        """Answer the picker."""
+
     def __init__(
         self,
         *,
@@ -168,12 +308,17 @@ class ControlRequest(_message.Message):
         text: _builtins.str | None = ...,
         tab: _builtins.int | None = ...,
         dialog: _act_pb2.DialogAnswer | None = ...,
+        browse: _act_pb2.Step | None = ...,
+        composing: _builtins.str | None = ...,
+        pick: Global___Pick | None = ...,
+        viewer: _builtins.str | None = ...,
+        handoff_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["dialog", b"dialog", "done", b"done", "input", b"input", "key", b"key", "mouse", b"mouse", "tab", b"tab", "take", b"take", "text", b"text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "composing", b"composing", "dialog", b"dialog", "done", b"done", "input", b"input", "key", b"key", "mouse", b"mouse", "pick", b"pick", "tab", b"tab", "take", b"take", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dialog", b"dialog", "done", b"done", "input", b"input", "key", b"key", "mouse", b"mouse", "session", b"session", "tab", b"tab", "take", b"take", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "composing", b"composing", "dialog", b"dialog", "done", b"done", "handoff_id", b"handoff_id", "input", b"input", "key", b"key", "mouse", b"mouse", "pick", b"pick", "session", b"session", "tab", b"tab", "take", b"take", "text", b"text", "viewer", b"viewer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_input: _TypeAlias = _typing.Literal["take", "done", "mouse", "key", "text", "tab", "dialog"]  # noqa: Y015
+    _WhichOneofReturnType_input: _TypeAlias = _typing.Literal["take", "done", "mouse", "key", "text", "tab", "dialog", "browse", "composing", "pick"]  # noqa: Y015
     _WhichOneofArgType_input: _TypeAlias = _typing.Literal["input", b"input"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_input) -> _WhichOneofReturnType_input | None: ...
 
@@ -190,6 +335,7 @@ class MouseInput(_message.Message):
     BUTTON_FIELD_NUMBER: _builtins.int
     CLICKS_FIELD_NUMBER: _builtins.int
     WHEEL_FIELD_NUMBER: _builtins.int
+    MODIFIERS_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """`move`, `down`, `up` or `wheel`."""
     button: _builtins.str
@@ -204,6 +350,10 @@ class MouseInput(_message.Message):
     def wheel(self) -> _act_pb2.Point:
         """How far the wheel turned, in pixels."""
 
+    @_builtins.property
+    def modifiers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys that are held, named as in Click."""
+
     def __init__(
         self,
         *,
@@ -212,10 +362,11 @@ class MouseInput(_message.Message):
         button: _builtins.str | None = ...,
         clicks: _builtins.int | None = ...,
         wheel: _act_pb2.Point | None = ...,
+        modifiers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "wheel", b"wheel"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "button", b"button", "clicks", b"clicks", "kind", b"kind", "wheel", b"wheel"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "button", b"button", "clicks", b"clicks", "kind", b"kind", "modifiers", b"modifiers", "wheel", b"wheel"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -247,22 +398,26 @@ class HandoffRequest(_message.Message):
     SESSION_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     reason: _builtins.str
     """What they should do, in up to 2,000 characters."""
     timeout_ms: _builtins.int
     """How long to wait, in milliseconds; ten minutes if 0."""
+    id: _builtins.str
+    """Any name for this hand-off, to which a Watch or a Control can be kept."""
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
         reason: _builtins.str | None = ...,
         timeout_ms: _builtins.int | None = ...,
+        id: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "reason", b"reason", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

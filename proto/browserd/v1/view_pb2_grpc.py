@@ -64,7 +64,7 @@ class ViewServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Control(self, request, context):
-        """Takes or returns control, or sends a person's input. None of it is traced.
+        """Takes or returns control, or sends a person's input. What they type is never traced.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

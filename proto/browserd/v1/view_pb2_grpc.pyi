@@ -36,7 +36,7 @@ class ViewServiceStub:
     Watch: _grpc.UnaryStreamMultiCallable[_view_pb2.WatchRequest, _view_pb2.WatchResponse]
     """Follows the current tab until the caller leaves, or the session ends."""
     Control: _grpc.UnaryUnaryMultiCallable[_view_pb2.ControlRequest, _view_pb2.ControlResponse]
-    """Takes or returns control, or sends a person's input. None of it is traced."""
+    """Takes or returns control, or sends a person's input. What they type is never traced."""
     Handoff: _grpc.UnaryUnaryMultiCallable[_view_pb2.HandoffRequest, _view_pb2.HandoffResponse]
     """Gives a person control, and waits until they return it."""
 
@@ -48,7 +48,7 @@ class ViewServiceAsyncStub(ViewServiceStub):
     Watch: _aio.UnaryStreamMultiCallable[_view_pb2.WatchRequest, _view_pb2.WatchResponse]  # type: ignore[assignment]
     """Follows the current tab until the caller leaves, or the session ends."""
     Control: _aio.UnaryUnaryMultiCallable[_view_pb2.ControlRequest, _view_pb2.ControlResponse]  # type: ignore[assignment]
-    """Takes or returns control, or sends a person's input. None of it is traced."""
+    """Takes or returns control, or sends a person's input. What they type is never traced."""
     Handoff: _aio.UnaryUnaryMultiCallable[_view_pb2.HandoffRequest, _view_pb2.HandoffResponse]  # type: ignore[assignment]
     """Gives a person control, and waits until they return it."""
 
@@ -69,7 +69,7 @@ class ViewServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _view_pb2.ControlRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_view_pb2.ControlResponse, _abc.Awaitable[_view_pb2.ControlResponse]]:
-        """Takes or returns control, or sends a person's input. None of it is traced."""
+        """Takes or returns control, or sends a person's input. What they type is never traced."""
 
     @_abc_1.abstractmethod
     def Handoff(

@@ -1,0 +1,70 @@
+"""Starts and stops the live view's process, and asks it for links."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import time
+from typing import Any
+
+from ..transport import background_servers
+from ..transport.errors import Exit, Failure, Usage
+from ..transport.invocation import Invocation
+
+PORT_VARIABLE = "BROWSERD_VIEW_PORT"
+_STOP_SECONDS = 5
+
+
+def _ask(url: str, name: str, **request: object) -> dict[str, Any]:
+    """Empty if the view does not know that, or has gone."""
+    import http.client
+
+    _, _, host, secret, _ = url.split("/")
+    with (
+        contextlib.suppress(OSError, ValueError, http.client.HTTPException),
+        contextlib.closing(http.client.HTTPConnection(host, timeout=10)) as link,
+    ):
+        link.request("POST", f"/{secret}/{name}", json.dumps(request), {"Origin": f"http://{host}"})
+        return dict(json.load(link.getresponse()))
+    return {}
+
+
+def stop(invocation: Invocation) -> bool:
+    """Says whether one was running."""
+    if url := background_servers.running_url(invocation, "view"):
+        _ask(url, "stop")
+        deadline = time.monotonic() + _STOP_SECONDS
+        while (
+            background_servers.running_url(invocation, "view") == url
+            and time.monotonic() < deadline
+        ):
+            time.sleep(0.02)
+    return bool(url)
+
+
+def _link(invocation: Invocation, **request: object) -> str:
+    # One from before an upgrade gives no link, and is replaced.
+    for _ in range(2):
+        if link := _ask(background_servers.url_of(invocation, "view"), "link", **request).get(
+            "url"
+        ):
+            return str(link)
+        stop(invocation)
+    raise Failure("VIEW_FAILED", "the view did not answer. Try again.", Exit.UNAVAILABLE)
+
+
+def url_of(invocation: Invocation, port: int | None, public_url: str | None) -> str:
+    """One that opens every session. `public_url` is kept for later links, and is empty for none."""
+    if public_url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", public_url, re.A):
+        raise Usage("--public-url takes an address such as https://view.example.com, with no path.")
+    if port:
+        if f":{port}/" not in background_servers.running_url(invocation, "view"):
+            stop(invocation)
+        variables = invocation.environment | {PORT_VARIABLE: str(port)}
+        invocation = dataclasses.replace(invocation, environment=variables)
+    return _link(invocation, public_url=public_url)
+
+
+def link_for(invocation: Invocation, handoff_id: str) -> str:
+    """One that opens the invocation's session alone, for as long as that hand-off is waiting."""
+    return _link(invocation, session=invocation.session, handoff_id=handoff_id)
