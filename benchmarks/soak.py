@@ -25,7 +25,13 @@ _PAGE = """<!doctype html><title>Shop</title><p>User: %s</p><p>Token: <span id=t
 <form method=post action=/pay><input name=id aria-label=Order><button>Post</button>
 <button type=button onclick="fetch('/pay', {method: 'POST', body: 'id=' + form[0].value})">
 Fetch</button>
-</form><script>%s; token.textContent = localStorage.token</script>""".replace("\n", "")
+</form><script>%s;
+const units = () => (localStorage.noise ?? '').split('').map((one) => one.charCodeAt(0)).join();
+token.textContent = units() === localStorage.units ? localStorage.token : 'damaged';
+</script>""".replace("\n", "")
+# Random UTF-16, enough of it for changes to be logged, and the same as numbers.
+_NOISE = """localStorage.units = crypto.getRandomValues(new Uint16Array(3000)).join();
+localStorage.noise = String.fromCharCode(...localStorage.units.split(','));"""
 _VICTIMS = ("broker", "keeper", "browser", "renderer", "warm client")
 # What a kill may do to the command that it meets.
 _EXCUSED = re.compile(
@@ -45,7 +51,9 @@ class Shop(BaseHTTPRequestHandler):
         if user:
             self.send_header("Set-Cookie", f"user={user}; HttpOnly; Path=/")
         self.end_headers()
-        script = f"localStorage.token = '{user}'" if user else ""
+        script = (
+            f"{_NOISE} localStorage.token = '{user}'" if user else "localStorage.at = Date.now()"
+        )
         with contextlib.suppress(ConnectionError):
             self.wfile.write((_PAGE % ("".join(known) or "nobody", script)).encode())
 

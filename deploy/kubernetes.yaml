@@ -118,7 +118,6 @@ spec:
             - { name: data, mountPath: /data }
             - { name: config, mountPath: /etc/browserd/config, readOnly: true }
             - { name: files, mountPath: /etc/browserd/files, readOnly: true }
-            - { name: shared-memory, mountPath: /dev/shm }
       volumes:
         - name: config
           configMap:
@@ -126,9 +125,6 @@ spec:
         - name: files
           secret:
             secretName: browserd-files
-        - name: shared-memory
-          emptyDir:
-            medium: Memory
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -6,7 +6,7 @@ import json
 import logging
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -23,6 +23,12 @@ class CdpError(Exception):
     """The browser refused a call."""
 
 
+class _Call(NamedTuple):
+    session_id: str
+    method: str
+    reply: asyncio.Future[Json]
+
+
 class Connection(asyncio.Protocol):
     def __init__(self, secret: str) -> None:
         self._secret = secret
@@ -30,7 +36,7 @@ class Connection(asyncio.Protocol):
         self._feed = messages_to(self._receive)
         # Replies to an earlier broker's calls may still be on their way.
         self._ids = itertools.count(random.randrange(1, 1 << 29))
-        self._waiting: dict[int, tuple[str, asyncio.Future[Json]]] = {}
+        self._waiting: dict[int, _Call] = {}
         self._listeners: dict[str, Listener] = {}
         self.closed = False
         self.on_close: Callable[[], None] = lambda: None
@@ -55,7 +61,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
-        for _, reply in self._waiting.values():
+        for _, _, reply in self._waiting.values():
             if not reply.done():
                 reply.set_exception(BrowserLost())
         self.on_close()
@@ -65,17 +71,28 @@ class Connection(asyncio.Protocol):
 
     def _receive(self, message: bytes) -> None:
         try:
-            self._dispatch(parse(message))
+            self._dispatch(self._parse(message))
         except Exception:
             # One odd event must not cost the session its browser.
             log.exception("a CDP message could not be handled")
+
+    def _parse(self, message: bytes) -> Json:
+        """Only storage may keep half of a surrogate pair, since it is never shown."""
+        try:
+            parsed: Json = orjson.loads(message)
+        except orjson.JSONDecodeError:
+            parsed = json.loads(message.decode(errors="replace"))
+            call = self._waiting.get(parsed.get("id", 0))
+            if not (call.method if call else parsed.get("method", "")).startswith("DOMStorage."):
+                return parse(message)
+        return parsed
 
     def _dispatch(self, message: Json) -> None:
         if "id" not in message:
             if listener := self._listeners.get(message.get("sessionId", "")):
                 listener(message["method"], message.get("params", {}))
             return
-        _, reply = self._waiting.get(message["id"], ("", None))
+        _, _, reply = self._waiting.get(message["id"], ("", "", None))
         if reply is None or reply.done():
             return
         if "error" in message:
@@ -91,7 +108,12 @@ class Connection(asyncio.Protocol):
         message = {"id": next(self._ids), "method": method, "params": params}
         if session_id:
             message["sessionId"] = session_id
-        self._write(orjson.dumps(message) + b"\0")
+        try:
+            encoded = orjson.dumps(message)
+        except orjson.JSONEncodeError:
+            # Half of a surrogate pair, in storage.
+            encoded = json.dumps(message).encode()
+        self._write(encoded + b"\0")
         return message["id"]  # type: ignore[return-value]
 
     def call(self, session_id: str, method: str, params: Json) -> asyncio.Future[Json]:
@@ -99,7 +121,7 @@ class Connection(asyncio.Protocol):
             raise BrowserLost
         call_id = self.send(session_id, method, params)
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._waiting[call_id] = session_id, reply
+        self._waiting[call_id] = _Call(session_id, method, reply)
 
         def forget(done: asyncio.Future[Json]) -> None:
             del self._waiting[call_id]
@@ -115,7 +137,7 @@ class Connection(asyncio.Protocol):
     def forget(self, session_id: str) -> None:
         """Fails the calls of a session that has detached, since no reply will come."""
         self._listeners.pop(session_id, None)
-        for owner, reply in self._waiting.values():
+        for owner, _, reply in self._waiting.values():
             if owner == session_id and not reply.done():
                 reply.set_exception(CdpError("Target closed"))
 
@@ -125,7 +147,6 @@ def parse(message: bytes) -> Json:
         parsed: Json = orjson.loads(message)
     except orjson.JSONDecodeError:
         # Pages can make strings with half a surrogate pair, which are not Unicode.
-
         text = json.dumps(json.loads(message.decode(errors="replace")), ensure_ascii=False)
         parsed = orjson.loads(text.encode(errors="replace"))
     return parsed

@@ -21,6 +21,6 @@ class TooManyTabs(BrokerError):
 class OverDiskQuota(BrokerError):
     category = Category.EXHAUSTED
     template = (
-        "the tenant's {megabytes} MB of disk are used up. Nothing was kept. "
+        "the tenant's {megabytes} MB of disk at this broker are used up. Nothing was kept. "
         "End a session, or delete a profile."
     )

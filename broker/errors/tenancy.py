@@ -33,4 +33,7 @@ class LocalOnly(BrokerError):
 
 class TooManyCalls(BrokerError):
     category = Category.EXHAUSTED
-    template = "the tenant is over its limit of {limit}. Nothing was done. Retry in {retry_ms} ms."
+    template = (
+        "the tenant is over its limit of {limit} at this broker. Nothing was done. "
+        "Retry in {retry_ms} ms."
+    )

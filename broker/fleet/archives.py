@@ -3,6 +3,9 @@
 A claim is `LINEAGE/ID`, and names an object: the state, which is small and is written at every
 change. The state names the data, a ZIP file written whenever the browser closes. Every owner writes
 under a claim of its own, so one that has been succeeded writes to a place that nobody reads.
+
+A large checkpoint is in one of two objects beside the state, which are used by turns, and the state
+holds only what has changed since.
 """
 
 import asyncio
@@ -12,6 +15,7 @@ import secrets
 import shutil
 import zipfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,6 +32,9 @@ from .store import Store
 Result = TypeVar("Result")
 
 FORMAT = 1
+# Only a state that has a base needs it.
+_FORMAT_WITH_BASE = 2
+_SLOTS = ("a", "b")
 MOST_SITE_BYTES = 256 << 20
 _TRACE = "trace.jsonl"
 _CACHES = {"Cache", "Code Cache", "GPUCache", "DawnGraphiteCache", "DawnWebGPUCache"}
@@ -45,6 +52,18 @@ class State(msgspec.Struct, frozen=True):
     closed: bool = False
     # False if the sites' own data was too large to be in it.
     whole: bool = True
+    # The slot of the checkpoint, if `checkpoint` is a change to that. Only in the store.
+    base: str = ""
+
+
+@dataclass
+class Base:
+    """A large checkpoint that is in the store."""
+
+    slot: str
+    checkpoint: checkpoints.Checkpoint
+    # The bytes of changes that may still be written, before a new one is cheaper.
+    room: int
 
 
 def new_claim(earlier: str = "") -> str:
@@ -139,13 +158,42 @@ class Archives:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def state(self, claim: str) -> State | None:
+    async def _stored(self, claim: str) -> State | None:
         if (stored := await self._store.get(f"sessions/{claim}")) is None:
             return None
         state = msgspec.msgpack.decode(stored, type=State)
-        if state.format > FORMAT:
+        if state.format > _FORMAT_WITH_BASE:
             raise StoreUnavailable(cause="the session was saved by a later browserd")
         return state
+
+    async def state(self, claim: str) -> State | None:
+        if not (state := await self._stored(claim)) or not state.base:
+            return state
+        if (base := await self._store.get(f"sessions/{claim}.{state.base}")) is None:
+            raise StoreUnavailable(cause="a checkpoint is missing from it")
+        changed = checkpoints.with_changes(checkpoints.decode(base), state.checkpoint)
+        return msgspec.structs.replace(
+            state, format=FORMAT, base="", checkpoint=checkpoints.encode(changed)
+        )
+
+    async def put_change(self, claim: str, state: State, base: Base | None) -> Base | None:
+        """As `put`. `base` is what the last such call gave, or None if it failed."""
+        if len(state.checkpoint) <= checkpoints.SMALL_BYTES:
+            await self.put(claim, state)
+            return None
+        latest = await asyncio.to_thread(checkpoints.decode, state.checkpoint)
+        if not base or base.room < 0:
+            try:
+                in_use = base.slot if base else (await self._stored(claim) or State()).base
+            except StoreUnavailable as error:
+                raise StorageFailed(path="to the fleet's store", **error.facts) from None
+            base = Base(_SLOTS[in_use == _SLOTS[0]], latest, len(state.checkpoint))
+            await self._store.put(f"sessions/{claim}.{base.slot}", state.checkpoint)
+        change = checkpoints.change_between(base.checkpoint, latest, base.checkpoint.saved_at)
+        base.room -= len(change)
+        parts = {"format": _FORMAT_WITH_BASE, "base": base.slot, "checkpoint": change}
+        await self.put(claim, msgspec.structs.replace(state, **parts))
+        return base
 
     async def put(self, claim: str, state: State) -> None:
         await self._store.put(f"sessions/{claim}", msgspec.msgpack.encode(state))
@@ -173,6 +221,8 @@ class Archives:
         """One state, or one data."""
         if name:
             await self._store.delete(f"sessions/{name}")
+        if name and not name.endswith(".zip"):
+            await asyncio.gather(*(self._store.delete(f"sessions/{name}.{one}") for one in _SLOTS))
 
     async def delete_lineage(self, claim: str) -> None:
         if claim:

@@ -66,6 +66,7 @@ class Etcd:
         if config.etcd_certificate:
             self._http.cert = config.etcd_certificate, config.etcd_key
         self._login = None
+        self._needs_login = True
         if config.etcd_user:
             password = content(config.etcd_password_file, "fleet.etcd_password_file")
             typed = password.decode("utf-8-sig", "replace").rstrip("\r\n")
@@ -80,16 +81,30 @@ class Etcd:
         # So that a lease is never renewed late for a crowd of lookups.
         self._urgent = ThreadPoolExecutor(1)
 
+    def _log_in(self, client: Etcd3Client) -> None:
+        url, anonymous = client.get_url("/auth/authenticate"), {"Authorization": None}
+        try:
+            token = client.post(url, json=self._login, headers=anonymous)["token"]
+            self._http.headers["Authorization"] = token
+        except Etcd3Exception as error:
+            if "authentication is not enabled" not in (error.detail_text or ""):
+                raise
+        self._needs_login = False
+
     def _logged_in(self, client: Etcd3Client, work: Callable[[Etcd3Client], Result]) -> Result:
+        """Some builds of 3.4 answer a missing or stale token by closing the connection."""
+        if self._login and self._needs_login:
+            self._log_in(client)
         try:
             return work(client)
+        except ConnectionFailedError:
+            self._needs_login = True
+            raise
         except Etcd3Exception as error:
             stale = ("user name is empty", "invalid auth token", "auth store is old")
             if not (self._login and any(words in (error.detail_text or "") for words in stale)):
                 raise
-        url, anonymous = client.get_url("/auth/authenticate"), {"Authorization": None}
-        token = client.post(url, json=self._login, headers=anonymous)["token"]
-        self._http.headers["Authorization"] = token
+        self._log_in(client)
         return work(client)
 
     async def _ask(self, work: Callable[[Etcd3Client], Result], urgent: bool = False) -> Result:

@@ -69,6 +69,8 @@ class Membership:
 
     async def join(self, member: Member) -> None:
         """Adopts the home's sessions too. Raises BadConfig."""
+        if self._store:
+            await self._store.require_listing()
         try:
             charter = await patiently(self._charter, _JOIN_SECONDS)
             await patiently(lambda: self._lease.take(member), _JOIN_SECONDS)

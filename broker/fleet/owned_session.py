@@ -8,7 +8,7 @@ import msgspec
 from ..errors import StorageFailed
 from ..errors.fleet import StoreUnavailable
 from ..sessions.ownership_hooks import Places
-from .archives import Archives, State
+from .archives import Archives, Base, State
 from .lease import Lease
 from .waiting import to_the_end
 
@@ -29,6 +29,7 @@ class OwnedSession:
         self.confirmed_under = under
         self._data = state.data if state else None
         self._digest = b""
+        self._base: Base | None = None
         # Whether the store has what the last browser wrote, and whether all of it fitted.
         self._closed = bool(state and state.closed)
         self.whole = not state or state.whole
@@ -79,7 +80,8 @@ class OwnedSession:
                 return
             self._require_certain()
             self._digest = b""
-            await archives.put(self.claim, state)
+            base, self._base = self._base, None
+            self._base = await archives.put_change(self.claim, state, base)
             # Only if the lease outlasted the write is the next owner sure to read it.
             self._require_certain()
             earlier, self._data, self._digest, self.whole = self._data, data, digest, whole

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from cryptography.exceptions import InvalidTag
@@ -18,6 +19,7 @@ from obstore.store import LocalStore, S3Store
 from ..config import BadConfig, Fleet, content
 from ..errors import StorageFailed
 from ..errors.fleet import StoreUnavailable
+from ..sessions import files
 
 Result = TypeVar("Result")
 
@@ -49,6 +51,21 @@ def _open(config: Fleet) -> LocalStore | S3Store:
     )
 
 
+def _put_durably(folder: LocalStore, path: str, data: bytes) -> None:
+    """A folder's own `put` leaves the data in the host's cache."""
+    assert folder.prefix
+    draft = f"{path}.{secrets.token_hex(4)}.new"
+    folder.put(draft, data)
+    try:
+        files.sync(folder.prefix / draft)
+        folder.rename(draft, path)
+    except _FAILURES:
+        folder.delete(draft)
+        raise
+    for parent in PurePosixPath(path).parents:
+        files.sync(folder.prefix / parent)
+
+
 class Store:
     def __init__(self, config: Fleet) -> None:
         # An editor may have added to it on one host, and not on another.
@@ -73,7 +90,10 @@ class Store:
         def work() -> None:
             salt = secrets.token_bytes(_SALT_BYTES)
             sealed = self._cipher(path, salt).encrypt(_NONCE, data, None)
-            self._objects.put(path, _HEADER + salt + sealed)
+            if isinstance(self._objects, LocalStore):
+                _put_durably(self._objects, path, _HEADER + salt + sealed)
+            else:
+                self._objects.put(path, _HEADER + salt + sealed)
 
         try:
             await self._run(work)
@@ -96,6 +116,18 @@ class Store:
             raise StoreUnavailable(cause="an object is damaged, or has another key") from None
         except _FAILURES as error:
             raise StoreUnavailable(cause=_cause(error)) from None
+
+    async def require_listing(self) -> None:
+        """To a caller who may not list the bucket, S3 answers 403 for what is not there."""
+        try:
+            await self._run(lambda: self._objects.get("fleets/absent"))
+        except PermissionDeniedError:
+            raise BadConfig(
+                "fleet.store: it refused the broker's credentials. Check them, and that they have "
+                "s3:ListBucket as well as s3:GetObject, s3:PutObject and s3:DeleteObject"
+            ) from None
+        except _FAILURES:
+            return
 
     async def delete(self, path: str) -> None:
         """What cannot be deleted is left: nothing names it any more."""

@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import contextlib
 import datetime
 import itertools
+from email.utils import parsedate_to_datetime
 from urllib.parse import parse_qsl, urljoin
 
 import orjson
@@ -21,6 +23,7 @@ from .exchanges import Body
 from .listing import Asking
 
 _AT_ONCE = 20
+_PLACES = {"domain", "path"}
 
 
 async def export(
@@ -53,6 +56,31 @@ def _header(pairs: list[tuple[str, str]], wanted: str) -> str:
     return next((value for name, value in pairs if name.lower() == wanted), "")
 
 
+def _cookie(pair: str) -> Json:
+    name, is_named, value = (part.strip() for part in pair.partition("="))
+    return {"name": name, "value": value} if is_named else {"name": "", "value": name}
+
+
+def _sent_cookies(headers: list[tuple[str, str]]) -> list[Json]:
+    lines = (value for name, value in headers if name.lower() == "cookie")
+    return [_cookie(pair) for line in lines for pair in line.split(";") if pair.strip()]
+
+
+def _set_cookies(headers: list[tuple[str, str]]) -> list[Json]:
+    cookies = []
+    for line in (value for name, value in headers if name.lower() == "set-cookie"):
+        pair, *rest = line.split(";")
+        parts = (one.partition("=") for one in rest)
+        attributes = {name.strip().lower(): value.strip() for name, _, value in parts}
+        cookie = _cookie(pair) | {key: attributes[key] for key in attributes.keys() & _PLACES}
+        with contextlib.suppress(LookupError, ValueError, OverflowError):
+            expires = parsedate_to_datetime(attributes["expires"])
+            cookie["expires"] = expires.replace(tzinfo=expires.tzinfo or datetime.UTC)
+        flags = {"httpOnly": "httponly" in attributes, "secure": "secure" in attributes}
+        cookies.append(cookie | flags)
+    return cookies
+
+
 def _content(body: Body, mime_type: str) -> Json:
     content = {"size": len(body.binary or body.text.encode()), "mimeType": mime_type}
     if body.binary:
@@ -67,11 +95,12 @@ async def _entry(request: Request, asking: Asking) -> Json:
     sent = await exchanges.sent_body(request, asking.secrets)
     received = await exchanges.received_body(request, asking.secrets)
     version = request.response.get("protocol", "http/1.1").upper()
-    common = {"httpVersion": version, "cookies": [], "headersSize": -1, "bodySize": -1}
+    common = {"httpVersion": version, "headersSize": -1, "bodySize": -1}
     posted = {}
     if sent != Body():
-        text = sent.text or sent.binary.decode(errors="replace")
-        posted = {"postData": {"mimeType": _header(sent_headers, "content-type"), "text": text}}
+        # The format has no encoding here. Playwright reads the one that a response would have.
+        content = _content(sent, _header(sent_headers, "content-type"))
+        posted = {"postData": {"text": ""} | {k: v for k, v in content.items() if k != "size"}}
     # Playwright leaves a request with this status unanswered, as it was.
     status = request.response.get("status", -1)
     return {
@@ -79,11 +108,12 @@ async def _entry(request: Request, asking: Asking) -> Json:
         "time": request.duration_ms,
         "request": common
         | {"method": request.method, "url": url, "headers": _listed(sent_headers)}
+        | {"cookies": _sent_cookies(sent_headers)}
         | {"queryString": _listed(parse_qsl(url.partition("?")[2], keep_blank_values=True))}
         | posted,
         "response": common
         | {"status": status, "statusText": request.response.get("statusText", "")}
-        | {"headers": _listed(received_headers)}
+        | {"headers": _listed(received_headers), "cookies": _set_cookies(received_headers)}
         | {"content": _content(received, request.response.get("mimeType", "x-unknown"))}
         | {
             "redirectURL": ""

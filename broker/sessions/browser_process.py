@@ -36,6 +36,7 @@ from .tenant import Tenant
 _NUMBER_BLOCK = 200
 _ADOPT_SECONDS = 5
 _CLOSE_SECONDS = 10
+_FORGOTTEN = "secrets that earlier commands gave are never stored, and so are no longer masked"
 
 TakeSpare = Callable[[Options], Awaitable[launch.Keeper | None]]
 
@@ -81,6 +82,8 @@ class BrowserProcess:
         self._running: Running | None = None
         self._connection: Connection | None = None
         self._use_overrides()
+        # Those so far come from the record. Later ones are only in memory.
+        self._recorded_secrets = self.shared.secrets.version
 
     def _use_overrides(self) -> None:
         overrides = self.shared.overrides
@@ -138,6 +141,8 @@ class BrowserProcess:
         used = self.shared.next_number
         if used > self.record.free_number or not spare_numbers:
             changes["free_number"] = used + spare_numbers
+        if self.shared.secrets.version > self._recorded_secrets:
+            changes["has_secrets"] = True
         if running := self.running:
             browser = running.browser
             changes["tabs"] = browser.tab_numbers()
@@ -244,7 +249,11 @@ class BrowserProcess:
             if last:
                 await self._restore(browser, last, bool(resuming), deadline)
             self._running = self._running_of(browser, last)
-            await self.save_record(browser=process, hibernated=False, down_since=0)
+            if self.record.has_secrets and self.shared.secrets.version == self._recorded_secrets:
+                self.shared.journal.add(event_pb2.EVENT_KIND_HINT, _FORGOTTEN)
+            await self.save_record(
+                browser=process, hibernated=False, down_since=0, has_secrets=False
+            )
             self.cause = ""
             return self._running
         except BaseException:
@@ -316,6 +325,7 @@ class BrowserProcess:
             await running.checkpointer.save()
             await self.save_record(spare_numbers=0, hibernated=True, browser=None)
             self._running = None
+            self.shared.downloads.report_unfinished()
             running.browser.connection.root.post("Browser.close")
             with self.shared.journal.muted():
                 await launch.wait_for_exit([self.record.keeper.process])

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from browserd.v1 import event_pb2
@@ -10,12 +11,12 @@ from browserd.v1 import event_pb2
 from ..cdp.connection import CdpError, Json
 from ..chromium.launch import is_gone
 from ..errors import BrokerError, StorageFailed
-from ..page.storage.web_storage import origin_of, storage_id
+from ..page.storage.web_storage import copy_of, origin_of, storage_id
 from ..page.tabs import seeding
 from ..page.tabs.browser import Browser
 from ..page.tabs.tab import Tab
 from . import checkpoints, files
-from .checkpoints import Checkpoint, SavedTab
+from .checkpoints import Checkpoint, SavedTab, identity_of
 
 _READ_SECONDS = 1
 # More than this is too slow to read after every call, and is left to the events.
@@ -24,10 +25,6 @@ _MOST_REREAD_CHARACTERS = 100_000
 _COOKIE_SECONDS = 2
 _NETWORK_SERVICE = "network.mojom.NetworkService"
 NOT_SAVED = "not saved"
-
-
-def _identity(cookie: Json) -> tuple[str, ...]:
-    return cookie["domain"], cookie["path"], cookie["name"], str(cookie.get("partitionKey"))
 
 
 class Checkpointer:
@@ -40,13 +37,11 @@ class Checkpointer:
     ) -> None:
         self._publish = publish
         self._browser = browser
-        self._folder = folder
+        self._writer = checkpoints.Writer(folder, bool(last and not last.is_fallback))
         self._saving = asyncio.Lock()
         self._reading = asyncio.Lock()
         self._cookies = last.cookies if last else []
         self._network_pid = 0
-        # A file that could not be read must not take the place of the one before it.
-        self._latest_is_good = bool(last and not last.is_fallback)
         self._saved_logins: object = None
         self._saved_tabs: object = None
         # The count of documents at which each tab's storage was last read whole.
@@ -57,7 +52,7 @@ class Checkpointer:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_COOKIE_SECONDS):
                     answer = await self._browser.connection.root.call("Storage.getCookies")
-                return sorted(answer["cookies"], key=_identity)
+                return sorted(answer["cookies"], key=identity_of)
 
     async def _network_process(self) -> int:
         """0 while there is none. The browser goes on naming one for a moment after it has died."""
@@ -75,13 +70,13 @@ class Checkpointer:
             if cookies == self._cookies and not thorough:
                 return cookies
             pid = await self._network_process()
-            held = set(map(_identity, self._cookies))
+            held = set(map(identity_of, self._cookies))
             if self._network_pid and (
-                pid != self._network_pid or held - set(map(_identity, cookies))
+                pid != self._network_pid or held - set(map(identity_of, cookies))
             ):
                 # Only what is read between two sights of one process is known to be its own.
                 cookies = await self._read_cookies()
-                missing = held - set(map(_identity, cookies))
+                missing = held - set(map(identity_of, cookies))
                 if missing and pid not in (0, self._network_pid):
                     with contextlib.suppress(TimeoutError):
                         async with asyncio.timeout(_COOKIE_SECONDS):
@@ -154,16 +149,15 @@ class Checkpointer:
             title, _ = await self._browser.title_and_url()
             checkpoint = Checkpoint(
                 cookies,
-                shared.storage.local,
-                tabs,
+                copy_of(shared.storage.local),
+                [replace(tab, session_storage=copy_of(tab.session_storage)) for tab in tabs],
                 shared.current_tab,
                 title,
                 shared.passkeys.all(),
             )
-            encoded = checkpoints.encode(checkpoint)
-            await files.in_thread(checkpoints.save, self._folder, encoded, self._latest_is_good)
+            await files.in_thread(self._writer.write, checkpoint)
             await self._publish()
-            self._saved_logins, self._saved_tabs, self._latest_is_good = logins, places, True
+            self._saved_logins, self._saved_tabs = logins, places
             shared.journal.withdraw(NOT_SAVED)
 
     async def save_or_warn(self, logins_only: bool = False, reread: Tab | None = None) -> None:

@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import ParamSpec
-
-import orjson
 
 from ..cdp.connection import Json
 from ..errors import StorageFailed
@@ -25,7 +24,10 @@ class FromTheFuture(Unreadable):
 
 
 def encode(version: int, fields: Json) -> bytes:
-    return orjson.dumps({"format": version, **fields})
+    """On one line. Half of a surrogate pair is written as JSON's own escape for it."""
+    whole = {"format": version, **fields}
+    text = json.dumps(whole, ensure_ascii=False, separators=(",", ":"), default=vars)
+    return text.encode(errors="backslashreplace")
 
 
 def write(path: Path, data: bytes, previous: Path | None = None) -> None:
@@ -39,15 +41,32 @@ def write(path: Path, data: bytes, previous: Path | None = None) -> None:
         if previous and path.exists():
             path.replace(previous)
         draft.replace(path)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync(path.parent)
     except OSError as error:
         with contextlib.suppress(OSError):
             draft.unlink()
         raise StorageFailed(path=path, cause=error.strerror) from error
+
+
+def append(path: Path, data: bytes) -> None:
+    """A failure may leave a part of it there."""
+    try:
+        with open(path, "r+b") as file:
+            file.seek(0, os.SEEK_END)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise StorageFailed(path=path, cause=error.strerror) from error
+
+
+def sync(path: Path) -> None:
+    """Has a file, or a folder's list of names, written to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def read(path: Path, version: int) -> Json:
@@ -59,8 +78,8 @@ def read(path: Path, version: int) -> Json:
 
 def decode(data: bytes, version: int) -> Json:
     try:
-        fields = orjson.loads(data)
-    except ValueError as error:
+        fields = json.loads(data)
+    except (ValueError, RecursionError) as error:
         raise Unreadable("it is damaged") from error
     found = fields.pop("format", None) if isinstance(fields, dict) else None
     if isinstance(found, int) and found > version:

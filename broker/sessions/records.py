@@ -90,6 +90,8 @@ class Record:
     claim: str = ""
     # The id of an attached browser's context, which a browser has for one run.
     attached_context: str = ""
+    # Whether there are secrets to mask that are held only in memory.
+    has_secrets: bool = False
 
     def portable(self) -> "Record":
         """Without what means something only on this machine."""

@@ -1,17 +1,14 @@
 """Brings a checkpoint into a browser that has just started."""
 
-import copy
 import itertools
 
 from ..actions import reopening
 from ..page.reporting.grammar import count
+from ..page.storage.web_storage import MOST_RESTORED, copy_of
 from ..page.tabs import seeding
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
 from .checkpoints import Checkpoint
-
-# Each takes a page load. Those that changed longer ago have long since reached the profile.
-_MOST_ORIGINS = 50
 
 
 async def logins(browser: Browser, checkpoint: Checkpoint) -> list[str]:
@@ -20,9 +17,9 @@ async def logins(browser: Browser, checkpoint: Checkpoint) -> list[str]:
     # The profile may still hold cookies that have since been deleted.
     await root.call("Storage.clearCookies")
     cookies = await seeding.set_cookies(root, checkpoint.cookies)
-    latest = dict(itertools.islice(reversed(checkpoint.local_storage.items()), _MOST_ORIGINS))
+    latest = dict(itertools.islice(reversed(checkpoint.local_storage.items()), MOST_RESTORED))
     origins = await seeding.set_local_storage(browser, latest, replace=True)
-    browser.shared.storage.local = copy.deepcopy(checkpoint.local_storage)
+    browser.shared.storage.local = copy_of(checkpoint.local_storage)
     lost = [count(cookies, "cookie")] if cookies else []
     return lost + ([f"the storage of {count(len(origins), 'origin')}"] if origins else [])
 
@@ -43,7 +40,7 @@ async def tabs(
             kept = {origin: items for origin, items in saved.session_storage.items() if items}
             if await seeding.set_session_storage(browser.connection, tab.target_id, kept):
                 notes.append(f"tab {saved.number} lost its session storage")
-            shared.storage.session[saved.number] = copy.deepcopy(kept)
+            shared.storage.session[saved.number] = copy_of(kept)
             if saved.posted:
                 notes.append(
                     f"tab {saved.number} is on the page before its form, which was not sent again"

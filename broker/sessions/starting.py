@@ -59,6 +59,7 @@ async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
         running = await session.awake(deadline)
         settings = session.process.record.settings
         policy = dataclasses.asdict(settings.policy)
+        tracing.prune(session.process.tenant)
         session.shared.trace.begin(
             {"session": session.name, "viewport": settings.viewport, "policy": policy}
         )

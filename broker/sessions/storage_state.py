@@ -73,7 +73,6 @@ def read(data: bytes) -> tuple[list[Json], Origins, Databases]:
     """The cookies, the local storage and IndexedDB."""
     try:
         state = json.loads(data)
-        json.dumps(state, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise BadState(
             problem=f"{error.msg.lower()} at line {error.lineno}, column {error.colno}"
@@ -99,4 +98,9 @@ def read(data: bytes) -> tuple[list[Json], Origins, Databases]:
             origins.setdefault(origin, {})[name] = value
         if stored := _field(entry, f"origin {n}", "indexedDB", list, []):
             databases[origin] = stored
+    try:
+        # Only what is stored may hold half of a surrogate pair.
+        json.dumps([cookies, *origins, *databases], ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise BadState(problem="a cookie or an origin is not in a Unicode encoding") from None
     return cookies, origins, databases

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from pathlib import Path
 
 from ..cdp.connection import Json
@@ -13,6 +14,7 @@ from .session import Session
 from .tenant import Tenant
 
 # It holds logins, so it is in the session's own folder, and goes with it.
+_MOST_ENDED = 200
 START_STATE = "start-state.json"
 _BARE = {"expires": -1, "httpOnly": False, "secure": False}
 
@@ -30,6 +32,15 @@ async def _content(path: Path, thing: str, name: str) -> bytes:
         return await asyncio.to_thread(path.read_bytes)
     except OSError:
         raise NoSuchTrace(thing=thing, name=name) from None
+
+
+def prune(tenant: Tenant) -> None:
+    """Deletes the oldest traces of sessions that have ended."""
+    with contextlib.suppress(OSError):
+        names = (folder.name.rpartition(".")[0] for folder in tenant.folder.glob("sessions/*"))
+        ended = {*tenant.folder.glob("traces/*.jsonl")} - {*map(tenant.trace_of, names)}
+        for path in sorted(ended, key=os.path.getmtime)[:-_MOST_ENDED]:
+            path.unlink()
 
 
 def note(

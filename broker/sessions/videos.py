@@ -13,7 +13,7 @@ from browserd.v1 import event_pb2
 from browserd.v1.event_pb2 import Event
 from browserd.v1.files_pb2 import StopRecordingResponse
 
-from ..errors import BadRequest, StorageFailed
+from ..errors import BadRequest, NoSuchSession, StorageFailed
 from ..errors.control import AlreadyRecording, CaptureFailed, NoRecording
 from ..page.storage import recorder
 from ..page.storage.recorder import Recorder
@@ -57,7 +57,7 @@ async def stop(
     if format not in ("mp4", "webm"):
         raise BadRequest(problem="a video is saved as .mp4 or .webm")
     if not (path := tenant.recording_of(name)).exists():
-        raise NoRecording(name=name)
+        raise NoRecording(name=name) if session else NoSuchSession(name=name)
     end = path.stat().st_mtime
     if session and session.shared.screen.recorder:
         await asyncio.sleep(_LAST_PICTURE_SECONDS)

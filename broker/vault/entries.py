@@ -7,7 +7,7 @@ import string
 import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from browserd.v1.vault_pb2 import VaultEntry
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pyotp import TOTP
 
 _USUAL_PORTS = {"http": 80, "https": 443}
+_OTP_PARAMETERS = ("secret", "algorithm", "digits", "period", "encoder")
 _LONGEST_USER = 256
 _LONGEST_SECRET = 1024
 _MOST_USERS_NAMED = 10
@@ -115,7 +116,13 @@ def generator(totp: str) -> "TOTP":
 
     if ":" not in totp:
         return pyotp.TOTP(re.sub(r"[\s-]", "", totp))
-    if not isinstance(parsed := pyotp.parse_uri(totp.strip()), pyotp.TOTP):
+    # Services write the label and the issuer as they please, and no code depends on either.
+    uri = urlsplit(totp.strip().replace("&amp;", "&").replace("#", "%23"))
+    given = {name.lower(): re.sub(r"[\s-]", "", value) for name, value in parse_qsl(uri.query)}
+    needed = {name: given[name] for name in _OTP_PARAMETERS if name in given}
+    needed["algorithm"] = needed.get("algorithm", "SHA1").upper()
+    plain = f"{uri.scheme}://{uri.netloc.lower()}/label?{urlencode(needed)}"
+    if not isinstance(parsed := pyotp.parse_uri(plain), pyotp.TOTP):
         raise ValueError("it counts uses, not time")
     return parsed
 

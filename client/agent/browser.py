@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from browserd.v1.session_pb2 import ListSessionsResponse, Policy, StartSessionRequest
+from browserd.v1.session_pb2 import ListSessionsResponse, StartSessionRequest
 
 from ..core import acting, lifecycle, reading, traces
 from ..core.tools.output import Captured, Output, Work, perform
@@ -50,8 +50,8 @@ class Browser:
     def open(self, clock: Clock, last_url: str) -> Output:
         """Gives the page. `last_url` is for a browser of its own, if the caller gave no other."""
         # Only a caller who says how to start a session of that name gets a new one.
-        bare = StartSessionRequest(session=self.name, policy=Policy())
-        is_named_only = self._request == bare
+        given = [field.name for field, value in self._request.ListFields() if str(value)]
+        is_named_only = given == ["session"]
         if self.is_open or is_named_only:
             page = self.run(clock, reading.snapshot)
             if page.failure and page.failure.code == Exit.UNAVAILABLE:

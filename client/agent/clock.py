@@ -25,6 +25,14 @@ class Clock:
     def elapsed_ms(self) -> int:
         return round((time.monotonic() - self._began) * 1000)
 
+    @property
+    def seconds_left(self) -> float:
+        return (self._ms - self.elapsed_ms) / 1000
+
+    def sleep(self, seconds: float) -> None:
+        self._interrupt.wait(seconds)
+        self.check()
+
     def check(self) -> None:
         if self._interrupt.is_set():
             raise Ended("interrupted", "it was interrupted")

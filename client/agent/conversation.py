@@ -68,8 +68,23 @@ class Reply:
     private: dict[str, Any] = field(default_factory=dict)
 
 
+# After a slow answer or none, and after an answer that the server is busy.
+FEW_RETRIES = 2
+MANY_RETRIES = 10
+
+
 class ModelError(Exception):
     """The model gave no reply. The text is shown, so it must hold no key."""
+
+
+class ModelBusy(ModelError):
+    """A later try may succeed."""
+
+    def __init__(self, problem: str, most_retries: int, retry_after: float | None = None) -> None:
+        super().__init__(problem)
+        self.most_retries = most_retries
+        # In seconds, if the server has said.
+        self.retry_after = retry_after
 
 
 class Model(Protocol):

@@ -2,20 +2,33 @@
 
 import dataclasses
 import json
+import random
 import re
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from .clock import Clock
-from .conversation import Message, Model, ModelError, Reply, Tool, ToolCall, Usage
+from .conversation import (
+    FEW_RETRIES,
+    Message,
+    Model,
+    ModelBusy,
+    ModelError,
+    Reply,
+    Tool,
+    ToolCall,
+    Usage,
+)
 from .results import Ended, one_line
 from .settings import Settings
 
 # Some servers leave these in the text.
 _THOUGHTS = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)\s*", re.S)
+_LONGEST_BACKOFF = 30
 _ENDINGS = {
     "max_tokens": "the model's reply was cut off, and none of it was acted on. See --max-tokens",
     "refusal": "the model refused",
@@ -54,13 +67,14 @@ class Consulting:
         self._models = list(models)
         self._settings = settings
         self._clock = clock
+        self._cautions = {""}
         self.usage = Usage()
         self.context = 0
 
     def complete(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> Reply:
         while True:
             try:
-                reply = self._attempt(self._models[0], messages, tools)
+                reply = self._persist(self._models[0], messages, tools)
                 break
             except ModelError as error:
                 problem = one_line(str(error), 400)
@@ -68,9 +82,30 @@ class Consulting:
                     raise Ended("model_error", problem) from None
                 del self._models[0]
                 self._settings.tell(f"{problem}; going on with {self._models[0]}")
+        if (caution := getattr(self._models[0], "caution", "")) not in self._cautions:
+            self._cautions.add(caution)
+            self._settings.tell(caution)
         self.usage += reply.usage
         self.context = reply.usage.prompt_tokens or self.context
         return reply
+
+    def _persist(self, model: Model, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
+        """If there is another model, half of the run's time is left to that."""
+        reserve = self._clock.seconds_left / 2 if len(self._models) > 1 else 0
+        # Slow answers and refusals are counted apart.
+        counts: Counter[int] = Counter()
+        while True:
+            try:
+                return self._attempt(model, messages, tools)
+            except ModelBusy as error:
+                wait, retries = error.retry_after, counts[error.most_retries]
+                if wait is None:
+                    wait = min(2**retries, _LONGEST_BACKOFF) * random.uniform(0.5, 1)
+                if retries >= error.most_retries or self._clock.seconds_left - wait < reserve:
+                    raise
+                self._settings.tell(f"{one_line(str(error), 200)}; trying again in {wait:.0f} s")
+                self._clock.sleep(wait)
+                counts[error.most_retries] += 1
 
     def _attempt(self, model: Model, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
         ms = self._settings.model_timeout_ms
@@ -79,7 +114,8 @@ class Consulting:
                 self._clock.wait(lambda: model.complete(messages, tools), ms=ms), messages
             )
         except TimeoutError:
-            raise ModelError(f"{model} gave no reply in {ms} ms (--model-timeout)") from None
+            problem = f"{model} gave no reply in {ms} ms (--model-timeout)"
+            raise ModelBusy(problem, FEW_RETRIES) from None
         except (ModelError, Ended):
             raise
         except Exception as error:  # noqa: BLE001 - the caller's own model may raise anything.

@@ -16,6 +16,7 @@ from .values import file_content
 
 _CHUNK = 1 << 20
 _UPLOAD_SECONDS = 600
+_MOST_BYTES = 1 << 30
 _MOST_IN_A_FOLDER = 10_000
 _MOST_TEXT_BYTES = 8 << 20
 
@@ -47,8 +48,11 @@ def attachment_of(invocation: Invocation, name: str) -> Attachment:
         files = dict(_files_under(path.resolve(), name)) if path.is_dir() else {"": path}
         for file in filter(lambda one: not one.is_fifo(), files.values()):
             file.open("rb").close()
+        size = sum(file.stat().st_size for file in files.values())
     except OSError as error:
         raise FileFailed("read", name, error, "Nothing was done.") from error
+    if size > _MOST_BYTES:
+        raise Usage(f"{name} is over the limit of 1 GiB. Nothing was done.")
     if not files:
         raise Usage(f"the folder {name} has no files. Nothing was done.")
     return Attachment(path.name, files)

@@ -1,6 +1,7 @@
 """Serves the tools on stdio. Each call runs in a thread of its own."""
 
 import base64
+import contextlib
 import math
 import signal
 from typing import Any
@@ -17,8 +18,12 @@ from browserd import __version__
 from ..core.tools import arguments
 from ..core.tools.output import Captured, Output, perform
 from ..transport.invocation import Invocation
+from . import roots
 from .tools import OFFERS, describe, schema_of
 
+_NAMING_FILES = ("start", "act", "record", "recheck")
+_HAS_ROOTS = types.ClientCapabilities(roots=types.RootsCapability())
+_ROOTS_SECONDS = 3
 _INSTRUCTIONS = (
     "A real browser that stays alive between calls. Call start, read the numbered elements, and "
     "act on them by number; act returns what changed. `session` names the browser, and defaults "
@@ -49,8 +54,8 @@ class _Tools:
         return types.ListToolsResult(tools=[*self._tools.values()])
 
     async def call(
-        self, _context: Any, request: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+        self, context: Any, request: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         name, given = request.name, request.arguments or {}
         if name not in self._tools:
             raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(self._tools)}.")
@@ -60,7 +65,18 @@ class _Tools:
             call.chosen_session = given.pop("session", call.session)
             return self._offers[name].run(call, given)
 
-        call = Captured.of(self._server)
+        listed, session = None, context.session
+        if name in _NAMING_FILES and session.check_client_capability(_HAS_ROOTS):
+            if session.can_send_request:
+                with contextlib.suppress(MCPError, ValueError), anyio.move_on_after(_ROOTS_SECONDS):
+                    asked = types.ListRootsRequest()
+                    listed = await session.send_request(asked, types.ListRootsResult)
+            elif request.input_responses is None:
+                # Since 2026-07-28, a server asks by having the call repeated.
+                return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
+            elif isinstance(answer := request.input_responses.get("roots"), types.ListRootsResult):
+                listed = answer
+        roots.fence(call := Captured.of(self._server), listed)
         try:
             output = await anyio.to_thread.run_sync(
                 perform, call, work, abandon_on_cancel=True, limiter=self._threads

@@ -38,10 +38,10 @@ _NOTES = {
     "snapshot": "`in` is an element; `find` a regex; `text` drops numbers; `as` is csv, jsonl or "
     "text, with `in`.",
     "act": "\nSTATE: checked, !disabled, value=T, text=T, gone. `until` waits for a text; `why` "
-    "lists the page's code that ran.",
+    "lists the code that ran.",
     "inspect": "network: `number` gives one request whole; `status` may be 5xx or failed. "
     "download_text: `name`, and for a PDF `page` or `find`. element: `target`.",
-    "screenshot": "`full` page, or only `in` an element; `marks` draws the numbers.",
+    "screenshot": "`full` page, or `in` an element; `marks` draws numbers.",
 }
 
 

@@ -30,6 +30,8 @@ class Invocation:
     timeout_ms: int = 0
     # Whether a reply must describe its elements, besides printing them.
     wants_data: bool = False
+    # The folders whose files a model may name, if not just `folder`.
+    fence: tuple[Path, ...] | None = None
 
     on_connect: Callable[[str], None] | None = None
     # Takes the spinner off the terminal.

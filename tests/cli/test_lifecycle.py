@@ -216,7 +216,7 @@ def test_no_browser(fresh):
         "PLAYWRIGHT_BROWSERS_PATH": str(fresh.folder),
     }
     if not os.path.exists("/Applications"):
-        assert "apt install chromium" in fresh("start", env=bare, code=3)
+        assert "session install-browser" in fresh("start", env=bare, code=3)
 
 
 def test_doctor(fresh):

@@ -82,11 +82,14 @@ def test_a_model_that_fails(agent, model):
     )
     result = agent("model_error", "--api-key-env", "KEY", env={"KEY": "sk-secret"})
     assert result["answer"] == "So far, one." and "500: *** is overloaded" in result["detail"]
-    assert len(model.requests) == 5
+    assert len(model.requests) == 12
     model.play(then=Raw(200, '{"choices": [{"mess'))
     assert "did not reply in the" in agent("model_error")["detail"]
     model.play(then=HANG)
-    assert "--model-timeout" in agent("model_error", "--model-timeout", 500)["detail"]
+    assert (
+        "--model-timeout"
+        in agent("model_error", "--model-timeout", 300, "--timeout", 60_000)["detail"]
+    )
 
 
 @each_api

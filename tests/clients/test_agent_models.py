@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from browserd.client.agent.models.choosing import Choice, endpoints_of
-from support.models import APIS, ModelServer, Raw, Say, act, call, done, verdict
+from support.models import APIS, HANG, ModelServer, Raw, Say, act, call, done, verdict
 from support.site import ROOT
 
 HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
@@ -97,7 +97,7 @@ def test_the_chain_fails_over_and_keys_go_nowhere_else(agent, model):
         variables |= {f"LLM_{number}_{ending}": value for ending, value in settings.items()}
     result = agent.result(agent.cli("exec", "Greet", "--url", agent.url, env=variables), "done")
     assert result["steps"] == 3 and result["err"].count("going on with") == 2
-    assert [len(one.requests) for one in (model, second, third, bystander)] == [2, 4, 2, 0]
+    assert [len(one.requests) for one in (model, second, third, bystander)] == [2, 11, 2, 0]
     for server, expected in ((model, {"Bearer one"}), (second, set()), (third, {"ten"})):
         sent = {value for request in server.requests for value in request.headers.values()}
         assert (
@@ -141,6 +141,7 @@ def test_no_other_command_imports_the_agent(cli):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_suite_can_be_passed_and_counts_only_what_was_really_done(agent, model):
     def reading(script):
         return call("run", script=f"(async () => ({{finalAnswer: {script}}}))()")
@@ -169,3 +170,33 @@ def test_the_suite_can_be_passed_and_counts_only_what_was_really_done(agent, mod
     assert "FAIL files      done" in printed and "passed 9 of 10; 2295 tokens in" in printed, (
         printed
     )
+
+
+def test_a_busy_or_slow_model_is_waited_for_within_the_runs_time(agent, model):
+    model.play(*[Raw(529)] * 5, Raw(429, headers={"Retry-After": "1"}), HANG, done())
+    assert "429" in agent("done", "--model-timeout", 1000)["err"].partition("again in 1 s")[0]
+    for hopeless in (Raw(529, headers={"Retry-After": "900"}), Raw(429, "insufficient_quota")):
+        model.play(then=hopeless)
+        agent("model_error", "--timeout", 60_000)
+        assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("model", ["messages"], indirect=True)
+def test_claudes_thinking_goes_back_only_after_an_unchanged_prompt(agent, model):
+    model.play(*[call("run", script="'long line'.repeat(4000)")] * 7, done())
+    agent("done", "--save", "thought.json")
+    counts = [len(request.thoughts) for request in model.requests]
+    assert counts[:4] == [0, 1, 2, 3] and counts[-1] < 7
+    for flags in ([], ["--flash"], ["--model", "other"]):
+        model.play(done())
+        agent("done", "--resume", "thought.json", *flags)
+        assert bool(model.requests[0].thoughts) == (not flags)
+
+
+def test_ollamas_small_context_is_told_of(agent, model):
+    model.play(call("run", script="'long line'.repeat(4000)"), done())
+    result = agent("model_error", "--model", "ollama/scripted")
+    assert "cut the prompt to its context of 4096" in result["detail"]
+    model.context = 32_768
+    model.play(done())
+    assert "OLLAMA" not in agent("done", "--model", "ollama/scripted")["err"]

@@ -9,7 +9,7 @@ import struct
 import subprocess
 
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, types
 
 from browserd.client.warm.launcher import is_long_lived
 from support.cli import numbers
@@ -19,14 +19,18 @@ FORM = """<input id=a aria-label=Name><input id=f type=file>
 <button id=b onclick="this.textContent='Saved'; console.error('boom')">Save</button>"""
 
 
-def connected(cli, *options, mode="auto", **variables):
+def connected(cli, *options, mode="auto", folder=None, roots=None, **variables):
     server = StdioServerParameters(
         command=str(cli.bin / "session"),
         args=[*options, "mcp"],
         env=cli.environment | variables,
-        cwd=cli.folder,
+        cwd=folder or cli.folder,
     )
-    return Client(server, mode=mode)
+
+    async def list_roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=one.as_uri()) for one in roots])
+
+    return Client(server, mode=mode, list_roots_callback=list_roots if roots else None)
 
 
 async def call(client, tool, fails=False, **arguments):
@@ -170,3 +174,32 @@ def test_without_the_extra_it_says_how_to_install_it(fresh):
     hidden = {"PYTHONPATH": str(fresh.folder)}
     assert "pip install '.[mcp]'" in fresh("mcp", env=hidden, code=3)
     fresh("list", env=hidden)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_fence_is_the_hosts_roots_and_never_the_whole_disk(cli, mode):
+    cli.visit(FORM)
+    (root := cli.folder / "my project").mkdir()
+    for folder in (root, cli.folder):
+        (folder / "a.txt").write_text("Mine")
+    async with connected(cli, mode=mode, folder="/", roots=[root]) as client:
+        assert "a.txt" in await call(client, "act", steps=[step("upload", "css=#f", "a.txt")])
+        outside = [step("upload", "css=#f", "../a.txt")]
+        assert "only files under" in await call(client, "act", fails=True, steps=outside)
+    home = {"HOME": str(root)} if mode == "auto" else {}
+    async with connected(cli, mode=mode, folder=root if home else "/", **home) as client:
+        upload = [step("upload", "css=#f", str(root / "a.txt"))]
+        assert "no narrower root" in await call(client, "act", fails=True, steps=upload)
+
+
+async def test_a_large_screenshot_is_cut_and_scaled(cli):
+    noise = """const pen = c.getContext('2d'), dots = pen.createImageData(700, 700);
+        dots.data.forEach((_, at) => dots.data[at] = Math.random() * 256); pen.putImageData(dots, 0, 0)"""
+    cli.visit(
+        f"<body style=height:9000px><canvas id=c width=700 height=700></canvas><script>{noise}</script>"
+    )
+    async with connected(cli) as client:
+        picture, note = (await client.call_tool("screenshot", {"full": True})).content
+    width, height = struct.unpack(">II", base64.b64decode(picture.data)[16:24])
+    assert len(picture.data) < 1_000_000 and height < 8000
+    assert f"x8000, and scaled to {width}x{height}" in note.text

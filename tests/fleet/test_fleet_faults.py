@@ -258,3 +258,28 @@ def test_a_profile_that_missed_the_store_is_stored_later(pair, site):
     pair.kill_host(owner)
     other("start", "--profile", "work", "--url", site.page("Hello"))
     assert other.eval("localStorage.late") == "kept"
+
+
+def test_a_large_checkpoint_is_not_stored_again_for_each_change(pair, site):
+    pair.configure(SHORT_LEASE)
+    pair.start_brokers(*pair.brokers)
+    ada = pair.tenant("ada")
+    log_in(ada, site)
+    ada.eval("void (localStorage.big = '\\ud800'.repeat(15_000))")
+
+    def large():
+        stored = (path for path in pair.folder.glob("store/sessions/*/*") if path.is_file())
+        return {path: path.stat().st_mtime_ns for path in stored if path.stat().st_size > 80_000}
+
+    before = large()
+    for tick in range(5):
+        ada.eval(f"localStorage.tick = {tick}")
+    assert before and large() == before
+    other = ada.via(pair.stranger(ada))
+    pair.kill_host(pair.owner(ada))
+    require_login(other)
+    assert other.eval("[localStorage.tick, localStorage.big == '\\ud800'.repeat(15_000)]") == [
+        "4",
+        True,
+    ]
+    assert not before.keys() & large().keys()

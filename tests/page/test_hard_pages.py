@@ -33,11 +33,12 @@ def test_what_hands_can_do(pages_on_each_browser, site, case):
 
 
 @pytest.mark.parametrize("case", CASES + GOLDEN, ids=[case["path"] for case in CASES + GOLDEN])
-def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case):
+def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case, request):
     cli = pages
     cli.visit(site.url(case["path"]))
     alone = variants.content(cli.snapshot("--all").out)
-    for surroundings in variants.SURROUNDINGS:
+    some = random.Random(case["path"]).sample(variants.SURROUNDINGS, 2)
+    for surroundings in variants.SURROUNDINGS if request.config.getoption("--thorough") else some:
         cli.visit(site.among(case["path"], surroundings))
         first = cli.snapshot("--all")
         in_frame = surroundings[0] in variants.FRAME_HOSTS

@@ -1,12 +1,16 @@
 import json
 import re
+from pathlib import Path
 from urllib.parse import quote
 
+import jsonschema
 import pytest
 from playwright.sync_api import sync_playwright
+from referencing import Registry, Resource
 
 from support.cli import BROWSERS, numbers
 from support.faults import kill
+from support.site import ROOT
 from support.waiting import until
 
 JS = {"Content-Type": "text/javascript"}
@@ -147,12 +151,26 @@ def test_a_secret_typed_under_an_earlier_broker_stays_masked(fresh, site):
 
 def test_playwright_replays_the_har(cli, site):
     moved = site.file(b"", {"Location": site.url("echo?text=moved")}) + "?status=302"
-    script = f"""Promise.all([fetch('{moved}'), fetch('/echo?text=posted', {{method: 'POST', body: 'é'}})].map(async (one) => (await one).text()))
+    script = f"""Promise.all([fetch('{moved}'), fetch('/echo?text=posted', {{method: 'POST', body: 'é'}}), fetch('/echo?text=raw', {{method: 'POST', body: new Uint8Array([255, 0, 128])}})].map(async (one) => (await one).text()))
         .then((texts) => out.append(texts.join(' ')))"""
-    url = site.page(f"<p id=out></p><img src=/pixel.svg><script>{script}</script>")
+    cookie = {"Set-Cookie": "har=c00kie; Path=/; HttpOnly; Expires=Wed, 21 Oct 2099 07:28:00 GMT"}
+    url = site.page(f"<p id=out></p><img src=/pixel.svg><script>{script}</script>", headers=cookie)
     cli.visit(url)
-    cli.act("wait", "--text", "moved posted", ",", "goto", site.page("Away", "localhost"))
+    cli.act("wait", "--text", "moved posted raw", ",", "goto", site.page("Away", "localhost"))
     path = cli("inspect", "network", "--har", "visit.har").out.strip()
+    har = json.loads(Path(path).read_text())
+    schemas = [
+        json.loads(one.read_text()) for one in ROOT.glob("node_modules/har-schema/lib/*.json")
+    ]
+    registry = Registry().with_resources(
+        (one["$id"], Resource.from_contents(one)) for one in schemas
+    )
+    jsonschema.Draft6Validator({"$ref": "har.json#"}, registry=registry).validate(har)
+    entries = {one["request"]["url"]: one for one in har["log"]["entries"]}
+    [received], raw = entries[url]["response"]["cookies"], entries[site.url("echo?text=raw")]
+    assert (received["expires"], received["httpOnly"]) == ("2099-10-21T07:28:00+00:00", True)
+    assert {"name": "har", "value": "***"} in raw["request"]["cookies"]
+    assert raw["request"]["postData"]["text"] == "/wCA" and "c00kie" not in json.dumps(har)
     hits = dict(site.hits)
     with sync_playwright() as playwright:
         args = [
@@ -164,7 +182,7 @@ def test_playwright_replays_the_har(cli, site):
         ).new_page()
         page.route_from_har(path)
         page.goto(url)
-        page.get_by_text("moved posted").wait_for()
+        page.get_by_text("moved posted raw").wait_for()
         assert page.evaluate("document.images[0].naturalWidth")
     assert site.hits["/echo"] == hits["/echo"]
 

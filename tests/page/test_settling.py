@@ -82,7 +82,7 @@ def test_failed_requests_and_page_errors_get_a_line(cli, site):
     reply = cli.act("click", page.number("Go"))
     assert "GET /echo?status=503, status 503</sys>" in reply
     assert f"GET {other}, blocked by CORS" in reply
-    assert "<sys>page error: TypeError: Failed to fetch</sys>" in reply
+    assert "<sys>page error: TypeError: Failed to fetch at " in reply
 
 
 def test_a_flood_of_errors_is_cut(cli):

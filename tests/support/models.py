@@ -1,11 +1,14 @@
 """A server on loopback that plays scripted replies, in each of the three wire formats.
 
-Like the real ones, it refuses a history in which a call has no result, or is malformed.
+Like the real ones, it refuses a history in which a call has no result, or is malformed, and
+one with a thinking block of Claude's before which anything has changed.
 """
 
 import contextlib
+import hashlib
 import itertools
 import json
+import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -87,7 +90,23 @@ class Request:
         latest = self.history[spoken[-1] + 1 if spoken else 0 :]
         return "\n".join(_texts(one.get("content") or one.get("output")) for one in latest)
 
+    def signature(self, turns=None):
+        before = [self.body.get("model"), self.body.get("system"), self.tools, self.history[:turns]]
+        written = re.sub(r', "cache_control": {[^}]*}', "", json.dumps(before))
+        return hashlib.sha256(written.encode()).hexdigest()
+
+    @property
+    def thoughts(self):
+        return [
+            (at, block["signature"])
+            for at, one in enumerate(self.history)
+            for block in (one["content"] if self.api == "messages" else [])
+            if block["type"] == "thinking"
+        ]
+
     def problem(self):
+        if any(signature != self.signature(at) for at, signature in self.thoughts):
+            return "The block is bound to a different conversation"
         made, answered = [], []
         for one in self.history:
             blocks = one["content"] if isinstance(one.get("content"), list) else []
@@ -110,12 +129,12 @@ class Request:
         return "" if made == answered and len(set(made)) == len(made) and all(made) else "bad calls"
 
 
-def _wire(api, say):
+def _wire(request, say):
     """Every reply has 100 fresh tokens, 30 read from a cache and 5 written, and 7 of output."""
     calls = [(f"c{next(_ids)}" if say.call_id is None else say.call_id, *one) for one in say.calls]
     written = [(i, name, a if isinstance(a, str) else json.dumps(a)) for i, name, a in calls]
     cached, refused = {"cached_tokens": 30, "cache_write_tokens": 5}, say.stop == "refusal"
-    if api == "chat":
+    if request.api == "chat":
         functions = [
             {"id": i, "type": "function", "function": {"name": n, "arguments": a}}
             for i, n, a in written
@@ -132,7 +151,7 @@ def _wire(api, say):
             "choices": [{"index": 0, "message": message, "finish_reason": finish}],
             "usage": usage,
         }
-    if api == "responses":
+    if request.api == "responses":
         part = (
             {"type": "refusal", "refusal": say.text}
             if refused
@@ -149,7 +168,7 @@ def _wire(api, say):
         return {"status": "completed", "output": output, "usage": usage} | (
             cut if say.stop == "max_tokens" else {}
         )
-    content = [{"type": "thinking", "thinking": "", "signature": "hm"}]
+    content = [{"type": "thinking", "thinking": "", "signature": request.signature()}]
     content += [{"type": "text", "text": say.text}] * bool(say.text)
     content += [{"type": "tool_use", "id": i, "name": n, "input": a} for i, n, a in calls]
     usage = {
@@ -171,6 +190,8 @@ def _wire(api, say):
 class ModelServer:
     def __init__(self, api="chat"):
         self.api = api
+        # As Ollama tells it.
+        self.context = 4096
         self.requests, self.refused = [], []
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -203,6 +224,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(raw.body.encode())
 
     def do_GET(self):
+        if self.path == "/api/ps":
+            loaded = {"name": "scripted:latest", "context_length": self.server.owner.context}
+            return self._send(Raw(200, json.dumps({"models": [loaded]})))
         listed = {"data": [{"id": "scripted"}, {"id": "other"}], "has_more": False}
         self._send(Raw(200, json.dumps(listed)) if self.path.startswith("/v1/models") else Raw(404))
 
@@ -218,9 +242,7 @@ class _Handler(BaseHTTPRequestHandler):
         reply = reply(request) if callable(reply) else reply
         if reply is HANG:
             return owner.closing.wait()
-        self._send(
-            reply if isinstance(reply, Raw) else Raw(200, json.dumps(_wire(request.api, reply)))
-        )
+        self._send(reply if isinstance(reply, Raw) else Raw(200, json.dumps(_wire(request, reply))))
 
     def log_message(self, *_):
         pass

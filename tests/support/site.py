@@ -124,7 +124,8 @@ class _Handler(SimpleHTTPRequestHandler):
                 return super().do_GET()
             self.send_response(int(query.get("status", 200)))
             for name, value in ({"Content-Length": len(body)} | headers).items():
-                self.send_header(name, str(value))
+                if value != "":
+                    self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body)
             if "X-Linger" in headers:

@@ -117,7 +117,12 @@ def test_codes_in_one_field_and_in_boxes(browsing, web):
     start = web.page(form(USER + SECRET, web.page(form(CODE, home, verify))))
     assert "has no TOTP seed" in log_in(browsing, start, code=1)
     assert posted(web) == [BOTH]
-    add(browsing, origin(web), "--totp-stdin", stdin=f"otpauth://totp/x?secret={SEED}")
+    add(
+        browsing,
+        origin(web),
+        "--totp-stdin",
+        stdin=f"otpauth://totp/Slack%20(Team #1):ada?secret={SEED}&issuer=Slack&algorithm=sha1",
+    )
     eager = (
         "<script>oninput = ({target}) => target.nextElementSibling"
         " ? target.nextElementSibling.focus() : target.form.submit()</script>"

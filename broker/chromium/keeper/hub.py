@@ -28,6 +28,7 @@ _CHECK_SECONDS = 2
 _GREETING_SECONDS = 10
 _MOST_GREETING_BYTES = 8192
 _MOST_STRANGERS = 64
+_MOST_ENDED_DOWNLOADS = 100
 _SESSION_KEY = b',"sessionId":"'
 _REMEMBER = f'"method":"{REMEMBER}"'.encode()
 _STATE_EVENTS = (
@@ -36,6 +37,7 @@ _STATE_EVENTS = (
     b'{"method":"Page.javascriptDialog',
     b'{"method":"Inspector.target',
     b'{"method":"Fetch.',
+    b'{"method":"Browser.download',
 )
 
 
@@ -66,8 +68,8 @@ class Hub:
         self._guests: dict[str, Guest] = {}
         self._own_calls: dict[int, Guest | None] = {}
         self._last_id = 0
-        # The events that tell a new broker what is attached, has a dialog open, has crashed, or
-        # waits for a route's answer.
+        # The events that tell a new broker what is attached, has a dialog open, has crashed,
+        # waits for a route's answer, or is being downloaded.
         self._standing: dict[tuple[str, str], Json] = {}
         self._remembered: Json = {}
 
@@ -133,6 +135,9 @@ class Hub:
         remembered = {"method": REMEMBER, "params": self._remembered, "sessionId": OWN_SESSION}
         for event in (remembered, *self._standing.values()):
             stream.write(json.dumps(event).encode() + b"\0")
+        for (kind, guid), event in list(self._standing.items()):
+            if kind == "downloaded" and event["params"]["state"] == "canceled":
+                self._forget_download(guid)
         stream.on_data(first)
 
     def _from_broker(self, message: bytes) -> None:
@@ -201,6 +206,18 @@ class Hub:
                     guest.close()
             case "Fetch.requestPaused" | "Fetch.authRequired":
                 self._standing["paused", params["requestId"]] = event
+            case "Browser.downloadWillBegin":
+                params["adopted"] = True
+                self._standing["download", params["guid"]] = event
+            case "Browser.downloadProgress" if params["state"] == "canceled" and self._broker:
+                self._forget_download(params["guid"])
+            case "Browser.downloadProgress" if params["state"] != "inProgress":
+                # Kept even if a broker is there, since it may die before it has named the file.
+                params["adopted"] = True
+                self._standing["downloaded", params["guid"]] = event
+                ended = [guid for kind, guid in self._standing if kind == "downloaded"]
+                for guid in ended[:-_MOST_ENDED_DOWNLOADS]:
+                    self._forget_download(guid)
             case "Page.javascriptDialogOpening":
                 self._standing["dialog", session] = event
             case "Page.javascriptDialogClosed":
@@ -209,6 +226,10 @@ class Hub:
                 self._standing["crashed", session] = event
             case "Inspector.targetReloadedAfterCrash":
                 self._standing.pop(("crashed", session), None)
+
+    def _forget_download(self, guid: str) -> None:
+        for kind in ("download", "downloaded"):
+            self._standing.pop((kind, guid), None)
 
     def _own_reply(self, reply: Json) -> None:
         guest = self._own_calls.pop(reply["id"], None)

@@ -16,7 +16,6 @@ from .journal import Journal
 
 FORMAT = 1
 _MOST_BYTES = 4 << 20
-_MOST_TRACES = 200
 _RECENT = 30
 
 
@@ -32,16 +31,15 @@ class Trace:
         self._path = path
         self._journal = journal
         self._last_step = 0
+        self._header: Json = {}
         # For the live view.
         self.recent: deque[str] = deque(maxlen=_RECENT)
 
     def begin(self, header: Json) -> None:
         """Takes the place of the last trace of that name."""
+        self._header = header
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            older = sorted(self._path.parent.glob("*.jsonl"), key=os.path.getmtime)
-            for path in older[:-_MOST_TRACES]:
-                path.unlink()
             self._path.write_bytes(_line({"kind": "start", **header}))
 
     def resume(self) -> None:
@@ -50,6 +48,7 @@ class Trace:
             whole, _, part = self._path.read_bytes().rpartition(b"\n")
             if part:
                 os.truncate(self._path, len(whole) + 1)
+            self._header = orjson.loads(whole.partition(b"\n")[0])
             for line in whole.split(b"\n")[1:][-_RECENT:]:
                 self._remember(orjson.loads(line))
 
@@ -66,6 +65,9 @@ class Trace:
             with self._path.open("ab") as file:
                 size = file.tell()
                 try:
+                    if not size:
+                        # Somebody has deleted it.
+                        file.write(_line({"kind": "start", **self._header}))
                     file.write(_line(step))
                     file.flush()
                 except OSError:

@@ -26,10 +26,17 @@ MOST_RESULT_MEGABYTES = 64
 _GROUP = "browserd-script"
 _SIDE_EFFECT = "EvalError: Possible side-effect in debug-evaluate"
 
+_MOST_ELEMENTS = 1000
+
 
 def validate(request: RunRequest) -> None:
     if not request.source.strip("\ufeff \t\r\n"):
         raise BadRequest(problem="the script is empty")
+    if len(request.elements) > _MOST_ELEMENTS:
+        raise BadRequest(
+            problem=f"a script takes up to {_MOST_ELEMENTS:,} elements. "
+            "Pass one that holds them, and find them in the script"
+        )
     if request.HasField("params_json"):
         with contextlib.suppress(orjson.JSONDecodeError):
             if isinstance(orjson.loads(request.params_json), dict):

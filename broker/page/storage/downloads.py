@@ -18,6 +18,7 @@ from ..reporting.journal import Journal
 _MOST_BYTES = 10 << 30
 # What the browser is writing, perhaps since before this broker started.
 _PART = re.compile(r"[\da-f-]{36}\.crdownload")
+_ORPHANED = "its browser stopped first"
 _DENIED = "the policy is `--downloads deny`"
 
 
@@ -58,7 +59,10 @@ class Downloads:
         if params["state"] == "inProgress":
             return "refusal" not in start
         self.running.pop(params["guid"], None)
-        self._ended(params, start)
+        is_repeat = params.get("adopted") and params["state"] == "completed"
+        # An earlier broker has dealt with one whose file has been moved.
+        if not is_repeat or (self.folder / params["guid"]).exists():
+            self._ended(params, start)
         return True
 
     def note_elsewhere(self, params: Json) -> None:
@@ -154,8 +158,20 @@ class Downloads:
         self._find_held(name).unlink()
         self._failed(name, "an approver denied it")
 
+    def report_unfinished(self) -> None:
+        """For when the browser has gone, or is about to."""
+        for start in self.running.values():
+            if not start.get("is_reported"):
+                start["is_reported"] = True
+                self._failed(start["suggestedFilename"], _ORPHANED, url=start["url"][:2000])
+
     def discard_unfinished(self) -> None:
         """For when the browser has gone. Whole files outlive the session, unless they are held."""
+        self.report_unfinished()
+        for part in self.folder.glob("*.crdownload"):
+            if _PART.fullmatch(part.name) and part.stem not in self.running:
+                part.unlink(missing_ok=True)
+                self._failed("a file", _ORPHANED)
         for guid in self.running:
             for part in self.folder.glob(f"{guid}*"):
                 part.unlink(missing_ok=True)

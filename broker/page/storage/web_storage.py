@@ -10,6 +10,9 @@ from ...cdp.connection import Json
 Items = dict[str, str]
 # By origin, the most recently changed last.
 Origins = dict[str, Items]
+# Each takes a page load to restore. Those that changed longer ago have long since reached the
+# profile.
+MOST_RESTORED = 50
 
 
 def origin_of(url: str) -> str:
@@ -20,6 +23,17 @@ def origin_of(url: str) -> str:
 
 def storage_id(origin: str, local: bool) -> Json:
     return {"storageKey": f"{origin}/", "isLocalStorage": local}
+
+
+def copy_of(origins: Origins) -> Origins:
+    return {origin: dict(items) for origin, items in origins.items()}
+
+
+def _forget_emptied(origins: Origins) -> None:
+    """An empty one is kept only for as long as restoring would clear it."""
+    for origin in [*origins][:-MOST_RESTORED]:
+        if not origins[origin]:
+            del origins[origin]
 
 
 class Storage:
@@ -45,6 +59,8 @@ class Storage:
         if area["storageKey"] != f"{origin}/":
             return
         origins = self._origins(tab, area["isLocalStorage"])
+        if origin not in origins:
+            _forget_emptied(origins)
         items = origins[origin] = origins.pop(origin, {})
         if event == "domStorageItemsCleared":
             items.clear()

@@ -179,6 +179,8 @@ class Browser:
                 for tab in list(self.tabs.values()):
                     if tab.channel.session_id == params["sessionId"]:
                         self._closed(tab)
+            case "Browser.downloadWillBegin" if params.get("adopted"):
+                self.shared.downloads.begin(params)
             case "Browser.downloadWillBegin":
                 self.shared.downloads.begin(params)
                 for tab in self.tabs.values():

@@ -44,6 +44,7 @@ class Endpoint:
     base_url: str
     api: str
     key: str = field(repr=False)
+    is_ollama: bool = False
 
     @property
     def is_loopback(self) -> bool:
@@ -109,9 +110,10 @@ def _endpoint(choice: Choice, variables: Mapping[str, str], stem: str) -> Endpoi
         raise _misconfigured(
             "--api-key-env names no variable that is set. Give its name, with no $"
         )
-    endpoint = Endpoint(
-        model, url, "messages" if provider == "anthropic" else choice.api or "chat", key
-    )
+    usual_api = "responses" if url == _PROVIDERS[""][0] else "chat"
+    api = "messages" if provider == "anthropic" else choice.api or usual_api
+    is_ollama = provider == "ollama" or urlsplit(url).port == urlsplit(_PROVIDERS["ollama"][0]).port
+    endpoint = Endpoint(model, url, api, key, is_ollama)
     if not (key.isascii() and key.isprintable()):
         raise _misconfigured(f"the key for {url} has characters that no key has")
     if not key and url == usual_url and not endpoint.is_loopback:

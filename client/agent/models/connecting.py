@@ -16,8 +16,10 @@ def models_of(
 
             return Messages(endpoint, choice, timeout_ms)
         from .chat import Chat
+        from .ollama import Ollama
         from .responses import Responses
 
-        return (Chat if endpoint.api == "chat" else Responses)(endpoint, choice, timeout_ms)
+        kind = Responses if endpoint.api == "responses" else Ollama if endpoint.is_ollama else Chat
+        return kind(endpoint, choice, timeout_ms)
 
     return [*map(model_at, endpoints_of(choice, variables, needs_model))]

@@ -1,5 +1,7 @@
 """Anthropic's Messages."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,29 +44,36 @@ class Messages(Served):
             {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
             for call in message.calls
         ]
-        return [*(self.kept(message) or []), *blocks, *calls]
+        return [*blocks, *calls]
 
     def exchange(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
+        offered = [
+            {"name": one.name, "description": one.description, "input_schema": one.parameters}
+            for one in tools
+        ]
         system: list[Json] = []
         turns: list[Json] = []
+        # Claude refuses a thinking block once anything before it has changed, as by compaction.
+        prefix = hashlib.sha256(json.dumps(offered).encode())
         for message in messages:
             role = "assistant" if message.role == "assistant" else "user"
+            blocks, kept = self._blocks(message), self.kept(message)
+            if isinstance(kept, dict) and kept.get("prefix") == prefix.hexdigest():
+                blocks = [*kept["thinking"], *blocks]
+            prefix.update(json.dumps([message.role, blocks], sort_keys=True).encode())
             if message.role == "system":
-                system += self._blocks(message)
+                system += blocks
             elif turns and turns[-1]["role"] == role:
-                turns[-1]["content"] += self._blocks(message)
-            else:
-                turns.append({"role": role, "content": self._blocks(message)})
+                turns[-1]["content"] += blocks
+            elif blocks:
+                turns.append({"role": role, "content": blocks})
         # Writing to the cache costs more, and a call with no tools is never followed up.
         for blocks in (system, turns[-1]["content"]) if tools else ():
             blocks[-1:] = [block | _CACHED for block in blocks[-1:]]
         effort = "low" if self.choice.effort in ("none", "minimal") else self.choice.effort
         options = {
             "system": system,
-            "tools": [
-                {"name": one.name, "description": one.description, "input_schema": one.parameters}
-                for one in tools
-            ],
+            "tools": offered,
             "output_config": effort and {"effort": effort},
         }
         reply = self.client.messages.create(
@@ -74,6 +83,7 @@ class Messages(Served):
             **{name: value for name, value in options.items() if value},
         ).to_dict(warnings=False)
         content, usage = reply["content"], reply.get("usage") or {}
+        thinking = [block for block in content if block["type"].endswith("thinking")]
         return Reply(
             "".join(block["text"] for block in content if block["type"] == "text"),
             [
@@ -83,5 +93,5 @@ class Messages(Served):
             ],
             _STOPS.get(reply.get("stop_reason"), "end"),
             Usage(*(int(usage.get(name) or 0) for name in _COUNTS)),
-            self.keeping([block for block in content if block["type"].endswith("thinking")]),
+            self.keeping(thinking and {"prefix": prefix.hexdigest(), "thinking": thinking}),
         )

@@ -5,18 +5,29 @@ import base64
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 
-from ..conversation import Message, ModelError, Reply, Tool, ToolCall, Usage
+from ..conversation import (
+    FEW_RETRIES,
+    MANY_RETRIES,
+    Message,
+    ModelBusy,
+    ModelError,
+    Reply,
+    Tool,
+    ToolCall,
+    Usage,
+)
 from .choosing import Choice, Endpoint
 
 Json = dict[str, Any]
 
-# The SDKs wait as a 429 or a 5xx asks them to, and try again this often.
-_RETRIES = 3
+_PASSING = (408, 409, 429)
 _PLAIN_HEADERS = re.compile(r"host|accept.*|content-.*|connection|user-agent|anthropic-version")
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|prompt is too long|maximum context|request_too_large", re.I
@@ -50,6 +61,16 @@ def openai_usage(prompt: object, output: object, details: Json | None) -> Usage:
     return Usage(max(0, whole - read - written), spoken, read, written)
 
 
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """In seconds. The standard header holds those, or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", headers.get(name, ""), re.A):
+            return float(headers[name]) * unit
+    with contextlib.suppress(LookupError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
+
+
 class Served(abc.ABC):
     # The module, whose errors both SDKs name alike.
     sdk: Any
@@ -65,8 +86,11 @@ class Served(abc.ABC):
         )
         timeout = httpx2.Timeout(timeout_ms / 1000, connect=10)
         self.client = self.connect(
-            api_key="unused", http_client=http, timeout=timeout, max_retries=_RETRIES
+            api_key="unused", http_client=http, timeout=timeout, max_retries=0
         )
+        self.http = http
+        # What the user should be told, once.
+        self.caution = ""
 
     def __str__(self) -> str:
         return f"{self.endpoint.model} at {self.endpoint.base_url}".removeprefix(" at ")
@@ -89,23 +113,30 @@ class Served(abc.ABC):
 
     @contextlib.contextmanager
     def _failing(self) -> Iterator[None]:
+        retries, retry_after = 0, None
         try:
             yield
             return
         except self.sdk.APIStatusError as error:
+            is_passing = error.status_code in _PASSING or error.status_code >= 500
+            # OpenAI answers 429 to an account with no credit, too.
+            if is_passing and "insufficient_quota" not in error.response.text:
+                retries, retry_after = MANY_RETRIES, _retry_after(error.response.headers)
             problem = f"answered {error.status_code}: {error.response.text[:5000]}"
             if error.status_code in (401, 403) and not self.endpoint.key:
                 problem = f"answered {error.status_code}, and was sent no key. See --api-key-env"
         except self.sdk.APITimeoutError:
-            problem = "gave no reply in time (--model-timeout)"
+            problem, retries = "gave no reply in time (--model-timeout)", FEW_RETRIES
         except self.sdk.APIError as error:
-            problem = f"cannot be reached: {error.__cause__ or error}"
+            problem, retries = f"cannot be reached: {error.__cause__ or error}", FEW_RETRIES
         except ModelError as error:
             problem = str(error)
         except (AttributeError, LookupError, TypeError, ValueError):
             problem = f"did not reply in the {self.endpoint.api} format. See --base-url and --api"
         if key := self.endpoint.key:
             problem = problem.replace(key, "***")
+        if retries:
+            raise ModelBusy(f"{self} {problem}", retries, retry_after)
         raise ModelError(f"{self} {problem}")
 
     def complete(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:

@@ -68,18 +68,25 @@ def _step_of(invocation: Invocation, given: dict[str, Any]) -> Step:
         step = steps.step_of(verb, words, options, functools.partial(values.secret, invocation))
     except Misuse as misuse:
         raise verb.misused(misuse) from None
-    fence_in(invocation.folder, step._message)
+    fence_in(invocation, step._message)
     return step
 
 
-def fence_in(folder: Path, step: act_pb2.Step) -> None:
-    for name in attachments.paths_in(folder, step):
-        inside(folder, name, "uploaded" if step.upload.paths else "opened")
+def fence_in(call: Invocation, step: act_pb2.Step) -> None:
+    for name in attachments.paths_in(call.folder, step):
+        inside(call.folder, name, "uploaded" if step.upload.paths else "opened", call.fence)
 
 
-def inside(folder: Path, name: str, used: str) -> Path:
+def inside(folder: Path, name: str, used: str, fence: tuple[Path, ...] | None = None) -> Path:
     """With its links resolved."""
     path = None if "\0" in name else Path(os.path.realpath(folder / name))
-    if not (path and path.is_relative_to(folder.resolve())):
-        raise Usage(f"only files under {folder} can be {used}. Nothing was done.")
+    if fence == ():
+        raise Usage(
+            f"no file can be {used}, since the server runs in {folder} and the host named no "
+            "narrower root. Nothing was done. Start the server in a project's folder."
+        )
+    allowed = fence or (folder,)
+    if not (path and any(path.is_relative_to(one.resolve()) for one in allowed)):
+        listed = ", ".join(map(str, allowed))
+        raise Usage(f"only files under {listed} can be {used}. Nothing was done.")
     return path

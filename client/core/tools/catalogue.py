@@ -19,6 +19,7 @@ from ..parameters import Flag, Kind, Parameter, parameters_of
 from ..recheck import running
 from ..rendering import sys_lines
 from ..steps import VERBS
+from . import pictures
 from .arguments import fence_in, inside, keywords_of, steps_of
 from .schemas import STEPS, Schema, object_of, properties_of
 
@@ -92,7 +93,7 @@ _START_OPTIONS = [
 
 def _start(call: Invocation, given: Arguments) -> Message:
     if page := named_file(call.folder, given.get("url", "")):
-        inside(call.folder, str(page[0]), "opened")
+        inside(call.folder, str(page[0]), "opened", call.fence)
     return lifecycle.start(
         call, lifecycle.start_request(call, keywords_of("start", _START_OPTIONS, given))
     )
@@ -100,17 +101,16 @@ def _start(call: Invocation, given: Arguments) -> Message:
 
 START = Tool(
     "start",
-    "Launch a browser, and return its first snapshot. If the session is already there, attach to "
-    "it and leave its page as it is.",
+    "Launch a browser, and return its snapshot. An existing session keeps its page.",
     properties_of([*_START_OPTIONS, _TIMEOUT]),
     _start,
 )
 SNAPSHOT = _tool(
     "snapshot",
     reading.snapshot,
-    "Return the page as text, with a number on whatever can be acted on.",
+    "Return the page as text, with its controls numbered.",
 )
-SCREENSHOT = _tool("screenshot", reading.screenshot, "Return a PNG of the viewport.")
+SCREENSHOT = _tool("screenshot", pictures.screenshot, "Return a PNG of the viewport.")
 EVAL = _tool(
     "eval",
     scripting.evaluate,
@@ -183,7 +183,7 @@ INSPECT = _inspect_tool()
 def _record(call: Invocation, given: Arguments) -> Message | str:
     if "file" not in given:
         return videos.start_recording(call)
-    if (path := inside(call.folder, given["file"], "written")).exists():
+    if (path := inside(call.folder, given["file"], "written", call.fence)).exists():
         raise Usage(f"{path} is there already. Nothing was done. Name a new file.")
     path, events = videos.stop_recording(call, path)
     return "\n".join([str(path), *sys_lines(events)])
@@ -191,13 +191,13 @@ def _record(call: Invocation, given: Arguments) -> Message | str:
 
 RECORD = Tool(
     "record",
-    "Begin a video; or with `file`, a new .mp4 or .webm, save it.",
+    "Begin a video, or save it as `file`, a new .mp4 or .webm.",
     {"file": {"type": "string"}},
     _record,
 )
 RECHECK = Tool(
     "recheck",
-    "Redo the steps, with their real effects, in a new browser; name the first that differs.",
+    "Really redo the steps in a new browser; name the first that differs.",
     {},
-    lambda call, _: running.recheck(call, fence=functools.partial(fence_in, call.folder)),
+    lambda call, _: running.recheck(call, fence=functools.partial(fence_in, call)),
 )
