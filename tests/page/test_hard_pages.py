@@ -1,5 +1,7 @@
 """Each page in pages/hard and pages/wild sets one trap, on its own and in other surroundings."""
 
+import random
+
 import pytest
 
 from oracle import variants
@@ -37,7 +39,7 @@ def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case, request):
     cli = pages
     cli.visit(site.url(case["path"]))
     alone = variants.content(cli.snapshot("--all").out)
-    some = random.Random(case["path"]).sample(variants.SURROUNDINGS, 2)
+    some = random.Random(case["path"]).sample(variants.SURROUNDINGS, 1)
     for surroundings in variants.SURROUNDINGS if request.config.getoption("--thorough") else some:
         cli.visit(site.among(case["path"], surroundings))
         first = cli.snapshot("--all")
