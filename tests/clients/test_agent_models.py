@@ -34,6 +34,10 @@ DEFAULT = {"LLM_API_BASE_URL": HERE, "LLM_API_KEY": "mine", "LLM_CHAT_MODEL": "o
             {"model": "openrouter/anthropic/c"},
             ("anthropic/c", "https://openrouter.ai/api/v1", "chat", "router"),
         ),
+        (
+            {"base_url": "https://api.openai.com/v1"},
+            ("org/m", "https://api.openai.com/v1", "responses", "openai"),
+        ),
         ({"model": "anthropic/c"}, ("c", "https://api.anthropic.com", "messages", "anthropic")),
         ({"model": "anthropic/c", "base_url": THERE}, ("c", THERE, "messages", "")),
     ],
