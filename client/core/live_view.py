@@ -67,4 +67,5 @@ def url_of(invocation: Invocation, port: int | None, public_url: str | None) -> 
 
 def link_for(invocation: Invocation, handoff_id: str) -> str:
     """One that opens the invocation's session alone, for as long as that hand-off is waiting."""
-    return _link(invocation, session=invocation.session, handoff_id=handoff_id)
+    link = _link(invocation, session=invocation.session, handoff_id=handoff_id)
+    return f"{link}#{invocation.session}"

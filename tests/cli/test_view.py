@@ -324,7 +324,7 @@ def test_a_hand_offs_link_at_a_public_address_opens_nothing_else(fresh):
     port = free_port()
     assert fresh("view", "--port", port, "--public-url", public).out.startswith(public)
     waiting = fresh.spawn("handoff", "Help")
-    path = re.search(rf"{public}(\S+)</sys>", waiting.stderr.readline())[1]
+    path = re.search(rf"{public}(\S+)#default</sys>", waiting.stderr.readline())[1]
 
     def post(name, path=path, **request):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as link:

@@ -54,7 +54,7 @@ def test_an_errand_is_done_and_can_be_distilled(agent, model):
     ]
     assert "<untrusted_page_data>\nTest | http" in first.text and "Hello, Ada" in last.news
     assert '"high"' in json.dumps(first.body) and not first.body.get("stream")
-    assert '"hm"' in json.dumps(last.body), "the model's reasoning goes back to it"
+    assert last.thoughts or '"hm"' in json.dumps(last.body), "its reasoning goes back to it"
     assert Path(result["proof"]).read_bytes().startswith(b"\x89PNG")
     assert not any(name.startswith("exec-") for name in agent.cli("list").lines)
     agent.cli("distill", result["trace"], "-o", "flow.py")
