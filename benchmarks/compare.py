@@ -104,7 +104,7 @@ def main() -> None:
     options = parser.parse_args()
     if not (files := sorted(options.folder.glob("*.htm*"))):
         parser.error(f"{options.folder} holds no .html files")
-    chromium, rounds = locate(os.environ, headed=False), options.rounds
+    chromium, rounds = locate(os.environ, needs_full=False), options.rounds
     with (
         tempfile.TemporaryDirectory() as made,
         serving(Path(made)) as own,
