@@ -79,7 +79,8 @@ def measure(ours: Browserd, peer: Tool, url: str, rounds: int) -> PageResult:
 
 
 def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)
+    """A snapshot has the case that is drawn, which a style may have changed."""
+    return re.sub(r"[\W_]+", "", text).casefold()
 
 
 def missing_from_all(ours: Browserd, url: str) -> list[str]:
