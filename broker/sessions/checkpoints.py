@@ -57,8 +57,7 @@ def identity_of(cookie: Json) -> tuple[str, ...]:
 
 
 def _fields_of(checkpoint: Checkpoint) -> Json:
-    fields = {name: value for name, value in vars(checkpoint).items() if name != "is_fallback"}
-    return fields | {"tabs": [vars(tab) for tab in checkpoint.tabs]}
+    return {name: value for name, value in vars(checkpoint).items() if name != "is_fallback"}
 
 
 def encode(checkpoint: Checkpoint) -> bytes:

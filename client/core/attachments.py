@@ -16,7 +16,7 @@ from .values import file_content
 
 _CHUNK = 1 << 20
 _UPLOAD_SECONDS = 600
-_MOST_BYTES = 1 << 30
+MOST_UPLOAD_BYTES = 1 << 30
 _MOST_IN_A_FOLDER = 10_000
 _MOST_TEXT_BYTES = 8 << 20
 
@@ -51,7 +51,7 @@ def attachment_of(invocation: Invocation, name: str) -> Attachment:
         size = sum(file.stat().st_size for file in files.values())
     except OSError as error:
         raise FileFailed("read", name, error, "Nothing was done.") from error
-    if size > _MOST_BYTES:
+    if size > MOST_UPLOAD_BYTES:
         raise Usage(f"{name} is over the limit of 1 GiB. Nothing was done.")
     if not files:
         raise Usage(f"the folder {name} has no files. Nothing was done.")

@@ -15,12 +15,12 @@ from urllib.parse import parse_qsl
 
 from google.protobuf import json_format
 
+from ..core.attachments import MOST_UPLOAD_BYTES
 from ..transport.errors import Abandoned, Failure
 from ..transport.invocation import Invocation
 from .relay import Line, Relay, Scope, line_of
 
 _MOST_BODY_BYTES = 1 << 20
-_MOST_FILE_BYTES = 1 << 30
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -113,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
         scope, (name, _, query) = admitted[0], admitted[1].partition("?")
         length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or int(length) > (
-            _MOST_FILE_BYTES if name == "stage" else _MOST_BODY_BYTES
+            MOST_UPLOAD_BYTES if name == "stage" else _MOST_BODY_BYTES
         ):
             return self._begin(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         if scope.session and name in ("stop", "link"):
