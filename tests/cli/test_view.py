@@ -176,6 +176,7 @@ def test_controls_that_no_picture_shows_and_every_kind_of_input(fresh, site, per
     expect(person.get_by_role("button", name="Accept")).to_be_hidden()
 
     click_at(person, 0.25, 0.08)
+    until(lambda: read(fresh, "document.querySelector('#word:focus') !== null"))
     method = person.context.new_cdp_session(person)
     method.send("Input.imeSetComposition", {"text": "にほ", "selectionStart": 2, "selectionEnd": 2})
     until(lambda: read(fresh, "window.composed") == "にほ")
