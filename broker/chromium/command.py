@@ -61,6 +61,13 @@ _HEADLESS_FLAGS = (
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,"
     "primaryPointerType=4,availablePointerTypes=4",
 )
+_SHELL_FLAGS = (
+    "--use-fake-ui-for-media-stream",
+    # The shell would copy each page's console, secrets and all, to its log. It heeds a level only
+    # if logging is asked for.
+    "--enable-logging=stderr",
+    "--log-level=2",
+)
 _PROXIED_FLAGS = (
     # Loopback would otherwise go round the proxy.
     "--proxy-bypass-list=<-loopback>",
@@ -84,6 +91,8 @@ _DISABLED_FEATURES = (
     "Prerender2",
     "Translate",
 )
+# Full Chromium loads the address bar's popups ahead of need, which doubles the cost of a launch.
+_DISABLED_WITH_NO_WINDOW = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup")
 
 
 @dataclass(frozen=True)
@@ -129,18 +138,19 @@ def build(
         extra = shlex.split(environment.get("BROWSERD_CHROMIUM_ARGS", ""))
     except ValueError as error:
         raise BadRequest(problem=f"BROWSERD_CHROMIUM_ARGS cannot be split: {error}") from error
+    disabled = [*_DISABLED_FEATURES, *(() if headed else _DISABLED_WITH_NO_WINDOW)]
     # Chromium heeds only the last of a repeated flag.
     features = [
         prefix + ",".join([*ours, *(f.removeprefix(prefix) for f in extra if f.startswith(prefix))])
         for prefix, ours in (
             ("--enable-features=", ["WebMCP"]),
-            ("--disable-features=", _DISABLED_FEATURES),
+            ("--disable-features=", disabled),
         )
     ]
     flags = [
         *_FLAGS,
         *(() if headed else _HEADLESS_FLAGS),
-        *(("--use-fake-ui-for-media-stream",) if is_shell(browser) else ()),
+        *(_SHELL_FLAGS if is_shell(browser) else ()),
         *(("--enable-unsafe-extension-debugging",) if needs_full else ()),
         *(() if sandboxed() else ("--no-sandbox",)),
         f"--window-size={size[0]},{size[1]}",

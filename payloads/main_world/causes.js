@@ -39,6 +39,8 @@ export function watchCauses(channel, settings) {
     /value|checked|selected|alert|confirm|prompt|location|history|open|submit|click|focus|scroll|native code/;
 
   if (matchMedia("(scripting: none)").matches) return;
+  // A frame that failed to load is never read, and a page may have dozens.
+  if (location.protocol === "chrome-error:" && window !== top) return;
   // A broker that adopts a tab installs this again.
   if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true }))) return;
   answerForProps(channel);

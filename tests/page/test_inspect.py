@@ -120,6 +120,8 @@ def test_secrets_are_masked_in_every_form(cli, site, password):
         + cli("inspect", "console").out
         + cli("inspect", "cookies").out
     )
+    [log] = cli.home.glob("sessions/default.*/browser.log")
+    assert "pin is" not in log.read_text(errors="replace")
     for leak in (
         "otter",
         "rd%22",
