@@ -32,6 +32,16 @@ make_venv() {
   .venv/bin/python -m pip install -q 'pip>=25.1'
 }
 
+# pip finds a checkout by an import hook, which doubles the time of a command. Links cost nothing.
+link_checkout() {
+  rm -rf .venv/checkout
+  mkdir -p .venv/checkout/browserd
+  ln -s "$PWD"/proto/browserd/* "$PWD/broker" "$PWD/client" "$PWD/payloads" .venv/checkout/browserd
+  for hook in .venv/lib/python3*/site-packages/__editable__.browserd-*.pth; do
+    echo "$PWD/.venv/checkout" >"$hook"
+  done
+}
+
 # need_package NAME [PIP_ARGUMENT...] installs the checkout into .venv, and puts that on PATH.
 need_package() {
   stamp=.venv/installed-$1
@@ -41,6 +51,7 @@ need_package() {
     .venv/bin/python -m pip --version >/dev/null 2>&1 || make_venv
     say "installing browserd into .venv"
     .venv/bin/python -m pip install -q -e . "$@" 2>.venv/pip.log || fail "$(cat .venv/pip.log)"
+    link_checkout
     echo "$wanted" >"$stamp"
   fi
   PATH=$PWD/.venv/bin:$PATH

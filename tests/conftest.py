@@ -1,7 +1,6 @@
 import os
 import signal
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,31 +11,9 @@ from support.models import ModelServer
 from support.shared import SharedBroker
 from support.site import Site
 
-_BUILD_FIXTURES = ("either_build", "each_browser", "pages_on_each_browser")
-
 
 def pytest_addoption(parser):
     parser.addoption("--rechecks", type=int, default=1, help="times to recheck an unchanged app")
-    parser.addoption("--thorough", action="store_true", help="run every case, and the long tests")
-
-
-def pytest_collection_modifyitems(config, items):
-    """Keeps CI within its time. The second build of Chromium is sampled too, except for policy."""
-    if config.getoption("--thorough"):
-        return
-    seen, left_out = Counter(), []
-    for item in items:
-        given = item.callspec.params if hasattr(item, "callspec") else {}
-        is_second_build = "full" in [given.get(name) for name in _BUILD_FIXTURES]
-        if item.get_closest_marker("long"):
-            left_out.append(item)
-        elif item.get_closest_marker("sampled") or (
-            is_second_build and BROWSERS["shell"] and "policy" not in item.path.name
-        ):
-            seen[item.path] += 1
-            left_out += [item] * (seen[item.path] % 3 != 1)
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_configure():

@@ -98,7 +98,6 @@ HARD = [case for case in CASES if case["path"].startswith("hard/")]
 
 
 @pytest.mark.slow
-@pytest.mark.sampled
 @pytest.mark.parametrize("case", HARD, ids=[case["page"] for case in HARD])
 def test_a_hard_page(cli, site, case):
     solve(cli, case, cli.visit(site.url(case["path"])))

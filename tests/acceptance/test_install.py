@@ -12,7 +12,6 @@ from support.installs import copy_checkout
 
 
 @pytest.mark.slow
-@pytest.mark.sampled
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_loop_runs_from_an_install(fresh, tmp_path, site, source):
     def run(*command, cwd=tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 from browserd.client.agent.models.choosing import Choice, endpoints_of
 from support.models import APIS, HANG, ModelServer, Raw, Say, act, call, done, verdict
+from support.preloaded import PreloadedCli
 from support.site import ROOT
 
 HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
@@ -81,7 +82,7 @@ def test_each_key_belongs_to_one_endpoint(choice, expected):
 )
 def test_what_cannot_work_is_said_before_a_browser_starts(fresh, flags, variables, said):
     (fresh.folder / "notes.txt").write_text("Mine")
-    reply = fresh("exec", "Greet", *flags, env=variables, code=2)
+    reply = PreloadedCli(fresh.home, fresh.folder)("exec", "Greet", *flags, env=variables, code=2)
     assert said in reply and "sk-secret" not in reply and not fresh.processes()
 
 
@@ -145,7 +146,6 @@ def test_no_other_command_imports_the_agent(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_suite_can_be_passed_and_counts_only_what_was_really_done(agent, model):
     def reading(script):
         return call("run", script=f"(async () => ({{finalAnswer: {script}}}))()")

@@ -1,7 +1,5 @@
 """Each page in pages/hard and pages/wild sets one trap, on its own and in other surroundings."""
 
-import random
-
 import pytest
 
 from oracle import variants
@@ -35,12 +33,11 @@ def test_what_hands_can_do(pages_on_each_browser, site, case):
 
 
 @pytest.mark.parametrize("case", CASES + GOLDEN, ids=[case["path"] for case in CASES + GOLDEN])
-def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case, request):
+def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case):
     cli = pages
     cli.visit(site.url(case["path"]))
     alone = variants.content(cli.snapshot("--all").out)
-    some = random.Random(case["path"]).sample(variants.SURROUNDINGS, 1)
-    for surroundings in variants.SURROUNDINGS if request.config.getoption("--thorough") else some:
+    for surroundings in variants.SURROUNDINGS:
         cli.visit(site.among(case["path"], surroundings))
         first = cli.snapshot("--all")
         in_frame = surroundings[0] in variants.FRAME_HOSTS

@@ -47,7 +47,6 @@ def test_a_random_walk_over_our_pages_and_their_variants(cli, site):
     assert tally["clicks"] > 10 and tally["changes"] > 30 and tally["pictures"] > 3
 
 
-@pytest.mark.long
 def test_a_random_walk_over_a_real_library(cli, site, tmp_path):
     assert walk(cli, 2, [library_page("radix", site, tmp_path)], 25)["changes"] > 4
 

@@ -17,7 +17,6 @@ def assert_fresh(cli, after):
     assert reused == read(), after
 
 
-@pytest.mark.sampled
 @pytest.mark.parametrize("seed", range(2))
 def test_a_snapshot_after_any_change_equals_a_full_one(cli, site, seed):
     chance = random.Random(seed)

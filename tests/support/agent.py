@@ -2,8 +2,7 @@
 
 import json
 
-from . import preloaded
-from .cli import Cli, Reply
+from .preloaded import PreloadedCli
 
 SHOP = """<h1>Kettles</h1><label>Name <input></label> <button onclick="this.after('Hello, ' + document.querySelector('input').value)">Greet</button>
 <button onclick="fetch('/echo?text=A-17', {method: 'POST', body: location}).then((r) => r.text()).then((ref) => this.after(`Order ${ref} is placed`))">Place order</button>
@@ -13,7 +12,7 @@ NAME, GREET, ORDER, IDLE, SCAN = range(1, 6)
 
 class Agent:
     def __init__(self, home, folder, site, model):
-        self.cli = Cli(home, folder)
+        self.cli = PreloadedCli(home, folder)
         self.model = model
         self.site = site
         self.url = site.page(SHOP)
@@ -29,9 +28,7 @@ class Agent:
         return result | {"err": reply.err}
 
     def __call__(self, reason, *flags, task="Greet Ada", env=None):
-        cli, arguments = self.cli, [*map(str, self.line(*flags, task=task))]
-        reply = Reply(*preloaded.run(arguments, cli.environment | (env or {}), cli.folder))
-        return self.result(cli.checked(reply, None, arguments), reason)
+        return self.result(self.cli(*self.line(*flags, task=task), code=None, env=env), reason)
 
     @property
     def orders(self):

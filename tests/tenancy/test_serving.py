@@ -71,7 +71,6 @@ def test_the_units_are_valid(tmp_path, kind, installed):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_short_soak():
     command = [
         sys.executable,
