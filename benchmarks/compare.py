@@ -15,7 +15,8 @@ from urllib.parse import quote
 
 import pages
 import scale
-from harness import private_browserd, serving
+from bare import bare_chromium
+from harness import Row, private_browserd, serving
 from matplotlib.figure import Figure
 from peer import private_peer
 
@@ -23,11 +24,12 @@ from browserd.broker.chromium.locate import locate
 
 # Saved pages still name outside images and frames.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:"
+# Each row's label, our measure, that of the peer and the floor, and its aim.
 _SPEEDS = (
-    ("`act goto`, against the peer's `open` and `snapshot`", "goto", "peer goto", "1.6×"),
-    ("`snapshot` after a small change, against the peer's", "snapshot", "peer snapshot", "5×"),
-    ("`snapshot --all`, against the same", "--all", "peer snapshot", "4×"),
-    ("`act click`, against its `click` and `snapshot`", "step", "peer step", "3.5×"),
+    ("`act goto`, against the peer's `open` and `snapshot`", "goto", "goto", "1.6×"),
+    ("`snapshot` after a small change, against the peer's", "snapshot", "snapshot", "5×"),
+    ("`snapshot --all`, against the same", "--all", "snapshot", "4×"),
+    ("`act click`, against its `click` and `snapshot`", "step", "step", "3.5×"),
 )
 
 
@@ -47,24 +49,20 @@ def page_row(result: pages.PageResult) -> list[object]:
     return [result.name, *times, *sizes]
 
 
-def summary(results: list[pages.PageResult]) -> Iterable[scale.Row]:
-    for label, mine, theirs, aim in _SPEEDS:
-        ours, peer = (
-            1000 * geometric_mean(one.seconds[name] for one in results) for name in (mine, theirs)
+def summary(results: list[pages.PageResult]) -> Iterable[Row]:
+    for label, mine, shared, aim in _SPEEDS:
+        ours, peer, floor = (
+            1000 * geometric_mean(one.seconds[name] for one in results)
+            for name in (mine, f"peer {shared}", f"{shared} floor")
         )
-        yield label, f"{peer / ours:.1f}× faster ({ours:.0f} ms, {peer:.0f} ms)", aim
+        result = f"{peer / ours:.1f}× faster ({ours:.0f} ms, {peer:.0f} ms)"
+        yield Row(label, result, aim, f"{floor:.0f} ms, or {peer / floor:.1f}×")
     share = geometric_mean(one.sizes["--all"] / one.sizes["peer snapshot"] for one in results)
-    yield "Bytes of `--all`, against the peer's snapshot", f"{share:.2f}×", "at most 0.5×"
-    yield (
-        "The largest default snapshot",
-        f"{max(one.sizes['snapshot'] for one in results):,} bytes",
-        "at most 8,000",
-    )
-    yield (
-        "Visible links, controls and text missing from `--all`",
-        str(sum(len(one.missing) for one in results)),
-        "0",
-    )
+    yield Row("Bytes of `--all`, against the peer's snapshot", f"{share:.2f}×", "at most 0.5×")
+    largest = max(one.sizes["snapshot"] for one in results)
+    yield Row("The largest default snapshot", f"{largest:,} bytes", "at most 8,000")
+    missing = sum(len(one.missing) for one in results)
+    yield Row("Visible links, controls and text missing from `--all`", str(missing), "0")
 
 
 def draw(results: list[pages.PageResult], path: Path) -> None:
@@ -111,10 +109,11 @@ def main() -> None:
         serving(options.folder, _POLICY) as saved,
         private_browserd(options.ours, BROWSERD_CHROMIUM=chromium) as ours,
         private_peer(options.peer, chromium) as peer,
+        bare_chromium(chromium) as bare,
     ):
         ours("start")
         results = [
-            pages.measure(ours, peer, f"{saved}/{quote(file.name)}", rounds) for file in files
+            pages.measure(ours, peer, bare, f"{saved}/{quote(file.name)}", rounds) for file in files
         ]
         times = ["goto ms", "peer goto ms", "snapshot ms", "--all ms", "peer ms"]
         times += ["step ms", "peer step ms"]
@@ -122,14 +121,15 @@ def main() -> None:
         draw(results, options.chart)
         rows = list(summary(results))
         if not options.pages_only:
+            bare.load("about:blank")
             scale.write_pages(Path(made))
-            rows += scale.starts(ours, peer, own, rounds)
+            rows += scale.starts(ours, peer, chromium, own, rounds)
             for measure in (scale.huge, scale.frames, scale.fills):
-                rows += measure(ours, peer, own, rounds)
+                rows += measure(ours, peer, bare, own, rounds)
             peer("close")
             rows += scale.tiny(ours, own, rounds)
             rows += [*scale.memory(ours, own, options.commands), *scale.crowd(ours, own)]
-        table(["Measure", "Result", "Aim"], rows)
+        table(["Measure", "Result", "Aim", "Floor"], rows)
     for result in results:
         for thing in result.missing:
             print(f"missing from {result.name}: {thing}", file=sys.stderr)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -50,6 +51,14 @@ def quiet_moment() -> None:
     deadline = time.monotonic() + 5
     while psutil.cpu_percent(0.1) > 15 and time.monotonic() < deadline:
         pass
+
+
+class Row(NamedTuple):
+    measure: str
+    result: str
+    aim: str = ""
+    # What the same takes with nothing of browserd in it.
+    floor: str = ""
 
 
 class Failed(Exception):

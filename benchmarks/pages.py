@@ -6,9 +6,11 @@ import secrets
 import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin
 
+from bare import Bare, as_a_command
 from harness import Browserd, Failed, Tool, quiet_moment
 
 _VISIBLE = Path(__file__).with_name("visible.js").read_text()
@@ -32,9 +34,12 @@ class PageResult:
     missing: list[str]
 
 
-def _change(tool: Tool) -> tuple[str, str]:
+def _change(tool: Tool | Bare) -> tuple[str, str]:
     words = tuple("".join(secrets.choice("bcdfghjk") for _ in range(10)) for _ in range(2))
-    tool("eval", _CHANGE % words)
+    if isinstance(tool, Bare):
+        tool.evaluate(_CHANGE % words)
+    else:
+        tool("eval", _CHANGE % words)
     return words[0], words[1]
 
 
@@ -45,7 +50,7 @@ def _fresh(tool: Tool, word: str, *command: object) -> tuple[float, str]:
     return seconds, text
 
 
-def measure(ours: Browserd, peer: Tool, url: str, rounds: int) -> PageResult:
+def measure(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> PageResult:
     times: dict[str, list[float]] = defaultdict(list)
     sizes = {}
     for _ in range(rounds):
@@ -55,6 +60,9 @@ def measure(ours: Browserd, peer: Tool, url: str, rounds: int) -> PageResult:
         times["peer goto"].append(peer.timed("open", url)[0] + peer.timed("snapshot")[0])
         quiet_moment()
         times["goto"].append(_fresh(ours, "[End of page]", "act", "goto", url)[0])
+        bare.load("about:blank")
+        quiet_moment()
+        times["goto floor"].append(as_a_command(partial(bare.open, url), ""))
     for _ in range(rounds):
         texts = {}
         for name, tool, *command in (
@@ -74,6 +82,10 @@ def measure(ours: Browserd, peer: Tool, url: str, rounds: int) -> PageResult:
         number = re.findall(r"\[(\d+)\]<button>Benchmark step", texts["snapshot"])[0]
         _, word = _change(ours)
         times["step"].append(_fresh(ours, word, "act", "click", number)[0])
+
+        times["snapshot floor"].append(as_a_command(bare.read, _change(bare)[0]))
+        click = partial(bare.click, *bare.centre_of("bar.lastChild"))
+        times["step floor"].append(as_a_command(click, _change(bare)[1]))
     medians = {name: statistics.median(values) for name, values in times.items()}
     return PageResult(url.rpartition("/")[2], medians, sizes, missing_from_all(ours, url))
 
