@@ -120,7 +120,7 @@ class _Settling:
                 tab, lambda: downloads.begun > before, _FOR_A_DOWNLOAD_TO_BEGIN
             ):
                 return "a download was asked for, and has not begun"
-        match found[0] if found else None:
+        match min(found, key=lambda underway: underway.what == "later", default=None):
             case Underway("request", url=url):
                 return self._waiting_for(url, tab)
             case Underway("app", url=scheme):

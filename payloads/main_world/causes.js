@@ -29,14 +29,15 @@ export function watchCauses(channel, settings) {
   const PORT_MS = 100;
   const SLICING_MS = 1500;
   const MAX_DEPTH = 12;
+  const SLEEPS = 3;
   const ARMED_MS = 60000;
   // How many `await`s of ready values a cause survives.
   const HOPS = 16;
 
-  // A function that calls nothing and sets no property, and one that may act without a mutation.
-  const DOES_NOTHING = /^(?:function\s*\w*\s*\(\s*\)|\(\s*\)\s*=>)(?![^]*location)[\w\s{};=+!-]*$/;
-  const ACTS_UNSEEN =
-    /value|checked|selected|alert|confirm|prompt|location|history|open|submit|click|focus|scroll|native code/;
+  // A function that only sets variables, reads the clock or logs. That one changed nothing last time
+  // proves nothing: a search may have been too short, and a library's timers share one wrapper.
+  const DOES_NOTHING =
+    /^(?:function\s*\w*\s*\(\s*\)|\(\s*\)\s*=>)(?![^]*\b(?:location|new|throw)\b)(?:[\w\s{};=+!-]|window\.|Date\.now\(\)|console\.(?:log|debug|info)\([\w\s,'"]*\))*$/;
 
   if (matchMedia("(scripting: none)").matches) return;
   // A frame that failed to load is never read, and a page may have dozens.
@@ -91,9 +92,8 @@ export function watchCauses(channel, settings) {
   let habitCount = 0;
   let lastCallback = -1e9;
   let slowestTick = 0;
-  /** By signature: how often such work has been started, and whether it has ever had an effect. */
+  /** By signature: how often such work has been started. */
   let started = table();
-  let effective = table();
   let signatures = 0;
   let presses = 0;
   listen(window, "pointerdown", (/** @type {Event} */ event) => (presses += +event.isTrusted), true);
@@ -129,11 +129,11 @@ export function watchCauses(channel, settings) {
   }
 
   /** The cause of work that is being started now. @param {string} signature
+   * @param {number} turns how often it may come in one chain before that counts as a loop
    * @returns {Cause | null} */
-  function derive(signature, repeats = false) {
+  function derive(signature, turns = 1) {
     let parent = origin();
-    if (parent) effective[parent.signature] = true;
-    if (!started[signature] && ++signatures > 2000) [started, effective, signatures] = [table(), table(), 0];
+    if (!started[signature] && ++signatures > 2000) [started, signatures] = [table(), 0];
     started[signature] = (started[signature] ?? 0) + 1;
     if (parent === undefined) parent = habits[signature] ? null : action;
     if (!parent) {
@@ -142,10 +142,10 @@ export function watchCauses(channel, settings) {
       return null;
     }
     if (parent.loop) return parent;
-    let loop = repeats || parent.depth >= MAX_DEPTH;
     for (let /** @type {Cause | null} */ link = parent; link; link = link.parent) {
-      loop ||= link.signature === signature;
+      if (link.signature === signature) turns--;
     }
+    const loop = turns <= 0 || parent.depth >= MAX_DEPTH;
     return { epoch: action.epoch, signature, parent, depth: parent.depth + 1, loop };
   }
 
@@ -177,10 +177,10 @@ export function watchCauses(channel, settings) {
           : 0;
       const source = sourceOf(callback);
       const signature = `${delay} ${slice(source, 0, 200)}`;
-      const cause = derive(signature, repeats);
-      const idle =
-        delay > PORT_MS &&
-        (!!test(DOES_NOTHING, source) || (effective[signature] === false && !test(ACTS_UNSEEN, source)));
+      // Every `await sleep(300)` looks the same, so a second one is not yet a loop.
+      const isSleep = delay > 0 && action.epoch > 0 && !!test(/^function \(\) \{ \[native code]/, source);
+      const cause = derive(signature, repeats ? 0 : isSleep ? SLEEPS : 1);
+      const idle = delay > PORT_MS && !!test(DOES_NOTHING, source);
       const recurs = repeats || started[signature] > 1;
       const timer = { cause, due: now() + delay, delay, url: "", idle, recurs };
       args[0] = /** @this {unknown} */ function () {
@@ -193,8 +193,6 @@ export function watchCauses(channel, settings) {
           slowestTick = delay;
         if (repeats) timer.due = lastCallback + delay;
         else delete work[family + id];
-        // Until it is seen to change the page, or to start more work.
-        if (cause && !cause.loop && now() <= armedUntil) effective[signature] ??= false;
         enter(cause);
         unfinished = cancel;
         try {
@@ -442,6 +440,9 @@ export function watchCauses(channel, settings) {
   for (const name of ["appendMedium", "deleteMedium"]) wrap(MediaList.prototype, name, editRule);
   if (window.CSSNestedDeclarations) wrapProperty(CSSNestedDeclarations.prototype, "style", "get", editRule);
 
+  /** @param {number} soonest -1 for none @param {number} wait */
+  const sooner = (soonest, wait) => (soonest < 0 || wait < soonest ? wait : soonest);
+
   function pending() {
     const time = now();
     const status = table();
@@ -463,10 +464,10 @@ export function watchCauses(channel, settings) {
       if (idle || (brief && !wait)) continue;
       status.busy ||= wait < 5000 && !(recurs && (!cause || cause.loop));
       if (cause?.epoch !== action.epoch) continue;
-      if (cause.loop) status.loop = status.loop < 0 || wait < status.loop ? wait : status.loop;
+      if (cause.loop) status.loop = sooner(status.loop, wait);
       else if (url && !brief) status.request = url;
       else if (delay <= (action.epoch ? SHORT_MS : SHORT_WHILE_LOADING_MS)) status.timer = true;
-      else status.later = status.later < 0 || wait < status.later ? wait : status.later;
+      if (delay > PORT_MS) status.later = sooner(status.later, wait);
     }
     return status;
   }
@@ -485,8 +486,6 @@ export function watchCauses(channel, settings) {
   };
   answers.origin = () => {
     const cause = origin();
-    // This is asked whenever the page has changed.
-    if (cause) effective[cause.signature] = true;
     return cause ? "action" : cause === null ? "page" : "unknown";
   };
   answers.closedRoots = () => {

@@ -235,8 +235,9 @@ def test_a_snapshot_tells_of_a_toast_that_came_and_went_and_of_no_other(pages):
             "setTimeout(() => { idle = true }, 1000); setTimeout(() => { ran = true }, 3000)",
             "timer",
         ),
+        ("setTimeout(() => { window.at = Date.now(); console.log('idle', at) }, 3000)", "timer"),
     ],
-    ids=["beacon", "timer"],
+    ids=["beacon", "timer", "logging"],
 )
 def test_what_can_change_nothing_is_not_awaited(pages, site, script, named):
     page = pages.visit(button(script.replace("GATE", site.gate())))

@@ -17,6 +17,7 @@ def button(script):
     "script",
     [
         "setTimeout(() => show('Done'), 700)",
+        "const sleep = () => new Promise((go) => setTimeout(go, 200)); await sleep(); await sleep(); show('Done')",
         "show(await get('/echo?text=Done&delay=600'))",
         "await get('/echo?delay=200'); await new Promise((go) => setTimeout(go, 200)); show(await get('/echo?text=Done&delay=200'))",
         "const x = new XMLHttpRequest(); x.open('GET', '/echo?delay=400'); x.onload = () => setTimeout(show, 200, 'Done'); x.send()",
@@ -27,7 +28,7 @@ def button(script):
         "setTimeout(() => location = '/echo?text=Done&delay=300', 200)",
         "out.innerHTML = '<iframe src=\"/echo?text=Done&delay=400\"></iframe>'",
     ],
-    ids="timer fetch chain xhr animation frames script message navigation iframe".split(),  # noqa: SIM905
+    ids="timer sleeps fetch chain xhr animation frames script message navigation iframe".split(),  # noqa: SIM905
 )
 def test_the_reply_has_the_result(cli, script):
     reply = cli.act("click", cli.visit(button(script)).number("Go"))
@@ -43,6 +44,22 @@ def test_a_debounce_and_then_a_fetch(cli):
         'ok typed into []<input value="Ivy">Search />',
         "+ Found Ivy",
     ]
+
+
+def test_a_timer_that_changed_nothing_last_time_is_awaited_again(pages):
+    page = pages.visit(
+        f"<input id=q aria-label=Search>{SHOW}<script>const debounce = (work) => {{ let timer;"
+        "return () => { clearTimeout(timer); timer = setTimeout(() => work(), 300) } };"
+        "q.oninput = debounce(() => q.value.length > 2 && show(`Found ${q.value}`))</script>"
+    )
+    assert len(pages.act("type", page.number("Search"), "I").lines) == 1
+    assert pages.act("type", page.number("Search"), "vy").lines[1:] == ["+ Found Ivy"]
+
+
+def test_a_repeating_timer_that_has_yet_to_change_anything_is_named(pages):
+    page = pages.visit(button("setInterval(() => window.isReady && show('Done'), 5000)"))
+    reply = pages.act("click", page.number("Go"))
+    assert "no change seen" in reply and "the page has set a timer that fires in" in reply
 
 
 def test_a_page_that_renders_after_it_loads(cli):
