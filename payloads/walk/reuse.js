@@ -6,6 +6,8 @@ import { BLOCK, NONE } from "./scope.js";
 
 // A smaller block is walked as quickly as it is copied.
 const FEWEST_ELEMENTS = 3;
+// Copying a block whose parts are nearly all kept already would cost more than it saves.
+const MOSTLY = 0.9;
 
 /** @typedef {import("./scope.js").Scope} Scope */
 /** @typedef {import("./gather.js").Gatherer} Gatherer */
@@ -97,7 +99,7 @@ export class Reuse {
     const { out } = this.walk.found;
     const { display, table, row } = scope;
     if (display < BLOCK || display === NONE || scope.restyledAt === Infinity) return false;
-    if (out.line || out.marker || scope.control || scope.decorated) return false;
+    if (out.line || scope.control || scope.decorated) return false;
     if (scope.named || scope.mute || scope.labelling || scope.fallback) return false;
     if (!table) return !out.flat;
     // A table that counts its rows and columns for ARIA must meet each of them.
@@ -113,7 +115,7 @@ export class Reuse {
     const { walk } = this;
     const { out } = walk.found;
     const { real, cursor, struck, transformed, disabled } = scope;
-    const context = `${out.lead}${cursor}${Math.max(0, scope.reach)}${struck}${transformed}${disabled}`;
+    const context = `${out.lead}${cursor}${Math.max(0, scope.reach)}${struck}${transformed}${disabled}${out.marker?.text}`;
     const block = blocks.get(real);
     if (
       block?.context !== context ||
@@ -123,6 +125,8 @@ export class Reuse {
       return false;
     }
     const { lines, controls, groups } = copyOf(block, block.group, out.group);
+    // A list item's number is in the block's first line.
+    out.marker = null;
     for (const line of lines) out.lines.push(line);
     for (const control of controls) walk.found.controls.push(control);
     for (const group of groups) walk.found.groups.push(group);
@@ -144,12 +148,11 @@ export class Reuse {
     const [{ context, before }, after] = [scope.keeping, this.counts()];
     const [all, covered] = [after.elements - before.elements, after.covered - before.covered];
     const { out, controls, groups } = this.walk.found;
-    // Copying a block whose parts are mostly kept already would cost more than it saves.
     if (
       after.doubts !== before.doubts ||
       (scope.row && scope.table?.hasOpenSpans()) ||
       all - covered < FEWEST_ELEMENTS ||
-      2 * covered > all ||
+      covered > MOSTLY * all ||
       out.marker
     )
       return void blocks.delete(scope.real);

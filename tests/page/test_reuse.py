@@ -82,3 +82,25 @@ def test_a_change_from_outside_a_block_is_seen(pages, style, change):
     pages.eval(f"void ({change})")
     assert prose() != before
     assert_fresh(pages, change)
+
+
+@pytest.mark.parametrize(
+    ("change", "second"),
+    [
+        ("list.start = 7", "8."),
+        ("list.firstChild.value = 4", "5."),
+        ("list.firstChild.remove()", "1."),
+        ("list.firstChild.hidden = true", "1."),
+        ("list.type = 'a'", "b."),
+    ],
+)
+def test_an_unchanged_item_gets_its_new_number(pages, change, second):
+    items = "".join(
+        f"<li><b>{word}</b> <i>in</i> <u>a</u> <b>list</b></li>" for word in ("First", "Second")
+    )
+    # The field keeps the list as a whole from being reused.
+    pages.visit(f"<ol id=list>{items}<li><input aria-label=Third></ol>")
+    for _ in range(2):
+        assert "2. Second in a list" in pages.snapshot().lines
+    pages.eval(f"void ({change})")
+    assert f"{second} Second in a list" in pages.snapshot().lines
