@@ -129,6 +129,8 @@ interface Pending {
   loop: number;
   /** Milliseconds until a timer too long to wait for fires, or -1. */
   later: number;
+  /** An open request of a loop that the action started. */
+  poll: string;
   /** Whether anything at all is scheduled or in flight, whatever started it. */
   busy: boolean;
   /** Whether a timer or frame callback has run within the last few frames. */

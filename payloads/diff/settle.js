@@ -84,7 +84,7 @@ export async function settle(limit, loading, bystander) {
   let [lastRequest, lastChange, seen] = [start, start, activity.lastCaused];
   for (let drawn = bystander; ;) {
     const now = performance.now();
-    const { request, timer, loop, later, app } = pending();
+    const { request, poll, timer, loop, later, app } = pending();
     if (request) lastRequest = now;
     if (activity.lastCaused !== seen) [lastChange, seen] = [now, activity.lastCaused];
     const started = animations().filter((animation) => !earlier.has(animation));
@@ -108,7 +108,8 @@ export async function settle(limit, loading, bystander) {
         return { what: "download" };
       }
       if (app) return { what: "app", url: `${app}:` };
-      if (request) return { what: "request", url: URL.parse(request, document.baseURI)?.href ?? "" };
+      const open = request || (loading ? "" : poll);
+      if (open) return { what: "request", url: URL.parse(open, document.baseURI)?.href ?? "" };
       if (loading) return null;
       if (animating) return { what: "animation" };
       if (timer || (loop >= 0 && now - lastChange + loop < IDLE_LOOP_MS)) return { what: "timers" };

@@ -32,7 +32,9 @@ export function modelTextOf(editor) {
 
 /** @returns {Pending} */
 export function pending() {
-  return ask("pending") ?? { request: "", timer: false, loop: -1, later: -1, busy: true, lively: true };
+  return (
+    ask("pending") ?? { request: "", poll: "", timer: false, loop: -1, later: -1, busy: true, lively: true }
+  );
 }
 
 /** @type {((canvas: Element) => unknown)[]} */

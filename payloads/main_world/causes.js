@@ -4,6 +4,7 @@
 //
 // The page may replace any built-in later, so everything used is captured here, tables have no
 // prototype, and nothing is iterated.
+import { followBackgroundTasks } from "./background_tasks.js";
 import { answerForEditors } from "./editor_models.js";
 import { replaceFilePickers } from "./file_pickers.js";
 import { giveNotices } from "./notices.js";
@@ -11,11 +12,11 @@ import { answerForProps } from "./react_props.js";
 
 /**
  * One link in a chain of consequences. Work that no action caused has `null` for its cause.
- * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean}} Cause
+ * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean, exits?: number}} Cause
  * @typedef {{cause: Cause | null, due: number, delay: number, url: string, idle?: boolean, recurs?: boolean, brief?: boolean}} Work
  * @typedef {object} Hooks What the other scripts of this world borrow.
  * @property {(owner: any, name: string, around: (native: Function, self: any, args: any[]) => any) => void} wrap
- * @property {(task: Promise<any>) => Promise<any>} follow has the action wait a moment for it
+ * @property {(task: Promise<any>, name?: string) => Promise<any>} follow has the action wait a moment for it
  */
 
 /** @param {string} channel @param {import("./notices.js").Settings} settings */
@@ -29,7 +30,8 @@ export function watchCauses(channel, settings) {
   const PORT_MS = 100;
   const SLICING_MS = 1500;
   const MAX_DEPTH = 12;
-  const SLEEPS = 3;
+  // How often work may come in one chain before it is a loop, where unrelated work can look alike.
+  const TURNS = 3;
   const ARMED_MS = 60000;
   // How many `await`s of ready values a cause survives.
   const HOPS = 16;
@@ -38,6 +40,7 @@ export function watchCauses(channel, settings) {
   // proves nothing: a search may have been too short, and a library's timers share one wrapper.
   const DOES_NOTHING =
     /^(?:function\s*\w*\s*\(\s*\)|\(\s*\)\s*=>)(?![^]*\b(?:location|new|throw)\b)(?:[\w\s{};=+!-]|window\.|Date\.now\(\)|console\.(?:log|debug|info)\([\w\s,'"]*\))*$/;
+  const NATIVE = /^function \(\) \{ \[native code]/;
 
   if (matchMedia("(scripting: none)").matches) return;
   // A frame that failed to load is never read, and a page may have dozens.
@@ -141,11 +144,13 @@ export function watchCauses(channel, settings) {
       habits[signature] = true;
       return null;
     }
-    if (parent.loop) return parent;
     for (let /** @type {Cause | null} */ link = parent; link; link = link.parent) {
       if (link.signature === signature) turns--;
     }
     const loop = turns <= 0 || parent.depth >= MAX_DEPTH;
+    // A loop may end in other work, as an animation ends in a request. A poll starts some for ever.
+    if (parent.loop && (loop || !action.epoch || (parent.exits = (parent.exits ?? 0) + 1) > TURNS))
+      return parent;
     return { epoch: action.epoch, signature, parent, depth: parent.depth + 1, loop };
   }
 
@@ -165,6 +170,16 @@ export function watchCauses(channel, settings) {
     if (property) Object.defineProperty(owner, name, property);
   }
 
+  /** @param {string} source @param {number} delay @param {boolean} repeats */
+  function turnsOfTimer(source, delay, repeats) {
+    // RxJS delays by an interval that it clears at the first tick. One of a second is a clock,
+    // unless typing set it.
+    const isClock = repeats && delay >= SHORT_MS && !test(/^(?:key|input)/, `${currentEvent(window)?.type}`);
+    if (isClock || (repeats && !action.epoch)) return 0;
+    // Every `await sleep(300)` looks the same, and so do callbacks that a library has wrapped.
+    return action.epoch && (delay <= PORT_MS || test(NATIVE, source)) ? TURNS : 1;
+  }
+
   /** @param {string} set @param {string} clear @param {string} family @param {boolean} repeats */
   function watchTimers(set, clear, family, repeats) {
     const nativeClear = /** @type {any} */ (window)[clear];
@@ -177,9 +192,7 @@ export function watchCauses(channel, settings) {
           : 0;
       const source = sourceOf(callback);
       const signature = `${delay} ${slice(source, 0, 200)}`;
-      // Every `await sleep(300)` looks the same, so a second one is not yet a loop.
-      const isSleep = delay > 0 && action.epoch > 0 && !!test(/^function \(\) \{ \[native code]/, source);
-      const cause = derive(signature, repeats ? 0 : isSleep ? SLEEPS : 1);
+      const cause = derive(signature, turnsOfTimer(source, delay, repeats));
       const idle = delay > PORT_MS && !!test(DOES_NOTHING, source);
       const recurs = repeats || started[signature] > 1;
       const timer = { cause, due: now() + delay, delay, url: "", idle, recurs };
@@ -188,6 +201,8 @@ export function watchCauses(channel, settings) {
         const stopped = unfinished;
         unfinished = null;
         if (stopped?.() === timer) return;
+        const { cause } = timer;
+        if (repeats && cause && !cause.loop) timer.cause = { ...cause, loop: true };
         lastCallback = now();
         if (recurs && delay > slowestTick && (cause?.epoch !== action.epoch || cause.loop))
           slowestTick = delay;
@@ -259,7 +274,7 @@ export function watchCauses(channel, settings) {
   wrap(window, "fetch", (native, self, args) => {
     const url = urlOf(args[0]) || "a request";
     const response = apply(native, self, args);
-    return follow(response, derive(url), url, args[1]?.keepalive ? BEACON_MS : 0);
+    return follow(response, derive(url, TURNS), url, args[1]?.keepalive ? BEACON_MS : 0);
   });
   for (const name of ["postTask", "yield"]) {
     wrap(Reflect.get(window, "Scheduler")?.prototype, name, (native, self, args) =>
@@ -279,9 +294,10 @@ export function watchCauses(channel, settings) {
   });
 
   /** @type {Hooks} */
-  const hooks = { wrap, follow: (task) => follow(task, derive("task"), "", SHORT_MS) };
+  const hooks = { wrap, follow: (task, name = "task") => follow(task, derive(name, TURNS), "", SHORT_MS) };
   giveNotices(settings, hooks);
   replaceFilePickers(hooks);
+  followBackgroundTasks(hooks);
 
   wrap(XMLHttpRequest.prototype, "open", (native, self, args) => {
     const result = apply(native, self, args);
@@ -292,7 +308,7 @@ export function watchCauses(channel, settings) {
   wrap(XMLHttpRequest.prototype, "send", (native, self, args) => {
     const note = noteOf(self);
     if (!note || work[note.key]) return apply(native, self, args);
-    note.cause = derive(note.url);
+    note.cause = derive(note.url, TURNS);
     work[note.key] = {
       cause: note.cause,
       due: 0,
@@ -446,7 +462,7 @@ export function watchCauses(channel, settings) {
   function pending() {
     const time = now();
     const status = table();
-    status.request = "";
+    status.request = status.poll = "";
     status.timer = conversation.cause?.epoch === action.epoch && conversation.due > time;
     // The slices of the action's work and of the page's own can share one chain of messages.
     status.timer ||= slicedUntil > time && time - (armedUntil - ARMED_MS) < SLICING_MS && action.epoch > 0;
@@ -467,6 +483,7 @@ export function watchCauses(channel, settings) {
       if (cause.loop) status.loop = sooner(status.loop, wait);
       else if (url && !brief) status.request = url;
       else if (delay <= (action.epoch ? SHORT_MS : SHORT_WHILE_LOADING_MS)) status.timer = true;
+      if (cause.loop && url && !brief) status.poll = url;
       if (delay > PORT_MS) status.later = sooner(status.later, wait);
     }
     return status;

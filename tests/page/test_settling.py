@@ -35,6 +35,47 @@ def test_the_reply_has_the_result(cli, script):
     assert "Done" in [line.strip("+ ") for line in reply.lines]
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        # As RxJS makes every delay.
+        "const t = setInterval(async () => { clearInterval(t); show(await get('/echo?text=Done&delay=300')) }, 300)",
+        # As a GraphQL client reads again after a change.
+        "const ask = () => get('/echo?text=Done&delay=300'); await ask(); show(await ask())",
+        # As zone.js and error reporters wrap every callback.
+        "const soon = (work) => setTimeout(() => work()); soon(() => soon(() => get('/echo?text=Done&delay=400').then(show)))",
+        # As jQuery ends an animation.
+        "let n = 0; const t = setInterval(() => { b.style.marginLeft = ++n + 'px'; if (n == 5) clearInterval(t), get('/echo?text=Done&delay=400').then(show) }, 13)",
+    ],
+    ids=["interval", "address", "wrapper", "exit"],
+)
+def test_work_that_only_looks_like_a_loop_is_awaited(pages, script):
+    assert "+ Done" in pages.act("click", pages.visit(button(script)).number("Go")).lines
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "const r = indexedDB.open(`${Math.random()}`); r.onupgradeneeded = () => r.result.createObjectStore('s');"
+        "r.onsuccess = () => { const t = r.result.transaction('s', 'readwrite'); t.objectStore('s').put(1, 1); t.oncomplete = done }",
+        "const salt = new Uint8Array(8), key = await crypto.subtle.importKey('raw', salt, 'PBKDF2', false, ['deriveBits']);"
+        "await crypto.subtle.deriveBits({name: 'PBKDF2', hash: 'SHA-256', salt, iterations: 3e5}, key, 256); done()",
+        "const r = new FileReader(); r.onload = done; r.readAsDataURL(new Blob([new Uint8Array(1e7)]))",
+        "document.startViewTransition(done)",
+    ],
+    ids=["database", "crypto", "file", "transition"],
+)
+def test_the_browsers_background_work_is_awaited(pages, script):
+    done = "const done = () => get('/echo?text=Done&delay=200').then(show);"
+    assert "+ Done" in pages.act("click", pages.visit(button(done + script)).number("Go")).lines
+
+
+def test_the_open_request_of_a_poll_that_the_step_began_is_named(pages):
+    poll = "const ask = () => fetch('/echo?delay=200').then(ask); ask()"
+    reply = pages.act("click", pages.visit(button(poll)).number("Go"))
+    assert "<sys>still loading: /echo?delay=200</sys>" in reply.lines
+
+
 def test_a_debounce_and_then_a_fetch(cli):
     page = cli.visit(
         f"<input id=q aria-label=Search>{SHOW}<script>let timer; q.oninput = () => {{ clearTimeout(timer);"
