@@ -127,7 +127,7 @@ interface Pending {
   timer: boolean;
   /** Milliseconds until a loop that the action started next runs, or -1. */
   loop: number;
-  /** Milliseconds until a timer too long to wait for fires, or -1. */
+  /** Milliseconds until the action's next timer of over 100 ms fires, repeating or not, or -1. */
   later: number;
   /** An open request of a loop that the action started. */
   poll: string;

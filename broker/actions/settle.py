@@ -120,6 +120,7 @@ class _Settling:
                 tab, lambda: downloads.begun > before, _FOR_A_DOWNLOAD_TO_BEGIN
             ):
                 return "a download was asked for, and has not begun"
+        # One frame's distant timer must not hide what another is still doing.
         match min(found, key=lambda underway: underway.what == "later", default=None):
             case Underway("request", url=url):
                 return self._waiting_for(url, tab)

@@ -172,12 +172,12 @@ export function watchCauses(channel, settings) {
 
   /** @param {string} source @param {number} delay @param {boolean} repeats */
   function turnsOfTimer(source, delay, repeats) {
+    if (!action.epoch) return repeats ? 0 : 1;
     // RxJS delays by an interval that it clears at the first tick. One of a second is a clock,
     // unless typing set it.
-    const isClock = repeats && delay >= SHORT_MS && !test(/^(?:key|input)/, `${currentEvent(window)?.type}`);
-    if (isClock || (repeats && !action.epoch)) return 0;
+    if (repeats && delay >= SHORT_MS && !test(/^(?:key|input)/, `${currentEvent(window)?.type}`)) return 0;
     // Every `await sleep(300)` looks the same, and so do callbacks that a library has wrapped.
-    return action.epoch && (delay <= PORT_MS || test(NATIVE, source)) ? TURNS : 1;
+    return delay <= PORT_MS || test(NATIVE, source) ? TURNS : 1;
   }
 
   /** @param {string} set @param {string} clear @param {string} family @param {boolean} repeats */
