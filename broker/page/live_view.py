@@ -49,6 +49,8 @@ class Screen:
         # For the trace: what the person in control has done, in words.
         self.deeds: list[str] = []
         self.picker: OpenPicker | None = None
+        # Chromium drops input while the debugger is paused, so a pause and a person take turns.
+        self.input_lock = asyncio.Lock()
         # CDP's latest screencastFrame, of the current tab.
         self.frame: Json = {}
         self._current: Callable[[], Channel | None] = lambda: None

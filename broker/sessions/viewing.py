@@ -194,7 +194,7 @@ async def control(session: Session, request: api.ControlRequest) -> None:
         policies.check_steps(session.shared.policy, [request.browse])
         # The page has the input, even if it is too busy to say so.
         with contextlib.suppress(*SWEPT_AWAY, CdpError, TimeoutError):
-            async with asyncio.timeout(_INPUT_SECONDS):
+            async with screen.input_lock, asyncio.timeout(_INPUT_SECONDS):
                 await persons_input.send(running.browser, request)
     else:
         raise BrowserLost

@@ -221,6 +221,23 @@ def test_controls_that_no_picture_shows_and_every_kind_of_input(fresh, site, per
     fresh("view", "--stop")
 
 
+def test_no_input_is_lost_while_the_agent_reads_the_page(fresh, site, person):
+    fresh("start", "--url", site.page(CONTROLS))
+    waiting, _ = handed_off(fresh, person)
+    click_at(person, 0.2, 0.05)
+    until(lambda: read(fresh, "document.activeElement.id") == "word")
+    slow = "(() => { const end = Date.now() + 3000; while (Date.now() < end); return 1 })()"
+    reading, typed = fresh.spawn("eval", "--read-only", slow), ""
+    while reading.poll() is None:
+        person.keyboard.press("x", delay=100)
+        typed += "x"
+    fresh.finish(reading)
+    person.get_by_role("button", name="Done").click()
+    fresh.finish(waiting)
+    assert typed and fresh.eval("word.value") == typed
+    fresh("view", "--stop")
+
+
 def test_a_phone(fresh, site, browser):
     fresh("start", "--url", site.page(CONTROLS))
     with browser.new_context(

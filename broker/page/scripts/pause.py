@@ -67,23 +67,28 @@ async def paused(
     """`home` is an object of the world to pause in."""
     name = f"pause{secrets.token_hex(8)}"
     body = f"let {HELD}; await 0; debugger; return [{HELD}, {GIVEN}];\n//# sourceURL={name}\n"
-    tab.paused_in = None
-    try:
-        # So that the page's own `debugger` statements are passed over.
-        channel.post("Debugger.setBlackboxPatterns", patterns=[f"^(?!{name})"], skipAnonymous=True)
-        channel.post("Debugger.enable", maxScriptsCacheSize=0)
-        ended = tab.calls.send(
-            channel,
-            "Runtime.callFunctionOn",
-            objectId=home,
-            functionDeclaration=f"async function {name}(...{GIVEN}) {{ {body} }}",
-            arguments=arguments,
-        )
-        ended.add_done_callback(lambda _: shared.notify())
-        await shared.until(lambda: tab.paused_in or ended.done())
-        frame: Json = tab.paused_in or {}
-        if frame.get("functionName") != name:
-            raise PageChanged
-        yield Pause(tab, channel, frame["callFrameId"])
-    finally:
-        target_setup.unpause(channel)
+    async with shared.screen.input_lock:
+        tab.paused_in = ended = None
+        try:
+            # So that the page's own `debugger` statements are passed over.
+            others = [f"^(?!{name})"]
+            channel.post("Debugger.setBlackboxPatterns", patterns=others, skipAnonymous=True)
+            channel.post("Debugger.enable", maxScriptsCacheSize=0)
+            ended = tab.calls.send(
+                channel,
+                "Runtime.callFunctionOn",
+                objectId=home,
+                functionDeclaration=f"async function {name}(...{GIVEN}) {{ {body} }}",
+                arguments=arguments,
+            )
+            ended.add_done_callback(lambda _: shared.notify())
+            await shared.until(lambda: tab.paused_in or ended.done())
+            frame: Json = tab.paused_in or {}
+            if frame.get("functionName") != name:
+                raise PageChanged
+            yield Pause(tab, channel, frame["callFrameId"])
+        finally:
+            target_setup.unpause(channel)
+            # Input goes by another route, and could overtake the order to resume.
+            if ended and tab.paused_in:
+                await asyncio.wait([ended], timeout=_STOP_SECONDS)
