@@ -47,7 +47,7 @@ def saved(cli, text):
 
 
 def payments(site, page):
-    return sum(body.decode() == page.lines[0].partition(" | ")[2] for _, body in site.posts)
+    return sum(body == page.lines[0].partition(" | ")[2].encode() for _, body in site.posts)
 
 
 @pytest.mark.parametrize("fault", FAULTS)

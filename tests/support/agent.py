@@ -32,4 +32,4 @@ class Agent:
 
     @property
     def orders(self):
-        return sum(body.decode() == self.url for _, body in self.site.posts)
+        return sum(body == self.url.encode() for _, body in self.site.posts)
