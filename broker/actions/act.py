@@ -1,6 +1,5 @@
 """Performs the steps of an Act in order."""
 
-import asyncio
 from collections.abc import Iterator
 
 from google.protobuf.message import Message
@@ -75,7 +74,7 @@ async def perform(
     coverage = Coverage(browser, deadline) if request.why else None
     try:
         try:
-            async with asyncio.timeout_at(deadline.at):
+            async with deadline.timeout():
                 if coverage:
                     await coverage.begin()
                 for step in steps:

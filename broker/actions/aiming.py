@@ -49,24 +49,25 @@ async def _point_on(subject: Subject, needs: Needs) -> Aim:
 async def aim(step: StepContext, subject: Subject, needs: Needs) -> Aim:
     pages = [subject.page, *(frame.page for frame, _ in subject.place.holders)]
     began = busy_at = time.monotonic()
-    while True:
-        try:
-            return await _point_on(subject, needs)
-        except NotReady as obstacle:
-            now = time.monotonic()
-            if isinstance(obstacle, Scrolled):
-                await asyncio.gather(*(page.next_frame() for page in pages))
-                busy_at = now
-            elif any([await page.is_busy() for page in pages]):
-                busy_at = now
-            weary = now - began > _PATIENCE_SECONDS or now - busy_at > _IDLE_SECONDS
-            if (weary and not step.patient) or step.deadline.spare() < 2 * _PAUSE_SECONDS:
-                for page in pages:
-                    await page.lift_guard()
+    with step.deadline.polling():
+        while True:
+            try:
+                return await _point_on(subject, needs)
+            except NotReady as obstacle:
+                now = time.monotonic()
                 if isinstance(obstacle, Scrolled):
-                    raise ElementMoving(element=subject.text) from None
-                raise
-        await asyncio.sleep(_PAUSE_SECONDS)
+                    await asyncio.gather(*(page.next_frame() for page in pages))
+                    busy_at = now
+                elif any([await page.is_busy() for page in pages]):
+                    busy_at = now
+                weary = now - began > _PATIENCE_SECONDS or now - busy_at > _IDLE_SECONDS
+                if (weary and not step.patient) or step.deadline.spare() < 2 * _PAUSE_SECONDS:
+                    for page in pages:
+                        await page.lift_guard()
+                    if isinstance(obstacle, Scrolled):
+                        raise ElementMoving(element=subject.text) from None
+                    raise
+            await asyncio.sleep(_PAUSE_SECONDS)
 
 
 async def aim_and_arm(step: StepContext, subject: Subject, needs: Needs) -> Aim:

@@ -156,3 +156,21 @@ def test_gestures_are_distilled_and_replayed(cli):
     cli("distill", "-o", "flow.py")
     cli("clipboard", "other")
     assert json.loads(cli("run", "flow.py").out) == wanted
+
+
+@pytest.mark.parametrize(
+    ("steps", "finding"),
+    [
+        ("expect text=Gift !checked --timeout 300", "it is []<checkbox checked>Gift />"),
+        ("wait --text Thanks --timeout 300", '"Thanks" had not shown'),
+        ("click text=Gifts --timeout 300", "The nearest: "),
+        ("click css=button --timeout 600", "disabled"),
+    ],
+)
+def test_a_short_wait_on_a_slow_page_says_what_it_found(cli, steps, finding):
+    cli.visit("<label><input type=checkbox checked> Gift</label> <button disabled>Pay</button>")
+    cli.eval(
+        "void setInterval(() => { for (const end = Date.now() + 70; Date.now() < end; ); }, 0)"
+    )
+    reply = cli.act(*steps.split(), code=1)
+    assert finding in reply and "did not finish" not in reply

@@ -90,6 +90,14 @@ def _called(target: Target) -> str:
     return inline(named or (f"[{target.number}]" if target.number else target.css) or "the element")
 
 
+def _found(asked: Expect, seen: Observed | None, text: str) -> str:
+    if not (seen and seen.visible):
+        return "it is not showing"
+    if any(state.name == "text" for state in asked.states):
+        return f"it is {seen.text}, with the text {quoted(text, 300)}"
+    return f"it is {seen.text}"
+
+
 async def _look(step: StepContext, target: Target) -> tuple[Place, Observed] | None:
     try:
         place, taken = await elements.take(step.browser, target, Deadline(0))
@@ -109,25 +117,24 @@ async def expect(step: StepContext, asked: Expect) -> Outcome:
     mask, began = step.secrets.mask, time.monotonic()
     wanted = mask(" ".join(map(_spelled, asked.states)))
     seconds = step.deadline.spare() if step.patient else step.deadline.spare(_USUAL_SECONDS)
-    while True:
-        looked_at = time.monotonic()
-        with contextlib.suppress(PageChanged, TabClosed, ElementChanged):
-            place, seen = await _look(step, asked.target) or (None, None)
-            text = mask(seen.content) if seen else ""
-            # The latest, since a locator may rest on the very text that is awaited.
-            if place and seen and (seen.visible or not step.identities):
-                step.identities[:] = [await elements.identity_of(place, seen.identity)]
-            if all(_holds(state, seen, text) for state in asked.states):
-                break
-            if time.monotonic() - began >= seconds:
-                found = f"it is {seen.text}" if seen and seen.visible else "it is not showing"
-                if seen and seen.visible and any(state.name == "text" for state in asked.states):
-                    found += f", with the text {quoted(text, 300)}"
-                ms = round(seconds * 1000)
-                raise NotAsExpected(
-                    wanted=wanted, target=mask(_called(asked.target)), ms=ms, found=found
-                )
-        await asyncio.sleep(step.deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - looked_at)))
+    with step.deadline.polling():
+        while True:
+            looked_at = time.monotonic()
+            with contextlib.suppress(PageChanged, TabClosed, ElementChanged):
+                place, seen = await _look(step, asked.target) or (None, None)
+                text = mask(seen.content) if seen else ""
+                # The latest, since a locator may rest on the very text that is awaited.
+                if place and seen and (seen.visible or not step.identities):
+                    step.identities[:] = [await elements.identity_of(place, seen.identity)]
+                if all(_holds(state, seen, text) for state in asked.states):
+                    break
+                if time.monotonic() - began >= seconds:
+                    ms, found = round(seconds * 1000), _found(asked, seen, text)
+                    raise NotAsExpected(
+                        wanted=wanted, target=mask(_called(asked.target)), ms=ms, found=found
+                    )
+            pause = max(_PAUSE_SECONDS, time.monotonic() - looked_at)
+            await asyncio.sleep(step.deadline.spare(pause))
     if seen and seen.visible:
         return Outcome(f"{wanted} holds of", seen)
     if not step.identities:

@@ -57,15 +57,16 @@ async def wait(step: StepContext, asked: Wait) -> Outcome:
 async def _poll(
     step: StepContext, holds: Callable[[Tab], Awaitable[bool]], success: str, failure: str
 ) -> Outcome:
-    while True:
-        tab = await step.browser.current()
-        began = time.monotonic()
-        with contextlib.suppress(PageChanged, TabClosed):
-            if await holds(tab):
-                return Outcome(
-                    success, arrived=tab is not step.tab or tab.documents != step.document
-                )
-        if not step.deadline.spare():
-            raise WaitTimeout(condition=failure, ms=step.deadline.ms)
-        # A large page gets at least as much time for itself as is spent reading it.
-        await asyncio.sleep(step.deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+    with step.deadline.polling():
+        while True:
+            tab = await step.browser.current()
+            began = time.monotonic()
+            with contextlib.suppress(PageChanged, TabClosed):
+                if await holds(tab):
+                    return Outcome(
+                        success, arrived=tab is not step.tab or tab.documents != step.document
+                    )
+            if not step.deadline.spare():
+                raise WaitTimeout(condition=failure, ms=step.deadline.ms)
+            # A large page gets at least as much time for itself as is spent reading it.
+            await asyncio.sleep(step.deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))

@@ -102,25 +102,26 @@ async def named(
     """Waits for it, through whatever pages and tabs come meanwhile."""
     spelling = inline(browser.shared.secrets.mask(f"{name.kind or 'text'}={name.text}"), 100)
     doubt_until = time.monotonic() + _DOUBT_SECONDS
-    while True:
-        began, is_last = time.monotonic(), not deadline.spare()
-        tab = await browser.current()
-        await tab.arrived()
-        frames: list[tuple[Place, Matches]] = []
-        with contextlib.suppress(PageChanged, TabClosed):
-            search = Search(name.text, name.kind, scoping, nearest=is_last)
-            frames = await _search(tab, Place(tab.main), search)
-        rank = min((one.rank for _, one in frames if one.count), default=0)
-        best = [(place, one) for place, one in frames if one.count and one.rank == rank]
-        may_improve = not tab.parsed or any(one.may_improve for _, one in best)
-        if best and (is_last or began > doubt_until or not may_improve):
-            return _only(best, spelling)
-        if is_last:
-            near = sorted((pair for _, one in frames for pair in one.nearest), reverse=True)
-            nearest = " ".join(text for _, text in near[:5]) or "none, since no control shows"
-            raise NoSuchName(name=spelling, ms=deadline.ms, nearest=nearest)
-        # A large page gets at least as much time for itself as is spent reading it.
-        await asyncio.sleep(deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+    with deadline.polling():
+        while True:
+            began, is_last = time.monotonic(), not deadline.spare()
+            tab = await browser.current()
+            await tab.arrived()
+            frames: list[tuple[Place, Matches]] = []
+            with contextlib.suppress(PageChanged, TabClosed):
+                search = Search(name.text, name.kind, scoping, nearest=is_last)
+                frames = await _search(tab, Place(tab.main), search)
+            rank = min((one.rank for _, one in frames if one.count), default=0)
+            best = [(place, one) for place, one in frames if one.count and one.rank == rank]
+            may_improve = not tab.parsed or any(one.may_improve for _, one in best)
+            if best and (is_last or began > doubt_until or not may_improve):
+                return _only(best, spelling)
+            if is_last:
+                near = sorted((pair for _, one in frames for pair in one.nearest), reverse=True)
+                nearest = " ".join(text for _, text in near[:5]) or "none, since no control shows"
+                raise NoSuchName(name=spelling, ms=deadline.ms, nearest=nearest)
+            # A large page gets at least as much time for itself as is spent reading it.
+            await asyncio.sleep(deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
 
 
 def _path_of(recorded: str) -> list[LocatorSteps]:
@@ -134,25 +135,27 @@ def _path_of(recorded: str) -> list[LocatorSteps]:
 async def recorded(browser: Browser, path_json: str, deadline: Deadline) -> tuple[Place, int]:
     """As `named`, for the locator of each frame on the way and then of the element."""
     *frames, own = _path_of(path_json)
-    while True:
-        is_last, tab = not deadline.spare(), await browser.current()
-        await tab.arrived()
-        place, found = Place(tab.main), []
-        with contextlib.suppress(PageChanged, TabClosed, NotHere):
-            for calls in frames:
-                holders = await place.frame.page.find_recorded(calls)
-                if len(holders) != 1 or not (child := await child_of(tab, place.frame, holders[0])):
-                    raise PageChanged
-                place = Place(child, ((place.frame, holders[0]), *place.holders))
-            found = await place.frame.page.find_recorded(own)
-        if len(found) == 1:
-            return place, found[0]
-        if is_last and found:
-            rows = [(await place.frame.page.take(PageTarget(number=one))).text for one in found]
-            raise AmbiguousTarget(name="its locator", count=len(found), rows="\n".join(rows))
-        if is_last:
-            raise NoSuchName(name="its locator", ms=deadline.ms, nearest="see a snapshot")
-        await asyncio.sleep(deadline.spare(2 * _PAUSE_SECONDS))
+    with deadline.polling():
+        while True:
+            is_last, tab = not deadline.spare(), await browser.current()
+            await tab.arrived()
+            place, found = Place(tab.main), []
+            with contextlib.suppress(PageChanged, TabClosed, NotHere):
+                for calls in frames:
+                    holders = await place.frame.page.find_recorded(calls)
+                    child = len(holders) == 1 and await child_of(tab, place.frame, holders[0])
+                    if not child:
+                        raise PageChanged
+                    place = Place(child, ((place.frame, holders[0]), *place.holders))
+                found = await place.frame.page.find_recorded(own)
+            if len(found) == 1:
+                return place, found[0]
+            if is_last and found:
+                rows = [(await place.frame.page.take(PageTarget(number=one))).text for one in found]
+                raise AmbiguousTarget(name="its locator", count=len(found), rows="\n".join(rows))
+            if is_last:
+                raise NoSuchName(name="its locator", ms=deadline.ms, nearest="see a snapshot")
+            await asyncio.sleep(deadline.spare(2 * _PAUSE_SECONDS))
 
 
 def _only(best: list[tuple[Place, Matches]], spelling: str) -> tuple[Place, int]:

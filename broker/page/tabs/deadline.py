@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from ...cdp.connection import CdpError
 from ...errors import BrokerError, Timeout
@@ -10,6 +10,7 @@ from .browser import Browser
 from .tab import Tab
 
 DEFAULT_MS = 30_000
+_MARGIN_SECONDS = 1
 _PING_SECONDS = 0.3
 _STOP_SECONDS = 1
 _MOST_STOPS = 3
@@ -20,17 +21,41 @@ class Deadline:
     def __init__(self, ms: int) -> None:
         self.ms = ms
         self.at = asyncio.get_running_loop().time() + ms / 1000
+        self._margin = min(_MARGIN_SECONDS, ms / 1000 / 10)
+        self._timer: asyncio.Timeout | None = None
 
     def spare(self, most: float = float("inf")) -> float:
         """How long one may wait, in seconds, and still have time to reply."""
-        margin = min(1.0, self.ms / 1000 / 10)
-        return max(0, min(most, self.at - margin - asyncio.get_running_loop().time()))
+        return max(0, min(most, self.at - self._margin - asyncio.get_running_loop().time()))
+
+    @contextlib.asynccontextmanager
+    async def timeout(self) -> AsyncIterator[None]:
+        """Raises TimeoutError when the time is up."""
+        try:
+            async with asyncio.timeout_at(self.at) as self._timer:
+                yield
+        finally:
+            self._timer = None
+
+    @contextlib.contextmanager
+    def polling(self) -> Iterator[None]:
+        """Gives a wait's last look a whole margin, however short the limit, to say what is there.
+
+        A wait that fails keeps that time for its report. One that succeeds gives it back.
+        """
+        self._expire_at(self.at - self._margin + _MARGIN_SECONDS)
+        yield
+        self._expire_at(self.at)
+
+    def _expire_at(self, when: float) -> None:
+        if self._timer and not self._timer.expired():
+            self._timer.reschedule(when)
 
     @contextlib.asynccontextmanager
     async def enforce(self, browser: Browser, what: str, otherwise: str) -> AsyncIterator[None]:
         """`otherwise` tells the state of things if the page turns out not to be stuck."""
         try:
-            async with asyncio.timeout_at(self.at):
+            async with self.timeout():
                 yield
         except TimeoutError:
             state = await free(browser)
