@@ -1,6 +1,5 @@
 """Waits for an element to be in some states, and otherwise says what is there."""
 
-import asyncio
 import contextlib
 import time
 
@@ -53,7 +52,6 @@ _ROLES = {"a": "link", "input": "textbox", "textarea": "textbox", "select": "com
     )
 }
 _USUAL_SECONDS = 5
-_PAUSE_SECONDS = 0.04
 
 
 def _validate(asked: Expect) -> None:
@@ -133,8 +131,7 @@ async def expect(step: StepContext, asked: Expect) -> Outcome:
                     raise NotAsExpected(
                         wanted=wanted, target=mask(_called(asked.target)), ms=ms, found=found
                     )
-            pause = max(_PAUSE_SECONDS, time.monotonic() - looked_at)
-            await asyncio.sleep(step.deadline.spare(pause))
+            await step.deadline.pause_after_look(looked_at)
     if seen and seen.visible:
         return Outcome(f"{wanted} holds of", seen)
     if not step.identities:

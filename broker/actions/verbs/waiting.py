@@ -16,7 +16,6 @@ from ..handlers import handles
 from ..step import Outcome, StepContext
 
 _LONGEST_SECONDS = 3600
-_PAUSE_SECONDS = 0.04
 
 
 def _validate(step: Wait) -> None:
@@ -68,5 +67,4 @@ async def _poll(
                     )
             if not step.deadline.spare():
                 raise WaitTimeout(condition=failure, ms=step.deadline.ms)
-            # A large page gets at least as much time for itself as is spent reading it.
-            await asyncio.sleep(step.deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+            await step.deadline.pause_after_look(began)

@@ -31,7 +31,7 @@ _LONGEST_NAME = 1000
 _LONGEST_PATH = 20_000
 _FARTHEST = 1e6
 _MOST_LISTED = 10
-_PAUSE_SECONDS = 0.04
+_PAUSE_SECONDS = 0.08
 # How long a match in part is doubted, while the page may be about to show a whole one.
 _DOUBT_SECONDS = 3
 
@@ -120,8 +120,7 @@ async def named(
                 near = sorted((pair for _, one in frames for pair in one.nearest), reverse=True)
                 nearest = " ".join(text for _, text in near[:5]) or "none, since no control shows"
                 raise NoSuchName(name=spelling, ms=deadline.ms, nearest=nearest)
-            # A large page gets at least as much time for itself as is spent reading it.
-            await asyncio.sleep(deadline.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+            await deadline.pause_after_look(began)
 
 
 def _path_of(recorded: str) -> list[LocatorSteps]:
@@ -155,7 +154,7 @@ async def recorded(browser: Browser, path_json: str, deadline: Deadline) -> tupl
                 raise AmbiguousTarget(name="its locator", count=len(found), rows="\n".join(rows))
             if is_last:
                 raise NoSuchName(name="its locator", ms=deadline.ms, nearest="see a snapshot")
-            await asyncio.sleep(deadline.spare(2 * _PAUSE_SECONDS))
+            await asyncio.sleep(deadline.spare(_PAUSE_SECONDS))
 
 
 def _only(best: list[tuple[Place, Matches]], spelling: str) -> tuple[Place, int]:

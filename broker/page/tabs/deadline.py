@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Iterator
 
 from ...cdp.connection import CdpError
@@ -11,6 +12,7 @@ from .tab import Tab
 
 DEFAULT_MS = 30_000
 _MARGIN_SECONDS = 1
+_PAUSE_SECONDS = 0.04
 _PING_SECONDS = 0.3
 _STOP_SECONDS = 1
 _MOST_STOPS = 3
@@ -46,6 +48,10 @@ class Deadline:
         self._expire_at(self.at - self._margin + _MARGIN_SECONDS)
         yield
         self._expire_at(self.at)
+
+    async def pause_after_look(self, began: float) -> None:
+        """A large page gets at least as much time for itself as is spent reading it."""
+        await asyncio.sleep(self.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
 
     def _expire_at(self, when: float) -> None:
         if self._timer and not self._timer.expired():
