@@ -19,8 +19,12 @@ _SHADOW = """<script>(() => {
   const styles = [...document.head.querySelectorAll("style")].map((style) => style.cloneNode(true));
   const nodes = [...document.body.childNodes];
   document.body.append(host);
+  // Chromium 156 crashes when moveBefore takes the focused element into a shadow root.
+  const focused = document.activeElement === document.body ? null : document.activeElement;
+  focused?.blur();
   for (const node of nodes) root.moveBefore(node, null);
   root.prepend(...styles);
+  focused?.focus({preventScroll: true});
   for (const name of ["getElementById", "querySelector"]) {
     const own = document[name].bind(document);
     document[name] = (query) => root[name](query) ?? own(query);

@@ -44,3 +44,10 @@ def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case):
         assert variants.content(first.out, in_frame) == alone, surroundings
         print(surroundings)
         solve(cli, case, first)
+
+
+@pytest.mark.parametrize("root", ["open shadow root", "closed shadow root"])
+def test_a_field_that_has_the_focus_keeps_it_in_a_shadow_root(cli, root):
+    page = "<input id=ref aria-label=Ref><script>ref.focus()</script>"
+    assert "[]<input focused>Ref />" in cli.visit(variants.altered(page, [root]))
+    assert cli.eval("document.querySelectorAll('input').length") == 0
