@@ -37,7 +37,9 @@ class _NoCheckpoints(Checkpointer):
     async def cookies(self, thorough: bool = False) -> list[Json]:
         return await self._read_cookies()
 
-    async def save(self, logins_only: bool = False, reread: Tab | None = None) -> None:
+    async def save(
+        self, logins_only: bool = False, reread: Tab | None = None, title_counts: bool = True
+    ) -> None:
         pass
 
 

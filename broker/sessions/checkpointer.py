@@ -44,6 +44,7 @@ class Checkpointer:
         self._network_pid = 0
         self._saved_logins: object = None
         self._saved_tabs: object = None
+        self._saved_title = ""
         # The count of documents at which each tab's storage was last read whole.
         self._read_at: dict[int, int] = {}
 
@@ -130,7 +131,9 @@ class Checkpointer:
         rereads = tab and not tab.navigation and held < _MOST_REREAD_CHARACTERS
         await self.save_or_warn(logins_only=True, reread=tab if rereads else None)
 
-    async def save(self, logins_only: bool = False, reread: Tab | None = None) -> None:
+    async def save(
+        self, logins_only: bool = False, reread: Tab | None = None, title_counts: bool = True
+    ) -> None:
         """Writes nothing if nothing has changed; with `logins_only`, if only the tabs have."""
         async with self._saving:
             shared = self._browser.shared
@@ -143,10 +146,13 @@ class Checkpointer:
             logins = cookies, shared.storage.version, shared.passkeys.all()
             places = [(tab.number, tab.url, tab.posted) for tab in tabs], shared.current_tab
             same_tabs = logins_only or places == self._saved_tabs
+            is_same = logins == self._saved_logins and same_tabs
             # A browser with no tab is on its way out.
-            if (logins == self._saved_logins and same_tabs) or not tabs:
+            if (is_same and not title_counts) or not tabs:
                 return
             title, _ = await self._browser.title_and_url()
+            if is_same and title == self._saved_title:
+                return
             checkpoint = Checkpoint(
                 cookies,
                 copy_of(shared.storage.local),
@@ -157,12 +163,13 @@ class Checkpointer:
             )
             await files.in_thread(self._writer.write, checkpoint)
             await self._publish()
-            self._saved_logins, self._saved_tabs = logins, places
+            self._saved_logins, self._saved_tabs, self._saved_title = logins, places, title
             shared.journal.withdraw(NOT_SAVED)
 
     async def save_or_warn(self, logins_only: bool = False, reread: Tab | None = None) -> None:
         try:
-            await self.save(logins_only, reread)
+            # This is called again and again, and a page may change its title every second.
+            await self.save(logins_only, reread, title_counts=False)
         except StorageFailed as error:
             self.warn(error.facts["cause"])
 

@@ -40,6 +40,13 @@ def test_hibernating_frees_the_browser_and_the_next_command_wakes_it(either_buil
     assert cli.eval(COOKIES) == "sid=s1" and cli.eval(DATABASE % "new") == "kept"
 
 
+def test_a_hibernated_session_is_listed_with_the_last_title_of_its_page(fresh, site):
+    fresh("start", "--url", url := site.page("Inbox"))
+    fresh.eval("document.title = '3 unread'")
+    fresh("hibernate")
+    assert fresh("list").out == f"default hibernated 3 unread | {url}\n"
+
+
 def test_idle_sessions_hibernate_unless_that_would_lose_something(fresh, site):
     form = site.page("<input aria-label=Draft>")
     endless = site.file(
