@@ -3,7 +3,7 @@
 Every `session` command imports this module, so it imports nothing until a name of the SDK is used.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AmbiguousElement",
     "AsyncSession",

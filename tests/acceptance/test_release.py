@@ -1,15 +1,16 @@
-"""What the last release offered still works, and what it stored still opens.
+"""What the last release offered still works, and what any release stored still opens.
 
 scripts/check holds the .proto files to the same release, with `buf breaking`.
 """
 
+import functools
 import json
 import subprocess
 
 import pytest
 
 from support.cli import BIN, Cli
-from support.installs import copy_release, install
+from support.installs import LAST_RELEASE, RELEASES, copy_release, install
 from support.site import ROOT
 from support.waiting import until
 
@@ -23,8 +24,16 @@ DATABASE = """(mode, use) => new Promise((done) => { const open = indexedDB.open
 
 
 @pytest.fixture(scope="session")
-def released_bin(tmp_path_factory):
-    return install(copy_release(tmp_path_factory.mktemp("release") / "source"))
+def install_release(tmp_path_factory):
+    return functools.cache(
+        lambda commit: install(copy_release(commit, tmp_path_factory.mktemp("release") / "source"))
+    )
+
+
+@pytest.fixture
+def released_bin(request, install_release):
+    """The last release's programs, unless the test's parameter names another commit."""
+    return install_release(getattr(request, "param", LAST_RELEASE))
 
 
 @pytest.fixture
@@ -44,7 +53,6 @@ def test_every_command_flag_reason_signature_and_tool_is_still_there(fresh, rele
 
     released, now = facts(released_bin), facts(BIN)
     assert not released - now, "\n".join(sorted(released - now))
-    assert "verb highlight" in now - released
     assert released >= {
         "session start: --allow-host repeats",
         "verb scroll: --to",
@@ -57,7 +65,8 @@ def test_every_command_flag_reason_signature_and_tool_is_still_there(fresh, rele
     }
 
 
-def test_a_home_that_the_release_wrote_opens_whole(old, fresh, site):
+@pytest.mark.parametrize("released_bin", RELEASES, indirect=True, ids=lambda commit: commit[:7])
+def test_a_home_that_a_release_wrote_opens_whole(old, fresh, site):
     url = site.page(PAGE)
     for name, flags in [("default", []), ("kept", ["--profile", "work"])]:
         old("start", name, "--url", url, *flags)

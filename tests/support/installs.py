@@ -9,14 +9,17 @@ from pathlib import Path
 
 from .site import ROOT
 
+LAST_RELEASE = (ROOT / "RELEASED").read_text().strip()
+# Whatever any of these has stored must still open.
+RELEASES = ["afe1254beeb4554ed02417323f0c326876ac70f5", LAST_RELEASE]
+
 
 def copy_checkout(to):
     ignored = [line.strip("/") for line in (ROOT / ".gitignore").read_text().split()]
     return shutil.copytree(ROOT, to, ignore=shutil.ignore_patterns(".git", *ignored))
 
 
-def copy_release(to):
-    commit = (ROOT / "RELEASED").read_text().strip()
+def copy_release(commit, to):
     archive = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
     assert not archive.returncode, f"run `git fetch --unshallow`: {archive.stderr.decode()}"
     to.mkdir()
