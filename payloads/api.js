@@ -4,7 +4,7 @@ import { auditLayout } from "./audits/layout.js";
 import { newOverlay } from "./audits/overlays.js";
 import { timings } from "./audits/timings.js";
 import { changes, hasReacted } from "./diff/changes.js";
-import { disarm, isBusy, settle } from "./diff/settle.js";
+import { disarm, isBusy, nextWork, settle } from "./diff/settle.js";
 import { watch } from "./dom/activity.js";
 import { closest, elementAt, focusedElement, matches, nextFrame, scriptless } from "./dom/flat_tree.js";
 import { isBlanket, noteListeners } from "./dom/listeners.js";
@@ -12,9 +12,11 @@ import { ask, connect } from "./dom/main_world_link.js";
 import { upsetAll } from "./dom/steadiness.js";
 import { Refusal, store } from "./dom/store.js";
 import { foreignSheets, noteForeignSheet } from "./dom/stylesheets.js";
-import { aim, aimThrough, dropPoint, pointFromCorner } from "./input/aim.js";
+import { aim, aimThrough, hoverPoint, pointFromCorner, revealText } from "./input/aim.js";
 import { approach, choose, confirmValue, holdSlider, pick } from "./input/choices.js";
 import { boxOf, detailsOf, drawMarks, marks, throughFrame } from "./input/details.js";
+import { beginDrag, dragResult, dropPoint, handleOf, holdWanted } from "./input/dragging.js";
+import { isExpanded, planExpansion } from "./input/expanders.js";
 import {
   beginEntry,
   contentOf,
@@ -30,13 +32,22 @@ import { listed, scrollList } from "./input/listboxes.js";
 import { admit, findLogin } from "./input/login.js";
 import { observe } from "./input/observation.js";
 import { aimAt, beginAction, prepare } from "./input/prepare.js";
-import { finishScroll, noteScrollStart, planScroll, scrollDirectly } from "./input/scroll.js";
+import {
+  finishScroll,
+  noteScrollStart,
+  panesToSearch,
+  planScroll,
+  scrollDirectly,
+  stepPane,
+} from "./input/scroll.js";
 import { clearSelection, holdsPlanned, planHighlight, selectPlanned } from "./input/selection.js";
+import { isBehindPeer, ratingOf, sliderState, takeFocus } from "./input/sliders.js";
 import { readTable } from "./input/table_data.js";
-import { findAt, findFocus, findNamed } from "./input/targets.js";
+import { fieldsNear, findAt, findFocus, findNamed } from "./input/targets.js";
 import { hasUnsentInput } from "./input/unsent.js";
 import { shows } from "./input/wait_text.js";
-import { currentNumber, forgetNumbersFrom, resolve } from "./refs/numbers.js";
+import { currentNumber, forgetNumbersFrom, migrateEntries } from "./refs/numbers.js";
+import { resolve } from "./refs/resolve.js";
 import { activate } from "./semantics/assistive_only.js";
 import { isDisabled, isSecret } from "./semantics/states.js";
 import { forgetGlimpses, missedMessages } from "./snapshot/brief_text.js";
@@ -45,6 +56,7 @@ import { mention, nodeOf } from "./snapshot/mention.js";
 import { view } from "./snapshot/view.js";
 import { mask, noteSecrets } from "./text/mask.js";
 import { controlsIn } from "./text/parts.js";
+import { identityOf } from "./trace/evidence.js";
 import { locate, locatorOf } from "./trace/locator.js";
 
 const CAPTCHA =
@@ -75,7 +87,10 @@ const current = (number) => resolve({ number }).el;
 
 /** The same for one that a step is changing, whose name may no longer be what it was.
  * @param {number} number */
-const latest = (number) => (nodeOf(number).isConnected ? nodeOf(number) : current(number));
+function latest(number) {
+  const el = store.entries.get(number)?.ref.deref();
+  return el?.isConnected ? el : resolve({ number }, false).el;
+}
 
 /** @param {Element} el */
 function usable(el) {
@@ -109,7 +124,7 @@ const calls = {
   auditLayout,
   auditAccessibility,
   timings,
-  observe: (number) => observe(latest(number)),
+  observe: (number, texts) => observe(latest(number), texts),
   findRecorded(path) {
     // A label stands in the trace for the box that it draws.
     const found = locate(/** @type {any} */ (path)).map(
@@ -143,10 +158,18 @@ const calls = {
   },
   isPdf: () => document.contentType === "application/pdf",
   findNamed,
+  fieldsNear: (number) => fieldsNear(latest(number)),
   findFocus,
   findAt,
   pixelScale: () => devicePixelRatio * (visualViewport?.scale ?? 1),
-  mention: (number) => mention(nodeOf(number), true),
+  mention(number) {
+    try {
+      return mention(latest(number), true);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return mention(nodeOf(number), true); // The step has taken it off the page.
+    }
+  },
   spotAt(point) {
     const hit = elementAt(point);
     const el = closest(hit, currentNumber);
@@ -158,30 +181,38 @@ const calls = {
       ? mention(el)
       : null;
   },
-  async aim(number, needs) {
-    const el = current(number);
-    return { ...(await aimAt(el, needs)), number: mention(el).element[0] };
-  },
+  aim: (number, needs) => aimAt(current(number), needs),
   aimAgain: (number) => (slippedFrom() ? aim(nodeOf(number), { mayBeDisabled: true }, false) : null),
   aimThrough(number, point, element, press) {
     const outer = aimThrough(/** @type {HTMLElement} */ (nodeOf(number)), point, element);
     if (press) guard(null, false);
     return outer;
   },
-  dropPoint: (number, source, offset, scroll) =>
+  hoverPoint(number, text) {
+    const found = hoverPoint(latest(number), text);
+    return found && { ...mention(found.el), point: found.point, identity: identityOf(found.el) };
+  },
+  handleOf: (number) => handleOf(current(number)),
+  dropPoint: (number, text, source, offset, scroll) =>
     offset
-      ? pointFromCorner(nodeOf(number), offset, scroll)
-      : dropPoint(nodeOf(number), store.entries.get(source)?.ref.deref(), scroll),
+      ? pointFromCorner(latest(number), offset, scroll)
+      : dropPoint(latest(number), text, store.entries.get(source)?.ref.deref(), scroll),
+  beginDrag,
+  holdWanted,
+  dragResult,
   watchDrop,
   sawDrop,
-  reveal: (number) =>
-    current(number).scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" }),
+  reveal: (number, text) => revealText(current(number), text),
+  panesToSearch: (number) => panesToSearch(number ? latest(number) : null),
+  stepPane: (number, lengths) => stepPane(number ? latest(number) : null, lengths),
   liftGuard,
   activate: (number) => activate(/** @type {HTMLElement} */ (usable(current(number)))),
   arm: beginAction,
   noteHover: twinUnderThePointer,
   settle,
   isBusy,
+  nextWork: () => Math.round(nextWork()),
+  isMac: () => /^(?:Mac|iPhone|iPad)/.test(navigator.platform),
   hasUnsentInput,
   nextFrame,
   fieldFacts: (number) => fieldFacts(current(number)),
@@ -196,7 +227,13 @@ const calls = {
   holdSlider: (number, value) =>
     holdSlider(/** @type {HTMLInputElement} */ (resolve({ number }, false).el), value),
   choose: (number, labels) => choose(/** @type {HTMLSelectElement} */ (current(number)), labels),
-  listed: (number, label, isFirst) => listed(latest(number), label, isFirst),
+  sliderState: (number, wanted) => sliderState(latest(number), wanted),
+  takeFocus: (number) => takeFocus(/** @type {HTMLElement} */ (latest(number))),
+  isBehindPeer: (number) => isBehindPeer(latest(number)),
+  ratingOf: (number, text) => ratingOf(latest(number), text),
+  planExpansion: (number) => planExpansion(current(number)),
+  isExpanded: (number) => isExpanded(latest(number)),
+  listed: (number, label, chosen, isFirst) => listed(latest(number), label, chosen, isFirst),
   scrollList: (number, toTop) => scrollList(latest(number), toTop),
   confirmValue(number, wanted) {
     try {
@@ -245,6 +282,7 @@ export function install(channel) {
   if (scriptless) EventTarget.prototype.addEventListener = () => {};
   connect(channel);
   watch(document);
+  migrateEntries();
   return {
     /** `next` is the session's next free number. Numbers from `confirmed` up were given in a call
      * whose answer never arrived, so nobody knows them and they may be in use elsewhere.

@@ -23,15 +23,32 @@ declare namespace Api {
     kind: string;
     scoping: boolean;
     nearest: boolean;
+    maxHits: number;
+    css?: string;
+    anchor?: number;
+    anchorText?: string;
+    reach?: "inside" | "row" | "section";
+  }
+  interface Hit {
+    text: string;
+    element: Described;
+    shown: string;
+  }
+  interface Near {
+    text: string;
+    element: Described;
+    score: number;
   }
   interface Matches {
     rank: number;
+    isPartial: boolean;
+    isUsable: boolean;
     count: number;
-    number: number;
-    rows: Array<string>;
-    nearest: Array<[number, string]>;
-    frames: Array<number>;
-    mayImprove: boolean;
+    hits: Array<Hit>;
+    nearest: Array<Near>;
+    frames: Array<[number, boolean]>;
+    nextWork: number;
+    hasModal: boolean;
   }
   interface Located {
     number: number;
@@ -63,6 +80,7 @@ declare namespace Api {
     anyPart?: boolean;
     press?: boolean;
     offset?: Point;
+    text?: string;
   }
   interface LocatorCalls {
     calls: Array<[string, string | number | null, Record<string, string | boolean>]>;
@@ -74,8 +92,14 @@ declare namespace Api {
     secret: boolean;
     facts: Record<string, string | boolean | Array<string>>;
   }
+  interface Hovered {
+    text: string;
+    element: Described;
+    point: Aim;
+    identity: Identity;
+  }
   interface FieldFacts {
-    takes: "nothing" | "option" | "file" | "picked" | "tick" | "text";
+    takes: "nothing" | "option" | "file" | "picked" | "steps" | "tick" | "text";
     holdsText: boolean;
     readonly: boolean;
     focused: boolean;
@@ -84,6 +108,8 @@ declare namespace Api {
     multiple: boolean;
     multiline: boolean;
     hasList: boolean;
+    isRating: boolean;
+    leadsAway: boolean;
   }
   interface Option {
     number: number;
@@ -93,13 +119,44 @@ declare namespace Api {
   }
   interface Listed {
     isOpen: boolean;
+    isDeclared: boolean;
     multiple: boolean;
     matches: Array<Option>;
-    selected: Array<Option>;
+    marked: Array<string>;
+    others: Array<Option>;
+    otherChips: Array<Option>;
+    branches: Array<Option>;
     labels: Array<string>;
     filter: number;
     filterText: string;
     shown: string;
+    showsChosen: boolean;
+  }
+  interface SliderState {
+    now: number | null;
+    text: string;
+    hasText: boolean;
+    min: number | null;
+    max: number | null;
+    track: Array<Point>;
+  }
+  interface Rating {
+    star: number;
+    score: number;
+    best: number;
+    isChosen: boolean | null;
+  }
+  interface Expandable {
+    owner: Mention | null;
+    isOpen: boolean | null;
+    sign: number;
+    takesArrows: boolean;
+    takesClick: boolean;
+    hasPopup: boolean;
+  }
+  interface DragResult {
+    hasReacted: boolean;
+    hasSelected: boolean;
   }
   interface Taken {
     text: string;
@@ -115,13 +172,6 @@ declare namespace Api {
     needsNoPointer: boolean;
     aim: Aim | null;
     missedMessages: Array<string>;
-  }
-  interface Aimed {
-    x: number;
-    y: number;
-    scrolled?: boolean;
-    leavesField?: boolean;
-    number?: number;
   }
   interface Underway {
     what: "download" | "app" | "request" | "animation" | "timers" | "later";
@@ -240,6 +290,7 @@ declare namespace Api {
     visible: boolean;
     states: Record<string, string>;
     content: string;
+    textsHeld: Array<string>;
     identity: Identity;
   }
   interface Finding {
@@ -284,10 +335,14 @@ declare namespace Api {
     marks: (beyondTheViewport: boolean) => Answer<Array<Mark>>;
     findLogin: (signUp: boolean) => Answer<Logins>;
     findNamed: (search: Search) => Answer<Matches>;
-    listed: (number: number, label: string, isFirst: boolean) => Answer<Listed>;
+    listed: (number: number, label: string, chosen: Array<string>, isFirst: boolean) => Answer<Listed>;
+    planExpansion: (number: number) => Answer<Expandable>;
+    isExpanded: (number: number) => Answer<boolean | null>;
+    panesToSearch: (number: number) => Answer<Array<number>>;
+    fieldsNear: (number: number) => Answer<Array<string>>;
     readTable: (number: number, ms: number) => Answer<TableData>;
     findRecorded: (calls: Array<[string, string | number | null, Record<string, string | boolean>]>) => Answer<Array<number>>;
-    observe: (number: number) => Answer<Observed>;
+    observe: (number: number, texts: Array<string>) => Answer<Observed>;
     auditLayout: () => Answer<Array<Finding>>;
     auditAccessibility: () => Answer<Array<Finding> | null>;
     timings: () => Answer<Timings>;
@@ -319,12 +374,21 @@ declare namespace Api {
     canonical: (kind: "locale" | "timezone", name: string) => Answer<string>;
     prepare: (target: Target, needs: Needs | null) => Answer<Prepared>;
     arm: () => Answer<Array<string>>;
-    aim: (number: number, needs: Needs) => Answer<Aimed>;
+    aim: (number: number, needs: Needs) => Answer<Aim>;
     aimAgain: (number: number) => Answer<Aim | null>;
     aimThrough: (frame: number, point: Point, element: string, press: boolean) => Answer<Aim>;
-    dropPoint: (number: number, source: number, offset: Point | null, scroll: boolean) => Answer<Point | null>;
+    hoverPoint: (number: number, text: string) => Answer<Hovered | null>;
+    handleOf: (number: number) => Answer<number>;
+    beginDrag: () => unknown;
+    holdWanted: () => Answer<number>;
+    dropPoint: (number: number, text: string, source: number, offset: Point | null, scroll: boolean) => Answer<Point | null>;
     watchDrop: () => unknown;
     isBusy: () => Answer<boolean>;
+    nextWork: () => Answer<number>;
+    isMac: () => Answer<boolean>;
+    sliderState: (number: number, wanted: string) => Answer<SliderState>;
+    isBehindPeer: (number: number) => Answer<boolean>;
+    ratingOf: (number: number, score: string) => Answer<Rating>;
     nextFrame: () => unknown;
     fieldFacts: (number: number) => Answer<FieldFacts>;
     beginEntry: (number: number, where: "instead" | "end" | "caret", secret: boolean, text: string) => Answer<Entry>;
@@ -340,7 +404,9 @@ declare namespace Api {
     holdSlider: (number: number, value: string) => Answer<Point | null>;
     choose: (number: number, labels: Array<string>) => Answer<string>;
     scrollList: (number: number, toTop: boolean) => Answer<boolean>;
-    reveal: (number: number) => unknown;
+    stepPane: (number: number, lengths: number) => Answer<number>;
+    reveal: (number: number, text: string) => unknown;
+    takeFocus: (number: number) => Answer<boolean>;
     scrollDirectly: (pixels: number) => unknown;
     clearSelection: () => unknown;
     selectPlanned: () => unknown;
@@ -350,6 +416,7 @@ declare namespace Api {
     noteHover: () => unknown;
     hasReacted: () => Answer<boolean>;
     sawDrop: () => Answer<boolean>;
+    dragResult: () => Answer<DragResult>;
     readBack: (text: string, replace: boolean) => Answer<ReadBack>;
     endEntry: () => Answer<number>;
     confirmValue: (number: number, wanted: string | boolean) => Answer<ReadBack>;

@@ -9,6 +9,8 @@ interface Control {
   states: State[];
   /** Set when the control heads a group of lines. */
   group?: Group;
+  /** What its number stands for, once it has one. */
+  entry?: Entry;
 }
 
 /** A run of text, a control, or `null` for the border between two cells. */
@@ -52,16 +54,39 @@ interface Reading {
   limit: string;
 }
 
-/** What tells an element's record from the others: see identity.js. */
-interface Identity {
-  row: WeakRef<Element> | null;
-  rowText: string;
-  /** Whether another row reads exactly the same. */
-  doubled: boolean;
+/** What the identities of the elements in one row share. */
+interface Row {
+  ref: WeakRef<Element>;
+  text: string;
+  /** The id that the page gives the record, if it gives one. */
+  key: string;
+  /** The text of each row of its list, and how many rows have it. */
+  siblings: Map<string, number>;
+  /** How the rows on either side begin. */
   neighbours: string;
-  headingNode: WeakRef<Element> | null;
-  heading: string;
-  headingIsLocal: boolean;
+  /** The title of the card or the outer row that holds it. */
+  outer: string;
+}
+
+/** An element's place in the page's structure: see identity.js. */
+interface Identity {
+  row: Row | null;
+  /** Whether the records beside its own have such a control too. */
+  isRepeated: boolean;
+  /** The text of its row, or else the text that is around it, and the element that has that text. */
+  record: string;
+  recordNode: WeakRef<Element> | null;
+  /** How many levels above it that element is, or -1. */
+  depth: number;
+  /** What the field holds that names its row, where the row has no text. */
+  field: string | null;
+  /** The labels of the controls on either side, where it has no row. */
+  neighbours: string;
+  /** The headings that it comes under. `local` is the nearest, unless that heads the whole page. */
+  section: { refs: WeakRef<Element>[]; text: string; local: string } | null;
+  landmark: string;
+  /** Its parent's tag and its own. */
+  tags: string;
   /** The start of what an editor holds. */
   written: string;
   url: string;
@@ -78,14 +103,21 @@ interface Entry {
   guessed: boolean;
   /** What a text field held when it was last shown. */
   value: string;
+  /** Its place, and the place that it had when it was last shown. */
   identity: Identity;
+  seen: Identity;
   /** `store.version` when it was numbered, and when it was last shown. */
   born: number;
   shown: number;
+  /** `store.version` when `identity` was worked out, and when it was last found to hold. */
+  placed: number;
+  checked: number;
   /** Its node now stands for another record. */
   retired: boolean;
   /** The caller has been told that its label changes by itself. */
   warned: boolean;
+  /** A twin has taken it over since it was last shown. */
+  isTwin: boolean;
 }
 
 /** What a cut's number stands for: the lines between two nodes. */
@@ -109,8 +141,10 @@ interface Store {
   roots: WeakRef<Element>[];
   hoverTriggers: WeakSet<Element>;
   secrets: WeakSet<Element>;
-  /** The twin that a step's own hover put in the very place of an element. */
-  successors: WeakMap<Element, Element>;
+  /** The kinds and names of the controls that have been repeated from row to row. */
+  repeated: Set<string>;
+  /** `version` when a reply last showed the page, or its changes. */
+  reported: number;
   /** Fields that have had input since their form was last submitted. */
   edited: Set<Element>;
 }
@@ -133,6 +167,10 @@ interface Pending {
   poll: string;
   /** Whether anything at all is scheduled or in flight, whatever started it. */
   busy: boolean;
+  /** Milliseconds until the next work that is no ticker's, 0 while a request is open, or -1. */
+  due?: number;
+  /** Milliseconds until the last of the action's timers that could be timing a held press, or -1. */
+  held?: number;
   /** Whether a timer or frame callback has run within the last few frames. */
   lively: boolean;
   /** Whether a script may have changed a style rule; missing where that is not known. */

@@ -11,6 +11,7 @@ const LAYERS = [
   "input",
   "diff",
   "snapshot",
+  "matching",
   "refs",
   "walk",
   "trace",

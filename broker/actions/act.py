@@ -16,10 +16,13 @@ from .coverage import Coverage
 from .handlers import HANDLERS
 from .loop_hints import LoopHints
 from .report import Report
-from .runner import Runner
+from .runner import Runner, times_of
 
 _MOST_STEPS = 200
 _LONGEST_HOLD_SECONDS = 60
+_MAX_TIMES = 1000
+# A step that is repeated gets this much more time for each repeat.
+_REPEAT_SECONDS = 0.5
 
 _NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
@@ -38,12 +41,14 @@ def validate(request: ActRequest) -> None:
             check(getattr(step, verb))
         if not 0 <= _hold_of(step) <= _LONGEST_HOLD_SECONDS:
             raise BadRequest(problem=f"a hold can last up to {_LONGEST_HOLD_SECONDS} seconds")
+        if times_of(step) > _MAX_TIMES:
+            raise BadRequest(problem=f"a step can be repeated up to {_MAX_TIMES} times")
         for target in _targets_in(step):
             targets.validate(target)
 
 
 def _hold_of(step: Step) -> float:
-    return step.click.hold_seconds + step.press.hold_seconds
+    return step.click.hold_seconds + step.press.hold_seconds + step.drag.hold_seconds
 
 
 def _targets_in(message: Message) -> Iterator[Target]:
@@ -56,16 +61,21 @@ def _targets_in(message: Message) -> Iterator[Target]:
                 yield from _targets_in(inner)
 
 
-def time_allowed(request: ActRequest) -> int:
-    pauses = sum(step.wait.seconds + _hold_of(step) for step in request.steps)
-    return request.timeout_ms or DEFAULT_MS + round(pauses * 1000)
+def deadline_of(request: ActRequest) -> Deadline:
+    pauses = sum(
+        step.wait.seconds
+        + _hold_of(step) * (times_of(step) or 1)
+        + _REPEAT_SECONDS * times_of(step)
+        for step in request.steps
+    )
+    return Deadline.of(request.timeout_ms, DEFAULT_MS + round(pauses * 1000))
 
 
 async def perform(
     browser: Browser, loop_hints: LoopHints, request: ActRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
-    runner = Runner(browser, deadline, patient=bool(request.timeout_ms))
+    runner = Runner(browser, deadline)
     steps = [
         *request.steps,
         *([Step(wait=Wait(text=request.until))] if request.until.strip() else []),
@@ -110,4 +120,5 @@ async def _timed_out(runner: Runner, steps: list[Step]) -> Timeout:
     else:
         what = steps[len(runner.outcomes)].WhichOneof("verb") or ""
         progress = "It may have taken effect." if runner.step.input.sent else NOTHING_DONE
+        progress = f"{runner.progress} {progress}".strip()
     return Timeout(what=what, ms=runner.deadline.ms, state=f"{progress} {state}".strip())

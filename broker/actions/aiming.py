@@ -5,34 +5,21 @@ import time
 
 from msgspec.structs import replace
 
-from ..errors import ElementMoving, NotReady
-from ..page.tabs.locate import Place
+from ..errors import ElementCovered, ElementHidden, ElementMoving, ElementUnreachable, NotReady
+from ..page.reading.finder import Found
 from ..page.values import Aim, Needs
+from .frame_points import Scrolled, through_frames
 from .step import StepContext, Subject
 
 PRESS = Needs(press=True)
 ANY_PART = Needs(any_part=True)
 ANYWHERE = Needs(any_part=True, may_be_disabled=True)
 
+# A control may show, or take the pointer, only while its row is hovered.
+_HOVER_MAY_HELP = (ElementHidden, ElementUnreachable, ElementCovered)
 _PATIENCE_SECONDS = 5
 # A page with nothing scheduled is given this long all the same: some causes cannot be seen.
 _IDLE_SECONDS = 0.2
-_PAUSE_SECONDS = 0.03
-
-
-class Scrolled(ElementMoving):
-    """A scroll reaches frames in other processes, and their hit testing, only some frames later."""
-
-
-async def through_frames(place: Place, element: str, point: Aim, press: bool = False) -> Aim:
-    """From the viewport of a frame to that of the tab."""
-    scrolled, outer = point.scrolled, point
-    for frame, holder in place.holders:
-        outer = await frame.page.aim_through(holder, outer, element, press)
-        scrolled |= outer.scrolled
-    if scrolled and place.holders:
-        raise Scrolled(element=element)
-    return Aim(outer.x, outer.y, leaves_field=point.leaves_field)
 
 
 async def _point_on(subject: Subject, needs: Needs) -> Aim:
@@ -40,34 +27,42 @@ async def _point_on(subject: Subject, needs: Needs) -> Aim:
         return Aim(subject.point.x, subject.point.y)
     point, subject.aim = subject.aim, None
     if not point:
-        point = await subject.page.aim(subject.number, replace(needs, offset=subject.offset))
-        subject.twin |= point.number != subject.number
-        subject.element.number = point.number
+        needs = replace(needs, offset=subject.offset, text=subject.matched)
+        point = await subject.page.aim(subject.number, needs)
     return await through_frames(subject.place, subject.text, point, needs.press)
 
 
 async def aim(step: StepContext, subject: Subject, needs: Needs) -> Aim:
     pages = [subject.page, *(frame.page for frame, _ in subject.place.holders)]
     began = busy_at = time.monotonic()
-    with step.deadline.polling():
-        while True:
-            try:
-                return await _point_on(subject, needs)
-            except NotReady as obstacle:
-                now = time.monotonic()
-                if isinstance(obstacle, Scrolled):
-                    await asyncio.gather(*(page.next_frame() for page in pages))
-                    busy_at = now
-                elif any([await page.is_busy() for page in pages]):
-                    busy_at = now
-                weary = now - began > _PATIENCE_SECONDS or now - busy_at > _IDLE_SECONDS
-                if (weary and not step.patient) or step.deadline.spare() < 2 * _PAUSE_SECONDS:
-                    for page in pages:
-                        await page.lift_guard()
-                    if isinstance(obstacle, Scrolled):
-                        raise ElementMoving(element=subject.text) from None
-                    raise
-            await asyncio.sleep(_PAUSE_SECONDS)
+    has_hovered = False
+
+    async def look(is_last: bool) -> Aim | None:
+        nonlocal busy_at, has_hovered
+        try:
+            return await _point_on(subject, needs)
+        except NotReady as obstacle:
+            if isinstance(obstacle, Scrolled):
+                await asyncio.gather(*(page.next_frame() for page in pages))
+                busy_at = time.monotonic()
+            elif isinstance(obstacle, _HOVER_MAY_HELP) and not (has_hovered or is_last):
+                await step.hover(Found(subject.place, subject.number))
+                busy_at, has_hovered = time.monotonic(), True
+            elif any([await page.is_busy() for page in pages]):
+                busy_at = time.monotonic()
+            now = time.monotonic()
+            weary = now - began > _PATIENCE_SECONDS or now - busy_at > _IDLE_SECONDS
+            if not is_last and (step.deadline.patient or not weary):
+                return None
+            for page in pages:
+                await page.lift_guard()
+            if isinstance(obstacle, Scrolled):
+                raise ElementMoving(element=subject.text) from None
+            raise
+
+    point = await step.deadline.poll(look)
+    assert point, "the last look raises"
+    return point
 
 
 async def aim_and_arm(step: StepContext, subject: Subject, needs: Needs) -> Aim:

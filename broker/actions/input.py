@@ -11,6 +11,7 @@ from ..cdp.connection import CdpError, Channel, Json
 from ..errors import BrokerError
 from ..page.browser_state import Dialog
 from ..page.tabs.tab import Tab
+from .keys import IS_MAC
 
 Result = TypeVar("Result")
 
@@ -21,6 +22,13 @@ class Input:
         # How many things have been sent, and how many of those were the pointer's.
         self.count = 0
         self._by_pointer = 0
+        # Whether the page takes itself to be on a Mac, once `learn_system` has asked it.
+        self.on_mac = IS_MAC
+
+    async def learn_system(self) -> bool:
+        """An emulated device or a remote browser has another system than the broker's."""
+        self.on_mac = await self.tab.main.page.is_mac()
+        return self.on_mac
 
     @property
     def sent(self) -> bool:
@@ -46,6 +54,10 @@ class Input:
     def press_has_landed(self) -> None:
         """A later press that is withheld does not undo this one."""
         self._by_pointer = 0
+
+    def note_scroll(self) -> None:
+        """Our script has scrolled a pane, which the page may act on."""
+        self.count += 1
 
     def key(self, **event: Any) -> Awaitable[Json]:
         return self._send(self.tab.channel, "Input.dispatchKeyEvent", event)

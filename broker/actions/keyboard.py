@@ -23,8 +23,6 @@ _MAC_COMMANDS = {
     "Backspace": "deleteBackward",
     "Delete": "deleteForward",
 }
-SELECT_ALL = keys.parse("ControlOrMeta+a")
-TO_END = keys.parse("Meta+ArrowDown" if keys.IS_MAC else "Control+End")
 BACKSPACE = keys.parse("Backspace")
 
 
@@ -71,7 +69,7 @@ async def strike(input: Input, chord: Chord, hold_seconds: float = 0) -> None:
         key = chord.key
         event = _event(key, bits | MODIFIERS["Shift"] * key.shifted)
         text = "" if bits & ~MODIFIERS["Shift"] else key.text
-        command = _MAC_COMMANDS.get(str(chord)) if keys.IS_MAC else None
+        command = _MAC_COMMANDS.get(str(chord)) if input.on_mac or keys.IS_MAC else None
         down = {"text": text, "unmodifiedText": text, "commands": [command] if command else []}
         pressed = input.key(type="keyDown" if text else "rawKeyDown", **event, **down)
         if hold_seconds:
@@ -82,3 +80,13 @@ async def strike(input: Input, chord: Chord, hold_seconds: float = 0) -> None:
                 input.release_key(**event)
                 raise
         await asyncio.gather(pressed, input.key(type="keyUp", **event))
+
+
+async def select_all(input: Input) -> None:
+    await strike(input, keys.parse("ControlOrMeta+a", await input.learn_system()))
+
+
+async def move_to_end(input: Input) -> None:
+    await strike(
+        input, keys.parse("Meta+ArrowDown" if await input.learn_system() else "Control+End")
+    )

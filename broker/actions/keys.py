@@ -41,7 +41,6 @@ def _named() -> dict[str, Key]:
     keys |= {"Enter": Key("Enter", "Enter", 13, "\r"), "Space": Key(" ", "Space", 32, " ")}
     aliases = {"Return": "Enter", "Esc": "Escape", "Del": "Delete", "Ctrl": "Control"}
     aliases |= {"Cmd": "Meta", "Command": "Meta", "Option": "Alt"}
-    aliases |= {"ControlOrMeta": "Meta" if IS_MAC else "Control"}
     aliases |= {side: f"Arrow{side}" for side in ("Left", "Up", "Right", "Down")}
     keys |= {alias: keys[name] for alias, name in aliases.items()}
     return {name.lower(): key for name, key in keys.items()}
@@ -73,21 +72,27 @@ def for_character(character: str) -> Key:
     return _CHARACTERS.get(character) or Key(character, text=character)
 
 
-def modifier(name: str) -> str:
-    key = NAMED.get(name.lower())
+def _named_key(name: str, on_mac: bool) -> Key | None:
+    if name.lower() == "controlormeta":
+        return NAMED["meta" if on_mac else "control"]
+    return NAMED.get(name.lower())
+
+
+def modifier(name: str, on_mac: bool = IS_MAC) -> str:
+    key = _named_key(name, on_mac)
     if not key or key.key not in MODIFIERS:
         raise BadKey(key=quoted(name, 40))
     return key.key
 
 
-def parse(chord: str) -> Chord:
+def parse(chord: str, on_mac: bool = IS_MAC) -> Chord:
     held, _, name = chord[:-1].rpartition("+")
     name += chord[-1:]
-    modifiers = tuple(modifier(part) for part in held.split("+")) if held else ()
+    modifiers = tuple(modifier(part, on_mac) for part in held.split("+")) if held else ()
     if len(name) != 1:
-        if name.lower() not in NAMED:
+        if not (key := _named_key(name, on_mac)):
             raise BadKey(key=quoted(chord, 40))
-        return Chord(modifiers, NAMED[name.lower()])
+        return Chord(modifiers, key)
     if "Shift" in modifiers:
         name = _WITH_SHIFT.get(name, name)
     elif modifiers:

@@ -1,4 +1,4 @@
-"""`select` on an ARIA combobox or listbox: opens it, filters or scrolls, and clicks an option."""
+"""`select` on a dropdown or a listbox: opens it, filters or scrolls, and clicks an option."""
 
 from typing import NoReturn
 
@@ -9,13 +9,16 @@ from ..errors.targets import AmbiguousTarget, NoOptions
 from ..page.reporting.grammar import inline, quoted
 from ..page.values import Listed, Option
 from . import keys
-from .keyboard import BACKSPACE, SELECT_ALL, strike
+from .expanding import set_expanded
+from .keyboard import BACKSPACE, select_all, strike
 from .pointer import click_on
 from .settle import settle
 from .step import Outcome, StepContext, Subject
 
 _OPEN = keys.parse("ArrowDown")
 _CLOSE = keys.parse("Escape")
+_MAX_BRANCHES = 50
+_MAX_DESELECTED = 200
 
 
 class _Picker:
@@ -24,6 +27,8 @@ class _Picker:
         self._subject = subject
         self._page = subject.page
         self.is_always_open = subject.element.kind == "listbox"
+        # The names of the options that have been found so far.
+        self.chosen: list[str] = []
         # What was done to reach the next option, for the trace.
         self._moves: list[str] = []
         self._has_looked = False
@@ -32,17 +37,18 @@ class _Picker:
     async def look(self, label: str = "", after_input: bool = False) -> Listed:
         if after_input:
             await settle(self._step)
-        found = await self._page.listed(self._subject.number, label, not self._has_looked)
-        self._has_looked = True
+        is_first, self._has_looked = not self._has_looked, True
+        found = await self._page.listed(self._subject.number, label, self.chosen, is_first)
         self._seen.update(dict.fromkeys(found.labels))
         return found
 
-    async def _open(self, label: str) -> Listed:
+    async def open(self, label: str = "") -> Listed:
         if (found := await self.look(label)).is_open:
             return found
         await click_on(self._step, self._subject)
         self._moves.append("click")
-        if not (found := await self.look(label, after_input=True)).is_open:
+        found = await self.look(label, after_input=True)
+        if not found.is_open and found.is_declared:
             await strike(self._step.input, _OPEN)
             self._moves.append("arrow")
             found = await self.look(label, after_input=True)
@@ -52,7 +58,7 @@ class _Picker:
         step = self._step
         await step.arm()
         await self._page.begin_entry(field, "instead", False, "")
-        await strike(step.input, SELECT_ALL)
+        await select_all(step.input)
         if not text:
             await strike(step.input, BACKSPACE)
         for character in text:
@@ -60,32 +66,45 @@ class _Picker:
         await self._page.end_entry()
         return await self.look(text, after_input=True)
 
-    async def _scroll_to(self, label: str) -> Listed:
-        async def scroll(to_top: bool) -> bool:
-            return await self._page.scroll_list(self._subject.number, to_top)
+    async def _scroll(self, to_top: bool = False) -> bool:
+        await self._step.arm()
+        return await self._page.scroll_list(self._subject.number, to_top)
 
-        await scroll(to_top=True)
-        while not (found := await self.look(label)).matches:
-            # A list may load more once its end is in view.
-            if not await scroll(to_top=False):
-                found = await self.look(label, after_input=True)
-                if found.matches or not await scroll(to_top=False):
-                    break
-        self._moves.append("scroll")
+    async def _search(self, label: str) -> Listed:
+        """Goes through the whole list from its top, and opens each shut node of a tree."""
+        opened: set[int] = set()
+        has_moved = await self._scroll(to_top=True)
+        while not (found := await self.look(label, after_input=True)).matches:
+            branches = [one for one in found.branches if one.number not in opened]
+            if branches and len(opened) < _MAX_BRANCHES:
+                opened.add(branches[0].number)
+                await self._expand(branches[0])
+            elif await self._scroll():
+                has_moved = True
+            else:
+                break
+        if has_moved or opened:
+            self._moves.append("scroll")
         return found
 
+    async def _expand(self, branch: Option) -> None:
+        step, traced = self._step, len(self._step.identities)
+        await set_expanded(step, await step.take(Target(number=branch.number)), True)
+        del step.identities[traced:]
+
     async def find(self, label: str) -> tuple[Option, Listed]:
-        found = before = await self._open(label)
+        found = before = await self.open(label)
         if not found.matches and found.filter:
             found = await self._filter(found.filter, " ".join(label.split()))
             self._moves.append("filter")
         if not found.matches and found.is_open:
-            found = await self._scroll_to(label)
+            found = await self._search(label)
         if len(found.matches) != 1 or found.matches[0].disabled:
             if "filter" in self._moves:
                 await self._filter(before.filter, before.filter_text)
             await self.close()
             self._refuse(label, found)
+        self.chosen.append(found.matches[0].name)
         return found.matches[0], found
 
     def _refuse(self, label: str, found: Listed) -> NoReturn:
@@ -104,48 +123,78 @@ class _Picker:
     async def click(self, option: Option) -> None:
         subject = await self._step.take(Target(number=option.number))
         self._step.identities[-1]["moves"], self._moves = self._moves, []
+        subject.matched = option.name
         await click_on(self._step, subject)
+        await settle(self._step)
+
+    async def deselect_others(self) -> bool:
+        """Leaves only the chosen options selected, and says whether that could be done."""
+        tried: set[str] = set()
+        while len(tried) < _MAX_DESELECTED:
+            found = await self.look()
+            if not (found.other_chips or found.is_open):
+                found = await self.open()
+            # An option is tried first, since a chip's button may be hidden while the list is open.
+            left = [*found.others, *found.other_chips]
+            if not (other := next((one for one in left if one.name not in tried), None)):
+                return not left
+            tried.add(other.name)
+            await self.click(other)
+        return False
 
     async def close(self) -> None:
-        if not self.is_always_open and (await self.look()).is_open:
+        if self.is_always_open or not (found := await self.look()).is_open:
+            return
+        # Where no role promises that Escape shuts the list, it might shut a dialog around it.
+        if found.is_declared:
             await strike(self._step.input, _CLOSE)
+        else:
+            await click_on(self._step, self._subject)
 
 
 async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -> Outcome:
     picker = _Picker(step, subject)
-    before = await picker.look()
+    before = await picker.look(labels[0])
     if len(labels) > 1 and picker.is_always_open and not before.multiple:
         raise OneOnly(element=subject.text, thing="option")
-    outcome, names = Outcome("selected", subject, manner="list"), []
+    outcome, multiple, must_close = Outcome("selected", subject, manner="list"), False, False
     for label in labels:
         option, found = await picker.find(label)
-        names.append(option.name)
-        outcome.did = f"selected {', '.join(quoted(name, 80) for name in names)} in"
+        multiple |= found.multiple
+        outcome.did = f"selected {', '.join(quoted(name, 48) for name in picker.chosen)} in"
         # Where only one can be chosen, `selected` may just mean that the arrow keys are on it.
-        if not (option.selected and (found.multiple or picker.is_always_open)):
+        is_shown = option.name.casefold() in before.shown.casefold()
+        if option.selected and (multiple or picker.is_always_open or is_shown):
+            must_close = True
+        else:
             step.expect(outcome)
             await picker.click(option)
-            await settle(step)
-    if found.multiple:
-        for other in (await picker.look()).selected:
-            if other.name not in names:
-                await picker.click(other)
-                await settle(step)
-    is_marked = {*names} == {one.name for one in (await picker.look()).selected}
-    if found.multiple or len(labels) > 1:
+    after = await picker.look()
+    is_marked = set(picker.chosen) <= set(after.marked)
+    # A list that keeps another option beside the new one takes several, whatever it declares.
+    multiple |= after.multiple or (is_marked and bool(after.others))
+    is_whole = await picker.deselect_others() if multiple else True
+    if multiple or must_close or len(labels) > 1:
         await picker.close()
 
     async def verify() -> None:
         now = await picker.look()
         subject.update(await subject.page.mention(subject.number))
-        # What was typed to filter the list is no sign of a choice while the list stays open.
-        is_shown = not now.is_open and all(name.lower() in now.shown.lower() for name in names)
-        if is_shown or is_marked or step.document != step.tab.documents:
+        if step.document != step.tab.documents:
             return
-        if now.is_open or len(names) > 1 or now.shown == before.shown:
+        if not is_whole:
+            advice = "Other options stay selected, though they were clicked."
+            raise InputRejected(element=subject.text, advice=advice)
+        # What was typed to filter the list is no sign of a choice while the list stays open.
+        if is_marked or (now.shows_chosen and not now.is_open):
+            return
+        if now.is_open or len(labels) > 1 or (now.shown == before.shown and now.is_declared):
             advice = "The option was clicked, but does not show as chosen."
             raise InputRejected(element=subject.text, advice=advice)
-        outcome.notes.append(", which shows it in other words")
+        if now.shown == before.shown:
+            outcome.notes, outcome.blind = [", which does not show it"], True
+        else:
+            outcome.notes.append(", which shows it in other words")
 
     outcome.verify = verify
     return outcome

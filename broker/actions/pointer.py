@@ -8,7 +8,8 @@ from ..cdp.connection import Json
 from ..errors import BrokerError
 from ..page.values import Aim, Point, PressVerdict
 from . import keys
-from .aiming import PRESS, aim_and_arm, through_frames
+from .aiming import PRESS, aim_and_arm
+from .frame_points import through_frames
 from .input import Input
 from .keyboard import holding, strike
 from .step import Missed, StepContext, Subject, after_input

@@ -103,7 +103,16 @@ class Recording:
             for problem, is_own in problems.items():
                 errors = record.setdefault("errors" if is_own else "other_errors", [])
                 errors.append(shared.secrets.scrub_sent(problem))
+            if ok and step.hovered:
+                self._steps.append(self._hover_before(record, *step.hovered))
             self._steps.append(record)
+
+    def _hover_before(self, record: Json, text: str, identity: Json) -> Json:
+        """A hover that a step made for itself is traced as a step of its own."""
+        place = {"tab": record["tab"], "url": record["url"]}
+        outcome = self._shared.secrets.mask(f"hovered over {text}")
+        hover = {"verb": "hover", "args": {}, "elements": [self._masked(identity)], "ok": True}
+        return hover | place | {"outcome": outcome, "caused": dict(place), "ms": 0}
 
     def _arguments(self, step: StepContext, verb: str, given: Any) -> Json:
         """Text is kept only once it is known to be no secret."""
@@ -122,13 +131,16 @@ class Recording:
             cut = {"cut": True} if len(text.encode()) > _MOST_TEXT_BYTES else {}
             return args | {"text": head(text, _MOST_TEXT_BYTES), **cut}
         if verb == "press":
-            key = str(keys.parse(args["key"]))
+            key = str(keys.parse(args["key"], step.input.on_mac))
             return {"secret": True} if step.secret_key else args | {"key": key}
         if verb == "expect":
             states = [scrubbed(state, secrets) for state in args["states"]]
             return {"states": states} | ({"cut": True} if states != args["states"] else {})
         if verb == "click" and "modifiers" in args:
-            args["modifiers"] = [keys.modifier(name) for name in args["modifiers"]]
+            on_mac = step.input.on_mac
+            args["modifiers"] = [keys.modifier(name, on_mac) for name in args["modifiers"]]
+        if verb == "drag" and step.held_seconds:
+            args["hold_seconds"] = round(step.held_seconds, 3)
         if verb == "upload" and "paths" not in args:
             with contextlib.suppress(BrokerError):
                 args["paths"] = [self._shared.uploads.path(one).name for one in given.file_ids]

@@ -28,6 +28,11 @@ _PICTURE_SECONDS = 3
 _MAPPING_SECONDS = 2
 
 
+def times_of(step: Step) -> int:
+    """How often a step was asked to be repeated, or 0."""
+    return step.click.times + step.press.times
+
+
 def _error_for(miss: Missed) -> BrokerError:
     return (InputLost if miss.is_lost else ElementMoving)(element=miss.subject.text)
 
@@ -35,15 +40,16 @@ def _error_for(miss: Missed) -> BrokerError:
 class Runner:
     """Performs the steps of one call, and keeps their outcomes."""
 
-    def __init__(self, browser: Browser, deadline: Deadline, patient: bool = False) -> None:
+    def __init__(self, browser: Browser, deadline: Deadline) -> None:
         self.browser = browser
         self.deadline = deadline
-        self._patient = patient
         self.recording = Recording(browser)
         self.outcomes: list[Outcome] = []
         # The step that is under way, or else the last.
-        self.step = StepContext(browser, deadline, patient)
+        self.step = StepContext(browser, deadline)
         self._settled_at = 0
+        # How far a step that is repeated had come, as a sentence, while it is not finished.
+        self.progress = ""
         self.first_event = browser.shared.journal.serial
 
     @property
@@ -53,7 +59,7 @@ class Runner:
     async def perform(self, asked: Step, attempt: Attempt | None = None) -> None:
         """`attempt` stands in for the verb's handler."""
         await self.browser.current()
-        step = self.step = StepContext(self.browser, self.deadline, self._patient)
+        step = self.step = StepContext(self.browser, self.deadline)
         self._settled_at, verb = 0, asked.WhichOneof("verb") or ""
         attempt = attempt or (lambda step: HANDLERS[verb].perform(step, getattr(asked, verb)))
         self.browser.shared.screen.require_agent()
@@ -61,9 +67,29 @@ class Runner:
             try:
                 await self._make_ready(verb)
                 await self._attempt_until_it_lands(verb, attempt)
+                if (times := times_of(asked)) > 1:
+                    await self._repeat(verb, attempt, times)
             except BrokerError as error:
-                error.note_input(step.input.sent)
+                error.note_input(step.input.sent, self.progress)
                 raise
+
+    async def _repeat(self, verb: str, attempt: Attempt, times: int) -> None:
+        """Performs a step again until it has been done `times` times, and keeps one outcome."""
+        step, first = self.step, self.outcomes[-1]
+        identities = list(step.identities)
+        step.earlier = first.subject if isinstance(first.subject, Subject) else None
+        try:
+            for done in range(1, times):
+                self.outcomes.pop()
+                self.progress = f"It was done {done} of {times} times."
+                step.input.press_has_landed()
+                step.move_to(await self.browser.current())
+                await self._make_ready(verb)
+                await self._attempt_until_it_lands(verb, attempt)
+        finally:
+            step.identities[:] = identities
+        self.progress = ""
+        self.outcomes[-1].notes.insert(0, f" {times} times")
 
     async def _make_ready(self, verb: str) -> None:
         if verb not in ("dialog", "tab") and (dialog := self.browser.shared.dialog):
@@ -90,10 +116,11 @@ class Runner:
                 await self._await_pictures(since)
 
     async def _handle(self, attempt: Attempt) -> Outcome:
+        sent_before = self.step.input.count
         try:
             return await attempt(self.step)
         except (*SWEPT_AWAY, NotHere, CdpError):
-            if self.step.input.sent and self.step.expected:
+            if self.step.input.count > sent_before and self.step.expected:
                 return self.step.expected
             raise
 
@@ -103,8 +130,6 @@ class Runner:
         settling = asyncio.create_task(self.settle(outcome.arrived))
         try:
             slipped = step.pressed if await pointer.confirm_press(step) == "slipped" else None
-            if outcome.used_twin:
-                outcome.notes.append(" (its twin: the element named had been replaced)")
             # Time may run out during the wait, and the step has been performed all the same.
             is_sure = not (slipped or outcome.verify)
             self.outcomes += [outcome] * is_sure

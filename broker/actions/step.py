@@ -7,19 +7,24 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from browserd.v1.act_pb2 import Target
 
 from ..cdp.connection import CdpError, Json
-from ..errors import DialogOpen, NotHere, PageChanged, TabClosed, TabCrashed
+from ..errors import DialogOpen, NotHere, PageChanged, StaleNumber, TabClosed, TabCrashed
+from ..page import values
 from ..page.api import PageApi
 from ..page.reading import elements, targets
+from ..page.reading.finder import Finder, Found, is_sought
 from ..page.reporting import toasts
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
 from ..page.tabs.frame import Frame
 from ..page.tabs.locate import Place
 from ..page.tabs.tab import Tab
-from ..page.values import Aim, Described, FieldFacts, Mention, Needs, Point
+from ..page.values import Aim, Described, FieldFacts, Mention, Needs, Point, Prepared
+from .hovering import hover_row
 from .input import Input
 
 Answer = TypeVar("Answer")
@@ -44,6 +49,8 @@ class Subject:
     # Where the pointer must go: a point of the tab's viewport, or one from the element's corner.
     point: Point | None = None
     offset: Point | None = None
+    # The text in it that its name has matched, which is where a press should land.
+    matched: str = ""
 
     @property
     def page(self) -> PageApi:
@@ -75,7 +82,7 @@ class Outcome:
     # As `Step` names it. The runner sets it.
     verb: str = ""
     # For the trace, where a replay must do likewise, as with text that needs keys.
-    manner: Literal["", "keys", "drop", "wheel", "caret", "list"] = ""
+    manner: Literal["", "keys", "drop", "wheel", "caret", "list", "steps", "stars", "sweep"] = ""
     # Further lines of the reply.
     details: tuple[str, ...] = ()
     # What a page's tool returned, as JSON.
@@ -120,11 +127,9 @@ class Missed(Exception):
 
 
 class StepContext:
-    def __init__(self, browser: Browser, deadline: Deadline, patient: bool = False) -> None:
+    def __init__(self, browser: Browser, deadline: Deadline) -> None:
         self.browser = browser
         self.deadline = deadline
-        # Whether the caller chose the time limit, and so wants obstacles waited out for all of it.
-        self.patient = patient
         shared = browser.shared
         self.journal, self.secrets, self.until = shared.journal, shared.secrets, shared.until
         self.network, self.downloads = shared.network, shared.downloads
@@ -134,11 +139,17 @@ class StepContext:
         self.expected: Outcome | None = None
         # The subject of a press whose guard has yet to be asked what it did.
         self.pressed: Subject | None = None
+        # In a step that is repeated, the element that it took the first time.
+        self.earlier: Subject | None = None
         # In how long a timer fires that the step set, and that was too long to wait for.
         self.timer_seconds = 0.0
         # For the trace: the elements that the step has taken, and whether its key is a secret.
         self.identities: list[Json] = []
         self.secret_key = False
+        # How long a drag has kept its press still, which it may have worked out for itself.
+        self.held_seconds = 0.0
+        # The row that it has hovered to show its element: its name in a reply, and in a trace.
+        self.hovered: tuple[str, Json] | None = None
 
     def move_to(self, tab: Tab) -> None:
         """Whatever happens in `tab` from now on may be this step's doing."""
@@ -158,10 +169,8 @@ class StepContext:
     ) -> Subject:
         """With `needs`, it is aimed at in the same call, if nothing is in the way."""
         is_exact = target.HasField("at") or target.HasField("offset")
-        place, found = await elements.prepare(
-            self.browser, target, self.deadline, None if is_exact else needs, scoping
-        )
-        if target.WhichOneof("by") in ("name", "recorded") and not self.input.sent:
+        place, found, matched = await self._prepare(target, None if is_exact else needs, scoping)
+        if (is_sought(target) or target.recorded) and not self.input.sent:
             # What happened while it was waited for is not this step's doing.
             self.move_to(await self.browser.current())
         self.frame = place.frame
@@ -169,7 +178,7 @@ class StepContext:
         identity = await elements.identity_of(place, found.identity)
         self.identities.append(identity)
         subject = Subject(place, found.text, found.element, found.field)
-        subject.twin, subject.aim = found.twin, found.aim
+        subject.twin, subject.aim, subject.matched = found.twin, found.aim, matched
         subject.needs_no_pointer = found.needs_no_pointer and not is_exact
         if target.HasField("at"):
             point = subject.point = await targets.in_css_pixels(self.tab, target.at)
@@ -181,6 +190,23 @@ class StepContext:
             identity["offset"] = [point.x, point.y]
             subject.text += f" @{target.offset.x:g},{target.offset.y:g}"
         return subject
+
+    async def _prepare(
+        self, target: Target, needs: Needs | None, scoping: bool
+    ) -> tuple[Place, Prepared, str]:
+        finder = Finder(self.browser, self.deadline, scoping, self.hover)
+        # A repeat goes to the same element even if its name has changed, as a count in it does.
+        if (earlier := self.earlier) and is_sought(target):
+            with contextlib.suppress(StaleNumber, NotHere):
+                aimed = needs and replace(needs, text=earlier.matched)
+                found = await earlier.page.prepare(values.Target(number=earlier.number), aimed)
+                return earlier.place, found, earlier.matched
+        return await elements.prepare(self.browser, target, finder, needs)
+
+    async def hover(self, found: Found) -> None:
+        """Has a row show its controls. That is not the step's input, but a replay needs it."""
+        if hovered := await hover_row(await self.browser.current(), found):
+            self.hovered = hovered.text, await elements.identity_of(found.place, hovered.identity)
 
     def frames(self) -> list[Frame]:
         """Those that have been read, and so may have something to show."""

@@ -33,7 +33,7 @@ class BrokerError(Exception):
     by_reason: ClassVar[dict[str, type["BrokerError"]]] = {}
     reason: ClassVar[str]
     category: ClassVar[Category] = Category.REFUSED
-    template: ClassVar[str]
+    template: str
 
     def __init_subclass__(cls) -> None:
         cls.reason = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).upper()
@@ -50,10 +50,16 @@ class BrokerError(Exception):
         self.harmless = False
         super().__init__(self.message)
 
-    def note_input(self, sent: bool) -> None:
-        """A template's `{effect}` says what the record of a step's input says."""
+    def note_input(self, sent: bool, progress: str = "") -> None:
+        """A template's `{effect}` says what the record of a step's input says.
+
+        `progress` says how far a step that is repeated had come.
+        """
         if sent and "{effect}" in self.template:
-            self.message = self.template.format_map({"effect": _INPUT_SENT} | self.facts)
+            effect = progress or _INPUT_SENT
+            self.message = self.template.format_map({"effect": effect} | self.facts)
+        elif progress:
+            self.message += f" {progress}"
 
 
 class Internal(BrokerError):
@@ -251,6 +257,11 @@ class UnknownNumber(BrokerError):
 class StaleNumber(BrokerError):
     template = "{element} {why}. {effect} Run `session snapshot` for current numbers."
 
+    def __init__(self, **facts: object) -> None:
+        if "candidates" in facts:
+            self.template = "{element} {why}. {effect} Use the number of one:\n{candidates}"
+        super().__init__(**facts)
+
 
 class NotHere(BrokerError):
     """One frame's answer about a number that it does not hold."""
@@ -331,13 +342,13 @@ class WrongVerb(BrokerError):
 
 
 class ReadOnly(BrokerError):
-    template = "{element} is read-only. {effect} Clicking it may open a picker."
+    template = "{element} is read-only. {effect} {advice}"
 
 
 class FocusRefused(BrokerError):
     template = (
-        "{element} was clicked but gave no field the focus, so no text was sent. "
-        "If that opened a list, click an option."
+        "{element} was clicked, but {instead}, so no text was sent. "
+        "Deal with that field first, or if a list has opened, use select."
     )
 
 
@@ -384,6 +395,13 @@ class NoFileChooser(BrokerError):
 
 class DropRefused(BrokerError):
     template = "{element} was dragged, but {place} does not take it. Nothing was dropped."
+
+
+class DragIgnored(BrokerError):
+    template = (
+        "dragging {element} only selected text, and the page did nothing. "
+        "Drag the part that moves it, or use the page's own control for that."
+    )
 
 
 class NoSuchText(BrokerError):

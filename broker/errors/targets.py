@@ -8,7 +8,7 @@ class AmbiguousTarget(BrokerError):
 
 
 class NoSuchName(BrokerError):
-    template = "nothing matched {name} in {ms} ms. {effect} The nearest: {nearest}"
+    template = "nothing matched {name} in {ms} ms. {effect} {advice}The nearest: {nearest}"
 
 
 class NothingFocused(BrokerError):
@@ -18,8 +18,12 @@ class NothingFocused(BrokerError):
 class NoOptions(BrokerError):
     template = (
         '{element} showed no options, so "{label}" was not chosen. {effect} '
-        "Click it or type in it, and use what that opens."
+        "If it searches, `type` in it, and click what that brings."
     )
+
+
+class NotExpanded(BrokerError):
+    template = "{element} did not {verb}. {effect} A screenshot may show a part of it that does."
 
 
 class NoData(BrokerError):

@@ -29,14 +29,27 @@ class PageApi(Protocol):
 
     async def find_named(self, search: v.Search, /) -> v.Matches: ...
 
-    async def listed(self, number: int, label: str, is_first: bool, /) -> v.Listed: ...
+    async def listed(
+        self, number: int, label: str, chosen: list[str], is_first: bool, /
+    ) -> v.Listed:
+        """`label` is the option to look for, and `chosen` are those that should be selected."""
+
+    async def plan_expansion(self, number: int, /) -> v.Expandable: ...
+
+    async def is_expanded(self, number: int, /) -> bool | None: ...
+
+    async def panes_to_search(self, number: int, /) -> list[int]:
+        """The panes that may hold what is not drawn yet. In both places, 0 is the page."""
+
+    async def fields_near(self, number: int, /) -> list[str]:
+        """The few fields that are in an element, or in its row or section."""
 
     async def read_table(self, number: int, ms: float, /) -> v.TableData: ...
 
     async def find_recorded(self, calls: v.LocatorSteps, /) -> list[int]:
         """The first few elements that show, of those that a locator finds."""
 
-    async def observe(self, number: int, /) -> v.Observed: ...
+    async def observe(self, number: int, texts: list[str], /) -> v.Observed: ...
 
     async def audit_layout(self) -> list[v.Finding]: ...
 
@@ -112,7 +125,7 @@ class PageApi(Protocol):
     async def arm(self) -> list[str]:
         """Puts what happens from now on down to a new step, and gives the missed messages."""
 
-    async def aim(self, number: int, needs: v.Needs, /) -> v.Aimed: ...
+    async def aim(self, number: int, needs: v.Needs, /) -> v.Aim: ...
 
     async def aim_again(self, number: int, /) -> v.Aim | None:
         """If the element that is being pressed is no longer under the pointer."""
@@ -121,13 +134,37 @@ class PageApi(Protocol):
         self, frame: int, point: v.Point, element: str, press: bool, /
     ) -> v.Aim: ...
 
+    async def hover_point(self, number: int, text: str, /) -> v.Hovered | None:
+        """A point on the element, or else on the row that hides it until it is hovered."""
+
+    async def handle_of(self, number: int, /) -> int:
+        """The number of the grip by which it or its row is dragged, or 0."""
+
+    async def begin_drag(self) -> None: ...
+
+    async def hold_wanted(self) -> int:
+        """In how many ms a timer fires that the press has set, or 0."""
+
     async def drop_point(
-        self, number: int, source: int, offset: v.Point | None, scroll: bool, /
+        self, number: int, text: str, source: int, offset: v.Point | None, scroll: bool, /
     ) -> v.Point | None: ...
 
     async def watch_drop(self) -> None: ...
 
     async def is_busy(self) -> bool: ...
+
+    async def next_work(self) -> int:
+        """In how many ms the page will do something that is no ticker's, or -1."""
+
+    async def is_mac(self) -> bool:
+        """Whether the page takes itself to be on an Apple system."""
+
+    async def slider_state(self, number: int, wanted: str, /) -> v.SliderState: ...
+
+    async def is_behind_peer(self, number: int, /) -> bool:
+        """Whether a slider's thumb lies under another thumb."""
+
+    async def rating_of(self, number: int, score: str, /) -> v.Rating: ...
 
     async def next_frame(self) -> None: ...
 
@@ -171,7 +208,13 @@ class PageApi(Protocol):
     async def scroll_list(self, number: int, to_top: bool, /) -> bool:
         """Says whether it moved."""
 
-    async def reveal(self, number: int, /) -> None: ...
+    async def step_pane(self, number: int, lengths: float, /) -> float:
+        """Scrolls a pane, or the page for 0, and says by how many of its lengths it moved."""
+
+    async def reveal(self, number: int, text: str, /) -> None: ...
+
+    async def take_focus(self, number: int, /) -> bool:
+        """Says whether it took it."""
 
     async def scroll_directly(self, pixels: int, /) -> None: ...
 
@@ -196,6 +239,8 @@ class PageApi(Protocol):
 
     async def saw_drop(self) -> bool: ...
 
+    async def drag_result(self) -> v.DragResult: ...
+
     async def read_back(self, text: str, replace: bool, /) -> v.ReadBack: ...
 
     async def end_entry(self) -> int:
@@ -219,6 +264,9 @@ WALKS = frozenset(
         "findNamed",
         "readTable",
         "listed",
+        "fieldsNear",
+        "planExpansion",
+        "panesToSearch",
         "findRecorded",
         "auditLayout",
         "auditAccessibility",

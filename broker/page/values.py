@@ -7,6 +7,7 @@ import msgspec
 # A state's name, and its value or True for a bare flag.
 State = tuple[str, str | int | float | bool]
 Edge = Literal["above", "below", "left", "right"]
+Reach = Literal["inside", "row", "section"]
 ChangeKind = Literal["added", "removed", "unprompted", "cut"]
 # What a press did: "missed" was kept from the page, "replaced" hit a twin that its own hover put
 # there, "slipped" was released on something else, and "lost" never reached the document.
@@ -58,7 +59,29 @@ class Search(Value):
     kind: str
     # Whether it is for something to read, so that a container comes before a control.
     scoping: bool
+    # Whether to give the controls whose names are like it.
     nearest: bool
+    # How many of the matches to describe.
+    max_hits: int
+    # A selector, in place of a name.
+    css: str = ""
+    # The number of the A of `A >> B`, and the text in it that its own name matched.
+    anchor: int = 0
+    anchor_text: str = ""
+    # How far from the anchor a match may be.
+    reach: Reach = "section"
+
+
+class Hit(Mention):
+    """An element that a name matches. Its `text` also says which row it is in."""
+
+    # What it shows that has matched, which is where a press should land.
+    shown: str
+
+
+class Near(Mention):
+    # How like the name it is. It is 1 or more if the name is a part of its own.
+    score: float
 
 
 class Matches(Value):
@@ -66,15 +89,19 @@ class Matches(Value):
 
     # The lower the better.
     rank: int
+    # Whether they have the name only as some of their words.
+    is_partial: bool
+    # Whether they are neither disabled nor behind an overlay.
+    is_usable: bool
     count: int
-    # That of the first.
-    number: int
-    rows: list[str]
-    # Other elements, each with how like the name it is.
-    nearest: list[tuple[float, str]]
-    frames: list[int]
-    # Whether none is exact, and the page is at work on something.
-    may_improve: bool
+    # The first few.
+    hits: list[Hit]
+    nearest: list[Near]
+    # The number of each frame to search as well, and whether it is behind an overlay.
+    frames: list[tuple[int, bool]]
+    # As `PageApi.next_work` gives it.
+    next_work: int
+    has_modal: bool
 
 
 class Located(Value):
@@ -113,6 +140,8 @@ class Needs(Value):
     press: bool = False
     # The very point, from its top left corner.
     offset: Point | None = None
+    # The text in it on which a press should land.
+    text: str = ""
 
 
 class LocatorCalls(Value):
@@ -129,8 +158,15 @@ class Identity(LocatorCalls):
     facts: dict[str, str | bool | list[str]]
 
 
+class Hovered(Mention):
+    """What the pointer must be over for a row to show its controls, and where."""
+
+    point: Aim
+    identity: Identity
+
+
 class FieldFacts(Value):
-    takes: Literal["nothing", "option", "file", "picked", "tick", "text"]
+    takes: Literal["nothing", "option", "file", "picked", "steps", "tick", "text"]
     holds_text: bool
     readonly: bool
     focused: bool
@@ -140,6 +176,9 @@ class FieldFacts(Value):
     multiline: bool
     # Whether it is an ARIA listbox, or opens one.
     has_list: bool
+    is_rating: bool
+    # Whether a click on it would leave the page or send a form.
+    leads_away: bool
 
 
 class Option(Value):
@@ -150,19 +189,68 @@ class Option(Value):
 
 
 class Listed(Value):
-    """What the list of an ARIA combobox or listbox has drawn."""
+    """What the list of a dropdown or a listbox has drawn."""
 
     is_open: bool
+    # Whether it has ARIA roles, and so can be expected to take the usual keys.
+    is_declared: bool
     multiple: bool
     # Those that fit the label.
     matches: list[Option]
-    selected: list[Option]
+    # The labels of all that are marked as selected.
+    marked: list[str]
+    # What is selected and was not asked for: options, and the buttons that take chips away.
+    others: list[Option]
+    other_chips: list[Option]
+    # The nodes of a tree that are shut.
+    branches: list[Option]
     labels: list[str]
     # The number of the field that narrows it, or 0, and what that holds.
     filter: int
     filter_text: str
-    # What a combobox shows as chosen.
+    # What a dropdown shows as chosen, and whether that has all the labels that were asked for.
     shown: str
+    shows_chosen: bool
+
+
+class SliderState(Value):
+    """An ARIA slider or spin button."""
+
+    now: float | None
+    # Its value in words, if it has any, and whether they are those that were asked for.
+    text: str
+    has_text: bool
+    min: float | None
+    max: float | None
+    # Where its least and its greatest value seem to lie. Empty if it has no track.
+    track: list[Point]
+
+
+class Rating(Value):
+    # The number of the star to click, its score, and the highest score that there is.
+    star: int
+    score: float
+    best: float
+    # None if its stars do not say which is chosen.
+    is_chosen: bool | None
+
+
+class Expandable(Value):
+    """The ways in which a tree node, a section or a menu may be opened and shut."""
+
+    # The element that says whether it is open, and what that says. None if nothing does.
+    owner: Mention | None
+    is_open: bool | None
+    # The number of the arrow or other sign beside its title, or 0.
+    sign: int
+    takes_arrows: bool
+    takes_click: bool
+    has_popup: bool
+
+
+class DragResult(Value):
+    has_reacted: bool
+    has_selected: bool
 
 
 class Taken(Mention):
@@ -179,10 +267,6 @@ class Prepared(Taken):
     # Set if it was to be aimed at, and nothing was in the way. The page is then armed too.
     aim: Aim | None
     missed_messages: list[str]
-
-
-class Aimed(Aim):
-    number: int = 0
 
 
 class Underway(Value):
@@ -347,6 +431,8 @@ class Observed(Mention):
     visible: bool
     states: dict[str, str]
     content: str
+    # Those of the texts that were asked about that it has.
+    texts_held: list[str]
     identity: Identity
 
 

@@ -19,7 +19,7 @@ from browserd.v1.browser_pb2_grpc import BrowserServiceServicer
 from browserd.v1.event_pb2 import Event
 
 from ..errors import BadRequest, NoSuchSession
-from ..page.tabs.deadline import DEFAULT_MS, Deadline
+from ..page.tabs.deadline import Deadline
 from ..sessions import calls, controlling, inspecting, login_state, profiles, scripting, videos
 from ..sessions.registry import valid_name
 from . import caller
@@ -86,9 +86,7 @@ class BrowserService(BrowserServiceServicer):
     ) -> snapshot_pb2.SnapshotResponse:
         async with translating(context):
             session = await caller.registry().ready(request.session)
-            return await calls.take_snapshot(
-                session, request, Deadline(request.timeout_ms or DEFAULT_MS)
-            )
+            return await calls.take_snapshot(session, request, Deadline.of(request.timeout_ms))
 
     async def Act(self, request: act_pb2.ActRequest, context: Context) -> act_pb2.ActResponse:
         async with translating(context):

@@ -11,7 +11,7 @@ from browserd.v1.event_pb2 import Event
 from ..cdp.connection import CdpError
 from ..errors import BrokerError, BrowserLost
 from ..page.reporting import journal
-from ..page.tabs.deadline import DEFAULT_MS, Deadline
+from ..page.tabs.deadline import Deadline
 from .browser_process import Running
 from .checkpointer import NOT_SAVED
 from .session import Session
@@ -83,7 +83,7 @@ def events_of(session: Session) -> list[Event]:
 async def simple_call(
     session: Session, timeout_ms: int, what: str, otherwise: str
 ) -> AsyncIterator[Running]:
-    deadline = Deadline(timeout_ms or DEFAULT_MS)
+    deadline = Deadline.of(timeout_ms)
     async with (
         session.turn(deadline),
         using(session, deadline) as running,

@@ -11,8 +11,8 @@ from browserd.v1.snapshot_pb2 import SnapshotRequest, SnapshotResponse
 from ..actions import act
 from ..actions.verbs import tabs
 from ..errors import BrowserLost, NoDialog, StorageFailed, TabCrashed, Timeout
-from ..page.reading import data, screenshots, snapshot
-from ..page.tabs.deadline import DEFAULT_MS, Deadline
+from ..page.reading import data, lookup, screenshots, snapshot
+from ..page.tabs.deadline import Deadline
 from . import policies, tracing
 from .call_scope import add_late_warning, events_of, masking_errors, simple_call, using
 from .session import Session
@@ -41,7 +41,9 @@ async def take_snapshot(
                     browser, "the snapshot", "The page is very large, or busy."
                 ):
                     await snapshot.number_scope(browser, request, deadline)
-                    if request.format:
+                    if request.HasField("name"):
+                        reply = await lookup.take(browser, request, deadline)
+                    elif request.format:
                         reply = await data.take(browser, request, deadline)
                     else:
                         reply = await snapshot.take(browser, request, budget, settled)
@@ -58,7 +60,7 @@ async def perform(
     act.validate(request)
     session.shared.screen.require_agent()
     policies.check_steps(session.shared.policy, request.steps)
-    limit = deadline or Deadline(act.time_allowed(request))
+    limit = deadline or act.deadline_of(request)
     if request.steps[0].HasField("dialog") and session.busy and not request.request_id:
         return await _answer_out_of_turn(session, request, limit)
 
@@ -118,7 +120,7 @@ async def print_pdf(session: Session, request: PrintPdfRequest) -> tuple[bytes, 
 
 async def hibernate(session: Session, timeout_ms: int) -> None:
     session.shared.screen.require_agent()
-    deadline = Deadline(timeout_ms or DEFAULT_MS)
+    deadline = Deadline.of(timeout_ms)
     async with session.turn(deadline):
         try:
             async with asyncio.timeout_at(deadline.at):

@@ -35,7 +35,7 @@ async def inspect(session: Session, request: InspectRequest) -> InspectResponse:
             return await _download_text(session, request, asking)
         case None:
             raise BadRequest(problem="the request names nothing to inspect")
-    deadline = Deadline(request.timeout_ms or DEFAULT_MS)
+    deadline = Deadline.of(request.timeout_ms)
     async with simple_call(
         session, request.timeout_ms, "inspecting", "The page is busy."
     ) as running:

@@ -24,7 +24,7 @@ from ..errors import (
 from ..errors.quotas import OverDiskQuota, TooManySessions
 from ..page.reporting.grammar import quoted
 from ..page.storage.recorder import Recorder
-from ..page.tabs.deadline import DEFAULT_MS, Deadline
+from ..page.tabs.deadline import Deadline
 from . import calls, files, profiles, records, start_settings, starting
 from .browser_process import remove_folder
 from .capacity import Capacity
@@ -154,7 +154,7 @@ class Registry:
     async def start(self, request: StartSessionRequest) -> StartSessionResponse:
         name = valid_name(request.session or "default")
         url = request.url and normalize(request.url)
-        deadline = Deadline(request.timeout_ms or DEFAULT_MS)
+        deadline = Deadline.of(request.timeout_ms)
         await self._steady(name)
         if self.stopping:
             raise BrokerStopping

@@ -40,6 +40,12 @@ def _fingerprint(request: ActRequest | RunRequest) -> str:
     return _hash(essence)
 
 
+def _targets(request: ActRequest | RunRequest) -> str:
+    """The named targets of a script, which an entry keeps apart, since older entries lack them."""
+    targets = request.targets if isinstance(request, RunRequest) else []
+    return _hash(RunRequest(targets=targets).SerializeToString(deterministic=True))
+
+
 def _texts(request: ActRequest | RunRequest) -> list[str]:
     """What `_fingerprint` leaves out."""
     if isinstance(request, RunRequest):
@@ -65,7 +71,7 @@ def _packed(reply: ActResponse | RunResponse) -> str | None:
 
 
 class RequestIds:
-    """An entry has `request`; then `ended` and `texts`; and while recent, `reply` or `error`."""
+    """An entry has `request` and `targets`; then `ended` and `texts`; and for a time its answer."""
 
     def __init__(
         self, folder: Path, publish: Callable[[], Awaitable[None]], secrets: Secrets
@@ -117,7 +123,7 @@ class RequestIds:
                 raise BadRequest(problem="this request id was used for a different request")
             return _answer_again(entries[key], kind)
         self._whole[key] = whole
-        entry: Json = {"request": _fingerprint(request)}
+        entry: Json = {"request": _fingerprint(request), "targets": _targets(request)}
         entries[key] = entry
         try:
             await self._save()
@@ -148,7 +154,8 @@ class RequestIds:
 def _is_same(entry: Json, request: ActRequest | RunRequest) -> bool:
     texts = zip(entry.get("texts", []), _texts(request), strict=False)
     same_texts = all(digest in (None, _hash(text.encode())) for digest, text in texts)
-    return bool(same_texts and entry["request"] == _fingerprint(request))
+    same_targets = entry.get("targets") in (None, _targets(request))
+    return bool(same_texts and same_targets and entry["request"] == _fingerprint(request))
 
 
 def _answer_again(entry: Json, kind: type[Reply]) -> Reply:

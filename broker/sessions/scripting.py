@@ -35,7 +35,9 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
         policies.require_scripts(policy, "a script")
     evaluation.validate(request)
     least, usual, most = _SCRIPT_MS
-    deadline = Deadline(max(least, min(request.timeout_ms or usual, most)))
+    deadline = Deadline(
+        max(least, min(request.timeout_ms or usual, most)), bool(request.timeout_ms)
+    )
 
     async def evaluate() -> RunResponse:
         still = "It may still be running; `session act reload` ends it."

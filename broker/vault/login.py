@@ -8,7 +8,7 @@ from ..actions.runner import Runner
 from ..errors import BrokerError
 from ..page.reading.snapshot import DEFAULT_BYTES
 from ..page.tabs.browser import Browser
-from ..page.tabs.deadline import DEFAULT_MS, Deadline
+from ..page.tabs.deadline import Deadline
 from ..sessions.call_scope import add_late_warning, using
 from ..sessions.session import Session
 from .entries import check_user
@@ -19,7 +19,7 @@ from .store import Vault
 async def log_in(session: Session, vault: Vault, request: LoginRequest) -> ActResponse:
     if request.user or request.sign_up:
         check_user(request.user)
-    deadline = Deadline(request.timeout_ms or DEFAULT_MS)
+    deadline = Deadline.of(request.timeout_ms)
     async with session.turn(deadline):
         async with using(session, deadline) as running:
             reply = await _perform(session, running.browser, vault, request, deadline)
@@ -31,7 +31,7 @@ async def _perform(
     session: Session, browser: Browser, vault: Vault, request: LoginRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
-    runner = Runner(browser, deadline, patient=bool(request.timeout_ms))
+    runner = Runner(browser, deadline)
     session.shared.screen.require_agent()
     report = Report(runner, ActRequest(text_only=request.text_only))
     filling = Filling(runner, vault)

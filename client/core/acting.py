@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
+from browserd.v1 import act_pb2
 from browserd.v1.act_pb2 import ActRequest, ActResponse
 from browserd.v1.session_pb2 import GetSessionRequest
 from browserd.v1.vault_pb2 import LoginRequest, LoginResponse
@@ -61,11 +62,15 @@ def act(
     broker = broker_of_session(invocation)
     for upload, attachment in uploads:
         upload.file_ids.append(attachments.stage(broker, request.session, attachment))
-    pauses = sum(
-        abs(step.wait.seconds + step.click.hold_seconds + step.press.hold_seconds)
-        for step in request.steps
-    )
+    pauses = sum(map(_seconds_of, request.steps))
     return broker.call(broker.browser.Act, request, min(pauses, _LONGEST_PAUSE_SECONDS))
+
+
+def _seconds_of(step: act_pb2.Step) -> float:
+    """The most time that the broker adds to a call's limit for a step's pauses and repeats."""
+    hold = step.click.hold_seconds + step.press.hold_seconds + step.drag.hold_seconds
+    times = step.click.times + step.press.times
+    return abs(step.wait.seconds + hold * (times or 1)) + times
 
 
 def login(

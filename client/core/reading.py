@@ -61,6 +61,24 @@ def snapshot(
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.wants_data,
     )
+    return _read(invocation, request, within)
+
+
+def look_up(
+    invocation: Invocation, name: str, kind: str | None, within: Target | None
+) -> SnapshotResponse:
+    """The elements that a name matches now, or else the nearest."""
+    request = SnapshotRequest(
+        session=invocation.session,
+        name=snapshot_pb2.Name(text=name, kind=kind),
+        timeout_ms=invocation.timeout_ms,
+    )
+    return _read(invocation, request, within)
+
+
+def _read(
+    invocation: Invocation, request: SnapshotRequest, within: Target | None
+) -> SnapshotResponse:
     if within is not None and (target := target_of(within)).HasField("number"):
         request.within = target.number
     elif within is not None:

@@ -10,12 +10,16 @@ from browserd.v1.snapshot_pb2 import Element, Name, Pixel, Scope
 
 from .misuse import Misuse
 
-# An element, its number, or a text: "text=NAME", "KIND=NAME", "css=SELECTOR", "focus", "at=X,Y"
-# or "N@X,Y".
+# An element, its number, or a text: "text=NAME", "KIND=NAME", "css=SELECTOR", "focus", "at=X,Y",
+# "N@X,Y", or a chain such as "text=Ada >> button=Edit".
 Target: TypeAlias = Element | int | str
 
 _NUMBER = re.compile(r"\*?\[(\d{1,9})\]|\*?(\d{1,9})", re.A)
 _POINT = r"(-?\d{1,9}(?:\.\d{1,20})?),(-?\d{1,9}(?:\.\d{1,20})?)"
+# A name may have `>>` in it, so only one that a whole target follows joins two.
+_LINK = re.compile(r" ?>> *(?=[a-z][a-z-]*=)")
+# The broker states the real limit. This one keeps the message within what protobuf can nest.
+_MAX_LINKS = 50
 _FORMS = "an element's number, or a target such as text=Save, button=Save, focus or at=X,Y"
 
 
@@ -30,6 +34,17 @@ def number_of(element: Element | int) -> int:
 def target_of(target: Target) -> act_pb2.Target:
     if not isinstance(target, str):
         return act_pb2.Target(number=number_of(target))
+    first, *links = _LINK.split(target)
+    if len(links) > _MAX_LINKS:
+        raise Misuse("a chain of targets has too many links")
+    chain = _link_of(first)
+    for link in links:
+        anchor, chain = chain, _link_of(link)
+        chain.anchor.CopyFrom(anchor)
+    return chain
+
+
+def _link_of(target: str) -> act_pb2.Target:
     if target.startswith("css="):
         return act_pb2.Target(css=target.removeprefix("css="))
     if target.startswith("at="):

@@ -25,8 +25,10 @@ class Element(msgspec.Struct):
     # In CSS pixels: the point of the viewport that was named, or the one from its corner.
     point: tuple[float, float] | None = None
     offset: tuple[float, float] | None = None
-    # For an option of an ARIA list: what was done to reach it.
+    # What was done to reach an option, or to open a node; or the keys that move a slider.
     moves: list[str] = []
+    # The text by which a scroll looked for it.
+    matched: str = ""
     # The locator as data, for the API's `Target.recorded`.
     path: list[Any] = []
 

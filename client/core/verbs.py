@@ -54,6 +54,13 @@ def _one_of(**choices: object) -> None:
         raise Misuse(f"give exactly one of: {', '.join(choices)}")
 
 
+def _repeats(times: int) -> int:
+    """The API has 0 for a step that is done once."""
+    if type(times) is not int or not 0 < times < 1 << 32:
+        raise Misuse("a step is done a whole number of times, from 1")
+    return times if times > 1 else 0
+
+
 def _tab(number: int) -> int:
     if not 0 < number < 1 << 32:
         raise Misuse("tabs are numbered from 1")
@@ -80,7 +87,7 @@ class Verbs(abc.ABC, Generic[Result]):
     def _do(self, message: api.Step) -> Result:
         return self._perform(Step(message))
 
-    @verb("click N|--at X Y [--right] [--with KEY] [--hold SECONDS]")
+    @verb("click N|--at X Y [--right] [--with KEY] [--hold SECONDS] [--times N]")
     def click(
         self,
         target: Target | None = None,
@@ -89,6 +96,7 @@ class Verbs(abc.ABC, Generic[Result]):
         right: bool = False,
         modifiers: Annotated[str | Sequence[str], Flag("--with KEY")] = (),
         hold: float = 0,
+        times: int = 1,
     ) -> Result:
         """Click an element, or a point of the viewport."""
         _one_of(target=target, at=at)
@@ -98,6 +106,7 @@ class Verbs(abc.ABC, Generic[Result]):
             right=right,
             modifiers=[key for keys in several(modifiers) for key in re.split("[+,]", keys)],
             hold_seconds=_finite(hold),
+            times=_repeats(times),
         )
         return self._do(api.Step(click=click))
 
@@ -120,7 +129,7 @@ class Verbs(abc.ABC, Generic[Result]):
         secret: bool = False,
         file: str | os.PathLike[str] | None = None,
     ) -> Result:
-        """Replace a field's content, and read it back.
+        """Replace a field's content, or set a slider or a rating.
 
         A secret is kept out of every reply.
         """
@@ -140,10 +149,11 @@ class Verbs(abc.ABC, Generic[Result]):
         entry = api.TextEntry(target=target_of(target), text=text, secret=secret)
         return self._do(api.Step(type=entry))
 
-    @verb("press KEY [--hold SECONDS]")
-    def press(self, key: str, *, hold: float = 0) -> Result:
+    @verb("press KEY [--hold SECONDS] [--times N]")
+    def press(self, key: str, *, hold: float = 0, times: int = 1) -> Result:
         """Press a key, such as Enter or Control+a."""
-        return self._do(api.Step(press=api.Press(key=key, hold_seconds=_finite(hold))))
+        press = api.Press(key=key, hold_seconds=_finite(hold), times=_repeats(times))
+        return self._do(api.Step(press=press))
 
     @verb("select N LABEL...", alias="select_dropdown_option")
     def select(self, target: Target, label: str, *more: str) -> Result:
@@ -161,13 +171,23 @@ class Verbs(abc.ABC, Generic[Result]):
         """Clear a checkbox or switch."""
         return self._do(api.Step(uncheck=target_of(target)))
 
+    @verb("expand N")
+    def expand(self, target: Target) -> Result:
+        """Open a tree node, a section or a menu."""
+        return self._do(api.Step(expand=target_of(target)))
+
+    @verb("collapse N")
+    def collapse(self, target: Target) -> Result:
+        """Shut a tree node, a section or a menu."""
+        return self._do(api.Step(collapse=target_of(target)))
+
     @verb("highlight N [TEXT]")
     def highlight(self, target: Target, text: str = "") -> Result:
         """Select an element's text, or this text within it."""
         highlight = api.Highlight(target=target_of(target), text=text)
         return self._do(api.Step(highlight=highlight))
 
-    @verb("scroll up|down|left|right [PAGES] [--in N] | --to N", alias="scroll_horizontally")
+    @verb("scroll up|down|left|right [PAGES]|--to N [--in N]", alias="scroll_horizontally")
     def scroll(
         self,
         direction: Literal["up", "down", "left", "right"] | None = None,
@@ -178,21 +198,22 @@ class Verbs(abc.ABC, Generic[Result]):
     ) -> Result:
         """Scroll the page or a pane, or until an element is in view."""
         _one_of(direction=direction, to=to)
+        pane = None if within is None else target_of(within)
         if to is not None:
-            return self._do(api.Step(scroll=api.Scroll(to=target_of(to))))
+            return self._do(api.Step(scroll=api.Scroll(to=target_of(to), within=pane)))
         if direction not in _DIRECTIONS or _finite(pages) <= 0:
             raise Misuse("scroll goes up, down, left or right, by more than 0 pages")
-        pane = None if within is None else target_of(within)
         scroll = api.Scroll(direction=_DIRECTIONS[direction], pages=pages, within=pane)
         return self._do(api.Step(scroll=scroll))
 
-    @verb("drag N M...|--by X Y")
+    @verb("drag N M...|--by X Y [--hold SECONDS]")
     def drag(
         self,
         source: Target,
         onto: Target | None = None,
         *further: Target,
         by: tuple[float, float] | None = None,
+        hold: float = 0,
     ) -> Result:
         """Drag to a target, through several in turn, or by some pixels."""
         _one_of(onto=onto, by=by)
@@ -202,6 +223,7 @@ class Verbs(abc.ABC, Generic[Result]):
             via=path[:-1],
             onto=path[-1] if path else None,
             by=None if by is None else _point(by),
+            hold_seconds=_finite(hold),
         )
         return self._do(api.Step(drag=drag))
 

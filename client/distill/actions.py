@@ -11,6 +11,8 @@ from . import expectations
 from .source import Values, block, literal
 
 _NOTCH = 100
+# A loop in a script gives up after this many turns.
+_MAX_STEPS = 1000
 _SIDES = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
 _ASSERTIONS = {
     "checked": ("to_be_checked", ""),
@@ -20,6 +22,7 @@ _ASSERTIONS = {
     "filled": ("to_have_value", 're.compile(".")'),
     "readonly": ("to_have_js_property", '"readOnly", True'),
     "required": ("to_have_js_property", '"required", True'),
+    "collapsed": ("to_have_attribute", '"aria-expanded", "false"'),
     "current": ("to_have_attribute", '"aria-current", re.compile("^(?!false$).")'),
     **{
         name: ("to_have_attribute", f'"aria-{name}", "true"')
@@ -90,15 +93,55 @@ def _click(action: Action) -> list[str]:
     if "at" in args:
         return [f"{action.page}.mouse.click({', '.join([*_point(args['at']), *options])})"]
     element = action.step.elements[0]
-    if element.in_scaled_frame and element.kind in ("a", "button") and not args:
+    if element.in_scaled_frame and element.kind in ("a", "button") and not args.keys() - {"times"}:
         why = "# Playwright's pointer misses inside a scaled frame."
         return [why, f'{action.element()}.press("Enter")']
     options += [f"modifiers={literal(args['modifiers'])}"] if args.get("modifiers") else []
     return [action.pointing("click", *options)]
 
 
+def _repeated(lines_of: Callable[[Action], list[str]]) -> Callable[[Action], list[str]]:
+    def lines(action: Action) -> list[str]:
+        if not (times := int(action.step.args.get("times", 0))):
+            return lines_of(action)
+        return [f"for _ in range({times}):", *(f"    {line}" for line in lines_of(action))]
+
+    return lines
+
+
+def _step_to_value(action: Action) -> list[str]:
+    """Presses the keys that moved a slider until it has the value."""
+    try:
+        float(action.step.args["text"])
+        up, down = map(literal, action.step.elements[0].moves)
+    except (KeyError, ValueError):
+        raise Unreplayable("no keys were seen to bring its slider to a number") from None
+    return [
+        f"slider, goal = {action.element()}, float({action.text()})",
+        f"for _ in range({_MAX_STEPS}):",
+        '    if (now := float(slider.get_attribute("aria-valuenow"))) == goal:',
+        "        break",
+        f"    slider.press({up} if now < goal else {down})",
+        'assert now == goal, f"the slider stands at {now}"',
+    ]
+
+
+def _expand(action: Action) -> list[str]:
+    """Its second element is the part that did it. It has none if there was nothing to do."""
+    if len(action.step.elements) == 1:
+        return []
+    [move] = action.step.elements[1].moves
+    if move == "Escape":
+        return [f'{action.page}.keyboard.press("Escape")']
+    return [f"{action.element(1)}.{'click()' if move == 'click' else f'press({literal(move)})'}"]
+
+
 def _fill(action: Action) -> list[str]:
     element, keyboard, step = action.element(), f"{action.page}.keyboard", action.step
+    if step.manner == "steps":
+        return _step_to_value(action)
+    if step.manner == "stars":
+        return [f"{action.element(1)}.click()"] if len(step.elements) > 1 else []
     if step.elements[0].kind == "editor":
         erase = f'{keyboard}.press("ControlOrMeta+a")'
         return [f"{element}.click()", erase, f"{keyboard}.insert_text({action.text()})"]
@@ -146,10 +189,25 @@ def _select(action: Action) -> list[str]:
     return [f"{action.element()}.select_option({chosen})"]
 
 
+def _sweep(action: Action) -> list[str]:
+    """Scrolls a list from its start until the element is drawn."""
+    has_pane = len(action.step.elements) > 1
+    pane = action.element(1) if has_pane else f'{action.page}.locator("html")'
+    return [
+        f'{pane}.evaluate("(pane) => pane.scrollTo(0, 0)")',
+        f"for _ in range({_MAX_STEPS}):",
+        f"    {action.page}.wait_for_timeout(100)",
+        f"    if {action.element()}.count():",
+        "        break",
+        f'    {pane}.evaluate("(pane) => pane.scrollBy(0, 0.85 * pane.clientHeight)")',
+    ]
+
+
 def _scroll(action: Action) -> list[str]:
     args = action.step.args
     if "direction" not in args:
-        return [f"{action.element()}.scroll_into_view_if_needed()"]
+        search = _sweep(action) if action.step.manner == "sweep" else []
+        return [*search, f"{action.element()}.scroll_into_view_if_needed()"]
     pages = float(args.get("pages") or 1)
     across, down = (side * pages for side in _SIDES[args["direction"].removeprefix("DIRECTION_")])
     if not action.step.elements:
@@ -169,15 +227,19 @@ def _scroll(action: Action) -> list[str]:
 def _drag(action: Action) -> list[str]:
     """Its elements are the goal, if it has one, then the source, then the places on the way."""
     elements, by = action.step.elements, action.step.args.get("by")
+    held = []
+    if "hold_seconds" in action.step.args:
+        held = [f"{action.page}.wait_for_timeout({_held_ms(action)})"]
     if by is not None:
         source, moves = 0, _move_to(action, 0, _point(by))
-    elif len(elements) > 2 or any(one.point or one.offset for one in elements):
+    elif held or len(elements) > 2 or any(one.point or one.offset for one in elements):
         path = [*range(2, len(elements)), 0]
         source, moves = 1, [line for index in path for line in _move_to(action, index)]
     else:
         return [f"{action.element(1)}.drag_to({action.element(0)}, steps=10)"]
     mouse = f"{action.page}.mouse"
-    return [action.pointing("hover", index=source), f"{mouse}.down()", *moves, f"{mouse}.up()"]
+    press = [action.pointing("hover", index=source), f"{mouse}.down()", *held]
+    return [*press, *moves, f"{mouse}.up()"]
 
 
 def _move_to(action: Action, index: int, beyond: tuple[str, str] | None = None) -> list[str]:
@@ -324,10 +386,12 @@ def _on_page(method: str) -> Callable[[Action], list[str]]:
 
 
 VERBS: dict[str, Callable[[Action], list[str]]] = {
-    "click": _click,
+    "click": _repeated(_click),
     "fill": _fill,
     "type": _type,
-    "press": _press,
+    "press": _repeated(_press),
+    "expand": _expand,
+    "collapse": _expand,
     "select": _select,
     "scroll": _scroll,
     "drag": _drag,

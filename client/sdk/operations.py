@@ -10,14 +10,13 @@ from google.protobuf.message import Message
 
 from browserd.v1 import browser_pb2
 from browserd.v1.act_pb2 import ActResponse
-from browserd.v1.event_pb2 import EVENT_KIND_DIALOG
 from browserd.v1.inspect_pb2 import InspectResponse
 from browserd.v1.run_pb2 import RunResponse
 from browserd.v1.snapshot_pb2 import Element
 
 from ..core import acting, inspecting, reading, scripting, videos
 from ..core.lifecycle import broker_of_session
-from ..core.public_errors import DialogOpen, misuse
+from ..core.public_errors import misuse
 from ..core.recheck import running
 from ..core.targets import Target
 from ..core.verbs import Step
@@ -30,15 +29,10 @@ from .finding import only_match
 def find(
     call: Call, name: str, kind: str | None = None, *, within: Target | None = None
 ) -> Element:
-    """The one element of the whole page with this name, or else with a name that contains it."""
-    reply = reading.snapshot(call, all=True, within=within)
+    """The one element that this name matches now, by the rules of a target's name."""
+    reply = reading.look_up(call, name, kind, within)
     call.handle.events.extend(reply.events)
-    for event in reply.events:
-        # The page could not be read, so nothing can be said of what it has.
-        if event.kind == EVENT_KIND_DIALOG:
-            message = "a dialog hides the page. Call `accept_dialog` or `dismiss_dialog` first."
-            raise DialogOpen("DIALOG_OPEN", message, event.facts)
-    return only_match(reply.snapshot.elements, name, kind)
+    return only_match(reply, name, kind)
 
 
 def act(

@@ -3,7 +3,8 @@ import { changedBy } from "../dom/activity.js";
 import { contains, isBlankFrame, parentOf } from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
 import { distanceFromView } from "../dom/visibility.js";
-import { currentNumber, leadsTo, numberFor, numberForSpan } from "../refs/numbers.js";
+import { numberFor, numberForSpan } from "../refs/numbers.js";
+import { readNumbered } from "../refs/twins.js";
 import { briefTexts } from "../snapshot/brief_text.js";
 import { sizeOf } from "../snapshot/budget.js";
 import { digestOf, keyOf, memory, noveltyTest, remember, wasIn } from "../snapshot/last_shown.js";
@@ -11,7 +12,6 @@ import { Printer, describe } from "../snapshot/print.js";
 import { count, escapeText } from "../text/grammar.js";
 import { controlsIn, controlsOf } from "../text/parts.js";
 import { shownTexts } from "../trace/evidence.js";
-import { readPage } from "../walk/page.js";
 import { align } from "./sequence.js";
 import { redrawnElement } from "./visual_changes.js";
 
@@ -45,21 +45,11 @@ function recounted(before, fresh, goneShapes) {
   return shapes.filter((shape) => alike.get(shape)?.length === 1);
 }
 
-/** An unchanged line is news all the same if a number that the caller has for it is dead.
- * @param {Line} line */
-function wasRenumbered(line) {
-  return controlsOf(line).some(({ el }) => store.entryOf.has(el) && !currentNumber(el));
-}
-
-/** So is one whose control has given way to a lookalike that the caller's number does not lead to,
- * as when each step of a form has a "Next" of its own.
- * @param {Line} line @param {Line} old @param {Sighting} base */
-function wasSwapped(line, old, base) {
+/** The controls of an unchanged line for which the caller has no number, though it had one for what
+ * stood there. @param {Line} line @param {Line} old @param {Sighting} base */
+function renumberedIn(line, old, base) {
   const were = controlsOf(old);
-  return controlsOf(line).some((control, index) => {
-    const was = were[index]?.el;
-    return was && was !== control.el && !wasIn(base, control.el) && !leadsTo(was, control);
-  });
+  return controlsOf(line).filter(({ entry }, index) => were[index]?.entry && !wasIn(base, entry));
 }
 
 /** Sorts the differences by kind.
@@ -82,8 +72,10 @@ function compare(base, after, { scrolled, waited }) {
   const shapes = new Set(gone.map(withoutDigits));
   /** @param {Line} line @param {Line} old */
   const needsNumbers = (line, old) =>
-    (fresh.length && wasRenumbered(line)) ||
-    (base && wasSwapped(line, old, base) && author(line) === "action");
+    !!base &&
+    renumberedIn(line, old, base).some(
+      ({ el }) => (fresh.length && wasIn(base, el)) || author(line) === "action",
+    );
   after.forEach((line, index) => {
     if (source[index] >= 0) {
       const old = before[source[index]];
@@ -129,7 +121,7 @@ function plain(text, change) {
 export function hasReacted() {
   const { last } = memory;
   if (!last || briefTexts().length) return true;
-  const { added, removed } = compare(last, readPage().lines, {});
+  const { added, removed } = compare(last, readNumbered().lines, {});
   return added.length + removed.length > 0;
 }
 
@@ -171,7 +163,7 @@ export function changes(options) {
   const { budget } = options;
   const { last, page } = memory;
   if (!last) return null;
-  const reading = readPage();
+  const reading = readNumbered();
   const printer = new Printer({}, noveltyTest());
   const { modal } = reading;
   const switched = modal !== last.reading.modal;

@@ -75,6 +75,13 @@ export function isBusy() {
   return pending().busy || document.readyState !== "complete" || animations().some(matters);
 }
 
+/** Milliseconds until the page next does something by itself, apart from its tickers, or -1. */
+export function nextWork() {
+  if (scriptless) return -1;
+  if (document.readyState === "loading" || animations().some(matters)) return 0;
+  return pending().due ?? -1;
+}
+
 /** Resolves to what was still under way when the wait ended, if anything.
  * @param {number} limit @param {boolean} loading @param {boolean} bystander
  * @returns {Promise<Api.Underway | null>} */

@@ -16,7 +16,8 @@ const empty = {
   roots: [],
   hoverTriggers: new WeakSet(),
   secrets: new WeakSet(),
-  successors: new WeakMap(),
+  repeated: new Set(),
+  reported: 0,
   edited: new Set(),
 };
 

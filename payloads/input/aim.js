@@ -6,10 +6,13 @@ import { pending } from "../dom/main_world_link.js";
 import { PRESS, Refusal, store } from "../dom/store.js";
 import { labelOver } from "../dom/svg_shapes.js";
 import { isVisible } from "../dom/visibility.js";
+import { rangeOfText, textNodesIn } from "../matching/pieces.js";
+import { isWholePage } from "../refs/records.js";
 import { INTERACTIVE } from "../semantics/kinds.js";
 import { standInsFor } from "../semantics/labels.js";
 import { isDisabled } from "../semantics/states.js";
 import { mention, mentionCover } from "../snapshot/mention.js";
+import { WORDY } from "../text/grammar.js";
 
 // About the longest that a press takes to arrive, once it has been aimed.
 const PRESS_MS = 150;
@@ -46,6 +49,11 @@ function* pointsInBoxes(el) {
     range.selectNodeContents(el);
     boxes = [...range.getClientRects()];
   }
+  yield* pointsIn(boxes);
+}
+
+/** @param {DOMRect[]} boxes */
+function* pointsIn(boxes) {
   for (const box of boxes.slice(0, 20)) {
     const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
     const width = Math.min(box.right, innerWidth) - left;
@@ -173,6 +181,51 @@ function search(el, surfaces, anyPart) {
   return { point: indirect, cover };
 }
 
+/** The text of an element on which a press should land: the one that a name has matched, or the
+ * title of a tree item, whose other parts do other things. @param {Element} el @param {string} text */
+function spotOn(el, text) {
+  if (matches(el, "input, select, textarea") || (!text && el.role !== "treeitem")) return null;
+  const title = () => textNodesIn(el).find(({ data }) => WORDY.test(data))?.data ?? "";
+  return rangeOfText(el, text || title());
+}
+
+/** The element of that text, if the middle of `el` is some other part of it.
+ * @param {Element} el @param {string} text */
+export function pressedPart(el, text) {
+  const spot = matches(el, "a, button, summary, [role=button], [role=tab]") ? null : spotOn(el, text);
+  const holder = spot && closest(spot.commonAncestorContainer, () => true);
+  if (!holder || !contains(el, holder)) return el;
+  const [whole, part] = [el.getBoundingClientRect(), holder.getBoundingClientRect()];
+  return isWithin(holder, { x: whole.x + whole.width / 2 - part.x, y: whole.y + whole.height / 2 - part.y })
+    ? el
+    : holder;
+}
+
+/** A point of a text that a press would reach, if it has one. It scrolls there if need be.
+ * @param {Element} el @param {Range} spot @param {boolean} anyPart */
+function searchText(el, spot, anyPart) {
+  const find = () =>
+    pointsIn([...spot.getClientRects()]).find((point) => {
+      const hit = elementAt(point);
+      return contains(el, hit) && reaches(hit, el, anyPart);
+    });
+  let point = find();
+  if (point) return { ...point, scrolled: false };
+  const holder = closest(spot.startContainer, () => true);
+  const { y } = spot.getBoundingClientRect();
+  holder?.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  // The text may be a small part of a tall element.
+  for (let pane = holder; pane && !(point = find()); pane = parentOf(pane)) {
+    const isPage = pane === document.documentElement;
+    const view = isPage ? new DOMRect(0, 0, innerWidth, innerHeight) : pane.getBoundingClientRect();
+    const { top, bottom } = spot.getBoundingClientRect();
+    if (top < view.top || bottom > view.bottom)
+      (isPage ? window : pane).scrollBy({ top: top - view.y - view.height / 2, behavior: "instant" });
+  }
+  point ??= find();
+  return point && { ...point, scrolled: y !== spot.getBoundingClientRect().y };
+}
+
 /** Those that are running on it, or on what holds it. @param {Element} el */
 function animationsOf(el) {
   return animations().filter(
@@ -234,7 +287,7 @@ function aimFromCorner(el, offset, element) {
 
 /** Scrolls `el` into view if need be, and finds where to press it.
  * @param {Element} el @param {Api.Needs} needs @param {boolean} still whether it must be at rest */
-export async function aim(el, { mayBeDisabled, anyPart = false, offset }, still = true) {
+export async function aim(el, { mayBeDisabled, anyPart = false, offset, text = "" }, still = true) {
   const element = mention(el).text;
   const surfaces = surfacesOf(el);
   if (!surfaces.length) throw new Refusal("ELEMENT_HIDDEN", { element });
@@ -242,6 +295,16 @@ export async function aim(el, { mayBeDisabled, anyPart = false, offset }, still 
   if (still && (pending().lively || animationsOf(el).length) && !(await isStill(el)))
     throw new Refusal("ELEMENT_MOVING", { element });
   if (offset) return aimFromCorner(el, offset, element);
+  const spot = surfaces[0] === el ? spotOn(el, text) : null;
+  const onText = spot && searchText(el, spot, anyPart);
+  if (onText) return onText;
+  // The blank part of a button does what its label does, but that of a plain box may not.
+  if (spot && !matches(el, INTERACTIVE) && store.entryOf.get(el)?.kind === el.localName) {
+    const [point] = pointsIn([...spot.getClientRects()]);
+    const cover = point && elementAt(point);
+    if (cover && !contains(cover, el))
+      throw new Refusal("ELEMENT_COVERED", { element, cover: mentionCover(cover, el) });
+  }
   let found = search(el, surfaces, anyPart);
   const scrolled = !found.point;
   for (const surface of surfaces) {
@@ -310,18 +373,35 @@ export function aimThrough(frame, inner, element) {
   throw new Refusal("ELEMENT_COVERED", { element, cover: mentionCover(hit, frame) });
 }
 
-/** Where to let go of `dragged`. There is no hit test, since it is often in the way itself.
- * @param {Element} el @param {Element | undefined} dragged @param {boolean} scroll */
-export function dropPoint(el, dragged, scroll) {
-  if (scroll && pointsOn(el).next().done)
-    el.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-  const middle = pointsOn(el).next().value;
-  if (!middle || dragged?.parentNode !== el.parentNode) return middle ?? null;
-  // An item of a list gives way only once its middle has been passed.
-  const [from, to] = [dragged.getBoundingClientRect(), el.getBoundingClientRect()];
-  const [across, down] = [to.x - from.x, to.y - from.y];
-  const past = (/** @type {number} */ way, /** @type {number} */ size) =>
-    Math.sign(way) * Math.min(4, size / 5);
-  if (Math.abs(across) > Math.abs(down)) return { x: middle.x + past(across, to.width), y: middle.y };
-  return { x: middle.x, y: middle.y + past(down, to.height) };
+/** A point at which the pointer is over an element, or else over the row that hides it until then.
+ * @param {Element} el @param {string} text */
+export function hoverPoint(el, text) {
+  const spot = spotOn(el, text);
+  const onText = spot && searchText(el, spot, true);
+  if (onText) return { el, point: onText };
+  for (let /** @type {Element | null} */ at = el; at && !isWholePage(at); at = parentOf(at)) {
+    const { right, left, height } = Element.prototype.getBoundingClientRect.call(at);
+    if (height > innerHeight) break;
+    if (!height || right + scrollX < 0 || left > 2 * innerWidth || !isVisible(at)) continue;
+    const seen = search(at, [at], true).point;
+    if (!seen) at.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    const point = seen ?? search(at, [at], true).point;
+    if (point) return { el: at, point: { ...point, scrolled: !seen } };
+  }
+  return null;
+}
+
+/** The middle of an element, or of the text in it that a name has matched, if that is in view.
+ * @param {Element} el @param {string} text */
+export function middleOf(el, text) {
+  const spot = spotOn(el, text);
+  return (spot ? pointsIn([...spot.getClientRects()]) : pointsOn(el)).next().value ?? null;
+}
+
+/** Scrolls an element into view, and with it the text in it that a name has matched.
+ * @param {Element} el @param {string} text */
+export function revealText(el, text) {
+  el.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  const spot = spotOn(el, text);
+  if (spot) searchText(el, spot, true);
 }

@@ -1,11 +1,11 @@
 // What `inspect element` and screenshots need to know of elements.
 import { elementAt } from "../dom/flat_tree.js";
 import { numberFor } from "../refs/numbers.js";
+import { readNumbered } from "../refs/twins.js";
 import { CONTAINERS } from "../semantics/kinds.js";
 import { isSecret } from "../semantics/states.js";
 import { mention } from "../snapshot/mention.js";
 import { controlsIn } from "../text/parts.js";
-import { readPage } from "../walk/page.js";
 import { pointsOn, project, reaches } from "./aim.js";
 
 const STYLES = `display visibility opacity position z-index overflow pointer-events cursor color
@@ -47,7 +47,7 @@ export function throughFrame(frame, boxes) {
 
 /** The controls that a picture shows, numbered. @param {boolean} beyond the viewport too */
 export function marks(beyond) {
-  return controlsIn(readPage().lines).flatMap((control) => {
+  return controlsIn(readNumbered().lines).flatMap((control) => {
     const { el, kind } = control;
     const drawn = (el instanceof HTMLInputElement && boxOf(el).width < 2 && el.labels?.[0]) || el;
     const middle = pointsOn(drawn).next().value;

@@ -1,15 +1,21 @@
 // Prepares fields for text, and reads them back.
-import { activity } from "../dom/activity.js";
+import { activity, trees } from "../dom/activity.js";
 import { closest, contains, focusedElement, matches } from "../dom/flat_tree.js";
 import { pending } from "../dom/main_world_link.js";
 import { Refusal, lifetime, store } from "../dom/store.js";
-import { isVisible } from "../dom/visibility.js";
+import { SEEN, isVisible } from "../dom/visibility.js";
+import { phrasesIn } from "../matching/pieces.js";
+import { findTwin } from "../refs/twins.js";
 import { drawnLines, isDrawnEditor, valueOf, wholeValueOf } from "../semantics/editors.js";
 import { PICKERS, TOGGLES } from "../semantics/kinds.js";
 import { checkedState, isSecret } from "../semantics/states.js";
 import { freshNodes, watchForGlimpses } from "../snapshot/brief_text.js";
+import { memory, wasIn } from "../snapshot/last_shown.js";
 import { mention } from "../snapshot/mention.js";
+import { BRIEF_CHARACTERS } from "../snapshot/print.js";
+import { leadsAway } from "./expanders.js";
 import { judge, judgeRelayed, wasMovedOut } from "./readback.js";
+import { isRating, isStepped } from "./sliders.js";
 
 const TEXT_FIELD =
   "textarea, input:not([type=checkbox], [type=radio], [type=file], [type=button], [type=submit], [type=reset], [type=image], [type=hidden])";
@@ -59,6 +65,7 @@ export function fieldFacts(el) {
   if (el instanceof HTMLSelectElement) takes = "option";
   else if (input?.type === "file") takes = "file";
   else if (input && PICKERS.has(input.type)) takes = "picked";
+  else if (isStepped(el)) takes = "steps";
   else if (TOGGLES.has(kind) || matches(el, "[aria-pressed], [aria-checked]")) takes = "tick";
   else if (editableAt(el) || /^(?:combobox|input|number)$/.test(kind)) takes = "text";
   // A terminal, for one, passes the focus to a field that nobody sees.
@@ -73,6 +80,8 @@ export function fieldFacts(el) {
     multiple: !!input?.multiple,
     multiline: !input,
     hasList: matches(el, "[role=combobox], [role=listbox], [aria-haspopup=listbox]"),
+    isRating: (takes === "nothing" || kind === "radio") && isRating(el),
+    leadsAway: leadsAway(el),
   };
 }
 
@@ -82,16 +91,38 @@ function noteEntry(field) {
   if (!entered.has(field)) entered.set(field, valueOf(field));
 }
 
-/** Text follows the focus from field to field, but its keys must not press whatever else takes that.
+/** The field that has had the text so far, and whether a key has been sent that may leave it.
+ * @type {{field: Element, hasKey: boolean, hasEnter: boolean} | null} */
+let latestEntry = null;
+
+/** Text may follow the focus to the next box of a code, or to a twin of its field. It may not follow
+ * to a field that the page has only sent the focus back to. @param {Element} field */
+function mayFollowTo(field) {
+  if (!latestEntry || field === latestEntry.field || latestEntry.hasEnter) return true;
+  const { field: last, hasKey } = latestEntry;
+  if (!last.isConnected) return !wasShowing(field) || store.entryOf.get(field) === latestNumbered;
+  const isNext =
+    !!(last.compareDocumentPosition(field) & Node.DOCUMENT_POSITION_FOLLOWING) ||
+    last.getRootNode() !== field.getRootNode();
+  const isFull = last instanceof HTMLInputElement && last.value.length === last.maxLength;
+  return !wasShowing(field) || (hasKey && isNext && (isFull || valueOf(field).length <= 1));
+}
+
+/** Keeps the text's keys from any field that it may not follow to, and from whatever is no field.
  * @param {Event} event */
 function followFocus(event) {
   if (!event.isTrusted || strays === null || entryEpoch !== activity.epoch || !activity.armed) return;
-  const focus = focusedElement();
-  const field = editableAt(focus);
-  if (field) return event.type === "keydown" && noteEntry(field);
+  const field = editableAt(focusedElement());
   // The key that moved the focus away is released there, and that does no harm.
   if (event.type === "keyup" && !strays) return;
-  if (event.type === "keydown") strays++;
+  if (field && !strays && mayFollowTo(field)) {
+    if (!(event instanceof KeyboardEvent)) return;
+    noteEntry(field);
+    const isCommand = event.ctrlKey || event.metaKey || (event.key.length > 2 && event.key !== "Enter");
+    if (!isCommand) latestEntry = { field, hasKey: true, hasEnter: event.key === "Enter" };
+    return;
+  }
+  if (event.type !== "keyup") strays += event instanceof InputEvent ? event.data?.length || 1 : 1;
   event.preventDefault();
   event.stopImmediatePropagation();
 }
@@ -108,25 +139,30 @@ export function endEntry() {
 export function beginEntry(el, where, secret, text) {
   const replace = where === "instead";
   enteringAtCaret = where === "caret";
-  const focus = editableAt(focusedElement());
+  /** A page may pass the focus to a field that it has just brought, or that nobody sees.
+   * @param {Element | null} field */
+  const serves = (field) =>
+    !!field &&
+    (contains(el, field) ||
+      contains(field, el) ||
+      !wasShowing(field) ||
+      (!editableAt(el) && field !== focusBeforeClick && isBeside(field, el)));
   // A click that the page swallowed leaves the focus in whatever field had it before.
-  if (!focus || (!contains(el, focus) && !contains(focus, el) && focus === focusBeforeClick)) {
+  if (!serves(editableAt(focusedElement())))
     /** @type {HTMLElement} */ (el.querySelector("textarea, input, [contenteditable]") ?? el).focus();
-  }
   const field = editableAt(focusedElement());
-  if (
-    !field ||
-    (field === focusBeforeClick && isVisible(field) && !contains(el, field) && !contains(field, el))
-  ) {
-    throw new Refusal("FOCUS_REFUSED", { element: mention(el).text });
+  if (!field || !serves(field)) {
+    const instead = field ? `the page gave the focus to ${mention(field).text}` : "no field took the focus";
+    throw new Refusal("FOCUS_REFUSED", { element: mention(el).text, instead });
   }
+  [latestEntry, latestNumbered] = [{ field, hasKey: false, hasEnter: false }, store.entryOf.get(field)];
   entered = new Map();
   enteringSecret = secret;
   noteEntry(field);
   [strays, entryEpoch] = [0, activity.epoch];
   if (text && !isSecret(field)) typed = [...typed.slice(-20), text];
   watchForGlimpses();
-  for (const type of ["keydown", "keyup"])
+  for (const type of ["keydown", "keyup", "beforeinput"])
     addEventListener(type, followFocus, { capture: true, signal: lifetime });
   const plain = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
   if (plain && replace) field.select();
@@ -144,8 +180,34 @@ export function beginEntry(el, where, secret, text) {
 /** @type {Element | null} */
 let focusBeforeClick = null;
 
+/** The fields that a person could see when the step took its element. @type {WeakSet<Element>} */
+let fieldsBefore = new WeakSet();
+/** @type {Entry | undefined} */
+let latestNumbered;
+
 export function noteFocus() {
   focusBeforeClick = editableAt(focusedElement());
+}
+
+export function noteFields() {
+  const all = trees().flatMap((root) => [...root.querySelectorAll(`${TEXT_FIELD}, [contenteditable]`)]);
+  fieldsBefore = new WeakSet(
+    all.filter((field) => field.checkVisibility(SEEN)).flatMap((field) => editableAt(field) ?? []),
+  );
+}
+
+/** Whether a field, or the one that it is the twin of, was on show before the step. @param {Element} field */
+function wasShowing(field) {
+  if (!isVisible(field)) return false;
+  if (fieldsBefore.has(field)) return true;
+  findTwin(field);
+  return !!memory.last && wasIn(memory.last, store.entryOf.get(field));
+}
+
+/** @param {Element} field @param {Element} el */
+function isBeside(field, el) {
+  const holder = closest(el, (outer) => contains(outer, field));
+  return !!holder && holder.querySelectorAll(TEXT_FIELD).length <= 1;
 }
 
 /** Readies the field for a second try, and says whether it holds anything. */
@@ -154,12 +216,22 @@ export function selectEntered() {
   if (!(field instanceof HTMLInputElement)) return true;
   field.focus();
   field.select();
+  strays &&= 0;
   return !!field.value || field.validity.badInput;
+}
+
+/** Counts a text as kept from the page if the focus has left its field. @param {string} text */
+function isStillInField(text) {
+  const field = editableAt(focusedElement());
+  if (field && mayFollowTo(field)) return true;
+  strays = (strays ?? 0) + text.length;
+  return false;
 }
 
 /** Code editors indent and close brackets in what is typed, but leave what is pasted alone.
  * @param {string} text */
 export function paste(text) {
+  if (!isStillInField(text)) return;
   const clipboardData = new DataTransfer();
   clipboardData.setData("text/plain", text);
   focusedElement()?.dispatchEvent(
@@ -172,7 +244,7 @@ export function paste(text) {
  * @param {string} text */
 export function prefill(text) {
   const field = focusedElement();
-  if (!(field instanceof HTMLTextAreaElement)) return false;
+  if (!(field instanceof HTMLTextAreaElement) || !mayFollowTo(field)) return false;
   field.setRangeText(text, field.selectionStart, field.selectionEnd, "end");
   return true;
 }
@@ -185,6 +257,19 @@ function textsBeside(fields) {
     const holder = node instanceof Element ? node : node.parentElement;
     return holder && isVisible(holder) ? (node.textContent ?? "") : [];
   });
+}
+
+/** The same as pieces, so that a chip is apart from its button and from what only a screen reader
+ * is told. @param {Element[]} fields */
+function piecesBeside(fields) {
+  const beside = freshNodes().filter((node) => !fields.some((field) => contains(field, node)));
+  const holders = new Set(
+    beside.flatMap((node) => (node instanceof Element ? node : (node.parentElement ?? []))),
+  );
+  return [...holders]
+    .filter(isVisible)
+    .flatMap(phrasesIn)
+    .map(({ text }) => text);
 }
 
 /** What became of the text. @param {string} text @param {boolean} replace @returns {Api.ReadBack} */
@@ -213,8 +298,10 @@ export function readBack(text, replace) {
   const partlyDrawn = whole === null && drawnLines(field).length > 3;
   const lines = new Set(partlyDrawn && got.length < text.length ? text.split("\n") : []);
   if (lines.size && got.split("\n").every((line) => lines.has(line))) verdict = "exact";
-  if (verdict === "rejected" && wasMovedOut(text, got, textsBeside(fields))) verdict = "taken";
-  return { field: mention(field, true), verdict, fields: fields.length };
+  if (verdict === "rejected" && wasMovedOut(text, got, piecesBeside(fields))) verdict = "taken";
+  // An outcome cuts a long value, so the changes give one that is not the caller's own.
+  const isKnown = verdict === "exact" || got.length <= BRIEF_CHARACTERS;
+  return { field: mention(field, true, isKnown), verdict, fields: fields.length };
 }
 
 /** All that is in the field that `el` is, or holds. @param {Element} el */

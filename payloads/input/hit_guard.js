@@ -5,6 +5,7 @@ import { closest, contains, elementAt, scriptless } from "../dom/flat_tree.js";
 import { pending } from "../dom/main_world_link.js";
 import { lifetime, store } from "../dom/store.js";
 import { isVisible } from "../dom/visibility.js";
+import { passOn } from "../refs/numbers.js";
 import { reaches } from "./aim.js";
 
 const PRESS_EVENTS = [
@@ -56,7 +57,8 @@ export function twinUnderThePointer() {
     );
     return shift < Math.min(box.width, box.height) / 4;
   });
-  if (twin) store.successors.set(el, twin);
+  const entry = store.entryOf.get(el);
+  if (twin && entry) passOn(entry, twin);
   return twin;
 }
 

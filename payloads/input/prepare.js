@@ -2,13 +2,13 @@
 import { arm } from "../diff/settle.js";
 import { focusedElement } from "../dom/flat_tree.js";
 import { Refusal } from "../dom/store.js";
-import { resolve } from "../refs/numbers.js";
+import { resolve } from "../refs/resolve.js";
 import { needsNoPointer } from "../semantics/assistive_only.js";
 import { missedMessages } from "../snapshot/brief_text.js";
 import { mention } from "../snapshot/mention.js";
 import { identityOf } from "../trace/evidence.js";
-import { aim, isWithin } from "./aim.js";
-import { fieldFacts, focusIsInField, noteFocus } from "./fields.js";
+import { aim, isWithin, pressedPart } from "./aim.js";
+import { fieldFacts, focusIsInField, noteFields, noteFocus } from "./fields.js";
 import { guard, noteAim } from "./hit_guard.js";
 
 /** What was last aimed at. @type {Element | null} */
@@ -36,7 +36,10 @@ export function beginAction() {
 /** @param {Api.Target} target @param {Api.Needs | null} needs @returns {Promise<Api.Prepared>} */
 export async function prepare(target, needs) {
   const { el, twin } = resolve(target);
-  const found = { ...mention(el), twin, identity: identityOf(el), field: fieldFacts(el) };
+  const mentioned = mention(el);
+  const identity = identityOf(el, needs?.press ? pressedPart(el, needs.text ?? "") : el);
+  const found = { ...mentioned, twin, identity, field: fieldFacts(el) };
+  if (!needs && (found.field.takes === "text" || found.field.takes === "nothing")) noteFields();
   const pointerless = needsNoPointer(el);
   let point = null;
   try {

@@ -11,6 +11,7 @@ import { pointsOn } from "./aim.js";
 
 const OWN_WHEEL = "iframe, frame, canvas, select, input, embed, object";
 const MOST_FRAMES = 40;
+const MAX_SEARCHED_PANES = 4;
 // The pixels of one click of a mouse's wheel.
 const NOTCH = 100;
 
@@ -121,4 +122,33 @@ export async function finishScroll() {
     moved: Math.round(Math.abs(last - from)),
     left: Number(extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0),
   };
+}
+
+/** The panes in which to look for something that is not drawn yet: the one that `within` is or holds,
+ * or else the page and then its panes, the largest first. The page is 0. @param {Element | null} within */
+export function panesToSearch(within) {
+  /** @param {Element} el */
+  const scrolls = (el) => scrollsAlong(el, "below") || scrollsAlong(el, "right");
+  const page = pageScroller();
+  if (within) {
+    const inner = [within, ...[...within.querySelectorAll("*")].slice(0, 200)].find(scrolls);
+    const pane = inner ?? closest(within, (el) => el !== page && scrolls(el));
+    return [pane && pane !== page ? mention(pane).element[0] : 0];
+  }
+  const { groups, modal } = readPage();
+  const panes = groups.map(({ el }) => el).filter((el) => scrollsAlong(el, "below"));
+  panes.sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight);
+  const own = panes.slice(0, MAX_SEARCHED_PANES).map((el) => mention(el).element[0]);
+  return !modal && scrollsAlong(page, "below") ? [0, ...own] : own;
+}
+
+/** Moves a pane by some of its own lengths, along the way that it scrolls, and says by how many it moved.
+ * @param {Element | null} given null for the page @param {number} lengths */
+export function stepPane(given, lengths) {
+  const pane = given ?? pageScroller();
+  const edge = scrollsAlong(pane, "below") || !scrollsAlong(pane, "right") ? "below" : "right";
+  const [from, length] = [positionOf(pane, edge), isVertical(edge) ? pane.clientHeight : pane.clientWidth];
+  pane.scrollBy({ [isVertical(edge) ? "top" : "left"]: lengths * length, behavior: "instant" });
+  const moved = positionOf(pane, edge) - from;
+  return Math.abs(moved) < 1 ? 0 : moved / length;
 }

@@ -66,8 +66,10 @@ function gatherText(el, into) {
 function occurrences(text, wanted) {
   if (!wanted) return text.trim() ? [{ from: 0, to: text.trimEnd().length }] : [];
   const literal = wanted.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const start = wanted[0] === " " ? "" : "(?<![\\p{L}\\p{N}])";
+  const end = wanted.endsWith(" ") ? "" : "(?![\\p{L}\\p{N}])";
   for (const flags of ["gu", "giu"]) {
-    for (const pattern of [`(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`, literal]) {
+    for (const pattern of [start + literal + end, literal]) {
       const found = [...text.matchAll(new RegExp(pattern, flags))];
       if (found.length)
         return found.map(({ index, 0: match }) => ({ from: index, to: index + match.length }));
@@ -104,7 +106,14 @@ export function planHighlight(el, wanted) {
   if (wanted && isSecret(el))
     throw new Refusal("NOT_SELECTABLE", { element, why: "it is secret, so only all of it can be" });
   const { text, places } = readable;
-  const found = occurrences(text, append(empty(), wanted, null).text.trim());
+  const sought = wanted.trim() ? append({ ...empty(), afterSpace: false }, wanted, null).text : "";
+  /** A space that only stands for the edge of a block cannot be selected. @param {number} at */
+  const isGap = (at) => !isField(el) && !places[at][0];
+  const spaced = occurrences(text, sought).map(({ from, to }) => ({
+    from: from + +isGap(from),
+    to: to - +isGap(to - 1),
+  }));
+  const found = spaced.length ? spaced : occurrences(text, sought.trim());
   if (!found.length) throw new Refusal("NO_SUCH_TEXT", { element, what: wanted ? "that text" : "any text" });
   const [{ from, to }] = found;
   const [[first, start], [last, end]] = [places[from], places[to - 1]];

@@ -5,11 +5,9 @@ import { pending } from "../dom/main_world_link.js";
 import { Refusal } from "../dom/store.js";
 import { mention } from "../snapshot/mention.js";
 import { spelled } from "../text/formatting.js";
+import { CELL, TABLE, TABLE_ROW as ROW } from "../text/tables.js";
 import { walk } from "../walk/walk.js";
 
-const TABLE = "table:not([role=presentation], [role=none]), [role=grid], [role=treegrid], [role=table]";
-const ROW = "tr, [role=row]";
-const CELL = "td, th, [role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 const MOST_CELLS = 1_000_000;
 const WIDEST = 1000;
 // How long a grid may take to draw what has been scrolled to.

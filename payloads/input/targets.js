@@ -1,98 +1,41 @@
 // Finds the element that a target means, where that is not a number or a selector.
-import { isBusy } from "../diff/settle.js";
+import { nextWork } from "../diff/settle.js";
 import { closest, contains, elementAt, focusedElement, isBlankFrame, matches } from "../dom/flat_tree.js";
+import { store } from "../dom/store.js";
+import { cellsUnder } from "../matching/columns.js";
+import { Matcher, WORDS, bestOf } from "../matching/names.js";
+import { rangeOfText, textNodesIn } from "../matching/pieces.js";
+import { inside, nearestTo } from "../matching/scopes.js";
 import { currentNumber, numberFor } from "../refs/numbers.js";
-import { CONTAINERS, INTERACTIVE } from "../semantics/kinds.js";
+import { resolve, selectAll } from "../refs/resolve.js";
+import { readNumbered } from "../refs/twins.js";
+import { FIELDS, INTERACTIVE, TOGGLES } from "../semantics/kinds.js";
+import { isDisabled } from "../semantics/states.js";
 import { mention } from "../snapshot/mention.js";
 import { Printer, describe } from "../snapshot/print.js";
-import { restOfRow } from "../snapshot/view.js";
-import { spelled } from "../text/formatting.js";
-import { WORDY, tidy } from "../text/grammar.js";
-import { controlsIn, controlsOf } from "../text/parts.js";
-import { readPage } from "../walk/page.js";
+import { extentOf, restOfRow } from "../snapshot/view.js";
+import { fold } from "../text/folding.js";
+import { WORDY } from "../text/grammar.js";
+import { controlsIn } from "../text/parts.js";
 import { editableAt } from "./fields.js";
+import { isBehindOverlay } from "./overlays.js";
 
-const MOST_LISTED = 10;
+/** @typedef {import("../matching/names.js").Match} Match */
+
+const MAX_NEAREST = 5;
 const ROW_BYTES = 160;
+// A list of matches gives more of each name than an outcome does, since that may tell them apart.
+const LISTED_CHARACTERS = 100;
 const FRAME = "iframe, frame, object, embed";
-// In these scripts, no space or mark says where a word ends.
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
-
-/** @typedef {{el: Element, line: number, rank: number, control?: Control}} Match */
-
-/** @param {string} text */
-const fold = (text) => tidy(text.normalize("NFKC")).toLowerCase().replaceAll("’", "'");
-
-/** @param {string} before @param {string} after */
-const isOneWord = (before, after) =>
-  WORDY.test(before) && WORDY.test(after) && !UNSPACED.test(before + after);
-
-/** 0 if the text is the one wanted, 1 if it holds those words, and Infinity if neither.
- * @param {string} given @param {string} wanted folded */
-function distance(given, wanted) {
-  const text = fold(given);
-  if (text.replaceAll(" ", "") === wanted.replaceAll(" ", "")) return 0;
-  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + 1)) {
-    const [before, after] = [text[at - 1] ?? "", text[at + wanted.length] ?? ""];
-    if (!isOneWord(before, wanted[0]) && !isOneWord(wanted.slice(-1), after)) return 1;
-  }
-  return Infinity;
-}
 
 /** @param {Line} line */
-const proseOf = (line) =>
-  line.parts.map((part) => (typeof part === "string" ? spelled(part) : " | ")).join("");
+const proseOf = (line) => line.parts.filter((part) => typeof part === "string").join(" ");
 
-/** The smallest elements that show the words as plain text.
- * @param {Line} line @param {string} wanted @returns {{el: Element, exact: boolean}[]} */
-function holdersIn(line, wanted) {
-  const prose = proseOf(line);
-  if (distance(prose, wanted) > 1) return [];
-  /** @type {Map<Element, boolean>} */
-  const holders = new Map();
-  for (const node of line.sources) {
-    if (!(node instanceof Text)) continue;
-    const own = distance(node.data, wanted);
-    const isPiece =
-      own <= 1 || (node.data.trim() && wanted.split(" ").some((word) => fold(node.data).includes(word)));
-    const el = isPiece && closest(node, (outer) => own <= 1 || distance(outer.textContent, wanted) <= 1);
-    if (el) holders.set(el, holders.get(el) || !own || !distance(el.textContent, wanted));
-  }
-  const [first] = line.sources;
-  // A style may have made the text.
-  const fallback = closest(first, () => true);
-  if (!holders.size && fallback) holders.set(fallback, !distance(prose, wanted));
-  return [...holders]
-    .filter(([el]) => !holders.keys().some((inner) => inner !== el && contains(el, inner)))
-    .map(([el, exact]) => ({ el, exact }));
-}
-
-/** @param {Line[]} lines @param {Api.Search} search @returns {Match[]} those of the best rank */
-function bestMatches(lines, { text, kind, scoping }) {
-  const wanted = fold(text);
-  /** @type {Match[]} */
-  let found = [];
-  lines.forEach((line, at) => {
-    for (const control of controlsOf(line)) {
-      if (kind && control.kind !== kind) continue;
-      // A form often has the name of its button. To act, the button is meant; to read, the form.
-      const isSecond = CONTAINERS.has(control.kind) !== scoping;
-      const far = distance(control.name, wanted);
-      const rank = scoping ? 2 * far + +isSecond : far + 2 * +isSecond;
-      if (far <= 1) found.push({ el: control.el, line: at, rank, control });
-    }
-  });
-  if (!found.length && !kind)
-    found = lines.flatMap((line, at) =>
-      holdersIn(line, wanted).map(({ el, exact }) => ({ el, line: at, rank: exact ? 4 : 5 })),
-    );
-  const best = found.reduce((least, { rank }) => Math.min(least, rank), Infinity);
-  const byElement = new Map(found.filter(({ rank }) => rank === best).map((one) => [one.el, one]));
-  return [...byElement.values()];
-}
-
-/** A match, with what tells it from the others. @param {Line[]} lines @param {Match} match */
-function inItsRow(lines, { el, line, control }) {
+/** A match, with what tells it from the others. @param {Line[]} lines @param {Match} match
+ * @returns {Api.Hit} */
+function hitOf(lines, { el, line, control, text }) {
+  const own = control ? describe(control, LISTED_CHARACTERS) : mention(el);
+  if (line < 0) return { ...own, shown: text };
   const plain = new Printer({ text: true });
   const row = lines[line].lead === "| " ? [] : restOfRow(lines, line);
   const hasProse = (/** @type {Line} */ one) => WORDY.test(proseOf(one));
@@ -100,42 +43,104 @@ function inItsRow(lines, { el, line, control }) {
   const before = lines.slice(Math.max(0, line - 30), line).filter(hasProse);
   const around = isAlone ? before.slice(-2) : row.length > 1 ? row.map((at) => lines[at]) : [lines[line]];
   const texts = around.map((one) => plain.text(one, ROW_BYTES / around.length, null));
-  const own = control ? describe(control).text : mention(el).text;
-  return texts.length ? `${own} ${isAlone ? "after" : "in"}: ${texts.join(" ")}` : own;
+  const place = texts.length ? ` ${isAlone ? "after" : "in"}: ${texts.join(" ")}` : "";
+  return { text: own.text + place, element: own.element, shown: text };
 }
 
 /** @param {string} text */
 const pairsOf = (text) => new Set(Array.from(` ${text}`, (_, at) => ` ${text} `.slice(at, at + 2)));
 
-/** @param {Control[]} controls @param {Api.Search} search @returns {[number, string][]} */
-function nearestTo(controls, { text, kind }) {
-  const wanted = pairsOf(fold(text));
+/** The controls whose names are most like the one sought.
+ * @param {Control[]} controls @param {Api.Search} search @returns {Api.Near[]} */
+function likeIt(controls, { text, kind }) {
+  const [wanted, pairs] = [fold(text), pairsOf(fold(text))];
   const scored = controls
     .filter(({ name }) => name)
     .map((control) => {
-      const pairs = pairsOf(fold(control.name).slice(0, 100));
-      const shared = (2 * pairs.intersection(wanted).size) / (pairs.size + wanted.size);
-      return { control, score: shared + 0.1 * +(control.kind === kind) };
+      const name = fold(control.name);
+      const own = pairsOf(name.slice(0, 100));
+      const shared = (2 * own.intersection(pairs).size) / (own.size + pairs.size);
+      return { control, score: shared + (name.includes(wanted) ? 1 : 0) + (control.kind === kind ? 0.1 : 0) };
     });
   scored.sort((a, b) => b.score - a.score);
-  return scored.slice(0, 5).map(({ control, score }) => [score, describe(control).text]);
+  return scored
+    .slice(0, MAX_NEAREST)
+    .map(({ control, score }) => ({ ...describe(control, LISTED_CHARACTERS), score }));
 }
+
+/** A text that shares its element with other words is an anchor by itself.
+ * @param {Element} el @param {string} text @returns {Node} */
+function anchorAt(el, text) {
+  const isControl = matches(el, INTERACTIVE) || store.entryOf.get(el)?.kind !== el.localName;
+  const node = !isControl && text ? rangeOfText(el, text)?.startContainer : null;
+  return node && (el.childElementCount || textNodesIn(el).length > 1) ? node : el;
+}
+
+/** The part of a reading that a search may look in, and a filter for what it finds there.
+ * @param {Line[]} lines @param {Api.Search} search */
+function scopeOf(lines, { anchor: number = 0, anchorText = "", reach = "section", kind }) {
+  /** @type {<T extends {el: Element}>(found: T[]) => T[]} */
+  let keep = (found) => found;
+  if (store.spans.has(number)) return { lines: lines.slice(...extentOf(lines, number)), keep, el: null };
+  const el = number ? resolve({ number }, false).el : null;
+  if (el && reach === "inside") keep = (found) => inside(el, found);
+  else if (el && kind !== "column") {
+    const anchor = anchorAt(el, anchorText);
+    keep = (found) => nearestTo(anchor, found, reach === "section");
+  }
+  return { lines, keep, el };
+}
+
+/** @param {ReturnType<typeof scopeOf>} scope @param {Api.Search} search @returns {Match[]} */
+function matchesIn({ lines, keep, el }, search) {
+  if (search.css) {
+    const all = selectAll(search.css, /** @type {Document} */ (el?.getRootNode() ?? document));
+    return keep(all.map((one) => ({ el: one, text: "", line: -1, rank: 0 })));
+  }
+  if (search.kind === "column")
+    return el ? cellsUnder(el, new Matcher(lines, { ...search, kind: "" }).whole()) : [];
+  const matcher = new Matcher(lines, search);
+  const controls = matcher.controls();
+  // No piece of text could rank before a control that has the very name.
+  const isDecided = !el && controls.length && !search.text.includes("*");
+  const whole = keep(isDecided ? controls : [...controls, ...matcher.pieces()]);
+  return bestOf(whole.length ? whole : keep(matcher.words()));
+}
+
+/** @param {Element} el */
+const isUsable = (el) => !isDisabled(el) && !isBehindOverlay(el);
 
 /** @param {Api.Search} search @returns {Api.Matches} */
 export function findNamed(search) {
-  const { lines } = readPage();
-  const [found, controls] = [bestMatches(lines, search), controlsIn(lines)];
-  const [first] = found;
-  const exact = !!first && !distance(first.control?.name ?? first.el.textContent, fold(search.text));
+  const reading = readNumbered();
+  const scope = scopeOf(reading.lines, search);
+  const [all, controls] = [matchesIn(scope, search), controlsIn(scope.lines)];
+  const frames = controls.filter(
+    ({ el, kind }) => kind === "iframe" && !isBlankFrame(el) && (!scope.el || contains(scope.el, el)),
+  );
+  // A lone match has no rival, unless another frame has one.
+  const hasRivals = all.length > 1 || frames.length > 0 || window !== top;
+  const usable = hasRivals ? all.filter(({ el }) => isUsable(el)) : all;
+  const found = usable.length ? usable : all;
   return {
-    rank: first?.rank ?? 0,
+    rank: found[0]?.rank ?? 0,
+    isPartial: found[0]?.rank === WORDS,
+    isUsable: usable.length > 0,
     count: found.length,
-    number: first ? (first.control ? numberFor(first.control) : mention(first.el).element[0]) : 0,
-    rows: found.slice(0, MOST_LISTED).map((match) => inItsRow(lines, match)),
-    nearest: search.nearest ? nearestTo(controls, search) : [],
-    frames: controls.filter(({ el, kind }) => kind === "iframe" && !isBlankFrame(el)).map(numberFor),
-    mayImprove: !exact && isBusy(),
+    hits: found.slice(0, search.maxHits).map((match) => hitOf(scope.lines, match)),
+    nearest: search.nearest ? likeIt(scope.keep(controls), search) : [],
+    frames: frames.map((frame) => [numberFor(frame), isBehindOverlay(frame.el)]),
+    nextWork: Math.round(nextWork()),
+    hasModal: !!reading.modal,
   };
+}
+
+/** @param {Element} el */
+export function fieldsNear(el) {
+  const fields = controlsIn(readNumbered().lines).filter(({ kind }) => FIELDS.has(kind) || TOGGLES.has(kind));
+  return nearestTo(el, fields, true)
+    .slice(0, 3)
+    .map((field) => describe(field).text);
 }
 
 /** @param {Element} el @param {Point | null} point @returns {Api.Located} */

@@ -1,11 +1,9 @@
 // Whether a text that a caller waits for is on the page. It must be one text there too, and not the
 // end of one element with the start of the next.
+import { searchable } from "../text/folding.js";
 import { spelled } from "../text/formatting.js";
 import { readPage } from "../walk/page.js";
 import { wasTyped } from "./fields.js";
-
-/** @param {string} text */
-const fold = (text) => text.replace(/[\s\\|^_]+|~~/g, "").toLowerCase();
 
 /** What a control says: its name, and apart from that, what it shows or holds.
  * @param {Control} control @param {boolean} withValue */
@@ -41,7 +39,7 @@ function piecesOf(line, withValues) {
     }
     pieces.push(piece);
   }
-  return pieces.map(fold).filter(Boolean);
+  return pieces.map(searchable).filter(Boolean);
 }
 
 /** Across pieces, as with a label and its value, the text must begin where one does.
@@ -67,8 +65,8 @@ function runsOn(line, next) {
 /** @param {string} text @param {boolean} evenIfTyped whether it counts in a field, though a step has
  * typed it there */
 export function shows(text, evenIfTyped) {
-  const wanted = fold(text);
-  const withValues = evenIfTyped || !wasTyped((typed) => fold(typed).includes(wanted));
+  const wanted = searchable(text);
+  const withValues = evenIfTyped || !wasTyped((typed) => searchable(typed).includes(wanted));
   const { lines } = readPage();
   /** @type {string[]} */
   let pieces = [];

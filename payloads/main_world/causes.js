@@ -33,6 +33,9 @@ export function watchCauses(channel, settings) {
   // How often work may come in one chain before it is a loop, where unrelated work can look alike.
   const TURNS = 3;
   const ARMED_MS = 60000;
+  // A request that the page has kept open for this long is a standing connection.
+  const STANDING_MS = 10000;
+  const MAX_HOLD_MS = 2000;
   // How many `await`s of ready values a cause survives.
   const HOPS = 16;
 
@@ -311,7 +314,7 @@ export function watchCauses(channel, settings) {
     note.cause = derive(note.url, TURNS);
     work[note.key] = {
       cause: note.cause,
-      due: 0,
+      due: now(),
       delay: 0,
       url: note.url,
       recurs: isPoll(note.cause, note.url),
@@ -469,7 +472,8 @@ export function watchCauses(channel, settings) {
     status.passedOn = conversation.cause?.epoch === action.epoch || drewFor === action.epoch;
     status.presses = presses;
     status.app = app.epoch === action.epoch ? app.scheme : "";
-    status.loop = status.later = -1;
+    status.loop = status.later = status.held = -1;
+    status.due = status.timer ? 0 : -1;
     status.busy = false;
     status.rulesEdited = rulesEdited;
     status.shadows = shadows;
@@ -477,9 +481,16 @@ export function watchCauses(channel, settings) {
     for (const key in work) {
       const { cause, due, delay, url, idle, recurs, brief } = work[key];
       const wait = due > time ? due - time : 0;
-      if (idle || (brief && !wait)) continue;
-      status.busy ||= wait < 5000 && !(recurs && (!cause || cause.loop));
-      if (cause?.epoch !== action.epoch) continue;
+      if (brief && !wait) continue;
+      const isTicker = recurs && (!cause || cause.loop);
+      const isActions = cause?.epoch === action.epoch;
+      const isStanding = url && time - due > STANDING_MS && !(isActions && action.epoch);
+      if (!isTicker && !isStanding) status.due = sooner(status.due, wait);
+      if (isActions && !isTicker && delay > PORT_MS && delay <= MAX_HOLD_MS && wait > status.held)
+        status.held = wait;
+      if (idle) continue;
+      status.busy ||= wait < 5000 && !isTicker;
+      if (!cause || !isActions) continue;
       if (cause.loop) status.loop = sooner(status.loop, wait);
       else if (url && !brief) status.request = url;
       else if (delay <= (action.epoch ? SHORT_MS : SHORT_WHILE_LOADING_MS)) status.timer = true;

@@ -48,6 +48,11 @@ const GROUPS = Object.assign(Object.create(null), {
 
 /** Inputs that ignore typed text, so their value is set directly. */
 export const PICKERS = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
+/** Kinds that take a value, other than a tick. */
+export const FIELDS = new Set([
+  ...PICKERS,
+  ..."input textarea password combobox number editor select file slider".split(" "),
+]);
 /** Elements whose content the walk does not enter. */
 export const OPAQUE = new Set(["iframe", "video", "audio", "canvas"]);
 export const TOGGLES = new Set(["checkbox", "radio", "switch"]);

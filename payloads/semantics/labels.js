@@ -1,10 +1,11 @@
 // Labels: those whose text is shown as a name, and those that stand in for a hidden input.
-import { closest, labelsOf, matches, referenced, styleOf } from "../dom/flat_tree.js";
+import { closest, labelsOf, matches, parentOf, referenced, styleOf } from "../dom/flat_tree.js";
 import { isVisible } from "../dom/visibility.js";
 import { ariaName, textOf } from "./names.js";
 
 const LABELLED_FIELD =
   "input, select, textarea, [role=checkbox], [role=switch], [role=radio], [role=combobox], [role=textbox], [role=slider], [role=listbox], [role=spinbutton], [aria-haspopup=listbox]";
+const MAX_WIDGET_PIXELS = 120;
 const FIELD_GROUP = "[role=group], [role=radiogroup]";
 
 /** The thumb of a slider whose input is in a wrapper of one pixel inside it. @param {Element} el */
@@ -14,15 +15,34 @@ function thumbOf(el) {
   return wrapper.parentElement && isVisible(wrapper.parentElement) ? wrapper.parentElement : null;
 }
 
+/** The box that a widget draws for an input that it has made transparent, and has given a role.
+ * @param {Element} el */
+function widgetOf(el) {
+  if (!matches(el, "input:is([role=combobox], [role=switch])") || el.ariaHidden === "true") return null;
+  if (!el.checkVisibility({ visibilityProperty: true }) || isVisible(el)) return null;
+  let box = parentOf(el);
+  for (let level = 0; box && level < 3; level++, box = parentOf(box)) {
+    if (
+      box === document.body ||
+      box.querySelectorAll("input:not([type=hidden]), select, textarea").length > 1
+    )
+      break;
+    const { width, height } = box.getBoundingClientRect();
+    if (width > 12 && height > 8 && isVisible(box)) return height < MAX_WIDGET_PIXELS ? box : null;
+  }
+  return null;
+}
+
 /** What a person would press in place of `el`. @param {Element} el @returns {Element[]} */
 export function standInsFor(el) {
-  const thumb = thumbOf(el);
-  return thumb ? [thumb] : labelsOf(el);
+  const [thumb, widget] = [thumbOf(el), widgetOf(el)];
+  return thumb ? [thumb] : [...(widget ? [widget] : []), ...labelsOf(el)];
 }
 
 /** Whether a styled label, a thumb, or the box itself made transparent, stands in for a hidden input.
  * @param {Element} el */
 export function isStyledInput(el) {
+  if (el instanceof HTMLInputElement && widgetOf(el)) return true;
   const type = el instanceof HTMLSelectElement ? "select" : el instanceof HTMLInputElement ? el.type : "";
   if (!/^(?:select|checkbox|radio|file|range)$/.test(type)) return false;
   if (type === "range" ? thumbOf(el) : type !== "select" && labelsOf(el).some(isVisible)) return true;

@@ -14,12 +14,43 @@ export function isSecret(el) {
   return store.secrets.has(el);
 }
 
+/** What each input's `aria-checked` said when it was last read, and whether that is what counts.
+ * @type {WeakMap<Element, {said: string, counts: boolean}>} */
+const ariaTicks = new WeakMap();
+
+/** Some pages keep an input's state in `aria-checked` alone, and others set that once and forget it.
+ * So it counts once it has been seen to change, or if it overrules the input from the start.
+ * @param {HTMLInputElement} input */
+function followsAria(input) {
+  const [said, last] = [input.ariaChecked, ariaTicks.get(input)];
+  if (!said) return false;
+  const overrules = said === "true" ? !input.checked : input.checked && !!input.role;
+  const counts = last ? last.counts || last.said !== said : overrules;
+  ariaTicks.set(input, { said, counts });
+  return counts;
+}
+
 /** @param {Element} el @returns {boolean | "mixed"} */
 export function checkedState(el) {
-  if (el instanceof HTMLInputElement && (el.type === "checkbox" || el.type === "radio"))
+  if (el instanceof HTMLInputElement && (el.type === "checkbox" || el.type === "radio") && !followsAria(el))
     return el.indeterminate && el.type === "checkbox" ? "mixed" : el.checked;
   const value = (el.getAttribute("aria-checked") ?? el.getAttribute("aria-pressed"))?.toLowerCase();
   return value === "mixed" ? value : value === "true";
+}
+
+/** Whether a tree node, a section or a menu is open; null if it does not say. @param {Element} el */
+export function expandedState(el) {
+  const given = el.getAttribute("aria-expanded")?.toLowerCase();
+  if (given === "true" || given === "false") return given === "true";
+  const details = el.localName === "summary" ? el.parentElement : null;
+  return details instanceof HTMLDetailsElement ? details.open : null;
+}
+
+/** A bound that an ARIA slider or spin button declares. Some libraries give the largest number that
+ * there is, to say that it has none. @param {Element} el @param {"min" | "max"} side */
+export function ariaBound(el, side) {
+  const bound = parseFloat(el.getAttribute(`aria-value${side}`) ?? "");
+  return Math.abs(bound) < 1e15 ? bound : null;
 }
 
 /** @param {Element} el */
@@ -83,7 +114,11 @@ function invalidity(el) {
 function addAria(el, states) {
   const value = el.getAttribute("aria-valuetext") ?? el.getAttribute("aria-valuenow");
   if (value && !states.some(([name]) => name === "value")) states.push(["value", value]);
-  for (const name of ["selected", "pressed", "expanded"]) {
+  for (const side of /** @type {const} */ (["min", "max"])) {
+    const bound = matches(el, "[role=slider], [role=spinbutton]") ? ariaBound(el, side) : null;
+    if (bound !== null && !states.some(([name]) => name === side)) states.push([side, bound]);
+  }
+  for (const name of ["selected", "pressed"]) {
     const given = el.getAttribute(`aria-${name}`)?.toLowerCase();
     if (given === "true" || (given === "mixed" && name === "pressed"))
       states.push([given === "true" ? name : given, true]);
@@ -103,12 +138,10 @@ export function statesOf(el, kind, name, field, flags) {
     if (checked) states.push([checked === true ? "checked" : checked, true]);
   } else if (field && kind !== "button" && kind !== "a") addValue(el, kind, name, states);
   if (aria) addAria(el, states);
-  if (
-    el.localName === "summary" &&
-    el.parentElement?.hasAttribute("open") &&
-    !el.hasAttribute("aria-expanded")
-  )
-    states.push(["expanded", true]);
+  const isOpen = aria || el.localName === "summary" ? expandedState(el) : null;
+  // A field's list is shut whenever it is not in use, so that is no news.
+  if (isOpen || (isOpen === false && !field && kind !== "combobox"))
+    states.push([isOpen ? "expanded" : "collapsed", true]);
   // Chromium passes a holder's aria-disabled on only to what can take the focus.
   const inherits =
     flags & DISABLED && (field || flags & FOCUSABLE || matches(el, "a[href], button, summary"));

@@ -3,7 +3,7 @@ import { store } from "../dom/store.js";
 import { controlsIn, controlsOf } from "../text/parts.js";
 import { pageWasShown } from "./brief_text.js";
 
-/** @typedef {{reading: Reading, version: number, title: string, elements: Set<Element> | null}} Sighting */
+/** @typedef {{reading: Reading, version: number, title: string, known: Set<Element | Entry | undefined> | null}} Sighting */
 
 /** The page's last sighting outlasts a modal's, to compare with when the modal closes. */
 export const memory = {
@@ -16,8 +16,9 @@ export const memory = {
 /** An outcome has given the caller this control's new state, so the changes need not.
  * @param {Control} now */
 export function rememberState(now) {
+  const own = store.entryOf.get(now.el);
   for (const line of memory.last?.reading.lines ?? []) {
-    const before = line.sources.includes(now.el) && controlsOf(line).find(({ el }) => el === now.el);
+    const before = controlsOf(line).find(({ el, entry }) => el === now.el || (entry && entry === own));
     if (!before) continue;
     before.states = now.states;
     line.key = null;
@@ -47,19 +48,23 @@ export function digestOf(lines) {
 /** @param {Reading} reading */
 export function remember(reading) {
   pageWasShown(() => reading.lines.map(keyOf).join(" "));
-  memory.last = { reading, version: store.version, title: document.title, elements: null };
+  memory.last = { reading, version: store.version, title: document.title, known: null };
+  store.reported = store.version;
   if (!reading.modal) memory.page = memory.last;
 }
 
-/** Whether `el` was one of the controls of a sighting. @param {Sighting} sighting @param {Element} el */
-export function wasIn(sighting, el) {
-  sighting.elements ??= new Set(controlsIn(sighting.reading.lines).map((control) => control.el));
-  return sighting.elements.has(el);
+/** Whether a sighting had this element, or the number that this entry stands for.
+ * @param {Sighting} sighting @param {Element | Entry | undefined} sought */
+export function wasIn(sighting, sought) {
+  sighting.known ??= new Set(controlsIn(sighting.reading.lines).flatMap(({ el, entry }) => [el, entry]));
+  return !!sought && sighting.known.has(sought);
 }
 
 /** A test for whether an element has appeared since the page was last shown. */
 export function noveltyTest() {
   const sightings = [...new Set([memory.last, memory.page])].filter((sighting) => sighting !== null);
   /** @param {Element} el */
-  return (el) => sightings.length > 0 && !sightings.some((sighting) => wasIn(sighting, el));
+  const wasShown = (el) =>
+    sightings.some((sighting) => wasIn(sighting, el) || wasIn(sighting, store.entryOf.get(el)));
+  return (/** @type {Element} */ el) => sightings.length > 0 && !wasShown(el);
 }

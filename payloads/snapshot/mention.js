@@ -3,6 +3,7 @@ import { ARIA, attributeFlags } from "../dom/attributes.js";
 import { closest, matches, unclobbered } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
 import { currentNumber } from "../refs/numbers.js";
+import { findTwin } from "../refs/twins.js";
 import { isField } from "../semantics/kinds.js";
 import { ariaName, textOf } from "../semantics/names.js";
 import { statesOf } from "../semantics/states.js";
@@ -21,6 +22,7 @@ export function nodeOf(number) {
 
 /** @param {Element} el @returns {Control} */
 function controlFor(el) {
+  findTwin(el);
   const entry = store.entryOf.get(el);
   if (entry && !entry.retired && (!el.isConnected || currentNumber(el))) {
     const { kind, name } = entry;
@@ -45,11 +47,12 @@ function controlFor(el) {
   );
 }
 
-/** @param {Element} el @param {boolean} withStates */
-export function mention(el, withStates = false) {
+/** @param {Element} el @param {boolean} withStates
+ * @param {boolean} isTold whether the next changes can then leave those states out */
+export function mention(el, withStates = false, isTold = withStates) {
   const control = controlFor(el);
-  if (withStates) rememberState(control);
-  else control.states = control.states.filter(([name]) => name === "guessed");
+  if (isTold) rememberState(control);
+  if (!withStates) control.states = control.states.filter(([name]) => name === "guessed");
   return describe(control);
 }
 
@@ -66,5 +69,5 @@ export function mentionCover(hit, wanted) {
   if (currentNumber(cover)) return mention(cover).text;
   const text = ariaName(cover) || tidy(/** @type {HTMLElement} */ (cover).innerText);
   const kind = matches(cover, "dialog, [role$=dialog]") ? "dialog" : "overlay";
-  return describe({ el: cover, kind, name: head(text, 80), states: [] }).text;
+  return describe({ el: cover, kind, name: head(text, 200), states: [] }, 80).text;
 }

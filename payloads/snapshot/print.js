@@ -9,6 +9,9 @@ import { mask } from "../text/mask.js";
 const LONGEST_PIECE = 240;
 // Saying that something was cut takes about this many bytes.
 const WORTH_A_CUT = 60;
+// An outcome gives this much of a name or a value in its line, and this much in its data.
+export const BRIEF_CHARACTERS = 40;
+const DATA_CHARACTERS = 4000;
 const UNFOCUSED =
   /^(?:a|button|clickable|icon|iframe|pane|dialog|region|tab|table|nav|form|dropzone|draggable|item)$/;
 
@@ -138,15 +141,32 @@ export class Printer {
   }
 }
 
-/** One control, briefly, for an outcome or an error. @param {Control} control */
-export function describe(control) {
-  /** @type {Described[]} */
-  const elements = [];
+/** One control, briefly, for an outcome or an error. Its data keeps more of a long name or value.
+ * @param {Control} control @returns {Api.Mention} */
+export function describe(control, characters = BRIEF_CHARACTERS) {
   const states = control.states.filter(([key]) => !/^(?:options|placeholder|required)$/.test(key));
-  const printer = new Printer({});
-  printer.focus = null;
+  /** @param {number} most @returns {[string, State[]]} */
+  const cutTo = (most) => [
+    brief(control.name, most),
+    states.map(([key, value]) => [
+      key,
+      typeof value === "string" ? brief(value, key === "invalid" ? Math.max(most, 200) : most) : value,
+    ]),
+  ];
+  const [number, [name, briefStates]] = [numberFor(control), cutTo(characters)];
   return {
-    text: printer.control({ ...control, states }, 100 * (1 + states.length), elements),
-    element: elements[0],
+    text: `[${number}]${formatElement(control.kind, briefStates, name)}`,
+    element: [number, control.kind, ...cutTo(DATA_CHARACTERS), false],
   };
+}
+
+/** A text that is only a little too long is left whole. @param {string} text @param {number} most */
+function brief(text, most) {
+  const masked = mask(text);
+  return masked.length <= most + 8
+    ? masked
+    : `${masked
+        .slice(0, most)
+        .replace(/[\ud800-\udbff]$/, "")
+        .trimEnd()}…`;
 }

@@ -2,14 +2,15 @@
 import { contains } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
 import { distancesFromView } from "../dom/visibility.js";
-import { lastSeenAs, numberForSpan, resolve } from "../refs/numbers.js";
+import { lastSeenAs, numberForSpan } from "../refs/numbers.js";
+import { resolve } from "../refs/resolve.js";
+import { readNumbered } from "../refs/twins.js";
 import { wholeValueOf } from "../semantics/editors.js";
 import { isSecret } from "../semantics/states.js";
 import { byteLength, escapeLead, escapeText, head, sanitize, tidy } from "../text/grammar.js";
 import { mask } from "../text/mask.js";
 import { controlsOf } from "../text/parts.js";
 import { shownTexts } from "../trace/evidence.js";
-import { readPage } from "../walk/page.js";
 import { isHeaderRow } from "../walk/structure.js";
 import { printWithin, sizeOf } from "./budget.js";
 import { digestOf, memory, noveltyTest, remember } from "./last_shown.js";
@@ -20,7 +21,7 @@ let latest = null;
 
 /** The first line of what `number` stands for, and the one after its last.
  * @param {Line[]} lines @param {number} number */
-function extentOf(lines, number) {
+export function extentOf(lines, number) {
   const span = store.spans.get(number);
   if (span) {
     const [from, to] = /** @type {Node[]} */ ([span.from.deref(), span.to.deref()]);
@@ -158,7 +159,7 @@ function withWholeFields(lines, asText) {
 /** @param {Api.ViewOptions} options */
 export function view(options) {
   const { reading, isNew } = (latest =
-    options.again && latest ? latest : { reading: readPage(), isNew: noveltyTest() });
+    options.again && latest ? latest : { reading: readNumbered(), isNew: noveltyTest() });
   const printer = new Printer(options, isNew);
   const whole = options.within === undefined;
   const [start, end] =

@@ -2,6 +2,10 @@
 import { head } from "./grammar.js";
 import { mask } from "./mask.js";
 
+export const TABLE =
+  "table:not([role=presentation], [role=none]), [role=grid], [role=treegrid], [role=table]";
+export const TABLE_ROW = "tr, [role=row]";
+export const CELL = "td, th, [role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 const NOT_IN_A_ROW = "table, h1, h2, h3, iframe, nav, pre, [role=row]";
 const ARIA_CELL = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 const ARIA_TABLE = "[role=grid], [role=treegrid], [role=table]";

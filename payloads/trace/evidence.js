@@ -26,17 +26,17 @@ function standIn(el) {
 }
 
 /** No page, however odd, may fail a step by way of its trace. @param {Element} el
- * @returns {Api.Identity} */
-export function identityOf(el) {
+ * @param {Element} pressed the part of it that a replay must press @returns {Api.Identity} */
+export function identityOf(el, pressed = el) {
   try {
-    return identified(el);
+    return identified(el, pressed);
   } catch {
     return { calls: [], fragile: true, secret: isSecret(el), facts: {} };
   }
 }
 
-/** @param {Element} el */
-function identified(el) {
+/** @param {Element} el @param {Element} pressed */
+function identified(el, pressed) {
   const hosts = [];
   for (let root = el.getRootNode(); root instanceof ShadowRoot; root = root.host.getRootNode()) {
     hosts.unshift(root.host.localName);
@@ -46,7 +46,7 @@ function identified(el) {
   const { getAttribute } = Element.prototype;
   const isField = el.matches("input, textarea") || entry?.kind === "editor";
   return {
-    ...locatorOf(standIn(el)),
+    ...locatorOf(standIn(pressed)),
     secret: isSecret(el),
     facts: {
       kind: entry?.kind ?? "",
@@ -57,7 +57,7 @@ function identified(el) {
       id: brief(getAttribute.call(el, "id")),
       test_id: brief(getAttribute.call(el, "data-testid")),
       shadow_hosts: hosts,
-      row: brief(entry?.identity.rowText),
+      row: brief(entry?.identity.row?.text),
       had_text: isField && !!valueOf(el),
     },
   };

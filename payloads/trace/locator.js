@@ -7,6 +7,7 @@ import {
   parentOf,
   textContentOf,
 } from "../dom/flat_tree.js";
+import { sameText } from "../text/folding.js";
 import { playwrightName, hasDrawnText, isExposed, labelTexts, mayHaveRole, roleOf } from "./roles.js";
 
 /** A call, such as ["get_by_role", "button", {name: "Save"}]. `has` is the whole text of a part.
@@ -67,8 +68,12 @@ function lasting(text) {
     : steady;
 }
 
+/** A replay takes a whole name, where Playwright would take any that holds the words.
+ * @type {typeof reads} */
+const readsWhole = (text, wanted) => sameText(lasting(text), wanted);
+
 /** @param {string} role @param {string} [name] @param {boolean} [exact] @returns {Way} */
-function byRole(role, name, exact = false) {
+function byRole(role, name, exact = false, isNamed = reads) {
   /** @param {Element} el */
   const mayRead = (el) =>
     !name ||
@@ -82,7 +87,7 @@ function byRole(role, name, exact = false) {
         (el) =>
           mayRead(el) &&
           roleOf(el) === role &&
-          (!name || reads(playwrightName(el, role), name, exact)) &&
+          (!name || isNamed(playwrightName(el, role), name, exact)) &&
           isExposed(el),
       ),
   };
@@ -279,13 +284,22 @@ export function locatorOf(el) {
 
 const ATTRIBUTE_OF = { get_by_placeholder: "placeholder", get_by_alt_text: "alt", get_by_title: "title" };
 
+/** Whether a row has the text that `keysOf` took from it, and not only a longer one.
+ * @param {Element} row @param {string} key */
+function hasText(row, key) {
+  const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) if (readsWhole(`${walker.currentNode.textContent}`, key, false)) return true;
+  return false;
+}
+
 /** @param {Call} call @param {Element | Document} scope @returns {Iterable<Element>} */
 function follow([method, argument, { name, exact = false, has, has_text }], scope) {
   const text = `${argument}`;
+  const isNamed = exact ? reads : readsWhole;
   /** @param {string} selector @param {(el: Element) => string[]} textsOf */
   const reading = (selector, textsOf) =>
-    all(scope, selector).filter((el) => textsOf(el).some((found) => reads(found, text, exact)));
-  if (method === "get_by_role") return byRole(text, name, exact).finds(scope);
+    all(scope, selector).filter((el) => textsOf(el).some((found) => isNamed(found, text, exact)));
+  if (method === "get_by_role") return byRole(text, name, exact, isNamed).finds(scope);
   if (method === "get_by_test_id") return all(scope, `[data-testid="${CSS.escape(text)}"]`);
   if (method === "get_by_label") return reading(LABELLED, labelTexts);
   if (method === "locator") return CSS.supports(`selector(:is(${text}))`) ? all(scope, `:is(${text})`) : [];
@@ -295,7 +309,8 @@ function follow([method, argument, { name, exact = false, has, has_text }], scop
   }
   if (method === "filter" && scope instanceof Element) {
     const hasPart = !has || all(scope, "*").some((part) => reads(textContentOf(part), has, true));
-    return hasPart && reads(textContentOf(scope), has_text ?? "", false) ? [scope] : [];
+    const hasKey = !has_text || hasText(scope, has_text);
+    return hasPart && hasKey ? [scope] : [];
   }
   const attribute = Reflect.get(ATTRIBUTE_OF, method);
   return typeof attribute === "string"

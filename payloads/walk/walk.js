@@ -308,6 +308,7 @@ class Walk {
       scope.listed = escapeesOf(real).reverse();
       if (!scope.listed.length) return false;
     } else {
+      if (style.opacity === "0" && real.firstElementChild?.role === "combobox") this.styledInputs(real);
       // Only `visibility` lets a child show itself again.
       if (style.visibility === "visible") return false;
       if (display !== BOXLESS && !el.checkVisibility({ opacityProperty: true })) return false;

@@ -3,7 +3,7 @@
 import pytest
 
 from oracle import variants
-from support.cases import CASES, HAND_CASES, REPLY_CASES, check_snapshot, solve
+from support.cases import CASES, HAND_CASES, REPLY_CASES, TARGET_CASES, check_snapshot, solve
 from support.site import PAGES
 
 GOLDEN = [
@@ -14,7 +14,7 @@ GOLDEN = [
 ]
 
 
-@pytest.mark.parametrize("case", CASES, ids=[case["page"] for case in CASES])
+@pytest.mark.parametrize("case", CASES + TARGET_CASES, ids=lambda case: case["page"])
 def test_hard_page(pages_on_each_browser, site, case):
     pages_on_each_browser.visit(site.url(case["path"]))
     first = pages_on_each_browser.snapshot()

@@ -1,4 +1,4 @@
-"""Runs the cases of pages/hard, wild, replies and hands. A page that succeeds titles itself PASS.
+"""Runs the cases of pages/hard, wild, replies, hands and targets. Success titles a page PASS.
 
 A step is the arguments of `session act`, or of another command after `!`. In them, `@regex` is the
 first element of a fresh snapshot that matches, and `@@regex` the same in the first snapshot.
@@ -23,6 +23,7 @@ def _cases(*folders):
 CASES = _cases("hard", "wild")
 REPLY_CASES = _cases("replies")
 HAND_CASES = _cases("hands")
+TARGET_CASES = _cases("targets")
 
 
 def _check(text, has, lacks):
@@ -69,6 +70,8 @@ def solve(cli, case, first):
             printed += reply.out + reply.err
     print(printed)
     _check(printed, case.get("replies_have", []), case.get("replies_lack", []))
+    if "last_has" in case:
+        _check(reply.out + reply.err, case["last_has"], case.get("last_lacks", []))
     if case.get("title", "PASS"):
         title = until(lambda: re.match("PASS|FAIL.*", cli.eval("document.title")), what=printed)
         assert title[0] == "PASS", printed

@@ -7,7 +7,8 @@ from browserd.v1.act_pb2 import Select, Target
 from ...errors import InputRejected, NotReady, ReadOnly, WrongVerb
 from ...page.values import Aim, Needs
 from .. import keys
-from ..aiming import ANY_PART, aim_and_arm, through_frames
+from ..aiming import ANY_PART, aim_and_arm
+from ..frame_points import through_frames
 from ..handlers import handles
 from ..keyboard import pressing
 from ..listboxes import pick_options
@@ -15,22 +16,32 @@ from ..pointer import Mouse, click_on
 from ..step import Outcome, StepContext, Subject, after_input
 
 _ADVICE = {
-    "text": "Use fill or type, and then click any option that appears.",
+    "text": "Use fill or type.",
     "picked": "Use fill.",
+    "steps": "Use fill.",
     "option": "Use select.",
     "tick": "Use check or uncheck.",
     "file": "Use upload.",
-    "nothing": "Click it, and use what that opens.",
 }
 
 
-def require(subject: Subject, verb: str, *takes: str) -> None:
-    """That the field takes a value in one of these ways."""
+async def _advice_for(subject: Subject) -> str:
     field = subject.field
-    if field.takes not in takes:
-        opens_list = field.readonly or (field.takes == "text" and not field.holds_text)
-        advice = _ADVICE["nothing" if verb == "select" and opens_list else field.takes]
-        raise WrongVerb(verb=verb, element=subject.text, advice=advice)
+    if field.is_rating:
+        return "Use fill, with the number of stars."
+    if field.has_list and (field.readonly or not field.holds_text):
+        return "Use select."
+    if field.takes != "nothing":
+        return _ADVICE[field.takes]
+    if fields := await subject.page.fields_near(subject.number):
+        return f"It is no field. Use one that is near it: {' '.join(fields)}"
+    return "It is no field: use click."
+
+
+async def require(subject: Subject, verb: str, *takes: str) -> None:
+    """That the field takes a value in one of these ways."""
+    if subject.field.takes not in takes:
+        raise WrongVerb(verb=verb, element=subject.text, advice=await _advice_for(subject))
 
 
 async def _expect_value(
@@ -62,9 +73,16 @@ async def _expect_value(
 @handles("select")
 async def select(step: StepContext, asked: Select) -> Outcome:
     subject = await step.take(asked.target)
-    if subject.field.takes != "option" and subject.field.has_list and asked.labels:
+    field = subject.field
+    may_open_list = field.takes in ("nothing", "text") and not (field.leads_away or field.is_rating)
+    is_editor = subject.element.kind in ("textarea", "editor", "password")
+    if (
+        field.takes != "option"
+        and asked.labels
+        and (field.has_list or (may_open_list and not is_editor))
+    ):
         return await pick_options(step, subject, list(asked.labels))
-    require(subject, "select", "option")
+    await require(subject, "select", "option")
     await aim_and_arm(step, subject, ANY_PART)
     outcome = step.expect(Outcome("selected", subject))
     chosen = await step.input.in_page(subject.page.choose(subject.number, list(asked.labels)))
@@ -74,7 +92,7 @@ async def select(step: StepContext, asked: Select) -> Outcome:
 async def pick(step: StepContext, subject: Subject, text: str) -> Outcome:
     """`fill` for a date, time, colour or range, which take no typed text."""
     if subject.field.readonly:
-        raise ReadOnly(element=subject.text)
+        raise ReadOnly(element=subject.text, advice="Clicking it may open a picker.")
     await aim_and_arm(step, subject, Needs())
     outcome = step.expect(Outcome("filled", subject))
     if subject.element.kind == "range":
@@ -102,7 +120,7 @@ async def _slide(step: StepContext, subject: Subject, text: str) -> str:
 
 async def _set_box(step: StepContext, target: Target, verb: str, wanted: bool) -> Outcome:
     subject = await step.take(target)
-    require(subject, verb, "tick")
+    await require(subject, verb, "tick")
     if subject.field.checked == wanted:
         subject.update(await subject.page.mention(subject.number))
         return Outcome(f"already {verb}ed:", subject, idle=True)

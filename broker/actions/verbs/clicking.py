@@ -19,7 +19,9 @@ _FIELDS = frozenset({"input", "textarea", "password", "editor"})
 @handles("click", validate=lambda asked: [*map(keys.modifier, asked.modifiers)])
 async def click(step: StepContext, asked: Click) -> Outcome:
     button = "right" if asked.right else "left"
-    modifiers = [keys.modifier(name) for name in asked.modifiers]
+    if asked.modifiers:
+        await step.input.learn_system()
+    modifiers = [keys.modifier(name, step.input.on_mac) for name in asked.modifiers]
     outcome = Outcome("right-clicked" if asked.right else "clicked", blind=True)
     outcome.notes += [f" with {'+'.join(modifiers)}"] * bool(modifiers)
     outcome.notes += [f", held for {asked.hold_seconds:g} s"] * bool(asked.hold_seconds)

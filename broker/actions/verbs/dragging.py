@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
+from dataclasses import dataclass
 
-from browserd.v1.act_pb2 import Drag
+from browserd.v1.act_pb2 import Drag, Target
 
-from ...errors import BadRequest, DropRefused, ElementHidden, NotReady
+from ...errors import BadRequest, DragIgnored, DropRefused, ElementHidden, NotReady
 from ...page.reporting.grammar import count
 from ...page.values import Aim
-from ..aiming import ANYWHERE, PRESS, aim, aim_and_arm, through_frames
+from ..aiming import ANYWHERE, PRESS, aim, aim_and_arm
+from ..frame_points import through_frames
 from ..handlers import handles
 from ..pointer import Mouse, press_down
+from ..settle import settle
 from ..step import Outcome, StepContext, Subject
 
 _STEPS = 8
@@ -18,6 +21,23 @@ _MOST_PLACES = 200
 _FRAME_SECONDS = 0.02
 # More than any library's threshold between a click and a drag.
 _FIRST_MOVE = 12
+_USUAL_HOLD_SECONDS = 0.6
+
+
+@dataclass(frozen=True)
+class _Route:
+    source: Subject
+    # What the pointer takes hold of.
+    grip: Subject
+    via: list[Subject]
+    onto: Subject | None
+    asked: Drag
+
+    @property
+    def is_between_elements(self) -> bool:
+        """Whether it moves one thing to another, and does not draw or pan."""
+        ends = [self.source, self.onto]
+        return not self.via and all(one and not (one.point or one.offset) for one in ends)
 
 
 class _Drag:
@@ -37,6 +57,17 @@ class _Drag:
 
     async def press(self, source: Subject) -> None:
         await press_down(self._step, self._mouse, source, self.at)
+
+    async def hold(self, grip: Subject, seconds: float) -> None:
+        """Keeps still for that long, or else until any timer that the press has set has fired."""
+        if not seconds and (ms := await grip.page.hold_wanted()):
+            seconds = ms / 1000 + 2 * _FRAME_SECONDS
+        self._step.held_seconds = seconds
+        try:
+            await asyncio.sleep(seconds)
+        except asyncio.CancelledError:
+            self._mouse.up(self.at)
+            raise
 
     async def move(self, to: Aim, steps: int) -> None:
         start = self.at
@@ -73,26 +104,61 @@ async def drag(step: StepContext, asked: Drag) -> Outcome:
     onto = await step.take(asked.onto) if asked.HasField("onto") else None
     source = await step.take(asked.source)
     via = [await step.take(target) for target in asked.via]
-    if onto:
-        await aim(step, onto, ANYWHERE)
-    start = await aim_and_arm(step, source, PRESS)
-    end = Aim(start.x + asked.by.x, start.y + asked.by.y)
+    grip = await _grip_of(step, source, traced_at=1 if onto else 0)
     where = f" to {onto.text}" if onto else f" by {asked.by.x:g},{asked.by.y:g}"
     through = f" through {count(len(via), 'place')}" * bool(via)
-    outcome = step.expect(Outcome("dragged", source, [through, where], blind=True))
+    outcome = Outcome("dragged", source, [through, where], blind=True)
+    route = _Route(source, grip, via, onto, asked)
+    is_native = await _perform(step, outcome, route, asked.hold_seconds)
+    if is_native or not route.is_between_elements:
+        return outcome
+    await settle(step)
+    result = await source.page.drag_result()
+    if not (result.has_reacted or asked.hold_seconds):
+        # A page that times the press by the clock sets no timer that could be waited for.
+        await source.page.clear_selection()
+        await _perform(step, outcome, route, _USUAL_HOLD_SECONDS)
+        await settle(step)
+        result = await source.page.drag_result()
+    if result.has_selected and not result.has_reacted:
+        raise DragIgnored(element=source.text)
+    return outcome
+
+
+async def _grip_of(step: StepContext, source: Subject, traced_at: int) -> Subject:
+    """The handle by which the element or its row is dragged, or else the element itself."""
+    if source.point or source.offset or not (handle := await source.page.handle_of(source.number)):
+        return source
+    grip = await step.take(Target(number=handle))
+    # A replay takes hold of the same handle.
+    identity = step.identities.pop()
+    step.identities[traced_at] = identity
+    return grip
+
+
+async def _perform(step: StepContext, outcome: Outcome, route: _Route, hold_seconds: float) -> bool:
+    """Makes one whole gesture, and says whether the page used HTML drag and drop for it."""
+    source, onto, by = route.source, route.onto, route.asked.by
+    if onto:
+        await aim(step, onto, ANYWHERE)
+    start = await aim_and_arm(step, route.grip, PRESS)
+    end = Aim(start.x + by.x, start.y + by.y)
+    step.expect(outcome)
     step.tab.drag_data = None
     await step.tab.send("Input.setInterceptDrags", enabled=True)
     gesture = _Drag(step, start)
     try:
-        await gesture.press(source)
+        await source.page.begin_drag()
+        await gesture.press(route.grip)
+        await gesture.hold(route.grip, hold_seconds)
         if onto:
             await onto.page.watch_drop()
             # Before the drag makes room for itself, and so moves its goal.
-            visible = None if via else await _drop_point(onto, source, scroll=False)
+            visible = None if route.via else await _drop_point(onto, source, scroll=False)
             # On a canvas, this would be drawn.
-            if not (via or any(one.point or one.offset for one in (source, onto))):
+            if route.is_between_elements:
                 await gesture.move(Aim(start.x + _FIRST_MOVE, start.y), 2)
-            for place in via:
+            for place in route.via:
                 await gesture.move(await _reach(place, source, gesture), _STEPS)
             end = visible or await _reach(onto, source, gesture)
         await gesture.move(end, _STEPS)
@@ -102,7 +168,7 @@ async def drag(step: StepContext, asked: Drag) -> Outcome:
             raise DropRefused(element=source.text, place=onto.text)
     finally:
         step.tab.channel.post("Input.setInterceptDrags", enabled=False)
-    return outcome
+    return gesture.native
 
 
 async def _reach(target: Subject, source: Subject, gesture: _Drag) -> Aim:
@@ -118,7 +184,7 @@ async def _drop_point(target: Subject, source: Subject, scroll: bool) -> Aim | N
     for _ in range(3):
         with contextlib.suppress(NotReady):
             point = await target.page.drop_point(
-                target.number, source.number, target.offset, scroll
+                target.number, target.matched, source.number, target.offset, scroll
             )
             if not point:
                 return None

@@ -1,7 +1,6 @@
 """Waits for an element to be in some states, and otherwise says what is there."""
 
 import contextlib
-import time
 
 from browserd.v1.act_pb2 import Expect, Expectation, Target
 
@@ -15,16 +14,17 @@ from ...errors import (
     TabClosed,
 )
 from ...errors.targets import NoSuchName, NotAsExpected
+from ...page import values
 from ...page.reading import elements
+from ...page.reading.finder import Finder, Found, is_sought, spelling_of
 from ...page.reporting.grammar import inline, quoted
 from ...page.tabs.deadline import Deadline
-from ...page.tabs.locate import Place
 from ...page.values import Observed
 from ..handlers import handles
 from ..step import Outcome, StepContext
 
-_FLAGS = """checked mixed selected pressed expanded current focused disabled readonly required
-    invalid filled distinct struck multiple visible gone""".split()  # noqa: SIM905
+_FLAGS = """checked mixed selected pressed expanded collapsed current focused disabled readonly
+    required invalid filled distinct struck multiple visible gone""".split()  # noqa: SIM905
 _VALUED = (
     "text",
     "value",
@@ -61,11 +61,7 @@ def _validate(asked: Expect) -> None:
             raise BadRequest(problem=f"{quoted(state.name, 40)} is not one of the states: {known}")
 
 
-def _fold(text: str) -> str:
-    return " ".join(text.split()).casefold()
-
-
-def _holds(state: Expectation, seen: Observed | None, text: str) -> bool:
+def _holds(state: Expectation, seen: Observed | None) -> bool:
     """Of an element that is gone, only that holds: a box that is not there is not unchecked."""
     if state.name in ("gone", "visible"):
         return ((state.name == "visible") == bool(seen and seen.visible)) != state.negated
@@ -74,18 +70,13 @@ def _holds(state: Expectation, seen: Observed | None, text: str) -> bool:
     if not state.HasField("value"):
         return (state.name in seen.states) != state.negated
     if state.name == "text":
-        return (_fold(state.value) in _fold(text) if state.value else not text) != state.negated
+        return (state.value in seen.texts_held) != state.negated
     return (seen.states.get(state.name, "") == state.value) != state.negated
 
 
 def _spelled(state: Expectation) -> str:
     value = f"={quoted(state.value, 80)}" if state.HasField("value") else ""
     return f"{'!' * state.negated}{state.name}{value}"
-
-
-def _called(target: Target) -> str:
-    named = target.name.text and f"{target.name.kind or 'text'}={target.name.text}"
-    return inline(named or (f"[{target.number}]" if target.number else target.css) or "the element")
 
 
 def _found(asked: Expect, seen: Observed | None, text: str) -> str:
@@ -96,51 +87,75 @@ def _found(asked: Expect, seen: Observed | None, text: str) -> str:
     return f"it is {seen.text}"
 
 
-async def _look(step: StepContext, target: Target) -> tuple[Place, Observed] | None:
+class _Undecided(Exception):
+    """The page may be about to show a better match, or is between two documents."""
+
+
+async def _locate(finder: Finder, target: Target, is_last: bool) -> Found | None:
+    """None if the element is not there."""
     try:
-        place, taken = await elements.take(step.browser, target, Deadline(0))
+        if not is_sought(target):
+            return await finder.find(target)
+        look = await finder.look(target)
     except (NoSuchName, StaleNumber, NotHere):
         return None
     except SelectorNotUnique as error:
         if error.facts["count"] != "0":
             raise
         return None
-    seen = await place.frame.page.observe(taken.element.number)
+    if not (is_last or finder.is_settled(look)):
+        raise _Undecided
+    return look.only() if look.count else None
+
+
+async def _observe(step: StepContext, asked: Expect, found: Found) -> Observed | None:
+    texts = [state.value for state in asked.states if state.name == "text"]
+    try:
+        await found.place.frame.page.take(values.Target(number=found.number))
+        seen = await found.place.frame.page.observe(found.number, texts)
+    except (StaleNumber, NotHere):
+        if is_sought(asked.target):
+            raise _Undecided from None
+        return None
     seen.states = {name: step.secrets.mask(value) for name, value in seen.states.items()}
-    return place, seen
+    # The latest is traced, since a locator may rest on the very text that is awaited.
+    if seen.visible or not step.identities:
+        step.identities[:] = [await elements.identity_of(found.place, seen.identity)]
+    return seen
 
 
 @handles("expect", validate=_validate)
 async def expect(step: StepContext, asked: Expect) -> Outcome:
-    mask, began = step.secrets.mask, time.monotonic()
+    mask, deadline = step.secrets.mask, step.deadline
     wanted = mask(" ".join(map(_spelled, asked.states)))
-    seconds = step.deadline.spare() if step.patient else step.deadline.spare(_USUAL_SECONDS)
-    with step.deadline.polling():
-        while True:
-            looked_at = time.monotonic()
-            with contextlib.suppress(PageChanged, TabClosed, ElementChanged):
-                place, seen = await _look(step, asked.target) or (None, None)
-                text = mask(seen.content) if seen else ""
-                # The latest, since a locator may rest on the very text that is awaited.
-                if place and seen and (seen.visible or not step.identities):
-                    step.identities[:] = [await elements.identity_of(place, seen.identity)]
-                if all(_holds(state, seen, text) for state in asked.states):
-                    break
-                if time.monotonic() - began >= seconds:
-                    ms, found = round(seconds * 1000), _found(asked, seen, text)
-                    raise NotAsExpected(
-                        wanted=wanted, target=mask(_called(asked.target)), ms=ms, found=found
-                    )
-            await step.deadline.pause_after_look(looked_at)
+    called = inline(mask(spelling_of(asked.target)))
+    seconds = deadline.spare() if deadline.patient else deadline.spare(_USUAL_SECONDS)
+    # A trace's path is looked for once in each turn, as a name is.
+    finder = Finder(step.browser, Deadline(0) if asked.target.recorded else deadline)
+    seen: Observed | None = None
+
+    async def look(is_last: bool) -> bool | None:
+        nonlocal seen
+        with contextlib.suppress(PageChanged, TabClosed, ElementChanged, _Undecided):
+            found = await _locate(finder, asked.target, is_last)
+            seen = await _observe(step, asked, found) if found else None
+            return all(_holds(state, seen) for state in asked.states) or None
+        return None
+
+    if not await deadline.poll(look, seconds):
+        found = _found(asked, seen, mask(seen.content) if seen else "")
+        raise NotAsExpected(wanted=wanted, target=called, ms=round(seconds * 1000), found=found)
     if seen and seen.visible:
         return Outcome(f"{wanted} holds of", seen)
     if not step.identities:
         step.identities.append(await _absent(step, asked.target))
-    return Outcome(f"{mask(_called(asked.target))} is gone")
+    return Outcome(f"{called} is gone")
 
 
 async def _absent(step: StepContext, target: Target) -> dict[str, object]:
     """What a trace can say of an element that was not there to be asked."""
+    if target.HasField("anchor") or "*" in target.name.text:
+        return {"locator_note": "it was gone, and its name is no locator"}
     if target.css:
         return elements.identity_by("locator", target.css)
     kind, name = target.name.kind, target.name.text

@@ -7,9 +7,10 @@ from browserd.v1.act_pb2 import Highlight
 from ...errors import NotSelectable
 from ...page.reporting.grammar import quoted
 from ...page.values import Aim, HighlightPlan, Point
-from ..aiming import ANYWHERE, aim, through_frames
+from ..aiming import ANYWHERE, aim
+from ..frame_points import through_frames
 from ..handlers import handles
-from ..keyboard import SELECT_ALL, strike
+from ..keyboard import select_all
 from ..pointer import Mouse, click_on
 from ..step import Outcome, StepContext, Subject
 
@@ -17,10 +18,10 @@ from ..step import Outcome, StepContext, Subject
 @handles("highlight")
 async def highlight(step: StepContext, asked: Highlight) -> Outcome:
     subject = await step.take(asked.target)
-    text, page = asked.text.strip(), subject.page
+    text, page = asked.text if asked.text.strip() else "", subject.page
     await aim(step, subject, ANYWHERE)
     plan = await page.plan_highlight(subject.number, text)
-    what = f"{quoted(step.secrets.mask(text), 80)} in" if text else "all the text of"
+    what = f"{quoted(step.secrets.mask(text), 48)} in" if text else "all the text of"
     outcome = Outcome(f"highlighted {what}", subject)
     outcome.notes += [f" (the first of {plan.matches})"] * (plan.matches > 1)
     step.expect(outcome)
@@ -46,7 +47,7 @@ async def _select(step: StepContext, subject: Subject, plan: HighlightPlan, whol
     else:
         await step.arm()
     if plan.by == "keys":
-        await strike(step.input, SELECT_ALL)
+        await select_all(step.input)
         return True
     await step.input.in_page(page.select_planned())
     return await page.holds_planned(whole)

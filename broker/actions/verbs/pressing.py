@@ -13,7 +13,9 @@ from ..step import Outcome, StepContext, bystander
 
 @handles("press", validate=lambda asked: keys.parse(asked.key))
 async def press(step: StepContext, asked: Press) -> Outcome:
-    chord = keys.parse(asked.key)
+    if keys.parse(asked.key).modifiers:
+        await step.input.learn_system()
+    chord = keys.parse(asked.key, step.input.on_mac)
     is_text = len(chord.key.key) == 1 and set(chord.modifiers) <= {"Shift"}
     questions = [bystander(frame.page.focus_is_secret()) for frame in step.frames() if is_text]
     step.secret_key = any(await asyncio.gather(*questions))

@@ -3,15 +3,18 @@
 import math
 
 from browserd.v1 import act_pb2
-from browserd.v1.act_pb2 import Scroll
+from browserd.v1.act_pb2 import Scroll, Target
 
 from ...errors import BadRequest, NotReady
+from ...page.reading.finder import is_sought
 from ...page.reporting.grammar import count
 from ...page.tabs.locate import Place, child_of
 from ...page.values import Aim, Edge, Mention, ScrollPlan
-from ..aiming import ANYWHERE, aim_and_arm, through_frames
+from ..aiming import ANYWHERE, aim_and_arm
+from ..frame_points import through_frames
 from ..handlers import handles
 from ..pointer import Mouse
+from ..scroll_search import scroll_until_found
 from ..step import Outcome, StepContext, Subject
 
 # For each direction: its word, the edge that it brings into view, and where it ends.
@@ -35,10 +38,7 @@ def _validate(step: Scroll) -> None:
 @handles("scroll", validate=_validate)
 async def scroll(step: StepContext, asked: Scroll) -> Outcome:
     if asked.HasField("to"):
-        goal = await step.take(asked.to)
-        await step.arm()
-        await step.input.in_page(goal.page.reveal(goal.number))
-        return Outcome("scrolled to", goal, scrolled=True)
+        return await _scroll_to(step, asked)
 
     word, edge, end = _DIRECTIONS[asked.direction]
     pane = await step.take(asked.within, scoping=True) if asked.HasField("within") else None
@@ -66,6 +66,26 @@ async def scroll(step: StepContext, asked: Scroll) -> Outcome:
         return Outcome(did, named, [", but nothing scrolled"], idle=True)
     side = edge if word in ("up", "down") else f"to the {edge}"
     outcome.notes = [f"; {count(result.left, 'page')} {side}" if result.left else f"; at the {end}"]
+    return outcome
+
+
+async def _scroll_to(step: StepContext, asked: Scroll) -> Outcome:
+    outcome = Outcome("scrolled to", scrolled=True)
+    pane = await step.take(asked.within, scoping=True) if asked.HasField("within") else None
+    if is_sought(asked.to):
+        found, scrolled = await scroll_until_found(step, asked.to, pane)
+        if scrolled and not pane:
+            await step.take(Target(number=scrolled))
+        goal = await step.take(Target(number=found.number))
+        goal.matched, outcome.manner = found.text, "sweep" if step.input.sent else ""
+        step.identities[-1]["matched"] = found.text
+    else:
+        goal = await step.take(asked.to)
+    # The trace has the goal first, and then any pane.
+    step.identities.reverse()
+    outcome.subject = goal
+    await step.arm()
+    await step.input.in_page(goal.page.reveal(goal.number, goal.matched))
     return outcome
 
 

@@ -10,8 +10,9 @@ from ...page.values import Entry, TextVerdict
 from .. import keys
 from ..aiming import ANY_PART, aim_and_arm
 from ..handlers import handles
-from ..keyboard import BACKSPACE, SELECT_ALL, TO_END, strike
+from ..keyboard import BACKSPACE, move_to_end, select_all, strike
 from ..pointer import click_on
+from ..sliders import set_rating, set_slider
 from ..step import Outcome, StepContext, Subject, after_input
 from .choices import pick, require
 
@@ -42,7 +43,11 @@ class EntryGuard(Protocol):
 @handles("fill")
 async def fill(step: StepContext, asked: TextEntry, guard: EntryGuard | None = None) -> Outcome:
     subject = await step.take(asked.target)
-    require(subject, "fill", "text", "picked")
+    if not guard and subject.field.takes == "steps":
+        return await set_slider(step, subject, asked.text)
+    if not guard and subject.field.is_rating:
+        return await set_rating(step, subject, asked.text)
+    await require(subject, "fill", "text", "picked")
     if subject.field.takes == "picked" and not guard:
         return await pick(step, subject, asked.text)
     entry = _Entry(step, Outcome("filled", subject), subject, asked, replace=True, guard=guard)
@@ -70,13 +75,13 @@ async def type_text(
         and subject.element.kind not in _PRESSED_BY_KEYS
     ):
         return await _type_on_page(step, asked, subject)
-    require(subject, "type", "text")
+    await require(subject, "type", "text")
     entry = _Entry(step, Outcome("typed into", subject), subject, asked, replace=False, guard=guard)
     await entry.begin()
     if at_caret:
         entry.outcome.manner = "caret"
     elif entry.field.needs_keys and not entry.field.empty:
-        await strike(step.input, TO_END)
+        await move_to_end(step.input)
     await entry.keys()
     return entry.outcome
 
@@ -125,7 +130,8 @@ class _Entry:
     async def begin(self) -> None:
         step, subject = self._step, self._subject
         if subject.field.readonly:
-            raise ReadOnly(element=subject.text)
+            advice = "Use select." if subject.field.has_list else "Clicking it may open a picker."
+            raise ReadOnly(element=subject.text, advice=advice)
         if self._in_focus:
             await step.arm()
         elif subject.field.focused:
@@ -150,7 +156,7 @@ class _Entry:
         if self.field.needs_keys:
             # Editors learn of the click's caret from an event that comes a little later.
             await page.next_frame()
-            await strike(input, SELECT_ALL)
+            await select_all(input)
         self._unsent = 0
         if not self._text:
             await strike(input, BACKSPACE)
@@ -226,7 +232,7 @@ class _Entry:
         with after_input():
             self._unsent += await self._subject.page.end_entry()
         if self._unsent:
-            advice = f"The page moved on with {self._unsent} characters still to send."
+            advice = f"The page moved on, or took the focus, with {self._unsent} characters to go."
             raise InputRejected(element=self._subject.text, advice=advice)
         if self.verdict == "rejected":
             advice = "Check the format it asks for."

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Awaitable, Callable
 
 from browserd.v1.act_pb2 import Wait
@@ -56,15 +55,14 @@ async def wait(step: StepContext, asked: Wait) -> Outcome:
 async def _poll(
     step: StepContext, holds: Callable[[Tab], Awaitable[bool]], success: str, failure: str
 ) -> Outcome:
-    with step.deadline.polling():
-        while True:
-            tab = await step.browser.current()
-            began = time.monotonic()
-            with contextlib.suppress(PageChanged, TabClosed):
-                if await holds(tab):
-                    return Outcome(
-                        success, arrived=tab is not step.tab or tab.documents != step.document
-                    )
-            if not step.deadline.spare():
-                raise WaitTimeout(condition=failure, ms=step.deadline.ms)
-            await step.deadline.pause_after_look(began)
+    async def look(is_last: bool) -> Outcome | None:
+        tab = await step.browser.current()
+        with contextlib.suppress(PageChanged, TabClosed):
+            if await holds(tab):
+                arrived = tab is not step.tab or tab.documents != step.document
+                return Outcome(success, arrived=arrived)
+        return None
+
+    if outcome := await step.deadline.poll(look):
+        return outcome
+    raise WaitTimeout(condition=failure, ms=step.deadline.ms)

@@ -27,6 +27,8 @@ def validate(request: SnapshotRequest) -> None:
         raise BadRequest(problem="this broker does not know that format")
     if request.format and not (request.HasField("within") or request.HasField("scope")):
         raise BadRequest(problem="--as needs --in, to say which table or field")
+    if request.HasField("name") and (request.format or request.HasField("find")):
+        raise BadRequest(problem="`name` does not go with `format` or `find`")
     if request.format and (request.HasField("find") or request.readable_text or request.urls):
         raise BadRequest(problem="--as does not go with --find, --text or --urls")
 

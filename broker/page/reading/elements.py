@@ -6,18 +6,21 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from browserd.v1.act_pb2 import Target
 
 from ...cdp.connection import Json
-from ...errors import BadRequest, ElementChanged, NotHere, PageChanged, StaleNumber
+from ...errors import ElementChanged, NotHere, PageChanged, StaleNumber
 from .. import values
 from ..api import PageApi
 from ..tabs.browser import Browser
 from ..tabs.deadline import Deadline
-from ..tabs.locate import Place, locate, require_given
+from ..tabs.locate import Place, require_given
 from . import targets
+from .finder import Finder, is_sought
 
-Found = TypeVar("Found")
+Answer = TypeVar("Answer")
 
 UNREACHABLE = "Playwright cannot reach into a closed shadow root"
 _NONE = "no locator could be worked out"
@@ -27,53 +30,50 @@ FRAGILE = "it rests on a generated id or a position, so it may not last"
 async def _in_its_frame(
     browser: Browser,
     target: Target,
-    deadline: Deadline,
-    call: Callable[[PageApi, values.Target], Awaitable[Found]],
-    scoping: bool = False,
-) -> tuple[Place, Found]:
+    finder: Finder,
+    call: Callable[[PageApi, values.Target, str], Awaitable[Answer]],
+) -> tuple[Place, Answer, str]:
+    """`call` also gets the text in the element that a name has matched, which is given back."""
     targets.validate(target)
-    tab = await browser.current()
-    match target.WhichOneof("by"):
-        case "number":
-            require_given(browser, number := target.number)
-            # Most elements are in the top document, so that is asked first.
-            with contextlib.suppress(NotHere):
-                return Place(tab.main), await call(tab.main.page, values.Target(number=number))
-            place = await locate(browser, tab, number)
-        case "css":
-            return Place(tab.main), await call(tab.main.page, values.Target(css=target.css))
-        case "name" | "recorded":
-            while True:
-                place, number = await (
-                    targets.recorded(browser, target.recorded, deadline)
-                    if target.recorded
-                    else targets.named(browser, target.name, deadline, scoping)
-                )
-                # It may go between being found and being taken, and another come.
-                with contextlib.suppress(NotHere, PageChanged, StaleNumber, ElementChanged):
-                    return place, await call(place.frame.page, values.Target(number=number))
-        case "focus":
-            place, number = await targets.focused(tab)
-        case "at":
-            place, number = await targets.at(tab, target.at)
-        case _:
-            raise BadRequest(problem="the request names no element")
-    return place, await call(place.frame.page, values.Target(number=number))
+    top = Place((await browser.current()).main)
+    if target.HasField("css") and not is_sought(target):
+        return top, await call(top.frame.page, values.Target(css=target.css), ""), ""
+    if target.HasField("number"):
+        require_given(browser, target.number)
+        # Most elements are in the top document, so that is asked first.
+        with contextlib.suppress(NotHere):
+            return top, await call(top.frame.page, values.Target(number=target.number), ""), ""
+    while True:
+        found = await finder.find(target)
+        try:
+            numbered = values.Target(number=found.number)
+            return found.place, await call(found.place.frame.page, numbered, found.text), found.text
+        except (NotHere, PageChanged, StaleNumber, ElementChanged):
+            # What a name has found may go before it is taken, and another come.
+            if not (is_sought(target) or target.recorded):
+                raise
 
 
 async def take(
     browser: Browser, target: Target, deadline: Deadline, scoping: bool = False
 ) -> tuple[Place, values.Taken]:
     """What a target means now. `scoping` says that it is wanted for what it holds."""
-    return await _in_its_frame(browser, target, deadline, lambda page, one: page.take(one), scoping)
+    finder = Finder(browser, deadline, scoping)
+    place, taken, _ = await _in_its_frame(
+        browser, target, finder, lambda page, one, _: page.take(one)
+    )
+    return place, taken
 
 
 async def prepare(
-    browser: Browser, target: Target, deadline: Deadline, needs: values.Needs | None, scoping: bool
-) -> tuple[Place, values.Prepared]:
-    """The same, with all else that a step needs to know before it sends input."""
+    browser: Browser, target: Target, finder: Finder, needs: values.Needs | None
+) -> tuple[Place, values.Prepared, str]:
+    """The same, with all else that a step needs to know, and the text that a name has matched."""
     return await _in_its_frame(
-        browser, target, deadline, lambda page, one: page.prepare(one, needs), scoping
+        browser,
+        target,
+        finder,
+        lambda page, one, text: page.prepare(one, needs and replace(needs, text=text)),
     )
 
 

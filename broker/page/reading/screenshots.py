@@ -12,7 +12,7 @@ from ...errors import BadRequest, ElementHidden, PageChanged
 from ...errors.control import CaptureFailed
 from ..reporting.grammar import inline
 from ..tabs.browser import Browser
-from ..tabs.deadline import DEFAULT_MS, Deadline
+from ..tabs.deadline import Deadline
 from ..tabs.frame import Frame
 from ..tabs.locate import FRAME_SECONDS, child_of
 from ..tabs.tab import Tab
@@ -59,11 +59,11 @@ async def screenshot(browser: Browser, request: ScreenshotRequest) -> bytes:
 
 
 async def _revealed(browser: Browser, request: ScreenshotRequest) -> Json:
-    deadline = Deadline(request.timeout_ms or DEFAULT_MS)
+    deadline = Deadline.of(request.timeout_ms)
     place, found = await elements.take(browser, request.element, deadline, scoping=True)
     path = [(place.frame, found.element.number), *place.holders]
     for frame, number in reversed(path):
-        await frame.page.reveal(number)
+        await frame.page.reveal(number, "")
     for frame, _ in path:
         await frame.page.next_frame()
     box = await elements.box_in_tab(place, found.element.number)

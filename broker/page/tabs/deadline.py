@@ -3,12 +3,15 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
 
 from ...cdp.connection import CdpError
 from ...errors import BrokerError, Timeout
 from .browser import Browser
 from .tab import Tab
+
+Found = TypeVar("Found")
 
 DEFAULT_MS = 30_000
 _MARGIN_SECONDS = 1
@@ -20,11 +23,18 @@ _HUNG_SECONDS = 8
 
 
 class Deadline:
-    def __init__(self, ms: int) -> None:
+    def __init__(self, ms: int, patient: bool = False) -> None:
         self.ms = ms
+        # Whether the caller chose the limit, and so wants obstacles waited out for all of it.
+        self.patient = patient
         self.at = asyncio.get_running_loop().time() + ms / 1000
         self._margin = min(_MARGIN_SECONDS, ms / 1000 / 10)
         self._timer: asyncio.Timeout | None = None
+
+    @classmethod
+    def of(cls, timeout_ms: int, default_ms: int = DEFAULT_MS) -> "Deadline":
+        """The limit of a request, whose `timeout_ms` is 0 if the caller gave none."""
+        return cls(timeout_ms or default_ms, patient=bool(timeout_ms))
 
     def spare(self, most: float = float("inf")) -> float:
         """How long one may wait, in seconds, and still have time to reply."""
@@ -39,19 +49,26 @@ class Deadline:
         finally:
             self._timer = None
 
-    @contextlib.contextmanager
-    def polling(self) -> Iterator[None]:
-        """Gives a wait's last look a whole margin, however short the limit, to say what is there.
+    async def poll(
+        self, look: Callable[[bool], Awaitable[Found | None]], seconds: float = float("inf")
+    ) -> Found | None:
+        """Looks again and again until `look` finds something, or `seconds` have passed.
 
-        A wait that fails keeps that time for its report. One that succeeds gives it back.
+        `look` is told whether it is the last. That one gets a whole margin, however short the
+        limit, to say what is there. A wait that fails keeps that time for its report.
         """
+        ends = time.monotonic() + seconds
         self._expire_at(self.at - self._margin + _MARGIN_SECONDS)
-        yield
-        self._expire_at(self.at)
-
-    async def pause_after_look(self, began: float) -> None:
-        """A large page gets at least as much time for itself as is spent reading it."""
-        await asyncio.sleep(self.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
+        while True:
+            began = time.monotonic()
+            is_last = began >= ends or not self.spare()
+            if (found := await look(is_last)) is not None:
+                self._expire_at(self.at)
+                return found
+            if is_last:
+                return None
+            # A large page gets at least as much time for itself as is spent reading it.
+            await asyncio.sleep(self.spare(max(_PAUSE_SECONDS, time.monotonic() - began)))
 
     def _expire_at(self, when: float) -> None:
         if self._timer and not self._timer.expired():

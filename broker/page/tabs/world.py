@@ -18,7 +18,7 @@ from ..target_setup import PRELOADED
 
 _HANDED = "browserd-handed"
 # Facts that the page has already put in the snapshot's grammar.
-_FORMATTED = frozenset({"element", "cover", "now"})
+_FORMATTED = frozenset({"element", "cover", "now", "candidates", "instead"})
 
 
 class World:

@@ -89,11 +89,14 @@ class _Planner:
                 for one in step.elements[: 1 if step.verb == "select" else None]
             ],
         )
-        fields = _TARGETS.get(step.verb, ("target",))
+        fields: tuple[str, ...] = _TARGETS.get(step.verb, ("target",))
         if step.verb == "drag" and "by" in args:
             fields = ("source",)
         elif step.verb == "scroll" and "direction" not in args:
-            fields = ("to",)
+            fields = ("to", "within")
+        if step.manner == "sweep":
+            # Only a name is scrolled for.
+            targets[0] = act_pb2.Target(name=Name(text=step.elements[0].matched))
         if isinstance(verb, act_pb2.Target):
             verb.CopyFrom(targets[0])
         elif step.manner == "caret" and not targets:

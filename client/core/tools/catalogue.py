@@ -139,7 +139,8 @@ def act(secrets: str) -> Tool:
     return Tool(
         "act",
         "Perform steps, and return what they changed. They stop at the first failure. N is an "
-        "element's number, text=NAME or KIND=NAME (waited for), css=SELECTOR, focus, at=X,Y or "
+        "element's number, text=NAME or KIND=NAME (whole; * is any text), A >> B (B in A's row), "
+        "css=SELECTOR, focus, at=X,Y or "
         'N@X,Y. Steps look like {"verb":"fill","args":["3","Ada"]} and '
         f'{{"verb":"click","options":{{"at":["40","90"],"right":[]}}}}. {secrets} The verbs:\n'
         + "\n".join(verb.usage.replace("|--stdin", "") for verb in VERBS),

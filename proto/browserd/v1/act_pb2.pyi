@@ -205,7 +205,7 @@ class Outcome(_message.Message):
     text: _builtins.str
     """Its line in the reply, after `ok`."""
     used_twin: _builtins.bool
-    """Whether the element named was gone, and its one twin was acted on."""
+    """Whether the page had drawn the element again since it was last shown, and its twin was acted on."""
     verb: _builtins.str
     """The step's verb, as `Step` names it, such as `click`."""
     result_json: _builtins.str
@@ -276,6 +276,7 @@ class Target(_message.Message):
     AT_FIELD_NUMBER: _builtins.int
     RECORDED_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Its number in a snapshot."""
     css: _builtins.str
@@ -296,6 +297,13 @@ class Target(_message.Message):
     def offset(self) -> _snapshot_pb2.Pixel:
         """Where the pointer goes, from the element's top left corner. By default, near its middle."""
 
+    @_builtins.property
+    def anchor(self) -> Global___Target:
+        """With `name` or `css`: the A of `A >> B`. The element is sought inside this one, and failing that
+        in the row, card or section around it. A name of the kind `column` is then the cell of that row
+        under that heading. A chain may have up to 10 links.
+        """
+
     def __init__(
         self,
         *,
@@ -306,10 +314,11 @@ class Target(_message.Message):
         at: _snapshot_pb2.Pixel | None = ...,
         recorded: _builtins.str | None = ...,
         offset: _snapshot_pb2.Pixel | None = ...,
+        anchor: Global___Target | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset", "recorded", b"recorded"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset", "recorded", b"recorded"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset", "recorded", b"recorded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number", "offset", b"offset", "recorded", b"recorded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["number", "css", "name", "focus", "at", "recorded"]  # noqa: Y015
     _WhichOneofArgType_by: _TypeAlias = _typing.Literal["by", b"by"]  # noqa: Y015
@@ -371,6 +380,8 @@ class Step(_message.Message):
     HIGHLIGHT_FIELD_NUMBER: _builtins.int
     EXPECT_FIELD_NUMBER: _builtins.int
     CALL_FIELD_NUMBER: _builtins.int
+    EXPAND_FIELD_NUMBER: _builtins.int
+    COLLAPSE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def click(self) -> Global___Click:
         """Click an element or a point."""
@@ -385,7 +396,7 @@ class Step(_message.Message):
 
     @_builtins.property
     def fill(self) -> Global___TextEntry:
-        """Replace a field's content, and read it back."""
+        """Replace a field's content, or set a slider or a rating, and read it back."""
 
     @_builtins.property
     def type(self) -> Global___TextEntry:
@@ -397,7 +408,7 @@ class Step(_message.Message):
 
     @_builtins.property
     def select(self) -> Global___Select:
-        """Choose the options of a select."""
+        """Choose the options of a select, a dropdown or a listbox."""
 
     @_builtins.property
     def check(self) -> Global___Target:
@@ -459,6 +470,14 @@ class Step(_message.Message):
     def call(self) -> Global___ToolCall:
         """Run a tool that the page offers by WebMCP."""
 
+    @_builtins.property
+    def expand(self) -> Global___Target:
+        """Open a tree node, a section or a menu."""
+
+    @_builtins.property
+    def collapse(self) -> Global___Target:
+        """Shut one."""
+
     def __init__(
         self,
         *,
@@ -484,12 +503,14 @@ class Step(_message.Message):
         highlight: Global___Highlight | None = ...,
         expect: Global___Expect | None = ...,
         call: Global___ToolCall | None = ...,
+        expand: Global___Target | None = ...,
+        collapse: Global___Target | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "call", b"call", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "expect", b"expect", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "call", b"call", "check", b"check", "click", b"click", "collapse", b"collapse", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "expand", b"expand", "expect", b"expect", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "call", b"call", "check", b"check", "click", b"click", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "expect", b"expect", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["back", b"back", "call", b"call", "check", b"check", "click", b"click", "collapse", b"collapse", "dblclick", b"dblclick", "dialog", b"dialog", "drag", b"drag", "expand", b"expand", "expect", b"expect", "fill", b"fill", "forward", b"forward", "goto", b"goto", "highlight", b"highlight", "hover", b"hover", "press", b"press", "reload", b"reload", "scroll", b"scroll", "select", b"select", "tab", b"tab", "type", b"type", "uncheck", b"uncheck", "upload", b"upload", "verb", b"verb", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_verb: _TypeAlias = _typing.Literal["click", "dblclick", "hover", "fill", "type", "press", "select", "check", "uncheck", "scroll", "drag", "upload", "goto", "back", "forward", "reload", "tab", "dialog", "wait", "highlight", "expect", "call"]  # noqa: Y015
+    _WhichOneofReturnType_verb: _TypeAlias = _typing.Literal["click", "dblclick", "hover", "fill", "type", "press", "select", "check", "uncheck", "scroll", "drag", "upload", "goto", "back", "forward", "reload", "tab", "dialog", "wait", "highlight", "expect", "call", "expand", "collapse"]  # noqa: Y015
     _WhichOneofArgType_verb: _TypeAlias = _typing.Literal["verb", b"verb"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_verb) -> _WhichOneofReturnType_verb | None: ...
 
@@ -523,10 +544,13 @@ class Click(_message.Message):
     RIGHT_FIELD_NUMBER: _builtins.int
     MODIFIERS_FIELD_NUMBER: _builtins.int
     HOLD_SECONDS_FIELD_NUMBER: _builtins.int
+    TIMES_FIELD_NUMBER: _builtins.int
     right: _builtins.bool
     """Use the right button."""
     hold_seconds: _builtins.float
     """How long to keep the button down, up to 60."""
+    times: _builtins.int
+    """How many times to click, up to 1,000; once if 0."""
     @_builtins.property
     def target(self) -> Global___Target:
         """On this element."""
@@ -547,10 +571,11 @@ class Click(_message.Message):
         right: _builtins.bool | None = ...,
         modifiers: _abc.Iterable[_builtins.str] | None = ...,
         hold_seconds: _builtins.float | None = ...,
+        times: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "place", b"place", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "hold_seconds", b"hold_seconds", "modifiers", b"modifiers", "place", b"place", "right", b"right", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "hold_seconds", b"hold_seconds", "modifiers", b"modifiers", "place", b"place", "right", b"right", "target", b"target", "times", b"times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_place: _TypeAlias = _typing.Literal["target", "at"]  # noqa: Y015
     _WhichOneofArgType_place: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
@@ -606,19 +631,23 @@ class Press(_message.Message):
 
     KEY_FIELD_NUMBER: _builtins.int
     HOLD_SECONDS_FIELD_NUMBER: _builtins.int
+    TIMES_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Such as `Enter`, `a` or `Control+a`."""
     hold_seconds: _builtins.float
     """How long to keep it down, up to 60."""
+    times: _builtins.int
+    """How many times to press it, up to 1,000; once if 0."""
     def __init__(
         self,
         *,
         key: _builtins.str | None = ...,
         hold_seconds: _builtins.float | None = ...,
+        times: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold_seconds", b"hold_seconds", "key", b"key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hold_seconds", b"hold_seconds", "key", b"key", "times", b"times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -664,7 +693,7 @@ class Highlight(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """What to select: its first occurrence, by preference as whole words and in the same case.
-    Differences in white space are ignored. All of the element's text if empty.
+    A space at either end is selected too. All of the element's text if empty.
     """
     @_builtins.property
     def target(self) -> Global___Target:
@@ -700,12 +729,13 @@ class Scroll(_message.Message):
     """With a direction: how far, in heights or widths of what is scrolled; 1 if 0."""
     @_builtins.property
     def to(self) -> Global___Target:
-        """Until this element is in view."""
+        """Until this element is in view. A name that is not drawn yet is scrolled for."""
 
     @_builtins.property
     def within(self) -> Global___Target:
         """With a direction: the pane to scroll, or something in it. The page if unset. Where there is no
         pane, or the element takes the wheel itself as a map does, the wheel turns a notch for each page.
+        With `to`: the pane in which to look.
         """
 
     def __init__(
@@ -736,6 +766,9 @@ class Drag(_message.Message):
     ONTO_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
     VIA_FIELD_NUMBER: _builtins.int
+    HOLD_SECONDS_FIELD_NUMBER: _builtins.int
+    hold_seconds: _builtins.float
+    """How long to keep the press still before it moves, up to 60. If 0, as long as the page wants."""
     @_builtins.property
     def source(self) -> Global___Target:
         """What to drag."""
@@ -759,10 +792,11 @@ class Drag(_message.Message):
         onto: Global___Target | None = ...,
         by: Global___Point | None = ...,
         via: _abc.Iterable[Global___Target] | None = ...,
+        hold_seconds: _builtins.float | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "destination", b"destination", "onto", b"onto", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "destination", b"destination", "onto", b"onto", "source", b"source", "via", b"via"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "destination", b"destination", "hold_seconds", b"hold_seconds", "onto", b"onto", "source", b"source", "via", b"via"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_destination: _TypeAlias = _typing.Literal["onto", "by"]  # noqa: Y015
     _WhichOneofArgType_destination: _TypeAlias = _typing.Literal["destination", b"destination"]  # noqa: Y015

@@ -183,8 +183,9 @@ Global___PageTool: _TypeAlias = PageTool  # noqa: Y015
 @_typing.final
 class Name(_message.Message):
     """Finds an element by what a snapshot calls it, ignoring case and spacing. The one control with
-    this name is taken; failing that, the one whose name holds these words; failing that, the one
-    piece of plain text. It is waited for, and several matches are refused as AMBIGUOUS_TARGET.
+    this name is taken; failing that, the one piece of text that is this and nothing more; failing
+    that, once the page is at rest, the one field's label or long text that has these words. It is
+    waited for while the page is at work, and several matches are refused as AMBIGUOUS_TARGET.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -192,7 +193,7 @@ class Name(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """The name, or some of its words."""
+    """The name. A `*` stands for any text."""
     kind: _builtins.str
     """Only elements of this kind, such as `button`. Any, and plain text too, if empty."""
     def __init__(
@@ -241,10 +242,14 @@ class Scope(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    NUMBER_FIELD_NUMBER: _builtins.int
     CSS_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     FOCUS_FIELD_NUMBER: _builtins.int
     AT_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Its number in a snapshot."""
     css: _builtins.str
     """A CSS selector that matches exactly one element of the top document."""
     focus: _builtins.bool
@@ -257,19 +262,25 @@ class Scope(_message.Message):
     def at(self) -> Global___Pixel:
         """Whatever is at this point of the viewport."""
 
+    @_builtins.property
+    def anchor(self) -> Global___Scope:
+        """With `name` or `css`: the A of `A >> B`."""
+
     def __init__(
         self,
         *,
+        number: _builtins.int | None = ...,
         css: _builtins.str | None = ...,
         name: Global___Name | None = ...,
         focus: _builtins.bool | None = ...,
         at: Global___Pixel | None = ...,
+        anchor: Global___Scope | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "at", b"at", "by", b"by", "css", b"css", "focus", b"focus", "name", b"name", "number", b"number"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["css", "name", "focus", "at"]  # noqa: Y015
+    _WhichOneofReturnType_by: _TypeAlias = _typing.Literal["number", "css", "name", "focus", "at"]  # noqa: Y015
     _WhichOneofArgType_by: _TypeAlias = _typing.Literal["by", b"by"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_by) -> _WhichOneofReturnType_by | None: ...
 
@@ -292,6 +303,7 @@ class SnapshotRequest(_message.Message):
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
     SCOPE_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     all: _builtins.bool
@@ -320,6 +332,12 @@ class SnapshotRequest(_message.Message):
         In a PDF, the kind `page` names a page, or a range such as `3-5`.
         """
 
+    @_builtins.property
+    def name(self) -> Global___Name:
+        """Give only the elements that this name matches, as the snapshot's `elements`, and no `text`.
+        A name that matches nothing is not waited for. Past 5,000 matches, the snapshot is `cut`.
+        """
+
     def __init__(
         self,
         *,
@@ -334,10 +352,11 @@ class SnapshotRequest(_message.Message):
         text_only: _builtins.bool | None = ...,
         scope: Global___Scope | None = ...,
         format: Global___DataFormat.ValueType | None = ...,
+        name: Global___Name | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "find", b"find", "scope", b"scope", "within", b"within"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "find", b"find", "name", b"name", "scope", b"scope", "within", b"within"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "all", b"all", "find", b"find", "format", b"format", "max_bytes", b"max_bytes", "readable_text", b"readable_text", "scope", b"scope", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "urls", b"urls", "within", b"within"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "_within", b"_within", "all", b"all", "find", b"find", "format", b"format", "max_bytes", b"max_bytes", "name", b"name", "readable_text", b"readable_text", "scope", b"scope", "session", b"session", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "urls", b"urls", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__find: _TypeAlias = _typing.Literal["find"]  # noqa: Y015
     _WhichOneofArgType__find: _TypeAlias = _typing.Literal["_find", b"_find"]  # noqa: Y015
@@ -359,6 +378,7 @@ class SnapshotResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    NEAREST_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The reply as `session snapshot` prints it."""
     @_builtins.property
@@ -369,16 +389,21 @@ class SnapshotResponse(_message.Message):
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.Event]:
         """What happened since the last reply."""
 
+    @_builtins.property
+    def nearest(self) -> _containers.RepeatedCompositeFieldContainer[Global___Element]:
+        """If the request's `name` matches nothing: the controls whose names are most like it."""
+
     def __init__(
         self,
         *,
         snapshot: Global___Snapshot | None = ...,
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
         text: _builtins.str | None = ...,
+        nearest: _abc.Iterable[Global___Element] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "nearest", b"nearest", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

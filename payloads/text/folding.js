@@ -1,0 +1,73 @@
+// The one way in which a caller's text is compared with a page's.
+import { tidy } from "./grammar.js";
+
+const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
+
+/** Text without its differences of case, spacing, quotation marks or Unicode form. @param {string} text */
+export function fold(text) {
+  if (!/[^ -~]/.test(text)) return tidy(text).toLowerCase();
+  return tidy(text.normalize("NFKC").replace(/[\ufe0e\ufe0f]/g, ""))
+    .toUpperCase()
+    .toLowerCase()
+    .replaceAll("ς", "σ")
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"');
+}
+
+/** Folded text with no spaces, except those that keep two numbers apart. @param {string} text */
+export function compact(text) {
+  return fold(text).replace(/(?<!\d) | (?!\d)/g, "");
+}
+
+/** Folded text with no spaces at all, and none of a snapshot's marks, for a search within a text.
+ * @param {string} text */
+export function searchable(text) {
+  return fold(text).replace(/[ \\|^_]+|~~/g, "");
+}
+
+/** @param {string} one @param {string} other */
+export function sameText(one, other) {
+  return one === other || compact(one) === compact(other);
+}
+
+/** Whether a text fits a pattern in which `*` stands for any text. Both are compact.
+ * @param {string} text @param {string} pattern */
+export function fitsPattern(text, pattern) {
+  const [first, ...rest] = pattern.split("*");
+  const last = rest.pop() ?? "";
+  if (!text.startsWith(first)) return false;
+  let at = first.length;
+  for (const piece of rest) {
+    const found = text.indexOf(piece, at);
+    if (found < 0) return false;
+    at = found + piece.length;
+  }
+  return text.length - at >= last.length && text.endsWith(last);
+}
+
+/** @param {string} text @param {number} count */
+export function hasWords(text, count) {
+  for (const { isWordLike } of segmenter.segment(text)) if (isWordLike && !--count) return true;
+  return false;
+}
+
+/** Whether `wanted` is in `text` as whole words, so that "$10" is not in "$10.50".
+ * @param {string} text @param {string} wanted */
+export function holdsWords(text, wanted) {
+  const [whole, words] = [fold(text), fold(wanted)];
+  const segments = segmenter.segment(whole);
+  /** @param {number} at */
+  const isBoundary = (at) => at === whole.length || segments.containing(at)?.index === at;
+  for (let at = whole.indexOf(words); words && at >= 0; at = whole.indexOf(words, at + 1)) {
+    if (isBoundary(at) && isBoundary(at + words.length)) return true;
+  }
+  return false;
+}
+
+/** A label without the icon at either end, or a trailing `*`, `:` or `…`. @param {string} text */
+export function undecorated(text) {
+  return fold(text)
+    .replace(/^(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\u200d] ?)+/u, "")
+    .replace(/^[\p{So}\p{Sm}•·‹›«»][\p{So}\p{Sm} ]*(?=\p{L})/u, "")
+    .replace(/(?:[ *:\p{So}←-⇿‹›«»⌄]|\.{3})+$/u, "");
+}
