@@ -48,6 +48,7 @@ import { hasUnsentInput } from "./input/unsent.js";
 import { shows } from "./input/wait_text.js";
 import { currentNumber, forgetNumbersFrom, migrateEntries } from "./refs/numbers.js";
 import { resolve } from "./refs/resolve.js";
+import { successorInPosition } from "./refs/twins.js";
 import { activate } from "./semantics/assistive_only.js";
 import { isDisabled, isSecret } from "./semantics/states.js";
 import { forgetGlimpses, missedMessages } from "./snapshot/brief_text.js";
@@ -88,8 +89,16 @@ const current = (number) => resolve({ number }).el;
 /** The same for one that a step is changing, whose name may no longer be what it was.
  * @param {number} number */
 function latest(number) {
-  const el = store.entries.get(number)?.ref.deref();
-  return el?.isConnected ? el : resolve({ number }, false).el;
+  const entry = store.entries.get(number);
+  const el = entry?.ref.deref();
+  if (el?.isConnected) return el;
+  try {
+    return resolve({ number }, false).el;
+  } catch (error) {
+    const successor = entry && error instanceof Refusal && successorInPosition(entry);
+    if (successor) return successor;
+    throw error;
+  }
 }
 
 /** @param {Element} el */

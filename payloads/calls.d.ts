@@ -81,6 +81,7 @@ declare namespace Api {
     press?: boolean;
     offset?: Point;
     text?: string;
+    byMiddle?: boolean;
   }
   interface LocatorCalls {
     calls: Array<[string, string | number | null, Record<string, string | boolean>]>;
@@ -89,6 +90,7 @@ declare namespace Api {
   interface Identity {
     calls: Array<[string, string | number | null, Record<string, string | boolean>]>;
     fragile: boolean;
+    part: Array<[string, string | number | null, Record<string, string | boolean>]>;
     secret: boolean;
     facts: Record<string, string | boolean | Array<string>>;
   }
@@ -122,7 +124,7 @@ declare namespace Api {
     isDeclared: boolean;
     multiple: boolean;
     matches: Array<Option>;
-    marked: Array<string>;
+    isMarked: boolean;
     others: Array<Option>;
     otherChips: Array<Option>;
     branches: Array<Option>;

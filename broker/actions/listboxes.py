@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from browserd.v1.act_pb2 import Target
 
-from ..errors import InputRejected, NoSuchOption, OneOnly, OptionDisabled
+from ..errors import InputRejected, NoSuchOption, OneOnly, OptionDisabled, StaleNumber
 from ..errors.targets import AmbiguousTarget, NoOptions
 from ..page.reporting.grammar import inline, quoted
 from ..page.values import Listed, Option
@@ -169,8 +169,12 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
         else:
             step.expect(outcome)
             await picker.click(option)
-    after = await picker.look()
-    is_marked = set(picker.chosen) <= set(after.marked)
+    try:
+        after = await picker.look()
+    except StaleNumber:
+        outcome.notes.append(", which the page then took away")
+        return outcome
+    is_marked = after.is_marked
     # A list that keeps another option beside the new one takes several, whatever it declares.
     multiple |= after.multiple or (is_marked and bool(after.others))
     is_whole = await picker.deselect_others() if multiple else True

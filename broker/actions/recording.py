@@ -47,8 +47,10 @@ class Recording:
         masked = {
             key: mask(one) if isinstance(one, str) else one for key, one in identity.items() if one
         }
-        if masked.get("locator", "") != identity.get("locator", ""):
-            del masked["path"]
+        if mask(str(identity.get("path"))) != str(identity.get("path")) or (
+            masked.get("locator", "") != identity.get("locator", "")
+        ):
+            masked.pop("path", None)
         return masked
 
     @contextlib.contextmanager

@@ -142,6 +142,8 @@ class Needs(Value):
     offset: Point | None = None
     # The text in it on which a press should land.
     text: str = ""
+    # Whether it is taken by its middle all the same, if that text is all that it shows.
+    by_middle: bool = False
 
 
 class LocatorCalls(Value):
@@ -154,6 +156,8 @@ class LocatorCalls(Value):
 class Identity(LocatorCalls):
     """What the trace keeps of an element."""
 
+    # The locator of the part of it that was pressed, if its middle is another part.
+    part: LocatorSteps
     secret: bool
     facts: dict[str, str | bool | list[str]]
 
@@ -197,8 +201,8 @@ class Listed(Value):
     multiple: bool
     # Those that fit the label.
     matches: list[Option]
-    # The labels of all that are marked as selected.
-    marked: list[str]
+    # Whether all that were asked for are marked as selected, or have chips.
+    is_marked: bool
     # What is selected and was not asked for: options, and the buttons that take chips away.
     others: list[Option]
     other_chips: list[Option]

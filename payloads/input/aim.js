@@ -12,6 +12,7 @@ import { INTERACTIVE } from "../semantics/kinds.js";
 import { standInsFor } from "../semantics/labels.js";
 import { isDisabled } from "../semantics/states.js";
 import { mention, mentionCover } from "../snapshot/mention.js";
+import { sameText } from "../text/folding.js";
 import { WORDY } from "../text/grammar.js";
 
 // About the longest that a press takes to arrive, once it has been aimed.
@@ -182,11 +183,24 @@ function search(el, surfaces, anyPart) {
 }
 
 /** The text of an element on which a press should land: the one that a name has matched, or the
- * title of a tree item, whose other parts do other things. @param {Element} el @param {string} text */
-function spotOn(el, text) {
-  if (matches(el, "input, select, textarea") || (!text && el.role !== "treeitem")) return null;
-  const title = () => textNodesIn(el).find(({ data }) => WORDY.test(data))?.data ?? "";
-  return rangeOfText(el, text || title());
+ * title of a tree item, whose other parts do other things. @param {Element} el @param {string} text
+ * @param {boolean} unlessWhole whether an element that shows nothing else is taken by its middle */
+function spotOn(el, text, unlessWhole = false) {
+  if (matches(el, "input, select, textarea")) return null;
+  if (el.role === "treeitem")
+    return rangeOfText(el, text || (textNodesIn(el).find(({ data }) => WORDY.test(data))?.data ?? ""));
+  if (
+    !text ||
+    (unlessWhole &&
+      sameText(
+        textNodesIn(el)
+          .map(({ data }) => data)
+          .join(""),
+        text,
+      ))
+  )
+    return null;
+  return rangeOfText(el, text);
 }
 
 /** The element of that text, if the middle of `el` is some other part of it.
@@ -287,7 +301,7 @@ function aimFromCorner(el, offset, element) {
 
 /** Scrolls `el` into view if need be, and finds where to press it.
  * @param {Element} el @param {Api.Needs} needs @param {boolean} still whether it must be at rest */
-export async function aim(el, { mayBeDisabled, anyPart = false, offset, text = "" }, still = true) {
+export async function aim(el, { mayBeDisabled, anyPart = false, offset, text = "", byMiddle }, still = true) {
   const element = mention(el).text;
   const surfaces = surfacesOf(el);
   if (!surfaces.length) throw new Refusal("ELEMENT_HIDDEN", { element });
@@ -295,7 +309,7 @@ export async function aim(el, { mayBeDisabled, anyPart = false, offset, text = "
   if (still && (pending().lively || animationsOf(el).length) && !(await isStill(el)))
     throw new Refusal("ELEMENT_MOVING", { element });
   if (offset) return aimFromCorner(el, offset, element);
-  const spot = surfaces[0] === el ? spotOn(el, text) : null;
+  const spot = surfaces[0] === el ? spotOn(el, text, byMiddle) : null;
   const onText = spot && searchText(el, spot, anyPart);
   if (onText) return onText;
   // The blank part of a button does what its label does, but that of a plain box may not.
@@ -394,7 +408,7 @@ export function hoverPoint(el, text) {
 /** The middle of an element, or of the text in it that a name has matched, if that is in view.
  * @param {Element} el @param {string} text */
 export function middleOf(el, text) {
-  const spot = spotOn(el, text);
+  const spot = spotOn(el, text, true);
   return (spot ? pointsIn([...spot.getClientRects()]) : pointsOn(el)).next().value ?? null;
 }
 

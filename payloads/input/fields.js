@@ -5,7 +5,7 @@ import { pending } from "../dom/main_world_link.js";
 import { Refusal, lifetime, store } from "../dom/store.js";
 import { SEEN, isVisible } from "../dom/visibility.js";
 import { phrasesIn } from "../matching/pieces.js";
-import { findTwin } from "../refs/twins.js";
+import { controlOnPage } from "../refs/twins.js";
 import { drawnLines, isDrawnEditor, valueOf, wholeValueOf } from "../semantics/editors.js";
 import { PICKERS, TOGGLES } from "../semantics/kinds.js";
 import { checkedState, isSecret } from "../semantics/states.js";
@@ -200,7 +200,7 @@ export function noteFields() {
 function wasShowing(field) {
   if (!isVisible(field)) return false;
   if (fieldsBefore.has(field)) return true;
-  findTwin(field);
+  controlOnPage(field);
   return !!memory.last && wasIn(memory.last, store.entryOf.get(field));
 }
 

@@ -35,6 +35,9 @@ function isSelected({ el, control }) {
   return !!own && matches(own, "[aria-selected=true], [aria-checked=true]");
 }
 
+const drawnLists = () =>
+  trees().flatMap((root) => [...root.querySelectorAll(LIST)].filter((list) => shows(list) && hasArea(list)));
+
 /** The list with a role that `el` is, or has opened. @param {Element} el */
 function declaredList(el) {
   if (matches(el, LIST) && !matches(el, "[aria-expanded]")) return el;
@@ -43,8 +46,7 @@ function declaredList(el) {
     ...referenced(part, "aria-controls"),
     ...referenced(part, "aria-owns"),
   ]);
-  const all = () => trees().flatMap((root) => [...root.querySelectorAll(LIST)]);
-  const unnamed = () => all().filter((one) => (el.ariaExpanded === "true" || !wasDrawn(one)) && hasArea(one));
+  const unnamed = () => drawnLists().filter((one) => !wasDrawn(one));
   const list = (named.length ? named : unnamed().reverse()).find(shows);
   if (!list || el.ariaExpanded === "false") return null;
   // A virtual list may keep its role on an empty box, beside the options that it draws.
@@ -52,7 +54,7 @@ function declaredList(el) {
   return drawn && isVisible(drawn) && (drawn === list || !contains(drawn, el)) ? drawn : null;
 }
 
-/** The popup that was open before the step began, where no role says so. @type {Element | null} */
+/** The popup that was open before the step began, where no attribute names it. @type {Element | null} */
 let openBefore = null;
 
 /** What holds the options of `el`, if they are showing. @param {Element} el */
@@ -157,9 +159,12 @@ export function listed(el, label, chosen, isFirst) {
   const { lines } = readNumbered();
   if (isFirst) {
     noteDrawn();
-    const isDeclared = matches(el, `${LIST}, [aria-expanded]`);
-    const showing = isDeclared ? [] : matching(lines, [document.documentElement], [], label);
-    openBefore = showing.map((choice) => popupAround(choice.el, el)).find(Boolean) ?? null;
+    const mayBeOpen = !matches(el, `${LIST}, [aria-expanded=false]`);
+    const showing = mayBeOpen
+      ? matching(lines, [document.documentElement], [], label).map((one) => one.el)
+      : [];
+    const lists = el.ariaExpanded === "true" ? drawnLists() : [];
+    openBefore = [...lists, ...showing].map((one) => popupAround(one, boxOf(el))).find(Boolean) ?? null;
   }
   const lists = listsOf(el);
   const choices = choicesIn(controlsIn(lines), lists);
@@ -181,6 +186,12 @@ export function listed(el, label, chosen, isFirst) {
   /** @param {Api.Option} option */
   const isUnwanted = ({ name }) => !chosen.some((one) => sameText(one, name));
   const chips = lists[0] === el ? [] : chipsOf(el);
+  /** @param {string} name */
+  const hasChip = (name) => chips.some((chip) => sameText(chip.name, name));
+  const found = label && lists.length ? matching(lines, lists, choices, label).map(described) : [];
+  const wanted = chosen.map((one) => (lists.length ? matching(lines, lists, choices, one) : []));
+  /** @param {Choice} choice */
+  const isChosen = (choice) => wanted.flat().some((one) => contains(choice.el, one.el));
   const hasDeclared = choices.some((one) => matches(one.el, CHOICE));
   return {
     isOpen: lists.length > 0,
@@ -189,12 +200,10 @@ export function listed(el, label, chosen, isFirst) {
       lists.some((list) => matches(list, MULTIPLE) || list.querySelector(MULTIPLE)) ||
       chips.length > 0 ||
       selected.filter((one) => one.el.parentNode === selected[0].el.parentNode).length > 1,
-    matches: label && lists.length ? matching(lines, lists, choices, label).map(described) : [],
-    marked: choices.filter(isSelected).map(({ name }) => name),
-    others: selected.map(described).filter(isUnwanted),
-    otherChips: chosen.every((one) => chips.some(({ name }) => sameText(name, one)))
-      ? chips.filter(isUnwanted)
-      : [],
+    matches: found.map((one) => ({ ...one, selected: one.selected || hasChip(one.name) })),
+    isMarked: chosen.every((name, at) => hasChip(name) || wanted[at].some(isSelected)),
+    others: selected.filter((one) => !isChosen(one)).map(described),
+    otherChips: chosen.every(hasChip) ? chips.filter(isUnwanted) : [],
     branches: choices
       .filter((one) => one.el.role === "treeitem" && expandedState(one.el) === false)
       .map(described),

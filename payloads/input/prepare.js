@@ -3,6 +3,7 @@ import { arm } from "../diff/settle.js";
 import { focusedElement } from "../dom/flat_tree.js";
 import { Refusal } from "../dom/store.js";
 import { resolve } from "../refs/resolve.js";
+import { notePosition } from "../refs/twins.js";
 import { needsNoPointer } from "../semantics/assistive_only.js";
 import { missedMessages } from "../snapshot/brief_text.js";
 import { mention } from "../snapshot/mention.js";
@@ -40,6 +41,7 @@ export async function prepare(target, needs) {
   const identity = identityOf(el, needs?.press ? pressedPart(el, needs.text ?? "") : el);
   const found = { ...mentioned, twin, identity, field: fieldFacts(el) };
   if (!needs && (found.field.takes === "text" || found.field.takes === "nothing")) noteFields();
+  if (!needs) notePosition(el);
   const pointerless = needsNoPointer(el);
   let point = null;
   try {

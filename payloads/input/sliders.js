@@ -6,6 +6,7 @@ import {
   focusedElement,
   matches,
   parentOf,
+  referenced,
   styleOf,
 } from "../dom/flat_tree.js";
 import { Refusal } from "../dom/store.js";
@@ -78,9 +79,11 @@ function scoreOf(radio) {
   return given ? Number(given) : NaN;
 }
 
-/** The stars of the rating that `el` is, or is one star of, each with its score. None if it is no rating.
- * @param {Element} el @returns {{el: Element, score: number}[]} */
-function starsOf(el) {
+/** The stars of the rating that an element is, labels or is a star of, each with its score. None if it is no rating.
+ * @param {Element} given @returns {{el: Element, score: number}[]} */
+function starsOf(given) {
+  // A label may be for a rating that is no field to the browser.
+  const [el = given] = given.localName === "label" ? referenced(given, "for") : [];
   const group = matches(el, RADIO) ? closest(el, (outer) => outer.querySelectorAll(RADIO).length > 2) : el;
   if (!group || group.querySelectorAll("*").length > 20 * MAX_STARS) return [];
   const radios = [...group.querySelectorAll(RADIO)];

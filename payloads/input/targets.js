@@ -9,12 +9,12 @@ import { inside, nearestTo } from "../matching/scopes.js";
 import { currentNumber, numberFor } from "../refs/numbers.js";
 import { resolve, selectAll } from "../refs/resolve.js";
 import { readNumbered } from "../refs/twins.js";
-import { FIELDS, INTERACTIVE, TOGGLES } from "../semantics/kinds.js";
+import { CONTAINERS, FIELDS, INTERACTIVE, TOGGLES } from "../semantics/kinds.js";
 import { isDisabled } from "../semantics/states.js";
 import { mention } from "../snapshot/mention.js";
 import { Printer, describe } from "../snapshot/print.js";
 import { extentOf, restOfRow } from "../snapshot/view.js";
-import { fold } from "../text/folding.js";
+import { fold, sameText } from "../text/folding.js";
 import { WORDY } from "../text/grammar.js";
 import { controlsIn } from "../text/parts.js";
 import { editableAt } from "./fields.js";
@@ -68,12 +68,15 @@ function likeIt(controls, { text, kind }) {
     .map(({ control, score }) => ({ ...describe(control, LISTED_CHARACTERS), score }));
 }
 
-/** A text that shares its element with other words is an anchor by itself.
+/** A box may be named by its first text and hold much more, so the anchor is then that text.
  * @param {Element} el @param {string} text @returns {Node} */
 function anchorAt(el, text) {
-  const isControl = matches(el, INTERACTIVE) || store.entryOf.get(el)?.kind !== el.localName;
-  const node = !isControl && text ? rangeOfText(el, text)?.startContainer : null;
-  return node && (el.childElementCount || textNodesIn(el).length > 1) ? node : el;
+  const isDeclared = matches(el, INTERACTIVE) || CONTAINERS.has(store.entryOf.get(el)?.kind ?? "");
+  const range = !isDeclared && text ? rangeOfText(el, text) : null;
+  const holder = range && closest(range.commonAncestorContainer, () => true);
+  if (!holder) return el;
+  const shown = textNodesIn(holder).map(({ data }) => data);
+  return sameText(shown.join(""), text) && !holder.querySelector(INTERACTIVE) ? holder : range.startContainer;
 }
 
 /** The part of a reading that a search may look in, and a filter for what it finds there.

@@ -5,7 +5,16 @@ import { compact, fitsPattern, hasWords, holdsWords, searchable, undecorated } f
 import { generated, readable } from "../text/generated_content.js";
 import { WORDY } from "../text/grammar.js";
 import { controlsIn, controlsOf } from "../text/parts.js";
-import { blockOf, holderOf, joined, phrasesOf, split, textNodesIn, wholesOf } from "./pieces.js";
+import {
+  holderOf,
+  isOneSentence,
+  joined,
+  phrasesOf,
+  rangeOfText,
+  split,
+  textNodesIn,
+  wholesOf,
+} from "./pieces.js";
 
 /**
  * @typedef {object} Match
@@ -39,6 +48,17 @@ function namesOf({ name, states }) {
 function drawnLabelsOf({ el, kind }) {
   const isField = FIELDS.has(kind) || TOGGLES.has(kind);
   return isField ? [...labelsOf(el), ...referenced(el, "aria-labelledby")] : [];
+}
+
+/** A box with a listener is named by its first text, and may hold a whole list. The name then means
+ * that text. @param {Match} match @returns {Match} */
+function narrowedToText(match) {
+  const nodes = textNodesIn(match.el);
+  const isWhole =
+    searchable(nodes.map(({ data }) => data).join("")).length <= searchable(match.text).length + 2;
+  const holder =
+    !isWhole && closest(rangeOfText(match.el, match.text)?.commonAncestorContainer ?? null, () => true);
+  return holder && holder !== match.el ? { ...match, el: holder, control: undefined } : match;
 }
 
 /** One name, tried on the lines of one reading. */
@@ -89,7 +109,14 @@ export class Matcher {
         if (shown) rank = Math.min(rank, this.rankOf(shown, true));
         if (rank === Infinity) return [];
         if (isContainer !== this.scoping) rank += OTHER_PURPOSE;
-        return { el: control.el, control, text: rank < PATTERN ? this.text : control.name, line: at, rank };
+        const match = {
+          el: control.el,
+          control,
+          text: rank < PATTERN ? this.text : control.name,
+          line: at,
+          rank,
+        };
+        return this.kind || this.scoping || !IMPLIED.test(control.kind) ? match : narrowedToText(match);
       }),
     );
   }
@@ -189,9 +216,8 @@ export class Matcher {
     const named = this.lines.flatMap((line, at) => [
       ...controlsOf(line)
         .filter(({ kind }) => (this.kind ? kind === this.kind : !CONTAINERS.has(kind)))
-        .filter(
-          (control) => !BUTTONS_AND_CHOICES.test(control.kind) && (this.kind || !IMPLIED.test(control.kind)),
-        )
+        // What any other control shows is searched as text, piece by piece.
+        .filter(({ el, kind }) => FIELDS.has(kind) || CONTAINERS.has(kind) || (kind === "a" && el.ariaLabel))
         .filter((one) =>
           namesOf(one).some((name) => (FIELDS.has(one.kind) ? holdsWords(name, text) : isInLongText(name))),
         )
@@ -202,7 +228,7 @@ export class Matcher {
     ]);
     const inProse = this.candidateLines().flatMap(({ line, runs }) => {
       const prose = runs.filter(({ owner }) => !owner || !BUTTONS_AND_CHOICES.test(owner.kind));
-      return split(prose, (one, next) => blockOf(one.node) === blockOf(next.node))
+      return split(prose, isOneSentence)
         .filter((block) => isInLongText(joined(block).text))
         .flatMap((block) => this.narrowed(block))
         .flatMap((part) => this.matchOf(joined(part), line, WORDS, text));

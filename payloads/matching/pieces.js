@@ -80,6 +80,11 @@ function runsOn({ node: before, owner }, { node: after, owner: nextOwner }) {
   return isLabel(owner) || (one.fontSize === other.fontSize && isBare(before, after));
 }
 
+/** A sentence, unlike a phrase, runs on through its links. @param {Run} run @param {Run} next */
+export function isOneSentence(run, next) {
+  return runsOn(run, next) || runsOn({ node: run.node }, { node: next.node });
+}
+
 /** @param {Control | undefined} owner */
 const isLabel = (owner) => !!owner && LABELLED.test(owner.kind);
 

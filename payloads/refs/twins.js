@@ -1,5 +1,5 @@
 // When a page draws an element again, the new one is its twin, and takes over its number.
-import { parentOf } from "../dom/flat_tree.js";
+import { childrenOf, parentOf } from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
 import { CONTAINERS } from "../semantics/kinds.js";
 import { sameText } from "../text/folding.js";
@@ -150,12 +150,13 @@ function keepIfFlipped(control) {
   control.entry = entry;
 }
 
-let matchedAt = 0;
+/** @type {{version: number, reading: Reading} | null} */
+let latest = null;
 
 /** Reads the page. Each control that has a number, its own or one that it takes over, gets its entry. */
 export function readNumbered() {
   const reading = readPage();
-  matchedAt = store.version;
+  latest = { version: store.version, reading };
   if (!store.entries.size) return reading;
   const controls = controlsIn(reading.lines);
   for (const control of controls) control.entry = entryFor(control.el);
@@ -177,7 +178,44 @@ export function readNumbered() {
   return reading;
 }
 
-/** Lets `el` take over a number that is due to it, before it is given a new one. @param {Element} el */
-export function findTwin(el) {
-  if (matchedAt !== store.version && store.entries.size && el.isConnected && !entryFor(el)) readNumbered();
+/** The control that an element without a number is. Reading the page lets it take over any number that
+ * is due to it, before it is given a new one. @param {Element} el */
+export function controlOnPage(el) {
+  if (!el.isConnected || entryFor(el)) return undefined;
+  const reading = latest?.version === store.version ? latest.reading : readNumbered();
+  return controlsIn(reading.lines).find((control) => control.el === el);
+}
+
+/** For the elements that steps have taken: the index of each ancestor among its siblings.
+ * @type {WeakMap<Entry, number[]>} */
+const positions = new WeakMap();
+
+/** @param {Element} el */
+export function notePosition(el) {
+  const [entry, position] = [store.entryOf.get(el), /** @type {number[]} */ ([])];
+  for (let at = el, parent; (parent = parentOf(at)); at = parent)
+    position.unshift(elementsIn(parent).indexOf(at));
+  if (entry) positions.set(entry, position);
+}
+
+/** @param {Element} el */
+const elementsIn = (el) => [...childrenOf(el)].filter((node) => node instanceof Element);
+
+/** A dropdown is often named by its value, so a page that draws it again leaves it no twin. The step
+ * that is changing it may go on with the control in its very position, if that is in the same row.
+ * @param {Entry} entry */
+export function successorInPosition(entry) {
+  /** @type {Element | undefined} */
+  let el = document.documentElement;
+  for (const index of positions.get(entry) ?? [-1]) el = el && elementsIn(el)[index];
+  const control = el && controlOnPage(el);
+  if (!control || control.entry || control.kind !== entry.kind) return null;
+  const [before, now] = [entry.identity, identify(control.el, control.kind)];
+  /** @param {Identity} place @param {string} name */
+  const leadBeside = (place, name) => leadOf(place.record.replace(name, "").trim());
+  const isSameRow = leadBeside(before, entry.name) === leadBeside(now, control.name);
+  if (!isSameRow || before.tags !== now.tags || !sameSection(before, now)) return null;
+  passOn(entry, control.el);
+  entry.name = control.name;
+  return control.el;
 }

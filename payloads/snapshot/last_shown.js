@@ -1,5 +1,6 @@
 // What the caller last saw of this document, for `*` and for the changes after an action.
 import { store } from "../dom/store.js";
+import { FIELDS } from "../semantics/kinds.js";
 import { controlsIn, controlsOf } from "../text/parts.js";
 import { pageWasShown } from "./brief_text.js";
 
@@ -20,7 +21,9 @@ export function rememberState(now) {
   for (const line of memory.last?.reading.lines ?? []) {
     const before = controlsOf(line).find(({ el, entry }) => el === now.el || (entry && entry === own));
     if (!before) continue;
-    before.states = now.states;
+    // What it shows beside its name comes from a walk, and an outcome has made none.
+    const shown = FIELDS.has(now.kind) ? [] : before.states.filter(([state]) => state === "text");
+    before.states = [...shown, ...now.states.filter(([state]) => !shown.length || state !== "text")];
     line.key = null;
   }
 }

@@ -2,8 +2,8 @@
 import { ARIA, attributeFlags } from "../dom/attributes.js";
 import { closest, matches, unclobbered } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
-import { currentNumber } from "../refs/numbers.js";
-import { findTwin } from "../refs/twins.js";
+import { currentNumber, numberFor } from "../refs/numbers.js";
+import { controlOnPage } from "../refs/twins.js";
 import { isField } from "../semantics/kinds.js";
 import { ariaName, textOf } from "../semantics/names.js";
 import { statesOf } from "../semantics/states.js";
@@ -22,7 +22,8 @@ export function nodeOf(number) {
 
 /** @param {Element} el @returns {Control} */
 function controlFor(el) {
-  findTwin(el);
+  const onPage = controlOnPage(el);
+  if (onPage) numberFor(onPage);
   const entry = store.entryOf.get(el);
   if (entry && !entry.retired && (!el.isConnected || currentNumber(el))) {
     const { kind, name } = entry;

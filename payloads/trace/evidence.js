@@ -26,12 +26,12 @@ function standIn(el) {
 }
 
 /** No page, however odd, may fail a step by way of its trace. @param {Element} el
- * @param {Element} pressed the part of it that a replay must press @returns {Api.Identity} */
+ * @param {Element} pressed the part of it that a script must press @returns {Api.Identity} */
 export function identityOf(el, pressed = el) {
   try {
     return identified(el, pressed);
   } catch {
-    return { calls: [], fragile: true, secret: isSecret(el), facts: {} };
+    return { calls: [], part: [], fragile: true, secret: isSecret(el), facts: {} };
   }
 }
 
@@ -46,7 +46,8 @@ function identified(el, pressed) {
   const { getAttribute } = Element.prototype;
   const isField = el.matches("input, textarea") || entry?.kind === "editor";
   return {
-    ...locatorOf(standIn(pressed)),
+    ...locatorOf(standIn(el)),
+    part: pressed === el ? [] : locatorOf(pressed).calls,
     secret: isSecret(el),
     facts: {
       kind: entry?.kind ?? "",

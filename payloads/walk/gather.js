@@ -5,6 +5,7 @@ import { store } from "../dom/store.js";
 import { needsNoPointer } from "../semantics/assistive_only.js";
 import { contentControl, fieldControl, nameByNeighbours } from "../semantics/controls.js";
 import { OPAQUE, declaredKind, roleAttribute } from "../semantics/kinds.js";
+import { standInsFor } from "../semantics/labels.js";
 import { unmarked } from "../text/formatting.js";
 import { tidy } from "../text/grammar.js";
 import { LineWriter, finishLine } from "../text/lines.js";
@@ -171,6 +172,9 @@ export class Gatherer {
     }
     if (!text && !el.firstElementChild && !areaOf(el) && !needsNoPointer(el)) return;
     if (!declared && el.ariaHidden === "true" && /^[/:.,-]$/.test(text)) return;
+    // The track of a switch is part of the switch.
+    const last = this.controls.at(-1);
+    if (!declared && !text && last?.kind === "switch" && standInsFor(last.el)[0]?.contains(el)) return;
     // Its rows were read along with their pinned parts.
     if (!declared && !text && el.matches("[role=rowgroup], :has([role=row])")) return;
     const separator = !text && !opened.evident && el.localName === "li" && !store.listeners.has(el);

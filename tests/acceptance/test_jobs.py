@@ -64,8 +64,8 @@ def filter_and_read(cli):
 def delete_orders(cli, database):
     assert "Successfully deleted 2 orders" in flow(
         cli,
-        """check checkbox=ORD-0299 , check checkbox=ORD-0296 ,
-        select select=Action 'Delete selected orders' , click button=Go , click button=Yes""",
+        """check 'text=ORD-0299 >> checkbox=*' , check checkbox=*ORD-0296 ,
+        select select=Action 'Delete selected orders' , click button=Go , click button=Yes*""",
     )
     with contextlib.closing(sqlite3.connect(database)) as data:
         assert data.execute("select ref from shop_order where ref > 'ORD-0294'").fetchall() == [

@@ -108,15 +108,16 @@ def test_finding_and_acting(site, tmp_path):
         for query, name in {
             "Save": "Save",
             "save": "Save",
-            "e  ALL": "Save all",
-            "far": "Far away",
+            "*e  ALL": "Save all",
+            "far*": "Far away",
         }.items():
             assert s.find(query).name == name
+        assert raised(browserd.ElementNotFound, s.find, "Far").candidates[0].name == "Far away"
         assert s.find("Open", "a").kind == "a"
         several = raised(browserd.AmbiguousElement, s.find, "Open")
         assert [one.kind for one in several.candidates] == ["a", "button"]
         assert 'button "Open"' in str(several)
-        assert raised(browserd.ElementNotFound, s.find, "Agre e").candidates[0].name == "Agree"
+        assert raised(browserd.ElementNotFound, s.find, "Agrre").candidates[0].name == "Agree"
 
         save, agree = s.find("Save"), s.find("Agree")
         (tmp_path / "note.txt").write_text("hello")

@@ -289,3 +289,10 @@ def test_the_log_is_structured(fresh):
         ("launched", "default"),
         ("ended", "default"),
     ]
+
+
+def test_a_request_id_is_refused_for_a_script_on_another_target(cli):
+    cli.visit("<button>Pay</button><button>Cancel</button>")
+    script = "eval", "(button) => button.textContent"
+    assert cli(*script, "button=Pay", "--request-id", "once").json == "Pay"
+    assert "different request" in cli(*script, "button=Cancel", "--request-id", "once", code=2)

@@ -59,15 +59,17 @@ def usable_controls(reply):
 
 
 def untrue_clicks(devtools, controls, click):
-    """`click` takes a number, and gives all that `session act click` printed for it."""
+    """`click` takes a number, and gives the JSON that `session act click` printed for it."""
     nodes = devtools.numbered_nodes()
     controls = [one for one in controls if one["number"] in nodes]
     if controls:
         devtools.call_on(nodes[controls[0]["number"]], _INTERCEPT)
     untrue = []
     for one in controls:
-        node, said = nodes[one["number"]], click(one["number"])
-        on_twin = "its twin" in said and devtools.call_on(node, _LANDED_ON_A_COPY)
+        node, reply = nodes[one["number"]], click(one["number"])
+        said = str(reply["error"]) if "error" in reply else reply["text"]
+        used_twin = any(outcome.get("used_twin") for outcome in reply.get("outcomes", []))
+        on_twin = used_twin and devtools.call_on(node, _LANDED_ON_A_COPY)
         landed = devtools.call_on(node, _LANDED) or on_twin
         if said.startswith("ok"):
             true = landed or "as a screen reader would" in said

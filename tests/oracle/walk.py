@@ -244,7 +244,7 @@ class Walker:
         if "Nothing was done" in reply.get("error", {}).get("message", "") and audible:
             check("refusals", heard and f"the page had {heard}")
         elif "error" not in reply and words[0] == "click" and audible:
-            elsewhere = "twin" in said or "screen reader" in said
+            elsewhere = reply["outcomes"][0].get("used_twin") or "screen reader" in said
             check("clicks", not (elsewhere or self._was_pressed(frame, node)) and "it had no press")
         elif "error" not in reply and words[0] == "press" and "<iframe" not in page["text"]:
             check("keys", "keydown" not in heard and "the page had no key")

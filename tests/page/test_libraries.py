@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shlex
 
 import pytest
 
@@ -132,3 +133,55 @@ def test_rows_that_a_scroll_redraws_are_no_ticker(cli, site, tmp_path):
     assert any("Item 0" in line for line in new)
     told = {line.removeprefix("+ ").replace("*[", "[") for line in reply.lines}
     assert "[Start of page]" in told or new <= told, reply
+
+
+def act_in_turn(cli, *steps):
+    for step in steps:
+        print(cli.act(*shlex.split(step)).out)
+
+
+def test_an_element_plus_form_by_names_alone(cli, site, tmp_path):
+    cli.visit(library_page("element-plus", site, tmp_path))
+    act_in_turn(
+        cli,
+        "fill text=Name Ada , check text=Breakfast , check text=Breakfast , uncheck text=Parking",
+        "fill text=Budget 3217 , fill 'slider=*start*' 5 , fill 'slider=*end*' 9",
+        "fill text=Guests 4 , fill text=Comfort 4",
+        "select text=Room Suite , select text=Extras Desk Safe , select text=Town 'Town 40'",
+        "select text=Country Asia Japan , expand text=Europe , click text=Norway",
+        "click 'text=Bo >> column=Home'",
+    )
+    wanted = {"name": "Ada", "breakfast": True, "parking": False, "budget": 3217, "floors": [5, 9]}
+    wanted |= {"guests": 4, "comfort": 4, "room": "Suite", "extras": ["Desk", "Safe"], "town": 40}
+    wanted |= {"country": ["as", "jp"], "node": "Norway", "cell": ["Bo", "Home"]}
+    assert cli.eval("JSON.parse(JSON.stringify(state))") == wanted
+
+
+def test_ant_designs_trees_cascades_and_chips_by_names_alone(cli, site, tmp_path):
+    cli.visit(library_page("antd-choices", site, tmp_path))
+    act_in_turn(
+        cli,
+        "select text=Office Bergen , select text=Route Asia Japan Kyoto",
+        "select text=Visited 'Town 1' 'Town 77' , fill text=Comfort 4 , fill text=Comfort 4",
+        "fill text=Budget 7350 , expand text=Asia , expand text=Japan , click text=Kyoto",
+        "select button=More Archive , click 'text=Bo >> text=Edit'",
+    )
+    wanted = {"office": "Bergen", "route": ["Asia", "Japan", "Kyoto"], "comfort": 4, "budget": 7350}
+    wanted |= {
+        "visited": ["Town 1", "Town 77"],
+        "node": ["Kyoto"],
+        "menu": "Archive",
+        "edited": "Bo",
+    }
+    assert cli.eval("state") == wanted
+
+
+def test_a_calendars_events_are_added_and_moved_by_names_alone(cli, site, tmp_path):
+    later = cli.visit(library_page("fullcalendar", site, tmp_path)).number("Next Month")
+    act_in_turn(cli, "click text=25", "drag text=Dentist text=20", "drag text=Booking text=27")
+    cli.act("click", later, ",", "click", later, ",", "click", "text=9")
+    assert cli.eval("events()") == [
+        "Dentist 2031-03-20",
+        "Booking 2031-03-27",
+        "Booking 2031-05-09",
+    ]

@@ -2,6 +2,9 @@
 
 import pytest
 
+from support.cli import numbers
+from support.waiting import until
+
 ROWS = """<ul id=list></ul><p id=log></p><script>
 let people = ["Ann", "Bob", "Cy"];
 const row = (name) => `<li><span>${name}</span> <button>Delete</button></li>`;
@@ -45,8 +48,9 @@ def test_numbers_stay_when_the_page_grows(cli):
 def test_reordered_rows_never_send_an_action_to_another_record(cli, render):
     ann = delete_button(cli.visit(ROWS), "Ann")
     cli.eval(f"(people.reverse(), {render}())")
-    reply = cli.act("click", ann)
-    assert "twin" in reply and cli.eval("log.textContent") == "deleted Ann"
+    [outcome] = cli.act("click", ann, "--json").json["outcomes"]
+    assert outcome["used_twin"] and "twin" not in outcome["text"]
+    assert cli.eval("log.textContent") == "deleted Ann"
 
 
 @pytest.mark.parametrize("render", ["rebuild", "reuse"])
@@ -61,7 +65,9 @@ def test_a_record_that_has_gone_is_refused(cli, render):
 def test_an_element_with_two_twins_is_refused(cli):
     go = cli.visit("<div id=box><button>Go</button></div>").number("Go")
     cli.eval("box.innerHTML = '<button>Go</button><button>Go</button>'")
-    assert "more than one" in cli.act("click", go, code=1)
+    refusal = cli.act("click", go, code=1)
+    assert "more than one" in refusal
+    cli.act("click", numbers(refusal.err, "Go")[-1])
 
 
 def test_a_button_that_the_page_relabelled_is_refused_once(cli):
@@ -145,3 +151,55 @@ def test_a_notebooks_cell_keeps_its_number_when_it_is_run(pages):
     )
     pages.act("fill", page.number("Cell"), "2 + 2")
     assert "STALE_NUMBER" in pages.act("fill", page.number("Note"), "paid", code=1)
+
+
+DETAIL = """<article id=pane></article><button onclick='show(8)'>Skip</button><script>paid = [];
+show = (n) => pane.innerHTML = `<h2>Invoice ${n}</h2><p>Due soon</p><button onclick='paid.push(${n})'>Pay</button>`;
+show(7)</script>"""
+
+
+def test_a_lone_button_keeps_its_number_when_a_step_brings_another_record(pages):
+    page = pages.visit(DETAIL)
+    assert pages.act("click", page.number("Skip")).lines[1:] == ["+ ## Invoice 8"]
+    pages.act("click", page.number("Pay"))
+    assert pages.eval("paid") == [8]
+
+
+@pytest.mark.parametrize("change", ["show(9)", "pane.firstChild.textContent = 'Invoice 9'"])
+def test_a_lone_button_is_refused_once_when_the_page_brings_another_record(pages, change):
+    pay = pages.visit(DETAIL).number("Pay")
+    pages.eval(f"void ({change})")
+    refusal = pages.act("click", pay, code=1)
+    assert "ELEMENT_CHANGED" in refusal and "Invoice 9" in refusal and pages.eval("paid") == []
+    pages.act("click", pay)
+
+
+def test_a_clock_beside_a_button_costs_no_refusal(pages):
+    page = pages.visit(
+        "<p>Ends in <b id=left></b> <button>Extend</button></p><script>n = 0;"
+        "setInterval(() => left.textContent = `${9000 - n++} ms`, 20)</script>"
+    )
+    for count in (5, 15):
+        until(lambda: pages.eval("n") > count)  # noqa: B023
+        pages.act("click", page.number("Extend"))
+
+
+def test_an_edited_row_that_is_drawn_again_keeps_its_number(pages):
+    page = pages.visit(
+        """<div id=list></div><script>rows = {Owner: 'Ann', Weight: 'Light', Label: 'Bug'};
+        draw = () => list.innerHTML = Object.entries(rows).map(([key, value]) => `<div class=row><b>${key}</b>
+          <i>${value}</i> <button onclick="rows.${key} += '!'; draw()">Edit</button></div>`).join(''); draw()</script>"""
+    )
+    weight = delete_button(page, "Weight")
+    assert "*[" not in pages.act("click", weight, ",", "click", weight).out
+    assert pages.eval("rows.Weight") == "Light!!"
+
+
+def test_a_row_of_another_page_is_another_record(pages):
+    page = pages.visit(
+        """<main id=main></main><script>draw = (who) => { history.pushState(0, '', `?${who}`); main.innerHTML =
+          `<h1>${who}</h1><h2>Contact</h2><ul><li>Email <button>Clear</button><li>Phone <button>Clear</button></ul>` };
+        draw('Ann')</script><button onclick='draw(`Bob`)'>Next</button>"""
+    )
+    reply = pages.act("click", page.number("Next"), ",", "click", page.number("Clear"), code=1)
+    assert "STALE_NUMBER" in reply

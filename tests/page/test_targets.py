@@ -7,27 +7,16 @@ import pytest
 LOG = "<script>log = []; onclick = (event) => log.push(event.composedPath()[0].id)</script>"
 
 
-def test_a_name_prefers_a_whole_control_then_its_words_then_plain_text(pages):
+def test_every_command_that_names_an_element_takes_a_name(pages):
     pages.visit(
-        f"""{LOG}<form aria-label=Save><button type=button id=all>Save all</button>
-        <button type=button id=save>SAVE</button></form><p id=prose>Save often</p>
-        <a href=# id=policy>Our refund policy</a> <button id=unrelated>Refunded</button>
-        <p>Due: <b id=sum>12 euros</b> today</p><button id=kept>保存して閉じる</button>"""
+        f"""{LOG}<form aria-label=Save><button type=button id=save>SAVE</button></form>
+        <p id=prose>Save often</p><a href=# id=policy>Our refund policy</a><p id=sum>12 euros</p>"""
     )
-    names = (
-        "text=save",
-        "text=save  all",
-        "text=refund",
-        "text=12 Euros",
-        "text=often",
-        "button=保存",
-    )
-    for name in names:
-        pages.act("click", name)
-    assert pages.eval("log") == ["save", "all", "policy", "sum", "prose", "kept"]
+    pages.act("click", "text=save")
+    assert pages.eval("log") == ["save"]
     assert pages.snapshot("--in", "text=Save").lines[1].startswith("[]<form")
-    assert pages.eval("(one, other) => one.id + other.id", "a=policy", "css=#sum") == "policysum"
-    assert 'id="policy"' in pages("inspect", "element", "a=policy")
+    assert pages.eval("(one, other) => one.id + other.id", "a=*policy", "css=#sum") == "policysum"
+    assert 'id="policy"' in pages("inspect", "element", "a=*policy")
     assert pages.snapshot("--in", "css=#prose").lines[1:] == ["Save often"]
 
 

@@ -16,8 +16,7 @@ def assert_usable(cli):
     """The page takes no more clicks afterwards."""
 
     def click(number):
-        reply = cli.act("click", number, "--quiet", code=None)
-        return reply.out + reply.err
+        return cli.act("click", number, "--quiet", "--json", code=None).json
 
     controls = usable.usable_controls(cli.snapshot("--all", "--json").json)
     with devtools(cli("cdp-url").out) as tab:

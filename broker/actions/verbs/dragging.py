@@ -8,8 +8,8 @@ from browserd.v1.act_pb2 import Drag, Target
 
 from ...errors import BadRequest, DragIgnored, DropRefused, ElementHidden, NotReady
 from ...page.reporting.grammar import count
-from ...page.values import Aim
-from ..aiming import ANYWHERE, PRESS, aim, aim_and_arm
+from ...page.values import Aim, Needs
+from ..aiming import ANYWHERE, aim, aim_and_arm
 from ..frame_points import through_frames
 from ..handlers import handles
 from ..pointer import Mouse, press_down
@@ -22,6 +22,8 @@ _FRAME_SECONDS = 0.02
 # More than any library's threshold between a click and a drag.
 _FIRST_MOVE = 12
 _USUAL_HOLD_SECONDS = 0.6
+# Some pages go by where the middle of the dragged thing is, and others by the pointer.
+_GRAB = Needs(press=True, by_middle=True)
 
 
 @dataclass(frozen=True)
@@ -130,9 +132,9 @@ async def _grip_of(step: StepContext, source: Subject, traced_at: int) -> Subjec
     if source.point or source.offset or not (handle := await source.page.handle_of(source.number)):
         return source
     grip = await step.take(Target(number=handle))
-    # A replay takes hold of the same handle.
-    identity = step.identities.pop()
-    step.identities[traced_at] = identity
+    # A script must take hold of the same handle.
+    locator = step.identities.pop()["locator"]
+    step.identities[traced_at]["locator"] = locator
     return grip
 
 
@@ -141,7 +143,7 @@ async def _perform(step: StepContext, outcome: Outcome, route: _Route, hold_seco
     source, onto, by = route.source, route.onto, route.asked.by
     if onto:
         await aim(step, onto, ANYWHERE)
-    start = await aim_and_arm(step, route.grip, PRESS)
+    start = await aim_and_arm(step, route.grip, _GRAB)
     end = Aim(start.x + by.x, start.y + by.y)
     step.expect(outcome)
     step.tab.drag_data = None

@@ -232,7 +232,7 @@ class _Entry:
         with after_input():
             self._unsent += await self._subject.page.end_entry()
         if self._unsent:
-            advice = f"The page moved on, or took the focus, with {self._unsent} characters to go."
+            advice = f"The page moved on with {self._unsent} characters still to send."
             raise InputRejected(element=self._subject.text, advice=advice)
         if self.verdict == "rejected":
             advice = "Check the format it asks for."

@@ -114,7 +114,7 @@ def _code(found: values.LocatorCalls) -> str:
 async def identity_of(place: Place, found: values.Identity) -> Json:
     """For the trace."""
     frames = [await frame.page.locator(holder) for frame, holder in reversed(place.holders)]
-    locator = _joined([*frames, found])
+    locator = _joined([*frames, replace(found, calls=found.part or found.calls)])
     return {
         **found.facts,
         "secret": found.secret,

@@ -46,8 +46,9 @@ class ActCommand(Command):
 def act(invocation: Invocation, words: list[str], **flags: Any) -> None:
     """Perform steps, and print what they changed.
 
-    N is an element's number, or its name, which is waited for: text=Save, or with its kind,
-    button=Save. It may also be css=SELECTOR, focus, a screenshot's pixel at=X,Y, or N@X,Y from the
+    N is an element's number, or its whole name, which is waited for: text=Save, button=Save, or
+    with * for any text, 'button=Save*'. 'A >> B' is the B in A's row, and 'A >> column=HEADING' a
+    cell of it. N may also be css=SELECTOR, focus, a screenshot's pixel at=X,Y, or N@X,Y from the
     corner of N. A lone comma separates steps, which stop at the first failure.
     `--` makes the next argument plain text. Text from --env or --stdin is kept out of every reply.
     """

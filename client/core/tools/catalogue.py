@@ -101,21 +101,21 @@ def _start(call: Invocation, given: Arguments) -> Message:
 
 START = Tool(
     "start",
-    "Launch a browser, and return its snapshot. An existing session keeps its page.",
+    "Launch a browser, and return its snapshot. A running one keeps its page.",
     properties_of([*_START_OPTIONS, _TIMEOUT]),
     _start,
 )
 SNAPSHOT = _tool(
     "snapshot",
     reading.snapshot,
-    "Return the page as text, with its controls numbered.",
+    "Read the page, with its controls numbered.",
 )
 SCREENSHOT = _tool("screenshot", pictures.screenshot, "Return a PNG of the viewport.")
 EVAL = _tool(
     "eval",
     scripting.evaluate,
-    "Run JavaScript in the page, and return its value as JSON. `script` is an expression or a "
-    "function, and is awaited. A function gets the `elements`.",
+    "Run a JavaScript expression or function in the page, and return its awaited value as JSON. "
+    "A function gets the `elements`.",
     waits=True,
 )
 CLIPBOARD = _tool("clipboard", controlling.clipboard)
@@ -124,7 +124,7 @@ LOGIN = _tool("login", acting.login)
 END = _tool(
     "end",
     lifecycle.end,
-    "Close the browser, and delete its data. Downloads and a named profile are kept.",
+    "Close the browser, and delete its data but for downloads and a profile.",
 )
 LIST = _tool("list", lifecycle.list_sessions)
 
@@ -138,12 +138,11 @@ def act(secrets: str) -> Tool:
 
     return Tool(
         "act",
-        "Perform steps, and return what they changed. They stop at the first failure. N is an "
-        "element's number, text=NAME or KIND=NAME (whole; * is any text), A >> B (B in A's row), "
-        "css=SELECTOR, focus, at=X,Y or "
-        'N@X,Y. Steps look like {"verb":"fill","args":["3","Ada"]} and '
-        f'{{"verb":"click","options":{{"at":["40","90"],"right":[]}}}}. {secrets} The verbs:\n'
-        + "\n".join(verb.usage.replace("|--stdin", "") for verb in VERBS),
+        "Perform steps until one fails, and return what changed. N is a number, text=NAME or "
+        "KIND=NAME (whole; * is any text), A >> B (B in A's row), css=SELECTOR, focus, at=X,Y or "
+        'N@X,Y. A step: {"verb":"fill","args":["3","Ada"]} or '
+        f'{{"verb":"click","options":{{"at":["40","90"],"right":[]}}}}. {secrets} Verbs:\n'
+        + "\n".join(verb.usage.replace("|--stdin", "").replace("SECONDS", "S") for verb in VERBS),
         {"steps": STEPS} | properties_of([*_offered(acting.act), _TIMEOUT]),
         operation,
         ("steps",),
