@@ -124,6 +124,7 @@ declare namespace Api {
     isDeclared: boolean;
     multiple: boolean;
     matches: Array<Option>;
+    chip: string;
     isMarked: boolean;
     others: Array<Option>;
     otherChips: Array<Option>;
@@ -146,6 +147,7 @@ declare namespace Api {
     star: number;
     score: number;
     best: number;
+    isNative: boolean;
     isChosen: boolean | null;
   }
   interface Expandable {

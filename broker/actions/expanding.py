@@ -44,9 +44,10 @@ async def _try(step: StepContext, subject: Subject, way: _Way) -> None:
     if not way.key:
         part.matched = subject.matched if part.number == subject.number else ""
         await click_on(step, part)
-    elif way.key == "Escape" or await part.page.take_focus(part.number):
+    else:
         await step.arm()
-        await strike(step.input, keys.parse(way.key))
+        if way.key == "Escape" or await part.page.take_focus(part.number):
+            await strike(step.input, keys.parse(way.key))
     await settle(step)
 
 

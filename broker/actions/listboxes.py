@@ -34,6 +34,10 @@ class _Picker:
         self._has_looked = False
         self._seen: dict[str, None] = {}
 
+    @property
+    def did(self) -> str:
+        return f"selected {', '.join(quoted(name, 48) for name in self.chosen)} in"
+
     async def look(self, label: str = "", after_input: bool = False) -> Listed:
         if after_input:
             await settle(self._step)
@@ -159,9 +163,13 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
         raise OneOnly(element=subject.text, thing="option")
     outcome, multiple, must_close = Outcome("selected", subject, manner="list"), False, False
     for label in labels:
+        if chip := (await picker.look(label)).chip:
+            picker.chosen.append(chip)
+            multiple = True
+            continue
         option, found = await picker.find(label)
         multiple |= found.multiple
-        outcome.did = f"selected {', '.join(quoted(name, 48) for name in picker.chosen)} in"
+        outcome.did = picker.did
         # Where only one can be chosen, `selected` may just mean that the arrow keys are on it.
         is_shown = option.name.casefold() in before.shown.casefold()
         if option.selected and (multiple or picker.is_always_open or is_shown):
@@ -169,6 +177,7 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
         else:
             step.expect(outcome)
             await picker.click(option)
+    outcome.did = picker.did
     try:
         after = await picker.look()
     except StaleNumber:

@@ -193,7 +193,14 @@ async def set_rating(step: StepContext, subject: Subject, text: str) -> Outcome:
         return Outcome(f"already rated {score}:", subject, idle=True, manner="stars")
     did = f"clicked star {score} in" if rating.is_chosen is None else f"rated {score} in"
     outcome = step.expect(Outcome(did, subject, blind=rating.is_chosen is None, manner="stars"))
-    await click_on(step, await step.take(Target(number=rating.star)))
+    star = await step.take(Target(number=rating.star))
+    await step.arm()
+    # Half a star may have no area until it is hovered, but its radio takes a key.
+    if rating.is_native and await star.page.take_focus(star.number):
+        step.identities[-1]["moves"] = ["Space"]
+        await strike(step.input, keys.parse("Space"))
+    else:
+        await click_on(step, star)
 
     async def verify() -> None:
         if (await subject.page.rating_of(subject.number, text)).is_chosen is False:

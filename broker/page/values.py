@@ -201,6 +201,8 @@ class Listed(Value):
     multiple: bool
     # Those that fit the label.
     matches: list[Option]
+    # The chip that shows the label as chosen, if one does. Its option may then not be listed.
+    chip: str
     # Whether all that were asked for are marked as selected, or have chips.
     is_marked: bool
     # What is selected and was not asked for: options, and the buttons that take chips away.
@@ -235,6 +237,8 @@ class Rating(Value):
     star: int
     score: float
     best: float
+    # Whether the star is a radio input.
+    is_native: bool
     # None if its stars do not say which is chosen.
     is_chosen: bool | None
 

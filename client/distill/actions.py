@@ -126,11 +126,11 @@ def _step_to_value(action: Action) -> list[str]:
     ]
 
 
-def _expand(action: Action) -> list[str]:
+def _use_part(action: Action) -> list[str]:
     """Its second element is the part that did it. It has none if there was nothing to do."""
     if len(action.step.elements) == 1:
         return []
-    [move] = action.step.elements[1].moves
+    [move] = action.step.elements[1].moves or ["click"]
     if move == "Escape":
         return [f'{action.page}.keyboard.press("Escape")']
     return [f"{action.element(1)}.{'click()' if move == 'click' else f'press({literal(move)})'}"]
@@ -141,7 +141,7 @@ def _fill(action: Action) -> list[str]:
     if step.manner == "steps":
         return _step_to_value(action)
     if step.manner == "stars":
-        return [f"{action.element(1)}.click()"] if len(step.elements) > 1 else []
+        return _use_part(action)
     if step.elements[0].kind == "editor":
         erase = f'{keyboard}.press("ControlOrMeta+a")'
         return [f"{element}.click()", erase, f"{keyboard}.insert_text({action.text()})"]
@@ -390,8 +390,8 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "fill": _fill,
     "type": _type,
     "press": _repeated(_press),
-    "expand": _expand,
-    "collapse": _expand,
+    "expand": _use_part,
+    "collapse": _use_part,
     "select": _select,
     "scroll": _scroll,
     "drag": _drag,

@@ -200,7 +200,8 @@ export function listed(el, label, chosen, isFirst) {
       lists.some((list) => matches(list, MULTIPLE) || list.querySelector(MULTIPLE)) ||
       chips.length > 0 ||
       selected.filter((one) => one.el.parentNode === selected[0].el.parentNode).length > 1,
-    matches: found.map((one) => ({ ...one, selected: one.selected || hasChip(one.name) })),
+    matches: found,
+    chip: chips.find(({ name }) => sameText(name, label))?.name ?? "",
     isMarked: chosen.every((name, at) => hasChip(name) || wanted[at].some(isSelected)),
     others: selected.filter((one) => !isChosen(one)).map(described),
     otherChips: chosen.every(hasChip) ? chips.filter(isUnwanted) : [],

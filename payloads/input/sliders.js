@@ -129,6 +129,7 @@ export function ratingOf(el, text) {
   return {
     star: mention(wanted.el).element[0],
     score: wanted.score,
+    isNative: wanted.el instanceof HTMLInputElement,
     best: Math.max(...stars.map(({ score }) => score)),
     isChosen: hasStates ? Math.max(...marked) === wanted.score : null,
   };

@@ -1,6 +1,7 @@
 // Gives elements their numbers. A number is given when an element is first shown, so what a budget
 // cuts uses none.
 import { store } from "../dom/store.js";
+import { FIELDS, TOGGLES } from "../semantics/kinds.js";
 import { formatElement, head } from "../text/grammar.js";
 import { identify, isUntouched, labelOf, sameRecord } from "./identity.js";
 import { rowText } from "./records.js";
@@ -11,6 +12,11 @@ let pruneAt = MAX_ENTRIES;
 
 /** Controls with the same key are lookalikes. @param {{kind: string, name: string}} control */
 export const lookalikeKey = ({ kind, name }) => `${kind} ${name}`;
+
+/** The rows of a form are alike, but a field in one is known by its own label. @param {Entry} entry */
+export function isLabelledField({ kind, name, guessed }) {
+  return (FIELDS.has(kind) || TOGGLES.has(kind)) && !!name && !guessed;
+}
 
 /** Whether `el` is still what `entry` was given for; the entry is retired if not.
  * @param {Entry} entry @param {Element} el */
@@ -105,7 +111,7 @@ export function numberFor(control) {
   entry.shown = entry.placed = store.version;
   entry.isTwin = false;
   if (kind === "input") entry.value = /** @type {HTMLInputElement} */ (el).value;
-  if (entry.identity.isRepeated) store.repeated.add(lookalikeKey(entry));
+  if (entry.identity.isRepeated && !isLabelledField(entry)) store.repeated.add(lookalikeKey(entry));
   control.entry = entry;
   return entry.number;
 }

@@ -1,17 +1,15 @@
 // When a page draws an element again, the new one is its twin, and takes over its number.
 import { childrenOf, parentOf } from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
-import { CONTAINERS } from "../semantics/kinds.js";
+import { CONTAINERS, FIELDS, TOGGLES } from "../semantics/kinds.js";
 import { sameText } from "../text/folding.js";
 import { controlsIn } from "../text/parts.js";
 import { readPage } from "../walk/page.js";
 import { identify, isDoubled, isEdited, sameOrFlipped, sameSection } from "./identity.js";
-import { entryFor, lookalikeKey, passOn } from "./numbers.js";
+import { entryFor, isLabelledField, lookalikeKey, passOn } from "./numbers.js";
 import { leadOf } from "./records.js";
 
 /** A control that has no number, with its place. @typedef {{control: Control, now: Identity}} Newcomer */
-
-const TEXT_FIELD = /^(?:input|textarea|password|combobox|select|number)$/;
 
 /** Whether the caller had both numbers at one time. @param {Entry} one @param {Entry} other */
 const stoodBeside = (one, other) => one !== other && other.born <= one.shown && other.shown >= one.born;
@@ -107,13 +105,12 @@ class Lookalikes {
   /** Whether a control keeps its number though what is around it has changed. One that is repeated
    * belongs to its row, unless its own name is what names that row.
    * @param {Entry} entry @param {Identity} now */
-  isFreeOfItsRow({ identity, kind, name }, now) {
+  isFreeOfItsRow(entry, now) {
+    const { identity, name } = entry;
+    if (isLabelledField(entry)) return !store.repeated.has(this.key);
     if (!this.areRepeated(identity) && !now.isRepeated) return true;
     if (this.all.length > 1 || identity.href !== now.href) return false;
-    const namesRow = [identity, now].every(({ record }) =>
-      sameText(leadOf(record).replace(/[\s:*]+$/, ""), name),
-    );
-    return namesRow && (identity.record === now.record || TEXT_FIELD.test(kind));
+    return identity.record === now.record && sameText(leadOf(now.record), name);
   }
 
   /** Finds the twins of controls that are alone of their name, such as a next-month arrow. */
@@ -157,8 +154,10 @@ let latest = null;
 export function readNumbered() {
   const reading = readPage();
   latest = { version: store.version, reading };
-  if (!store.entries.size) return reading;
   const controls = controlsIn(reading.lines);
+  const fields = controls.filter(({ kind }) => FIELDS.has(kind) || TOGGLES.has(kind));
+  for (const [key, same] of Map.groupBy(fields, lookalikeKey)) if (same.length > 1) store.repeated.add(key);
+  if (!store.entries.size) return reading;
   for (const control of controls) control.entry = entryFor(control.el);
   const vacated = new Set();
   for (const entry of store.entries.values()) {

@@ -235,3 +235,19 @@ def test_the_verbs_are_distilled_and_rechecked(cli, site, page):
     cli("distill", "-o", "flow.py")
     cli("run", "flow.py")
     assert cli.eval("document.title") == "PASS"
+
+
+def test_a_chip_counts_though_its_option_is_no_longer_listed(pages):
+    page = pages.visit(
+        """<div class=field><div><span id=chips></span><input id=box role=combobox aria-label=Colours aria-controls=list></div></div>
+        <div class=field><div><input role=combobox aria-label=Sizes></div></div>
+        <div id=list role=listbox hidden></div><script>chosen = ['Red', 'Green'];
+        draw = () => { chips.innerHTML = chosen.map((one) => `<span>${one} <button aria-label=Remove value=${one}>×</button></span>`).join('');
+          list.innerHTML = ['Red', 'Green', 'Blue'].filter((one) => !chosen.includes(one)).map((one) => `<p role=option>${one}`).join('') };
+        box.onclick = () => list.hidden = false; box.onkeydown = () => list.hidden = true;
+        list.onclick = ({target}) => { chosen.push(target.textContent); list.hidden = true; draw() };
+        chips.onclick = ({target}) => { chosen = chosen.filter((one) => one != target.value); draw() }; draw()</script>"""
+    )
+    for labels in (["Green", "Blue"], ["Blue"]):
+        pages.act("select", page.number("Colours"), *labels)
+        assert pages.eval("chosen") == labels
