@@ -66,6 +66,7 @@ interface Row {
   neighbours: string;
   /** The title of the card or the outer row that holds it. */
   outer: string;
+  outerNode: WeakRef<Node> | null;
 }
 
 /** An element's place in the page's structure: see identity.js. */

@@ -49,7 +49,9 @@ function recounted(before, fresh, goneShapes) {
  * stood there. @param {Line} line @param {Line} old @param {Sighting} base */
 function renumberedIn(line, old, base) {
   const were = controlsOf(old);
-  return controlsOf(line).filter(({ entry }, index) => were[index]?.entry && !wasIn(base, entry));
+  return controlsOf(line).filter(
+    ({ entry }, index) => were[index]?.entry && were[index].entry !== entry && !wasIn(base, entry),
+  );
 }
 
 /** Sorts the differences by kind.

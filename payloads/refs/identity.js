@@ -17,6 +17,7 @@ import {
   rowOf,
   rowText,
   surroundingsOf,
+  textOfRun,
   textSinceRepeat,
   withoutCounts,
 } from "./records.js";
@@ -55,14 +56,25 @@ const tallyOf = cached((/** @type {ParentNode & Node} */ list) => {
 });
 
 /** What the identities of all the elements in a row have in common. */
-const rowFacts = cached((/** @type {Element} */ row) => ({
-  ref: new WeakRef(row),
-  text: rowText(row),
-  key: row.getAttribute("data-id") ?? row.getAttribute("data-key") ?? "",
-  siblings: row.parentNode ? tallyOf(row.parentNode) : new Map(),
-  neighbours: neighboursOf(row, (other) => leadOf(rowText(other))),
-  outer: outerTitleOf(row),
-}));
+const rowFacts = cached((/** @type {Element} */ row) => {
+  const title = outerTitleOf(row);
+  return {
+    ref: new WeakRef(row),
+    text: rowText(row),
+    key: row.getAttribute("data-id") ?? row.getAttribute("data-key") ?? "",
+    siblings: row.parentNode ? tallyOf(row.parentNode) : new Map(),
+    neighbours: neighboursOf(row, (other) => leadOf(rowText(other))),
+    outer: title ? textOfRun(title) : "",
+    outerNode: title?.parentNode ? new WeakRef(title.parentNode) : null,
+  };
+});
+
+const landmarkName = cached(
+  (/** @type {Element} */ landmark) => `${landmark.role ?? landmark.localName} ${landmark.ariaLabel ?? ""}`,
+);
+
+/** For each row, whether the rows beside it hold what a selector finds. */
+const peersOf = cached((/** @type {Element} */ _row) => /** @type {Map<string, boolean>} */ (new Map()));
 
 /** The same for those under a heading. */
 const sectionFacts = cached((/** @type {Element} */ heading) => {
@@ -81,9 +93,17 @@ const holdsContent = (kind) => CONTAINERS.has(kind) || kind === "dropzone" || ki
 
 /** Whether the rows beside `row` have such a control too. @param {Element} el @param {Element} row */
 function hasPeers(el, row) {
-  const own = matches(el, "a, button, input, select, textarea") ? "" : el.classList[0];
-  const selector = CSS.escape(el.localName) + (own ? `.${CSS.escape(own)}` : "");
-  return likeSiblings(row).some((other) => el === row || other.querySelector(selector));
+  if (el === row) return likeSiblings(row).length > 0;
+  const own = /^(?:a|button|input|select|textarea)$/.test(el.localName) ? "" : el.classList[0];
+  const [known, key] = [peersOf(row), own ? `${el.localName} ${own}` : el.localName];
+  if (!known.has(key)) {
+    const selector = CSS.escape(el.localName) + (own ? `.${CSS.escape(own)}` : "");
+    known.set(
+      key,
+      likeSiblings(row).some((other) => other.querySelector(selector)),
+    );
+  }
+  return !!known.get(key);
 }
 
 /** @param {Element} el @param {Element | null} outer @returns {number} -1 if it is not around `el` */
@@ -104,8 +124,8 @@ export function identify(el, kind, given) {
   const flatText = isLoose ? textSinceRepeat(el) : "";
   const around = rowNode ?? (isLoose ? surroundingsOf(el) : null);
   const headingNode = headingOf(rowNode ?? el);
-  const landmark = landmarkOf(parentOf(el));
   const parent = parentOf(el);
+  const landmark = landmarkOf(parent);
   const neighbour = el.previousElementSibling || el.nextElementSibling ? el : (el.parentElement ?? el);
   return {
     row: rowNode && rowFacts(rowNode),
@@ -116,7 +136,7 @@ export function identify(el, kind, given) {
     field: namingField(el)?.value ?? null,
     neighbours: rowNode || container ? "" : neighboursOf(neighbour, labelOf),
     section: headingNode && sectionFacts(headingNode),
-    landmark: landmark ? `${landmark.role ?? landmark.localName} ${landmark.ariaLabel ?? ""}` : "",
+    landmark: landmark ? landmarkName(landmark) : "",
     tags: `${parent?.localName} ${el.localName}`,
     url: addressOf(document),
     label: container ? "" : labelOf(el),
@@ -131,17 +151,20 @@ export function isUntouched(identity, el, version) {
   // A field's value changes with no mutation.
   if (identity.field !== null && identity.field !== namingField(el)?.value) return false;
   if (!touchedSince(document, version)) return true;
-  /** @param {Node | null | undefined} node */
-  const still = (node) => !!node?.isConnected && !touchedSince(node, version);
   const { row, recordNode, section } = identity;
   return (
     identity.url === addressOf(document) &&
-    still(el.parentNode?.parentNode) &&
-    (!recordNode || still(recordNode.deref())) &&
-    (!row || (still(row.ref.deref()?.parentNode) && row.outer === outerTitleOf(row.ref.deref() ?? el))) &&
-    (!section || section.refs.every((heading) => still(heading.deref())))
+    isStill(el.parentNode?.parentNode, version) &&
+    (row
+      ? isStill(row.ref.deref()?.parentNode, version)
+      : !recordNode || isStill(recordNode.deref(), version)) &&
+    (!row?.outerNode || isStill(row.outerNode.deref(), version)) &&
+    (!section || section.refs.every((heading) => isStill(heading.deref(), version)))
   );
 }
+
+/** @param {Node | null | undefined} node @param {number} version */
+const isStill = (node, version) => !!node?.isConnected && !touchedSince(node, version);
 
 /** Whether another row of its list reads exactly the same. @param {Identity} identity */
 export function isDoubled({ row }) {

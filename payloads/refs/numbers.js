@@ -104,14 +104,15 @@ export function numberFor(control) {
   const { el, kind, name } = control;
   if (store.entries.size > pruneAt) prune();
   const entry = entryFor(el) ?? newEntry(control, store.next++);
-  if (!isUntouched(entry.identity, el, entry.placed)) entry.identity = identify(el, kind);
+  const isCurrent = entry.placed === store.version && entry.identity.field === null;
+  if (!isCurrent && !isUntouched(entry.identity, el, entry.placed)) entry.identity = identify(el, kind);
   entry.kind = kind;
   entry.name = name;
+  if (entry.identity.isRepeated && !isLabelledField(entry)) store.repeated.add(lookalikeKey(entry));
   entry.seen = entry.identity;
   entry.shown = entry.placed = store.version;
   entry.isTwin = false;
   if (kind === "input") entry.value = /** @type {HTMLInputElement} */ (el).value;
-  if (entry.identity.isRepeated && !isLabelledField(entry)) store.repeated.add(lookalikeKey(entry));
   control.entry = entry;
   return entry.number;
 }

@@ -134,12 +134,14 @@ export function textSinceRepeat(el) {
 /** The first text field of a row that has no text but what its fields hold. @param {Element} el */
 export function namingField(el) {
   const row = Element.prototype.closest.call(el, ROW);
-  const field =
-    row &&
-    !LETTER.test(rowText(row)) &&
-    row.querySelector("input:not([type]), input[type=text], input[type=email]");
-  return field instanceof HTMLInputElement ? field : null;
+  return row && namingFieldIn(row);
 }
+
+const namingFieldIn = cached((/** @type {Element} */ row) => {
+  const field =
+    !LETTER.test(rowText(row)) && row.querySelector("input:not([type]), input[type=text], input[type=email]");
+  return field instanceof HTMLInputElement ? field : null;
+});
 
 /** @param {Element} el */
 function isRow(el) {
@@ -188,19 +190,26 @@ export const rowOf = search(
   parentOf,
 );
 
-export const landmarkOf = search((el) => (matches(el, LANDMARK) ? el : undefined), parentOf);
+/** @param {Element | null} el @returns {Element | null} */
+export function landmarkOf(el) {
+  const own = el && Element.prototype.closest.call(el, LANDMARK);
+  const root = el && !own ? Node.prototype.getRootNode.call(el) : null;
+  return root instanceof ShadowRoot ? landmarkOf(root.host) : own;
+}
 
 /** The heading that an element comes under. What stands aside comes under none of the page's. */
 export const headingOf = search(
   (el) => {
-    if (matches(el, ASIDE)) return null;
     const before = el.previousElementSibling;
     if (!(before instanceof HTMLElement) || before instanceof HTMLFormElement) return undefined;
     if (HEADING.test(before.localName)) return before;
     const wraps = before.localName === "header" || /head|title/.test(before.className);
     return (wraps && before.querySelector("h1, h2, h3, h4")) || undefined;
   },
-  (el) => el.previousElementSibling ?? parentOf(el),
+  (el) => {
+    const parent = el.previousElementSibling ? null : parentOf(el);
+    return el.previousElementSibling ?? (parent && !matches(parent, ASIDE) ? parent : null);
+  },
 );
 
 /** @param {Element} heading */
@@ -245,11 +254,12 @@ export function isWholePage(el) {
   return matches(el, "html, body, main, [role=main]");
 }
 
-/** The title of the card or the outer row that a row is in, if it has one. @param {Element} row */
+/** The text node that is the title of the card or the outer row that a list is in, if it has one.
+ * @param {Element} row one of the list's */
 export function outerTitleOf(row) {
   const outer = rowOf(parentOf(row));
   const title = outer && runsOf(outer).find(({ data }) => LETTER.test(data));
   const isInRow = (/** @type {Element} */ el) =>
     el.parentNode === row.parentNode && el.localName === row.localName && isRow(el);
-  return title && !closest(title, isInRow) ? textOfRun(title) : "";
+  return title && !closest(title, isInRow) ? title : null;
 }

@@ -160,7 +160,9 @@ export function readNumbered() {
   if (!store.entries.size) return reading;
   for (const control of controls) control.entry = entryFor(control.el);
   const vacated = new Set();
-  for (const entry of store.entries.values()) {
+  const present = new Set(controls.map(({ entry }) => entry));
+  for (const entry of present.has(undefined) ? store.entries.values() : []) {
+    if (present.has(entry)) continue;
     // The broker knows a frame by its number, so another frame needs another number.
     if ((entry.retired || !entry.ref.deref()?.isConnected) && entry.kind !== "iframe")
       vacated.add(lookalikeKey(entry));

@@ -59,7 +59,10 @@ export function remember(reading) {
 /** Whether a sighting had this element, or the number that this entry stands for.
  * @param {Sighting} sighting @param {Element | Entry | undefined} sought */
 export function wasIn(sighting, sought) {
-  sighting.known ??= new Set(controlsIn(sighting.reading.lines).flatMap(({ el, entry }) => [el, entry]));
+  if (!sighting.known) {
+    sighting.known = new Set();
+    for (const { el, entry } of controlsIn(sighting.reading.lines)) sighting.known.add(el).add(entry);
+  }
   return !!sought && sighting.known.has(sought);
 }
 
