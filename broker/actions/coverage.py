@@ -180,7 +180,7 @@ class Coverage:
         made.sort(key=lambda one: one.type not in ("document", "fetch", "xhr", "websocket"))
         journal, kind = self._shared.journal, event_pb2.EVENT_KIND_REQUESTED
         for one in made[:_MOST_REQUESTS]:
-            url = self._shared.secrets.scrub_sent(one.url)[:2000]
+            url = self._shared.secrets.mask_traffic(one.url)[:2000]
             what = f"{inline(one.method, 20)} {inline(brief_url(url, self._tab.url), 120)}"
             text = f"request {one.id}: {what}, {one.status or one.failure or 'pending'}"
             journal.add(kind, text, id=one.id, method=one.method, url=url)

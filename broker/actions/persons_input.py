@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import re
 from typing import Literal
 
 from browserd.payloads import bundle
@@ -14,6 +15,7 @@ from ..errors import BadRequest, BrokerError, LastTab, NoHistory
 from ..errors.attaching import NotWhileAttached
 from ..page.live_view import OpenPicker
 from ..page.reporting.grammar import inline, quoted
+from ..page.reporting.persons_text import without_query
 from ..page.tabs.browser import Browser
 from ..page.tabs.frame import Frame
 from ..page.tabs.tab import Tab
@@ -33,16 +35,20 @@ _CLOSING_SECONDS = 3
 _MOST_FRAMES = 30
 _MOST_DEEDS = 100
 _TYPED = "typed into"
+# Keypads have names such as `7`, `7 PQRS`, `digit 7`, `seven` and `k`.
+_KEY_NAME = re.compile(
+    r"(?i)(?<!\d)\d(?!\d)|^\S$|^(?:zero|one|two|three|four|five|six|seven|eight|nine)$"
+)
 
 
 def note(browser: Browser, deed: str) -> None:
-    deeds, deed = browser.shared.screen.deeds, browser.shared.secrets.scrub_sent(deed)
+    deeds = browser.shared.screen.deeds
     if len(deeds) < _MOST_DEEDS and deeds[-1:] != [deed]:
         deeds.append(deed)
 
 
 async def send(browser: Browser, request: api.ControlRequest) -> None:
-    input = Input(tab := await browser.current())
+    input, typed = Input(tab := await browser.current()), browser.shared.persons_text
     match request.WhichOneof("input"):
         case "tab":
             browser.use(await browser.find(request.tab))
@@ -50,12 +56,17 @@ async def send(browser: Browser, request: api.ControlRequest) -> None:
         case "key":
             chord = keys.parse(request.key)
             if chord.key.key in ("Enter", "Tab", "Escape"):
+                typed.end_run()
                 note(browser, f"pressed {chord}")
-            elif chord.key.text:
-                await _note_typing(browser, tab)
+            elif chord.key.key == "Backspace":
+                typed.erase()
+            elif chord.key.text and set(chord.modifiers) <= {"Shift"}:
+                await _note_typing(browser, tab, chord.key.text)
+            else:
+                typed.end_run()
             await keyboard.strike(input, chord)
         case "text":
-            await _note_typing(browser, tab)
+            await _note_typing(browser, tab, request.text)
             await input.text(request.text)
         case "composing":
             end = len(request.composing.encode("utf-16-le")) // 2
@@ -105,14 +116,25 @@ async def _control(tab: Tab, by: Literal["pointer", "focus"]) -> tuple[Frame, Js
 def _called(browser: Browser, found: tuple[Frame, Json] | None) -> str:
     if not found or found[1]["tag"] in ("html", "body"):
         return "the page"
-    name = browser.shared.secrets.mask(found[1]["name"])
+    name = browser.shared.persons_text.mask(browser.shared.secrets.mask(found[1]["name"]))
     return f"the {inline(found[1]['tag'], 40)} {quoted(name, 80) * bool(name)}".strip()
 
 
-async def _note_typing(browser: Browser, tab: Tab) -> None:
-    """Never the text, since no page says for sure which of its fields take a code or a secret."""
+async def _note_typing(browser: Browser, tab: Tab, text: str) -> None:
+    browser.shared.persons_text.type(text, tab.url)
     if not "".join(browser.shared.screen.deeds[-1:]).startswith(_TYPED):
         note(browser, f"{_TYPED} {_called(browser, await _control(tab, 'focus'))}")
+
+
+def _note_click(browser: Browser, tab: Tab, found: tuple[Frame, Json] | None) -> None:
+    """A click on a keypad is typing, so the name of its key is left out."""
+    typed, name = browser.shared.persons_text, found[1]["name"] if found else ""
+    if key := _KEY_NAME.search(name):
+        typed.type(key[0] if len(key[0]) == 1 else "", tab.url)
+        note(browser, "clicked a control that may be a keypad's")
+    else:
+        typed.end_run()
+        note(browser, f"clicked {_called(browser, found)}")
 
 
 async def _point(browser: Browser, input: Input, mouse: api.MouseInput) -> None:
@@ -134,7 +156,7 @@ async def _point(browser: Browser, input: Input, mouse: api.MouseInput) -> None:
         screen.picker = input.tab.file_chooser = None
         await input.mouse(type="mouseMoved", **place)
         found = await _control(input.tab, "pointer")
-        note(browser, f"clicked {_called(browser, found)}")
+        _note_click(browser, input.tab, found)
         if found and found[1]["picker"] and mouse.button == "left":
             return await _open_picker(browser, *found)
     elif mouse.kind == "up" and screen.picker:
@@ -174,6 +196,7 @@ async def _pick(browser: Browser, input: Input, pick: api.Pick) -> None:
         note(browser, f"gave the page {inline(', '.join(path.name for path in paths))}")
         await input.files(chooser[0], chooser[1]["backendNodeId"], [*map(str, paths)])
     elif picker and pick.HasField("value"):
+        shared.persons_text.type("", tab.url)
         note(browser, f"made a choice in the {picker.shown.kind}")
         await tab.calls.send(
             picker.channel,
@@ -198,7 +221,11 @@ async def _browse(browser: Browser, tab: Tab, step: Step) -> None:
         url = normalize(step.goto.url if verb == "goto" else step.tab.open or "about:blank")
         tab = tab if verb == "goto" else await browser.open_tab()
         await browser.shared.until(lambda: tab.prepared or tab.obstacle())
-        note(browser, f"opened {inline(url)}" + f" in tab {tab.number}" * (verb == "tab"))
+        browser.shared.persons_text.type("", url)
+        note(
+            browser,
+            f"opened {inline(without_query(url))}" + f" in tab {tab.number}" * (verb == "tab"),
+        )
         tab.channel.post("Page.navigate", url=url)
     elif verb == "reload":
         note(browser, "reloaded")

@@ -12,7 +12,10 @@ from browserd.v1.act_pb2 import Step, Target
 from ..cdp.connection import Json
 from ..errors import BrokerError
 from ..page.reporting.grammar import head
-from ..page.reporting.secrets import MASK, Secrets
+from ..page.reporting.persons_text import without_query
+from ..page.reporting.secrets import Secrets
+from ..page.reporting.spellings import MASK
+from ..page.storage.web_storage import origin_of
 from ..page.tabs.browser import Browser
 from ..page.tabs.tab import Tab
 from . import keys
@@ -27,7 +30,7 @@ _ELEMENTS = ("target", "source", "onto", "via", "within", "to", "file_ids")
 def scrubbed(args: Json, secrets: Secrets) -> Json:
     """With `cut`, if they can no longer be replayed."""
     texts = {
-        key: head(secrets.scrub_sent(value), _MOST_TEXT_BYTES)
+        key: head(secrets.mask_traffic(value), _MOST_TEXT_BYTES)
         for key, value in args.items()
         if isinstance(value, str)
     }
@@ -38,12 +41,25 @@ class Recording:
     def __init__(self, browser: Browser) -> None:
         self._shared = browser.shared
         self._steps: list[Json] = []
+        # Whether the last step was on a page that may show what a person typed.
+        self._is_private = False
+
+    def _said(self, text: str) -> str:
+        """Masks a text that came from the page."""
+        return self._shared.persons_text.mask(self._shared.secrets.mask_traffic(text))
+
+    def _named(self, text: str) -> str:
+        """Masks a text that names an element, which a replay has to find by it."""
+        return self._shared.persons_text.mask(self._shared.secrets.mask(text))
 
     def _url(self, tab: Tab) -> str:
-        return self._shared.secrets.scrub_sent(tab.url)[:2000]
+        url = without_query(tab.url) if self._shared.persons_text.may_show(tab.url) else tab.url
+        # A person may have typed a word that is in the site's own name.
+        origin = origin_of(url) if url.startswith(origin_of(url)) else ""
+        return (origin + self._said(url.removeprefix(origin)))[:2000]
 
     def _masked(self, identity: Json) -> Json:
-        mask = self._shared.secrets.mask
+        mask = self._named
         masked = {
             key: mask(one) if isinstance(one, str) else one for key, one in identity.items() if one
         }
@@ -70,6 +86,7 @@ class Recording:
         shared = self._shared
         tab, tabs_before = step.tab, set(step.browser.tabs)
         began, count, downloads = time.monotonic(), len(done), shared.downloads.begun
+        was_private = shared.persons_text.may_show(tab.url)
         documents, dialog = tab.documents, shared.dialog
         record: Json = {"verb": verb, "args": args, "tab": tab.number, "url": self._url(tab)}
         failure = "the caller left, or time ran out"
@@ -80,6 +97,7 @@ class Recording:
             raise
         finally:
             now = step.browser.tabs.get(shared.current_tab, tab)
+            self._is_private = was_private or shared.persons_text.may_show(now.url)
             caused = {
                 "tab": now.number,
                 "url": self._url(now),
@@ -95,7 +113,7 @@ class Recording:
             record |= {
                 "elements": [self._masked(one) for one in step.identities],
                 "ok": ok,
-                "outcome": shared.secrets.mask(done[count].text) if ok else f"{verb}: {failure}",
+                "outcome": self._named(done[count].text) if ok else f"{verb}: {failure}",
                 "caused": {key: value for key, value in caused.items() if value},
                 "ms": round((time.monotonic() - began) * 1000),
             }
@@ -104,7 +122,7 @@ class Recording:
             problems, shared.journal.problems = shared.journal.problems, {}
             for problem, is_own in problems.items():
                 errors = record.setdefault("errors" if is_own else "other_errors", [])
-                errors.append(shared.secrets.scrub_sent(problem))
+                errors.append(self._said(problem))
             if ok and step.hovered:
                 self._steps.append(self._hover_before(record, *step.hovered))
             self._steps.append(record)
@@ -112,7 +130,7 @@ class Recording:
     def _hover_before(self, record: Json, text: str, identity: Json) -> Json:
         """A hover that a step made for itself is traced as a step of its own."""
         place = {"tab": record["tab"], "url": record["url"]}
-        outcome = self._shared.secrets.mask(f"hovered over {text}")
+        outcome = self._named(f"hovered over {text}")
         hover = {"verb": "hover", "args": {}, "elements": [self._masked(identity)], "ok": True}
         return hover | place | {"outcome": outcome, "caused": dict(place), "ms": 0}
 
@@ -153,9 +171,9 @@ class Recording:
 
     def note_page(self, title: str, news: list[str]) -> None:
         """Adds a new title, and the texts that have appeared, to the last step."""
-        if not self._steps or not self._steps[-1]["ok"]:
+        if not self._steps or not self._steps[-1]["ok"] or self._is_private:
             return
-        caused, mask = self._steps[-1]["caused"], self._shared.secrets.scrub
+        caused, mask = self._steps[-1]["caused"], self._said
         if title:
             caused["title"] = mask(title)[:200]
         if texts := [text for text in news if mask(text) == text and MASK not in text]:
@@ -163,7 +181,7 @@ class Recording:
 
     def note_lines(self, lines: list[tuple[str, str]], is_whole_page: bool) -> None:
         """Adds the reply's changes to the last step, each with its kind, for `recheck`."""
-        if not self._steps:
+        if not self._steps or self._is_private:
             return
         shown: Json = {"whole": is_whole_page}
         room = _MOST_SHOWN_BYTES
@@ -172,7 +190,7 @@ class Recording:
             if kind == "cut" or room < 0:
                 shown["cut"] = True
             else:
-                shown.setdefault(kind, []).append(self._shared.secrets.scrub(line))
+                shown.setdefault(kind, []).append(self._said(line))
         self._steps[-1]["shown"] = shown
 
     def write(self) -> None:

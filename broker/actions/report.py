@@ -106,13 +106,11 @@ class Report:
         self._runner.recording.note_lines(lines, True)
 
     def _add_change(self, line: Printed) -> None:
-        secrets = self._shared.secrets
         kind, sign = _KINDS[line.change or "cut"]
-        text = secrets.mask(line.text)
-        self._result.lines.append(sign + text)
-        change = Change(kind=kind, text=text.lstrip())
+        self._result.lines.append(sign + line.text)
+        change = Change(kind=kind, text=line.text.lstrip())
         if not self._request.text_only:
-            change.elements.extend(snapshot.element_of(one, secrets) for one in line.elements)
+            change.elements.extend(snapshot.element_of(one) for one in line.elements)
         self._reply.changes.append(change)
 
     def _outcome_lines(self) -> list[str]:
@@ -138,13 +136,13 @@ class Report:
             self._say_what_came_of_it()
         for one in outcomes:
             outcome = Outcome(
-                text=shared.secrets.mask(one.text),
+                text=one.text,
                 used_twin=one.used_twin,
                 verb=one.verb,
                 result_json=one.result,
             )
             if one.subject:
-                outcome.element.CopyFrom(snapshot.element_of(one.subject.element, shared.secrets))
+                outcome.element.CopyFrom(snapshot.element_of(one.subject.element))
             reply.outcomes.append(outcome)
         is_same = result.unchanged and not result.redrawn
         stuck = blind or all(outcome.idle for outcome in outcomes)
@@ -156,6 +154,5 @@ class Report:
         with shared.journal.reporting() as events:
             reply.events.extend(events)
         notes = [journal.line(event) for event in reply.events]
-        lines = map(shared.secrets.mask, self._outcome_lines())
-        reply.text = "\n".join([*lines, *notes, *result.lines])
+        reply.text = "\n".join([*self._outcome_lines(), *notes, *result.lines])
         return reply

@@ -72,7 +72,7 @@ def _listed(findings: list[Finding], asking: Asking, before: list[str]) -> Inspe
         line = asking.secrets.mask(" ".join(filter(None, parts)))
         if (room := room - size_of([line])) < 0:
             break
-        element = element_of(one.mention.element, asking.secrets) if one.mention else None
+        element = element_of(one.mention.element) if one.mention else None
         shown[at] = PageFinding(kind=one.kind, text=line, element=element)
         tally[one.kind] -= 1
     reply.findings.extend(shown[at] for at in sorted(shown))

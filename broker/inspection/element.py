@@ -23,7 +23,7 @@ async def inspect(
     found = await place.frame.page.details(number)
     locator = await elements.locator_of(place, number)
     details = ElementDetails(
-        element=element_of(found.element, asking.secrets),
+        element=element_of(found.element),
         tag=found.tag,
         attributes={
             name: head(mask(value), asking.budget // 16) for name, value in found.attributes

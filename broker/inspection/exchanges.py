@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from ..errors import BadRequest, BrowserLost
 from ..errors.control import NoSuchRequest
 from ..page.network.globs import matches_glob
 from ..page.network.request_log import CANCELLED, Network, Request
-from ..page.reporting.secrets import MASK, Secrets, holds_credential
+from ..page.reporting.credentials import holds_credential
+from ..page.reporting.masking import Mask
+from ..page.reporting.spellings import MASK
 from .listing import Asking
 
 _BODY_SECONDS = 2
@@ -22,7 +25,7 @@ _TYPES = """document stylesheet image media font script texttrack xhr fetch pref
     websocket manifest signedexchange ping cspviolationreport preflight fedcm other""".split()  # noqa: SIM905
 
 
-def select(network: Network, query: NetworkQuery, secrets: Secrets) -> list[Request]:
+def select(network: Network, query: NetworkQuery, asking: Asking) -> list[Request]:
     types, statuses = {*map(str.lower, query.types)}, {*map(str.lower, query.statuses)}
     if types - set(_TYPES):
         raise BadRequest(problem=f"a type must be one of {', '.join(_TYPES)}")
@@ -35,7 +38,7 @@ def select(network: Network, query: NetworkQuery, secrets: Secrets) -> list[Requ
         and (not types or one.type in types)
         and (not statuses or statuses & _statuses_of(one))
         # Against the masked URL, or a filter could be used to guess a secret.
-        and (not query.url or matches_glob(f"*{query.url}*", secrets.scrub_sent(one.url)))
+        and (not query.url or matches_glob(f"*{query.url}*", asking.mask_traffic(one.url)))
     ]
     if query.id and not chosen:
         raise NoSuchRequest(id=query.id)
@@ -56,7 +59,7 @@ def _statuses_of(request: Request) -> set[str]:
 def masked_headers(headers: Iterable[tuple[str, str]], asking: Asking) -> list[tuple[str, str]]:
     def masked(name: str, value: str) -> str:
         if asking.reveal or not holds_credential(name) or name.lower().startswith("access-control"):
-            return asking.secrets.scrub_sent(value)
+            return asking.mask_traffic(value)
         if name.lower() == "cookie":
             return "; ".join(map(_masked_cookie, value.split("; ")))
         if name.lower() == "set-cookie":
@@ -81,10 +84,9 @@ class Body:
     missing: str = ""
 
 
-def _masked(data: bytes, secrets: Secrets, sent: bool) -> Body:
+def _masked(data: bytes, mask: Mask) -> Body:
     # A form with a file in it is not text, but may hold a password.
-    text = data.decode(errors="surrogateescape")
-    text = secrets.scrub_sent(text) if sent else secrets.scrub(text)
+    text = mask(data.decode(errors="surrogateescape"))
     if re.search("[\0\udc80-\udcff]", text):
         return Body(binary=text.encode(errors="surrogateescape"))
     return Body(text)
@@ -101,21 +103,27 @@ def _bytes_of(held: Json, key: str) -> bytes:
     return base64.b64decode(held[key]) if held.get("base64Encoded") else str(held[key]).encode()
 
 
-async def sent_body(request: Request, secrets: Secrets) -> Body:
+async def sent_body(request: Request, asking: Asking) -> Body:
     if request.body is not None:
-        return _masked(request.body, secrets, sent=True)
+        return _masked(request.body, asking.mask_traffic)
     if request.is_last and (held := await _ask(request, "Network.getRequestPostData")):
-        return _masked(_bytes_of(held, "postData"), secrets, sent=True)
+        return _masked(_bytes_of(held, "postData"), asking.mask_traffic)
     return Body(missing="the browser does not keep a body that is large or has a file in it")
 
 
-async def received_body(request: Request, secrets: Secrets) -> Body:
+async def received_body(request: Request, asking: Asking) -> Body:
     if request.type == "websocket" or request.message_count:
         return Body()
     if not request.is_last or request.status in (204, 304) or request.method == "HEAD":
         return Body()
     if request.response and (held := await _ask(request, "Network.getResponseBody")):
-        return _masked(_bytes_of(held, "body"), secrets, sent=False)
+        # Code has the names of credentials and plain words for reasons of its own.
+        mask = (
+            functools.partial(asking.secrets.mask, reveal=True)
+            if request.type in ("script", "stylesheet")
+            else functools.partial(asking.mask_traffic, is_sent=False)
+        )
+        return _masked(_bytes_of(held, "body"), mask)
     if request.failure:
         return Body(missing="the page was not given it")
     if request.type == "preflight":

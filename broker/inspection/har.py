@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import datetime
+import functools
 import itertools
 from email.utils import parsedate_to_datetime
 from urllib.parse import parse_qsl, urljoin
@@ -18,6 +19,7 @@ from browserd.v1.inspect_pb2 import NetworkQuery
 from ..cdp.connection import Json
 from ..page.network.request_log import Network, Request
 from ..page.reporting.grammar import count
+from ..page.reporting.masking import mask_values
 from . import exchanges
 from .exchanges import Body
 from .listing import Asking
@@ -30,9 +32,7 @@ async def export(
     network: Network, query: NetworkQuery, asking: Asking
 ) -> tuple[bytes, list[Event]]:
     chosen = iter(
-        one
-        for one in exchanges.select(network, query, asking.secrets)
-        if one.url.startswith("http")
+        one for one in exchanges.select(network, query, asking) if one.url.startswith("http")
     )
     entries: list[Json] = []
     while batch := list(itertools.islice(chosen, _AT_ONCE)):
@@ -45,7 +45,8 @@ async def export(
     events = [Event(kind=event_pb2.EVENT_KIND_OMITTED, text=f"not held: {', '.join(lacks)}")]
     creator = {"name": "browserd", "version": __version__}
     log = {"log": {"version": "1.2", "creator": creator, "entries": entries}}
-    return orjson.dumps(log, option=orjson.OPT_INDENT_2), events * bool(lacks)
+    masked = mask_values(log, functools.partial(asking.secrets.mask, reveal=asking.reveal))
+    return orjson.dumps(masked, option=orjson.OPT_INDENT_2), events * bool(lacks)
 
 
 def _listed(pairs: list[tuple[str, str]]) -> list[Json]:
@@ -89,11 +90,11 @@ def _content(body: Body, mime_type: str) -> Json:
 
 
 async def _entry(request: Request, asking: Asking) -> Json:
-    url = asking.secrets.scrub_sent(request.url)
+    url = asking.mask_traffic(request.url)
     sent_headers = exchanges.masked_headers(request.sent_headers(), asking)
     received_headers = exchanges.masked_headers(request.received_headers(), asking)
-    sent = await exchanges.sent_body(request, asking.secrets)
-    received = await exchanges.received_body(request, asking.secrets)
+    sent = await exchanges.sent_body(request, asking)
+    received = await exchanges.received_body(request, asking)
     version = request.response.get("protocol", "http/1.1").upper()
     common = {"httpVersion": version, "headersSize": -1, "bodySize": -1}
     posted = {}

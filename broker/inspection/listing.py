@@ -19,6 +19,9 @@ class Asking:
     budget: int
     reveal: bool
 
+    def mask_traffic(self, text: str, is_sent: bool = True) -> str:
+        return self.secrets.mask_traffic(text, self.reveal, is_sent)
+
 
 def fit(
     reply: InspectResponse,

@@ -23,11 +23,11 @@ async def inspect(console: Console, query: ConsoleQuery, asking: Asking) -> Insp
     if levels - set(_LEVELS):
         raise BadRequest(problem=f"a level must be one of {', '.join(_LEVELS)}")
     levels |= {"uncaught"} if "error" in levels else set()
-    scrub = asking.secrets.scrub_sent
+    mask = asking.mask_traffic
     await console.caught_up(_MAPPING_SECONDS / 6, with_values=True)
     chosen = {
         one: ConsoleMessage(
-            level=one.level, text=scrub(one.text), source=scrub(one.source), count=one.count
+            level=one.level, text=mask(one.text), source=mask(one.source), count=one.count
         )
         for one in console.messages
         if one.level in levels or not levels
@@ -42,11 +42,11 @@ async def inspect(console: Console, query: ConsoleQuery, asking: Asking) -> Insp
                 message.context, thrown.positions[: None if is_error else 1]
             )
             if index:
-                shown.stack.append(f"caused by: {scrub(thrown.message)[:500]}")
+                shown.stack.append(f"caused by: {mask(thrown.message)[:500]}")
             elif place := first_own(places):
-                shown.place = scrub(str(place))
+                shown.place = mask(str(place))
                 mapped.update([id(shown)] * place.is_mapped)
-            shown.stack.extend(map(scrub, _frames(places)) if is_error else ())
+            shown.stack.extend(map(mask, _frames(places)) if is_error else ())
 
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_MAPPING_SECONDS):

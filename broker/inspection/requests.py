@@ -19,7 +19,7 @@ _INDENT = "  "
 
 
 async def inspect(network: Network, query: NetworkQuery, asking: Asking) -> InspectResponse:
-    chosen = exchanges.select(network, query, asking.secrets)
+    chosen = exchanges.select(network, query, asking)
     if query.id:
         return await _in_full(chosen[0], asking)
     reply = InspectResponse(dropped=network.dropped)
@@ -32,7 +32,7 @@ def summary(request: Request, asking: Asking) -> NetworkRequest:
     return NetworkRequest(
         id=request.id,
         method=request.method,
-        url=asking.secrets.scrub_sent(request.url)[:2000],
+        url=asking.mask_traffic(request.url)[:2000],
         type=request.type,
         status=request.status,
         failure=request.failure,
@@ -59,8 +59,8 @@ def _line(request: NetworkRequest, url_bytes: int = 200) -> str:
 async def _in_full(request: Request, asking: Asking) -> InspectResponse:
     full = summary(request, asking)
     bodies = [
-        await exchanges.sent_body(request, asking.secrets),
-        await exchanges.received_body(request, asking.secrets),
+        await exchanges.sent_body(request, asking),
+        await exchanges.received_body(request, asking),
     ]
     lines = [_line(full, asking.budget // 8)]
     sides = [
@@ -80,7 +80,7 @@ def _messages(request: Request, full: NetworkRequest, asking: Asking) -> list[st
     lines: list[str] = []
     shown = []
     for message in reversed(request.messages):
-        text, way = asking.secrets.scrub_sent(message.text), "sent" if message.sent else "received"
+        text, way = asking.mask_traffic(message.text), "sent" if message.sent else "received"
         lines.append(f"{_INDENT}{way}: {inline(text, asking.budget // 12)}")
         if size_of(lines) > asking.budget * 0.6:
             lines.pop()

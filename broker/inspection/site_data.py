@@ -1,19 +1,17 @@
 """Downloads, cookies and storage."""
 
 import datetime
-import re
 
 from browserd.v1.inspect_pb2 import Cookie, Download, InspectResponse, StoredItem
 
 from ..cdp.connection import Json
+from ..page.reporting.credentials import holds_credential
 from ..page.reporting.grammar import head, inline
-from ..page.reporting.secrets import MASK, holds_credential
+from ..page.reporting.spellings import MASK
 from ..page.storage.downloads import Downloads
 from ..page.storage.web_storage import Storage, origin_of
 from ..page.tabs.tab import Tab
 from .listing import Asking, fit, size_text
-
-_SIGNED_TOKEN = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 
 
 def downloads(files: Downloads, asking: Asking) -> InspectResponse:
@@ -67,8 +65,7 @@ def cookie_line(cookie: Cookie) -> str:
 
 def cookies(held: list[Json], asking: Asking) -> InspectResponse:
     listed = [
-        cookie_of(one, asking.secrets.scrub(one["value"]) if asking.reveal else MASK)
-        for one in held
+        cookie_of(one, asking.mask_traffic(one["value"]) if asking.reveal else MASK) for one in held
     ]
     reply = InspectResponse()
     reply.cookies.extend(fit(reply, asking, listed, cookie_line, "no cookies"))
@@ -77,14 +74,14 @@ def cookies(held: list[Json], asking: Asking) -> InspectResponse:
 
 def storage(held: Storage, tab: Tab, asking: Asking) -> InspectResponse:
     def shown(key: str, value: str) -> str:
-        if not asking.reveal:
-            value = MASK if holds_credential(key) else _SIGNED_TOKEN.sub(MASK, value)
-        return head(asking.secrets.scrub_sent(value), asking.budget // 16)
+        if holds_credential(key) and not asking.reveal:
+            return MASK
+        return head(asking.mask_traffic(value), asking.budget // 16)
 
     origin = origin_of(tab.url)
     areas = {"local": held.local, "session": held.session.get(tab.number, {})}
     listed = [
-        StoredItem(area=area, key=asking.secrets.scrub(key), value=shown(key, value))
+        StoredItem(area=area, key=asking.mask_traffic(key), value=shown(key, value))
         for area, origins in areas.items()
         for key, value in sorted(origins.get(origin, {}).items())
     ]

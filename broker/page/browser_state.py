@@ -16,6 +16,7 @@ from .network.overrides import Overrides
 from .network.request_log import Network
 from .reporting.grammar import quoted
 from .reporting.journal import Journal
+from .reporting.persons_text import PersonsText
 from .reporting.secrets import Secrets
 from .reporting.trace import Trace
 from .sources.console import Console
@@ -83,7 +84,8 @@ class BrowserState:
         # Whether the browser is somebody else's, and whether it can open this machine's paths.
         self.is_attached = False
         self.sees_our_files = True
-        self.trace = Trace(trace, self.journal)
+        self.trace = Trace(trace, self.journal, self.secrets)
+        self.persons_text = PersonsText()
         self.screen = Screen()
         self.clipboard = Clipboard()
         # By tab. One tab's dialog stops every tab in its process, so it is the session's state.

@@ -109,6 +109,18 @@ class BrowserService(BrowserServiceServicer):
             )
             return run_pb2.FinishScriptResponse(events=events)
 
+    async def Mask(
+        self, request_iterator: AsyncIterator[run_pb2.MaskRequest], context: Context
+    ) -> AsyncIterator[run_pb2.MaskResponse]:
+        async with translating(context):
+            pieces = aiter(request_iterator)
+            if (first := await anext(pieces, None)) is None:
+                raise BadRequest(problem="the stream names no session")
+            session = await caller.registry().ready(first.session)
+            masked = await scripting.mask(session, first, pieces)
+        for piece, _ in _pieces(masked, []):
+            yield run_pb2.MaskResponse(text=piece)
+
     async def Inspect(
         self, request: inspect_pb2.InspectRequest, context: Context
     ) -> inspect_pb2.InspectResponse:

@@ -22,6 +22,7 @@ from ..tenancy.rates import Rate
 from ..tenancy.tenants import Tenants
 from ..tenancy.tokens import Token, Tokens
 from .caller import CALLER, Caller
+from .masked_replies import MaskingContext
 from .status import Context, abort, caller_may_leave
 
 if TYPE_CHECKING:
@@ -48,9 +49,10 @@ def _kind_of(handler: Any) -> str:
 def work_of(handler: Any) -> Work:
     method = getattr(handler, _kind_of(handler))
 
-    async def work(request: Any, context: Context) -> Any:
+    async def work(request: Any, unmasked: Context) -> Any:
+        context = MaskingContext(unmasked, request)
         if not inspect.isasyncgenfunction(method):
-            return await method(request, context)
+            return context.reply_mask.masked(await method(request, context))
         # Written here and not yielded, so that a stream which nobody reads can still be cut off.
         async with contextlib.aclosing(method(request, context)) as replies:
             async for reply in replies:

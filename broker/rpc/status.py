@@ -15,7 +15,9 @@ from browserd.v1.act_pb2 import ActResponse
 from ..errors import BrokerError, Category, Internal
 from ..errors.fleet import SessionMoving
 from ..page.reporting.grammar import head
+from ..page.reporting.masking import mask_error
 from .caller import CALLER
+from .masked_replies import MaskingContext
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -63,6 +65,8 @@ def caller_may_leave() -> Iterator[None]:
 
 
 async def abort(context: Context, error: BrokerError) -> None:
+    if isinstance(context, MaskingContext):
+        mask_error(error, context.reply_mask.mask)
     if caller := CALLER.get(None):
         caller.failure = error.reason
         if (tenant := caller.registry.tenant).is_remote:

@@ -30,13 +30,14 @@ from . import checkpoints, files, policies, profiles, proxies, records, restorin
 from .checkpointer import Checkpointer
 from .checkpoints import Checkpoint
 from .records import Record, Settings
+from .stored_secrets import StoredSecrets
 from .tenant import Tenant
 
 # Numbers are reserved on disk this many at a time, so that no crash leads to one being reused.
 _NUMBER_BLOCK = 200
 _ADOPT_SECONDS = 5
 _CLOSE_SECONDS = 10
-_FORGOTTEN = "secrets that earlier commands gave are never stored, and so are no longer masked"
+_FORGOTTEN = "an earlier browserd did not store the session's secrets, so they are no longer masked"
 
 TakeSpare = Callable[[Options], Awaitable[launch.Keeper | None]]
 
@@ -82,8 +83,7 @@ class BrowserProcess:
         self._running: Running | None = None
         self._connection: Connection | None = None
         self._use_overrides()
-        # Those so far come from the record. Later ones are only in memory.
-        self._recorded_secrets = self.shared.secrets.version
+        self._stored_secrets = StoredSecrets(tenant.sealer, self.shared, record)
 
     def _use_overrides(self) -> None:
         overrides = self.shared.overrides
@@ -141,8 +141,7 @@ class BrowserProcess:
         used = self.shared.next_number
         if used > self.record.free_number or not spare_numbers:
             changes["free_number"] = used + spare_numbers
-        if self.shared.secrets.version > self._recorded_secrets:
-            changes["has_secrets"] = True
+        changes["sealed_secrets"] = await self._stored_secrets.sealed()
         if running := self.running:
             browser = running.browser
             changes["tabs"] = browser.tab_numbers()
@@ -165,7 +164,7 @@ class BrowserProcess:
             version = await self._connection.root.call("Browser.getVersion")
             advice.require_supported(version["product"])
         await self._begin(browser)
-        # The next broker must mask them too, and they may not be written to disk.
+        # This broker may die between the typing of a secret and the saving of the record.
         self.shared.secrets.keep_with(lambda secrets: own.post(REMEMBER, secrets=secrets))
         return browser
 
@@ -249,7 +248,7 @@ class BrowserProcess:
             if last:
                 await self._restore(browser, last, bool(resuming), deadline)
             self._running = self._running_of(browser, last)
-            if self.record.has_secrets and self.shared.secrets.version == self._recorded_secrets:
+            if self.record.has_secrets and not await self._stored_secrets.sealed():
                 self.shared.journal.add(event_pb2.EVENT_KIND_HINT, _FORGOTTEN)
             await self.save_record(
                 browser=process, hibernated=False, down_since=0, has_secrets=False

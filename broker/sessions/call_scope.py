@@ -25,15 +25,12 @@ _DETACHED = (
 
 @contextlib.asynccontextmanager
 async def masking_errors(session: Session) -> AsyncIterator[None]:
-    """For any call that reads a page. It goes inside `RequestIds.once`, which stores errors."""
+    """It goes inside `RequestIds.once`, which stores errors."""
     try:
         yield
     except BrokerError as error:
         if isinstance(error, BrowserLost) and session.shared.is_attached:
             error.message = _DETACHED
-        mask = session.shared.secrets.mask
-        error.message = mask(error.message)
-        error.facts = {name: mask(value) for name, value in error.facts.items()}
         raise
 
 

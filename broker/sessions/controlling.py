@@ -18,7 +18,7 @@ from ..errors.control import CookieRefused, NoSuchRoute
 from ..inspection.listing import size_text
 from ..inspection.site_data import cookie_line, cookie_of
 from ..page.reporting.grammar import count, inline, quoted
-from ..page.reporting.secrets import MASK
+from ..page.reporting.spellings import MASK
 from ..page.tabs import clipboard, seeding
 from . import emulating, policies, tracing
 from .browser_process import Running

@@ -14,8 +14,9 @@ from ..cdp.connection import Json
 from ..errors import BadRequest
 from ..page.network import permissions
 from ..page.network.overrides import NETWORKS
+from ..page.reporting.credentials import holds_credential
 from ..page.reporting.grammar import inline, quoted
-from ..page.reporting.secrets import MASK, holds_credential
+from ..page.reporting.spellings import MASK
 from ..page.storage.web_storage import origin_of
 from ..page.tabs.tab import Tab
 

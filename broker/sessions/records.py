@@ -90,8 +90,10 @@ class Record:
     claim: str = ""
     # The id of an attached browser's context, which a browser has for one run.
     attached_context: str = ""
-    # Whether there are secrets to mask that are held only in memory.
+    # An earlier release set this for secrets that only its processes held.
     has_secrets: bool = False
+    # `stored_secrets` writes this, encrypted.
+    sealed_secrets: str = ""
 
     def portable(self) -> "Record":
         """Without what means something only on this machine."""

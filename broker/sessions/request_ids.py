@@ -1,5 +1,6 @@
 """The request ids that a session has seen, so that a retry never acts twice."""
 
+import asyncio
 import base64
 import contextlib
 import hashlib
@@ -13,8 +14,10 @@ from browserd.v1.run_pb2 import RunRequest, RunResponse
 
 from ..cdp.connection import Json
 from ..errors import AlreadyDone, BadRequest, BrokerError, OutcomeUnknown, SessionDamaged
+from ..page.reporting.masking import mask_error, mask_message
 from ..page.reporting.secrets import Secrets
 from . import files
+from .sealing import Sealer
 
 Reply = TypeVar("Reply", ActResponse, RunResponse)
 
@@ -53,14 +56,6 @@ def _texts(request: ActRequest | RunRequest) -> list[str]:
     return [step.fill.text or step.type.text or step.dialog.text for step in request.steps]
 
 
-def _digests(request: ActRequest | RunRequest, secrets: Secrets) -> list[str | None]:
-    """Of its texts, once it is known which are secrets. Those get None."""
-    return [
-        None if secrets.knows(text) or secrets.scrub_sent(text) != text else _hash(text.encode())
-        for text in _texts(request)
-    ]
-
-
 def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
@@ -71,14 +66,13 @@ def _packed(reply: ActResponse | RunResponse) -> str | None:
 
 
 class RequestIds:
-    """An entry has `request` and `targets`; then `ended` and `texts`; and for a time its answer."""
+    """An entry has `request`, `targets` and `keyed`; then `ended`; and for a time its answer."""
 
     def __init__(
-        self, folder: Path, publish: Callable[[], Awaitable[None]], secrets: Secrets
+        self, folder: Path, publish: Callable[[], Awaitable[None]], secrets: Secrets, sealer: Sealer
     ) -> None:
         self._secrets = secrets
-        # By request id, a hash of all its texts, secrets too, which is never written down.
-        self._whole: dict[str, str] = {}
+        self._sealer = sealer
         self._path = folder / FILE
         self._publish = publish
         self._entries: dict[str, Json] | None = None
@@ -98,7 +92,6 @@ class RequestIds:
         entries = self._load()
         for key in list(entries)[:-_MOST_IDS]:
             del entries[key]
-            self._whole.pop(key, None)
         for entry in list(entries.values())[:-_MOST_ANSWERS]:
             entry.pop("reply", None)
             entry.pop("error", None)
@@ -117,13 +110,16 @@ class RequestIds:
         if len(key) > _LONGEST_ID:
             raise BadRequest(problem=f"a request id can have {_LONGEST_ID} characters at most")
         entries = self._load()
-        whole = _hash(repr(_texts(request)).encode())
+        keyed = await asyncio.to_thread(self._sealer.digests, repr(_texts(request)).encode())
         if key in entries:
-            if self._whole.get(key, whole) != whole or not _is_same(entries[key], request):
+            if not _is_same(entries[key], request, keyed):
                 raise BadRequest(problem="this request id was used for a different request")
             return _answer_again(entries[key], kind)
-        self._whole[key] = whole
-        entry: Json = {"request": _fingerprint(request), "targets": _targets(request)}
+        entry: Json = {
+            "request": _fingerprint(request),
+            "targets": _targets(request),
+            "keyed": keyed[0],
+        }
         entries[key] = entry
         try:
             await self._save()
@@ -132,13 +128,14 @@ class RequestIds:
             raise
         try:
             reply = await perform()
+            mask_message(reply, self._secrets.mask)
             entry |= {"ended": True, "reply": _packed(reply)}
-            entry["texts"] = _digests(request, self._secrets)
             return reply
         except BrokerError as error:
             if error.harmless:
                 del entries[key]
             elif error.reason not in ("BROWSER_LOST", "INTERNAL"):
+                mask_error(error, self._secrets.mask)
                 partial = _packed(error.partial) if error.partial else None
                 entry |= {
                     "ended": True,
@@ -151,9 +148,11 @@ class RequestIds:
                 await self._save()
 
 
-def _is_same(entry: Json, request: ActRequest | RunRequest) -> bool:
+def _is_same(entry: Json, request: ActRequest | RunRequest, keyed: list[str]) -> bool:
+    # An entry that an earlier release wrote has `texts` in place of `keyed`.
     texts = zip(entry.get("texts", []), _texts(request), strict=False)
     same_texts = all(digest in (None, _hash(text.encode())) for digest, text in texts)
+    same_texts = same_texts and entry.get("keyed") in (None, *keyed)
     same_targets = entry.get("targets") in (None, _targets(request))
     return bool(same_texts and same_targets and entry["request"] == _fingerprint(request))
 

@@ -1,19 +1,22 @@
 """The calls that run a caller's script, or lend the browser to one."""
 
+from collections.abc import AsyncIterator
+
 from browserd.v1 import event_pb2
 from browserd.v1.act_pb2 import Target
 from browserd.v1.event_pb2 import Event
-from browserd.v1.run_pb2 import FinishScriptRequest, RunRequest, RunResponse
+from browserd.v1.run_pb2 import FinishScriptRequest, MaskRequest, RunRequest, RunResponse
 from browserd.v1.session_pb2 import GetCdpUrlResponse
 
 from ..actions.recording import Recording, scrubbed
 from ..actions.step import Outcome, StepContext
-from ..errors import BrowserLost, DialogOpen
+from ..errors import BadRequest, BrowserLost, DialogOpen
 from ..errors.attaching import NotWhileAttached
 from ..errors.policy import CdpNotAllowed
 from ..errors.scripts import NotReadOnly
 from ..page.reading import snapshot
 from ..page.reporting.grammar import inline
+from ..page.reporting.masking import mask_json
 from ..page.scripts import evaluation
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
@@ -22,6 +25,7 @@ from .call_scope import events_of, simple_call, using
 from .session import Session
 
 _SCRIPT_MS = (1_000, 60_000, 120_000)
+_MAX_MASKED_MEGABYTES = 80
 _LEAVING_SECONDS = 1
 _LOADING_SECONDS = 3
 _READ_ONLY = "The policy is `--scripts read-only`."
@@ -136,3 +140,17 @@ async def finish_script(session: Session, request: FinishScriptRequest) -> list[
             await shared.overrides.take_effect(running.browser.connection.root)
         snapshot.note_dialog(shared)
     return events_of(session)
+
+
+async def mask(session: Session, first: MaskRequest, others: AsyncIterator[MaskRequest]) -> str:
+    policies.require_scripts(session.shared.policy, "a script")
+    pieces, size = [first.text], len(first.text)
+    async for piece in others:
+        pieces.append(piece.text)
+        if (size := size + len(piece.text)) > _MAX_MASKED_MEGABYTES << 20:
+            raise BadRequest(problem=f"a text to mask can have {_MAX_MASKED_MEGABYTES} MB at most")
+    text, masked = "".join(pieces), session.shared.secrets.mask
+    try:
+        return mask_json(text, masked) if first.is_json else masked(text)
+    except ValueError:
+        raise BadRequest(problem="the text is not JSON") from None

@@ -35,7 +35,9 @@ class Session:
         capacity.members.add(self)
         self.name = process.record.name
         self.shared = process.shared
-        self.request_ids = RequestIds(process.folder, process.publish, process.shared.secrets)
+        self.request_ids = RequestIds(
+            process.folder, process.publish, process.shared.secrets, process.tenant.sealer
+        )
         self.loop_hints = LoopHints()
         self.ended = False
         self._turns = asyncio.Lock()

@@ -8,6 +8,7 @@ from . import profiles
 from .files import case_safe
 from .ownership_hooks import OwnershipHooks, Places
 from .records import Record
+from .sealing import Sealer
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Tenant:
     # Holds all that is the tenant's: the home itself, for that user.
     folder: Path
     limits: Limits
+    sealer: Sealer
     ownership_hooks: OwnershipHooks = field(default_factory=OwnershipHooks)
 
     @property

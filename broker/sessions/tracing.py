@@ -46,7 +46,6 @@ def prune(tenant: Tenant) -> None:
 def note(
     session: Session, verb: str, outcome: str, args: Json | None = None, ok: bool = True
 ) -> None:
-    """`args` must hold no secret."""
     fields = {"verb": verb, "args": args or {}, "tab": session.shared.current_tab, "elements": []}
     session.shared.trace.add(fields | {"ok": ok, "outcome": outcome, "caused": {}})
 

@@ -83,9 +83,7 @@ def _state(session: Session, viewer: str, tabs: Sequence[api.TabSummary]) -> api
         handoff_reason=screen.handoff.reason if screen.handoff else "",
         handoffs=screen.handoffs,
         dialog=str(dialog or ""),
-        dialog_default=shared.secrets.mask(dialog.default)
-        if dialog and dialog.type == "prompt"
-        else None,
+        dialog_default=dialog.default if dialog and dialog.type == "prompt" else None,
         notice=_notice(session),
         picker=persons_input.picker_of(running.browser) if running and is_yours else None,
         page_width=shown["deviceWidth"] / shown["pageScaleFactor"] if shown else 0,
@@ -147,15 +145,19 @@ def _release(session: Session, viewer: str) -> None:
         _end_takeover(session)
 
 
-def _deeds(screen: Screen) -> Json:
-    deeds, screen.deeds = screen.deeds, []
+def _deeds(session: Session) -> Json:
+    """Ends a person's time in control, and gives what the trace may say of it."""
+    shared, running = session.shared, session.process.running
+    tab = running and running.browser.tabs.get(shared.current_tab)
+    shared.persons_text.leave(tab.url if tab else "")
+    deeds, shared.screen.deeds = shared.screen.deeds, []
     return {"did": deeds} if deeds else {}
 
 
 def _end_takeover(session: Session) -> None:
     screen = session.shared.screen
     if screen.taken and not session.ended:
-        tracing.note(session, "handoff", "a person took control for a while", _deeds(screen))
+        tracing.note(session, "handoff", "a person took control for a while", _deeds(session))
     screen.taken, screen.holder, screen.picker = False, "", None
 
 
@@ -187,6 +189,10 @@ async def control(session: Session, request: api.ControlRequest) -> None:
     elif kind == "dialog":
         if not (running := session.process.running):
             raise NoDialog
+        if request.dialog.text and (tab := running.browser.tabs.get(session.shared.current_tab)):
+            session.shared.persons_text.end_run()
+            session.shared.persons_text.type(request.dialog.text, tab.url)
+            session.shared.persons_text.end_run()
         persons_input.note(
             running.browser, (await tabs.answer(running.browser, request.dialog)).did
         )
@@ -207,7 +213,7 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
     await _wake(session)
     if screen.handoff:
         raise HandoffWaiting
-    reason = session.shared.secrets.mask(request.reason)
+    reason = request.reason
     screen.handoff, screen.taken = Handoff(request.id, reason), False
     screen.handoffs += 1
     how = "The hand-off is done, and the agent has control again."
@@ -221,7 +227,7 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
                 session,
                 "handoff",
                 "nobody finished the hand-off",
-                {"reason": reason, **_deeds(screen)},
+                {"reason": reason, **_deeds(session)},
                 ok=False,
             )
         if isinstance(error, TimeoutError):
@@ -235,9 +241,8 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
         runner = Runner(running.browser, Deadline(DEFAULT_MS))
         outcome = Outcome("a person pressed Done")
         # An answer may be a code, so the trace does not have it.
-        with runner.recording.other(
-            runner.step, "handoff", {"reason": reason, **_deeds(screen)}, runner.outcomes
-        ):
+        told = {"reason": reason, **_deeds(session)}
+        with runner.recording.other(runner.step, "handoff", told, runner.outcomes):
             runner.outcomes.append(outcome)
         runner.recording.write()
         outcome.notes += [f", and answered {quoted(answer, 4 * _LONGEST_TEXT)}"] * bool(answer)

@@ -11,6 +11,7 @@ from ..sessions import files
 from ..sessions.capacity import Capacity
 from ..sessions.ownership_hooks import OwnershipHooks
 from ..sessions.registry import Registry
+from ..sessions.sealing import Sealer
 from ..sessions.tenant import Tenant
 from .usage import Usage
 
@@ -42,15 +43,17 @@ class Tenants:
         self._folder = home / "tenants"
         self._config = config
         self.capacity = Capacity(config, spare)
+        self._sealer = Sealer(home, config.fleet.store_key_file if config.fleet else "")
         # Of the user who runs the broker.
-        self.local = Registry(Tenant("", home, UNLIMITED), self.capacity)
+        self.local = Registry(Tenant("", home, UNLIMITED, self._sealer), self.capacity)
         self._registries: dict[str, Registry] = {}
         self._watches: list[asyncio.Task[None]] = []
 
     def of(self, name: str) -> Registry:
         if name not in self._registries:
             folder = self._folder / files.case_safe(name)
-            tenant = Tenant(name, folder, self._config.limits_of(name), self._ownership_hooks)
+            limits = self._config.limits_of(name)
+            tenant = Tenant(name, folder, limits, self._sealer, self._ownership_hooks)
             self._registries[name] = Registry(tenant, self.capacity)
             self._registries[name].stopping = self.local.stopping
             self._watches.append(asyncio.create_task(_watch(Usage(self._registries[name]))))

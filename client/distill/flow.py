@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..core.trace_format import Step, Trace, bad_trace
 from . import expectations
 from .actions import VERBS, Action, Unreplayable
-from .source import Values, comment, literal
+from .source import MASK, Values, comment, literal
 
 _INDENT = "    "
 _SET_UP = {"emulate": "emulation", "route": "routes", "cookies": "cleared cookies"}
@@ -74,7 +74,8 @@ class _Body:
             return [comment("This needs the logins that the session was given: see STORAGE_STATE.")]
         if step.verb == "move":
             raise Unreplayable("the trace has a gap here")
-        if step.args.get("cut"):
+        opens = str(step.args.get("url" if step.verb == "goto" else "open", ""))
+        if step.args.get("cut") and MASK not in opens:
             raise Unreplayable("part of it was a secret, or too long to record")
         if step.verb != "tab" and step.verb not in VERBS:
             raise Unreplayable("this browserd does not know its verb")
@@ -174,6 +175,7 @@ def distill(
     if with_earlier:
         groups = _grouped([step for step in trace.steps if step.step < chosen.start]) + groups
     urls = (str(step.args.get("url", "")) for step, _ in groups if step.verb == "goto")
+    urls = (url for url in urls if MASK not in url)
     base = next(
         filter(
             None,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..core.trace_format import as_file_url, bad_trace
 
+MASK = "***"
 _LOCATING = re.compile(r"get_by_[a-z_]+|locator|filter|content_frame")
 
 
@@ -38,6 +39,7 @@ class Values:
     # In the order of their first use.
     variables: dict[str, None] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
+    _masked_urls: int = 0
 
     def text(self, text: str) -> str:
         for name, value in self.params.items():
@@ -51,6 +53,9 @@ class Values:
         return f"os.environ[{literal(name)}]"
 
     def url(self, url: str) -> str:
+        if MASK in url:
+            self._masked_urls += 1
+            return self.secret(f"URL_{self._masked_urls}")
         url = as_file_url(url)
         if self.base_url and url.startswith(f"{self.base_url}/"):
             return f'params["base_url"] + {literal(url.removeprefix(self.base_url))}'

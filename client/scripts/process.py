@@ -36,7 +36,7 @@ def process_group(invocation: Invocation, scratch_folder: str) -> Iterator[int]:
 
 @contextlib.contextmanager
 def script_process(
-    invocation: Invocation, scratch_folder: str
+    invocation: Invocation, scratch_folder: str, output: int
 ) -> Iterator[tuple["subprocess.Popen[bytes]", Link]]:
     if invocation.before_io:
         invocation.before_io()
@@ -48,8 +48,8 @@ def script_process(
             child = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", f"{__package__}.child", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
-                stdout=invocation.stderr,
-                stderr=invocation.stderr,
+                stdout=output,
+                stderr=output,
                 pass_fds=[theirs.fileno()],
                 cwd=invocation.folder,
                 env=invocation.environment,

@@ -20,6 +20,7 @@ from .explaining import explain
 from .inputs import Script
 from .javascript import run_javascript
 from .link import Job, Link, Message
+from .masked_output import masked, masked_stderr
 from .process import script_process
 
 _LEAST_MS, _USUAL_MS, _MOST_MS = 1_000, 60_000, 120_000
@@ -117,6 +118,15 @@ class _Run:
         self._session = invocation.session
         self._allowed_ms = max(_LEAST_MS, min(invocation.timeout_ms or _USUAL_MS, _MOST_MS))
         self.events: list[Event] = []
+        # Its calls go on when the caller has gone.
+        self._patient = Invocation(
+            [],
+            invocation.folder,
+            invocation.environment,
+            invocation.umask,
+            stderr=invocation.stderr,
+        )
+        self._patient.chosen_session = invocation.session
 
     def color_scheme(self) -> str:
         request = EmulateRequest(session=self._session)
@@ -125,7 +135,12 @@ class _Run:
         return reply.emulation.color_scheme
 
     def execute(self, job: Job) -> str:
-        with script_process(self._invocation, job.artifacts_folder) as (child, link):
+        # A broker that cannot mask must fail before the script has done anything.
+        masked(self._patient, "")
+        with (
+            masked_stderr(self._patient) as output,
+            script_process(self._invocation, job.artifacts_folder, output) as (child, link),
+        ):
             try:
                 link.send(**dataclasses.asdict(job))
                 outcome = self._serve(link)
@@ -142,8 +157,8 @@ class _Run:
             message = f"Script execution failed: its process {how}. {_SEE_PAGE}"
             raise ScriptFailure("SCRIPT_FAILED", message)
         if outcome["kind"] == "failure":
-            raise ScriptFailure(outcome["reason"], outcome["message"])
-        return str(outcome["json"])
+            raise ScriptFailure(outcome["reason"], masked(self._patient, outcome["message"]))
+        return masked(self._patient, outcome["json"], is_json=True)
 
     def _serve(self, link: Link) -> Message:
         """Until the child's last message. Starting and attaching are not the script's time."""
@@ -196,12 +211,8 @@ class _Run:
 
     def finish(self, request: FinishScriptRequest) -> None:
         """Also when the caller has gone, or the broker was replaced while the script ran."""
-        caller = self._invocation
-        patient = Invocation(
-            [], caller.folder, caller.environment, caller.umask, stderr=caller.stderr
-        )
         try:
-            broker = connect(patient)
+            broker = connect(self._patient)
             request.session = self._session
             self.events += broker.call(broker.browser.FinishScript, request).events
         except Failure as failure:

@@ -366,3 +366,33 @@ def test_a_hand_offs_link_at_a_public_address_opens_nothing_else(fresh):
     again.kill()
     fresh.finish(again, code=None)
     fresh("view", "--stop")
+
+
+def test_what_a_person_typed_reaches_the_trace_by_no_later_step(fresh, site, person):
+    place = "position:absolute;width:50vw;height:50vh;"
+    page = f"""<body style=margin:0><form action=/echo id=form>
+    <input name=text aria-label=Card style="{place}left:0;top:0" oninput="value = value.replace(/(\\d{{4}})(?=\\d)/g, '$1 '); history.replaceState(0, '', '?b=' + btoa(value))"></form>
+    <div onclick="pin.append(event.target.textContent)"><button style="{place}left:50vw;top:0">7</button><button style="{place}left:50vw;top:50vh">3</button></div>
+    <p style="{place}left:0;top:50vh">PIN <span id=pin></span> <button form=form>Pay</button>"""
+    fresh("start", "--url", site.page(page))
+    person.goto(fresh("view").out.strip())
+    person.get_by_role("button", name="Take control").click()
+    for down in (0.25, 0.75, 0.75, 0.25):
+        click_at(person, 0.75, down)
+    click_at(person, 0.25, 0.25)
+    person.keyboard.type("49274163")
+    until(lambda: 'value="4927 4163"' in fresh.snapshot("--json").json["text"])
+    person.locator("#done").click()
+    until(lambda: "took control" in fresh("trace"))
+    assert "7337" in fresh.snapshot()
+    fresh.admin("stop")
+    assert "4927 4163" in fresh.act("click", "button=Pay")
+    fresh.act("reload")
+    fresh.act("goto", site.page("<p>Thanks for ordering"))
+    steps = [json.loads(line) for line in fresh("trace").lines[2:]]
+    told = json.dumps(
+        [{k: v for k, v in step.items() if k not in ("ms", "time")} for step in steps]
+    )
+    assert not re.search(r'4927|4163|7337|NDkyN|\\"[37]\\"', told.replace(site.url(""), "/"))
+    assert "/echo?text=***" in told and "Thanks for ordering" in told
+    fresh.admin("stop")

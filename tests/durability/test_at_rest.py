@@ -142,8 +142,6 @@ def test_downloads_through_a_restart_and_a_crash_and_forgotten_secrets(fresh, si
     assert "download of late.bin failed" in reply and "no longer masked" not in reply
     assert [path.name for path in fresh.home.glob("downloads/*/*")] == ["report.bin"]
     faults.everything(fresh)
-    assert "no longer masked" in fresh.snapshot()
-    fresh("hibernate")
     assert "no longer masked" not in fresh.snapshot()
 
 

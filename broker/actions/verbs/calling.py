@@ -8,6 +8,7 @@ from ...cdp.connection import CdpError, Json
 from ...errors import BadRequest, WaitTimeout
 from ...errors.targets import NoSuchTool, ToolFailed
 from ...page.reporting.grammar import head, inline, quoted
+from ...page.reporting.masking import mask_json
 from ...page.reporting.remote_objects import describe
 from ..handlers import handles
 from ..step import Outcome, StepContext
@@ -59,7 +60,7 @@ async def call(step: StepContext, asked: ToolCall) -> Outcome:
                 describe(answer["exception"]) if "exception" in answer else answer.get("errorText")
             )
             raise ToolFailed(name=name, cause=inline(mask(cause or "it was cancelled")))
-        result = mask(orjson.dumps(answer.get("output")).decode())
+        result = mask_json(orjson.dumps(answer.get("output")).decode(), mask)
         outcome.notes, outcome.result = [], head(result, _RESULT_BYTES)
         outcome.details = (f"  the page answered: {inline(result, _SHOWN_BYTES)}",)
     return outcome

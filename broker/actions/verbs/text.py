@@ -6,6 +6,7 @@ from browserd.v1.act_pb2 import TextEntry
 
 from ...errors import BadRequest, InputRejected, ReadOnly
 from ...errors.targets import NothingFocused
+from ...page.reporting.secrets import may_be_common
 from ...page.values import Entry, TextVerdict
 from .. import keys
 from ..aiming import ANY_PART, aim_and_arm
@@ -86,12 +87,20 @@ async def type_text(
     return entry.outcome
 
 
+async def _remember(step: StepContext, secret: str) -> None:
+    """A word that the page has before it is typed is an ordinary one there."""
+    is_common = secret.lower() == "password"
+    if may_be_common(secret) and not (is_common or step.secrets.knows(secret)):
+        is_common = await step.tab.main.page.shows(secret, False)
+    step.secrets.add(secret, is_common)
+
+
 async def _type_on_page(step: StepContext, asked: TextEntry, subject: Subject | None) -> Outcome:
     """For a canvas or a game, which listens for keys itself, and has nothing to read back."""
     if "\t" in asked.text:
         raise BadRequest(problem="with no field in focus, a tab would move it; use `press Tab`")
     if asked.secret:
-        step.secrets.add(asked.text)
+        await _remember(step, asked.text)
     outcome = Outcome("sent the keys to" if subject else "sent the keys to the page", subject)
     outcome.notes, outcome.blind, outcome.manner = [", with no field in focus"], True, "caret"
     await step.arm()
@@ -147,7 +156,7 @@ class _Entry:
             told,
         )
         if self._secret or self.field.secret:
-            step.secrets.add(self._text)
+            await _remember(step, self._text)
         self.outcome.verify = self._verify
         step.expect(self.outcome)
 

@@ -30,8 +30,8 @@ async def take(browser: Browser, request: SnapshotRequest, deadline: Deadline) -
         return look if finder.is_settled(look, is_last) else None
 
     look = await deadline.poll(attempt) or Look("")
-    elements = [element_of(hit.element, shared.secrets) for _, hit in look.hits]
-    nearest = [] if elements else [element_of(one.element, shared.secrets) for one in look.nearest]
+    elements = [element_of(hit.element) for _, hit in look.hits]
+    nearest = [] if elements else [element_of(one.element) for one in look.nearest]
     snapshot = Snapshot(elements=elements, cut=look.count > len(elements))
     with shared.journal.reporting() as events:
         return SnapshotResponse(snapshot=snapshot, events=events, nearest=nearest)

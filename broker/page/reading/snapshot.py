@@ -12,7 +12,6 @@ from ...errors import BadRequest, DialogOpen, PageChanged
 from ..browser_state import BrowserState
 from ..reporting import journal, toasts
 from ..reporting.grammar import inline, size_of
-from ..reporting.secrets import Secrets
 from ..sources.console import OVERLAY
 from ..tabs.browser import Browser
 from ..tabs.deadline import Deadline
@@ -34,7 +33,7 @@ CAPTCHA = "a CAPTCHA is showing, which needs a person"
 
 @dataclass
 class Reading:
-    """A snapshot before it is text, with its secrets masked."""
+    """A snapshot before it is text."""
 
     snapshot: Snapshot
     events: list[event_pb2.Event]
@@ -45,15 +44,12 @@ class Reading:
     digest: int = 0
 
 
-def element_of(described: Described, secrets: Secrets) -> Element:
+def element_of(described: Described) -> Element:
     return Element(
         number=described.number,
         kind=described.kind,
-        name=secrets.mask(described.name),
-        states={
-            name: "" if value is True else secrets.mask(str(value))
-            for name, value in described.states
-        },
+        name=described.name,
+        states={name: "" if value is True else str(value) for name, value in described.states},
         is_new=described.is_new,
     )
 
@@ -171,14 +167,13 @@ async def _attempt(
             view = await fitted()
     browser.shown_tab = tab.number
     tab.has_content |= bool(view.lines)
-    mask = shared.secrets.mask
     body = [line.text for line in view.lines] or ["(no match)"] * (options.find is not None)
-    snapshot = Snapshot(title=mask(view.title), url=mask(view.url), cut=view.cut, tools=tools)
+    snapshot = Snapshot(title=view.title, url=view.url, cut=view.cut, tools=tools)
     if not request.text_only:
         described = (element for line in view.lines for element in line.elements)
-        snapshot.elements.extend(element_of(one, shared.secrets) for one in described)
-    body = [*marks[:1], *map(mask, body), *marks[1:]]
-    return Reading(snapshot, events, mask(view.header), body, view.news, view.digest)
+        snapshot.elements.extend(element_of(one) for one in described)
+    body = [*marks[:1], *body, *marks[1:]]
+    return Reading(snapshot, events, view.header, body, view.news, view.digest)
 
 
 async def _read_pdf(

@@ -24,7 +24,7 @@ _KINDS = """a button tab menuitem option treeitem input textarea password combob
     date time datetime-local month week color range checkbox radio switch select file slider
     clickable icon hover draggable dropzone table nav form region dialog listbox pane iframe item
     canvas video audio column""".split()  # noqa: SIM905
-_OTHER_WORDS = {"link": "a", "textbox": "input", "grid": "table"}
+_OTHER_WORDS = {"link": "a", "textbox": "input", "field": "input", "grid": "table"}
 _LONGEST_NAME = 1000
 _LONGEST_PATH = 20_000
 _FARTHEST = 1e6

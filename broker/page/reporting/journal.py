@@ -1,5 +1,6 @@
 """The events that the next reply will report."""
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,7 +24,8 @@ _INCIDENTAL = {
 
 class Journal:
     def __init__(self, secrets: Secrets) -> None:
-        self.mask = secrets.mask
+        # Whoever cuts a value masks it first. What `--reveal` shows is masked only in replies.
+        self.mask = functools.partial(secrets.mask, reveal=True)
         self._events: dict[object, Event] = {}
         self._overflow = 0
         # Counts events. Each waiting event that a step may have caused is here with its count.
@@ -61,15 +63,15 @@ class Journal:
         if kind in _MOST_REPORTED and len(self._events) >= _MOST_HELD:
             self._overflow += 1
             return
-        named = {name: self.mask(str(value)) for name, value in facts.items()}
-        self._events[key] = Event(kind=kind, text=self.mask(text), facts=named)
+        named = {name: str(value) for name, value in facts.items()}
+        self._events[key] = Event(kind=kind, text=text, facts=named)
         if len(self._events) > 2 * _MOST_HELD:
             del self._events[next(iter(self._events))]
             self._overflow += 1
 
     def amend(self, key: object, text: str, **facts: str) -> None:
         """Says more of an event that is still waiting."""
-        self._events[key].text = self.mask(text)
+        self._events[key].text = text
         self._events[key].facts.update(facts)
 
     def take(self, key: object) -> list[Event]:

@@ -1,80 +1,46 @@
-"""Keeps what was typed as a secret out of replies, wherever a page repeats it."""
+"""A session's secrets, and the masks that keep them out of its replies and files."""
 
-import html.entities
-import json
+import contextlib
 import re
 import secrets
 from collections.abc import Callable
-from urllib.parse import quote, quote_plus
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import orjson
 
 from ..values import SecretDigests
-from .secret_fragments import Fragments
+from . import credentials
+from .masking import mask_json
+from .secret_parts import SecretParts, is_plain
+from .spellings import MASK, as_value, as_word, pattern_of
 
-MASK = "***"
-_MOST_SECRETS = 200
-# Masking a shorter or plainer secret everywhere would garble the page, and so give it away.
-_DISTINCTIVE = re.compile(r"(?=.*[^a-zA-Z])(?=.*\D).{6,}|.{12,}", re.S)
-# Patterns are slow to compile. So only the start of a longer secret is masked, and one with more
-# signs is looked for in a few whole spellings, not in every mixture of them.
-_MOST_CHARACTERS = 10_000
-_MOST_SIGNS = 300
-_CREDENTIAL = re.compile(
-    r"authorization|cookie|token|secret|passw|api.?key|credential|jwt|session.?id", re.I
-)
-# For passwords that browserd did not type: a script's, or a person's.
-_PASSWORD_FIELD = re.compile(
-    r"""(?ix) (passw(?:or)?d [\w%\]]{0,20} =) [^&\#\s"'<]+
-    | (passw(?:or)?d \w{0,20} "\s?:\s?") (?:[^"\\]|\\.)+
-    | (passw(?:or)?d [\w\]]{0,20} "\r\n\r\n) [^\r]+"""
-)
+_MAX_SECRETS = 200
+# Patterns are slow to compile, so only the start of a longer secret is masked.
+_MAX_CHARACTERS = 10_000
+_WORD = re.compile(r"[a-zA-Z]{8,11}")
+_NUMBER = re.compile(r"\d{8,11}")
 
 
-def holds_credential(name: str) -> bool:
-    """Whether the name of a header or a stored item says so."""
-    return bool(_CREDENTIAL.search(name))
+def may_be_common(secret: str) -> bool:
+    """Whether it could be an ordinary word, though it is long enough to be masked."""
+    return bool(_WORD.fullmatch(secret))
 
 
-def _spellings(character: str) -> str:
-    """A pattern for one character, as it is or as a URL, JSON or HTML writes it."""
-    if character.isascii() and character.isalnum():
-        return character
-    code = ord(character)
-    units = character.encode("utf-16-be").hex(" ", 2).split()
-    encoded = [
-        # A URL inside a URL is encoded twice.
-        "".join(f"%(?:25)?{byte:02x}" for byte in character.encode()),
-        "".join(rf"\\u{unit}" for unit in units),
-        f"&#0*{code};|&#x0*{code:x};",
-    ]
-    if entity := html.entities.codepoint2name.get(code):
-        encoded.append(f"&{entity};")
-    escaped = "\\/" if character == "/" else json.dumps(character, ensure_ascii=False)[1:-1]
-    plain = {re.escape(escaped): None, re.escape(character): None}
-    # A reply puts a backslash before whatever could be read as its grammar.
-    plain[rf"\\{re.escape(character)}"] = None
-    return f"(?:(?i:{'|'.join(encoded + [r'[+]'] * (character == ' '))})|{'|'.join(plain)})"
+@dataclass(frozen=True)
+class _Secret:
+    # Masking a plain secret everywhere would garble the page, and so give the secret away.
+    is_plain: bool
+    in_pages: re.Pattern[str]
+    in_traffic: re.Pattern[str]
 
-
-def _pattern(secret: str) -> str:
-    if len(re.findall(r"[^a-zA-Z0-9]", secret)) <= _MOST_SIGNS:
-        return "".join(map(_spellings, secret))
-    whole = [
-        secret,
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-        quote(secret, "!*'()"),
-        quote_plus(secret),
-    ]
-    return "|".join(map(re.escape, whole))
-
-
-def _masks(secret: str) -> tuple[re.Pattern[str], ...]:
-    """For pages, and then for traffic."""
-    pattern = _pattern(secret)
-    if _DISTINCTIVE.fullmatch(secret):
-        return (re.compile(pattern),) * 2
-    as_value = rf"(?<==){pattern}(?=[&#\s,<]|$)"
-    as_word = rf"(?:(?<![\w/])|(?<=%\w\w)){pattern}(?![\w/])"
-    return re.compile(as_value), re.compile(as_word)
+    @classmethod
+    def of(cls, text: str, is_common: bool) -> "_Secret":
+        pattern = pattern_of(text)
+        if is_common or is_plain(text):
+            return cls(True, re.compile(as_value(pattern)), re.compile(as_word(pattern, r"[\w/]")))
+        anywhere = re.compile(as_word(pattern, r"\d") if _NUMBER.fullmatch(text) else pattern)
+        return cls(False, anywhere, anywhere)
 
 
 def _digest(text: str, multipliers: tuple[int, int]) -> tuple[int, int, int]:
@@ -89,23 +55,30 @@ def _digest(text: str, multipliers: tuple[int, int]) -> tuple[int, int, int]:
 
 class Secrets:
     def __init__(self) -> None:
-        self._known: dict[str, tuple[re.Pattern[str], ...]] = {}
-        # So that a secret inside another does not leave the rest of that one showing.
-        self._longest_first: list[tuple[re.Pattern[str], ...]] = []
+        self._known: dict[str, _Secret] = {}
+        # The order keeps a secret inside another from leaving the rest of that one showing.
+        self._longest_first: list[_Secret] = []
         self._keep: Callable[[list[str]], None] = lambda _: None
-        self._fragments = Fragments([])
+        self._parts = SecretParts([])
         self._multipliers = secrets.randbits(32) | 1, secrets.randbits(32) | 1
         self._digests: SecretDigests | None = None
-        # Goes up with each new secret.
+        # This goes up with each new secret.
         self.version = 0
 
     def knows(self, text: str) -> bool:
-        return text.strip()[:_MOST_CHARACTERS] in self._known
+        return text.strip()[:_MAX_CHARACTERS] in self._known
+
+    def held(self) -> dict[str, bool]:
+        """Each secret, and whether it is too plain to mask everywhere."""
+        return {text: one.is_plain for text, one in self._known.items()}
+
+    def _distinctive(self) -> list[str]:
+        return [text for text, one in self._known.items() if not one.is_plain]
 
     def digests(self) -> SecretDigests:
         """For pages, which mask a secret before they cut or escape the text around it."""
         if not self._digests:
-            whole = [one for one in self._known if _DISTINCTIVE.fullmatch(one)]
+            whole = [one for one in self._distinctive() if not _NUMBER.fullmatch(one)]
             forms = {form for one in whole for form in (one, one.upper(), quote(one, "!*'()"))}
             digests = sorted((_digest(form, self._multipliers) for form in forms), reverse=True)
             self._digests = SecretDigests(self._multipliers, digests)
@@ -116,33 +89,46 @@ class Secrets:
         self._keep = keep
         keep(list(self._known))
 
-    def add(self, secret: str) -> None:
+    def add(self, secret: str, is_common: bool = False) -> None:
+        """`is_common` says that pages have this text for reasons of their own."""
         # A page's text has its white space tidied.
         tidied = {secret.strip(), " ".join(secret.split())} - {""}
-        forms = {form[:_MOST_CHARACTERS] for form in tidied}
+        forms = {form[:_MAX_CHARACTERS] for form in tidied}
         is_new = not forms <= self._known.keys()
         for form in forms:
-            self._known[form] = self._known.pop(form, ()) or _masks(form)
-        self._known = dict(list(self._known.items())[-_MOST_SECRETS:])
+            known = self._known.pop(form, None)
+            self._known[form] = known or _Secret.of(form, is_common)
+        self._known = dict(list(self._known.items())[-_MAX_SECRETS:])
         self._longest_first = [
             self._known[one] for one in sorted(self._known, key=len, reverse=True)
         ]
         if is_new:
             self.version += 1
-            self._digests, self._fragments = None, Fragments(self._known)
+            self._digests, self._parts = None, SecretParts(self._distinctive())
             self._keep(list(self._known))
 
-    def mask(self, text: str) -> str:
-        for in_pages, _ in self._longest_first:
-            text = in_pages.sub(MASK, text)
-        return self._fragments.replace(text, MASK)
+    def mask(self, text: str, reveal: bool = False) -> str:
+        """`reveal` leaves the credentials in URLs, and never a secret that the session holds."""
+        text = text if reveal else credentials.mask_urls(text)
+        for secret in self._longest_first:
+            text = secret.in_pages.sub(MASK, text)
+        return self._parts.mask(text)
 
-    def scrub(self, text: str) -> str:
-        """For traffic and logs, where a short secret is masked wherever it stands as a word."""
-        for _, in_traffic in self._longest_first:
-            text = in_traffic.sub(MASK, text)
-        return self._fragments.replace(text, MASK)
+    def mask_traffic(self, text: str, reveal: bool = False, is_sent: bool = True) -> str:
+        """For what programs send, store and log, where names and plain secrets count too."""
+        if is_sent or not reveal:
+            text = credentials.mask_passwords(text)
+        if not reveal:
+            text = credentials.mask_urls(credentials.mask_tokens(text))
+            # What was received may be source code, which looks the same as the console's objects.
+            text = credentials.mask_logged(text) if is_sent else text
+        if (masked := self._mask_words(text)) != text and text.lstrip().startswith(("{", "[")):
+            with contextlib.suppress(orjson.JSONDecodeError):
+                orjson.loads(text)
+                return mask_json(text, self._mask_words)
+        return masked
 
-    def scrub_sent(self, text: str) -> str:
-        """For a URL or a request's body, where a field's name can tell a password too."""
-        return _PASSWORD_FIELD.sub(rf"\1\2\3{MASK}", self.scrub(text))
+    def _mask_words(self, text: str) -> str:
+        for secret in self._longest_first:
+            text = secret.in_traffic.sub(MASK, text)
+        return self._parts.mask(text)

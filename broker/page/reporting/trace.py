@@ -13,6 +13,8 @@ from browserd.v1 import event_pb2
 from ...cdp.connection import Json
 from .grammar import head
 from .journal import Journal
+from .masking import mask_values
+from .secrets import Secrets
 
 FORMAT = 1
 _MOST_BYTES = 4 << 20
@@ -25,9 +27,10 @@ def _line(fields: Json) -> bytes:
 
 
 class Trace:
-    """Whoever adds a step has masked it. One that cannot be written leaves a gap."""
+    """It masks each line as it writes it. A step that cannot be written leaves a gap."""
 
-    def __init__(self, path: Path, journal: Journal) -> None:
+    def __init__(self, path: Path, journal: Journal, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._path = path
         self._journal = journal
         self._last_step = 0
@@ -37,7 +40,7 @@ class Trace:
 
     def begin(self, header: Json) -> None:
         """Takes the place of the last trace of that name."""
-        self._header = header
+        self._header = header = mask_values(header, self._secrets.mask)
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             self._path.write_bytes(_line({"kind": "start", **header}))
@@ -59,7 +62,10 @@ class Trace:
         )
 
     def add(self, fields: Json) -> None:
-        step = {"kind": "step", "step": self._last_step + 1, **fields}
+        masked = mask_values(fields, self._secrets.mask) | {"verb": fields["verb"]}
+        if masked["args"] != mask_values(fields["args"], str):
+            masked["args"]["cut"] = True
+        step = {"kind": "step", "step": self._last_step + 1, **masked}
         self._remember(step)
         try:
             with self._path.open("ab") as file:

@@ -14,6 +14,7 @@ from ...cdp.connection import CdpError, Json
 from ...errors import BadRequest, TabClosed
 from ...errors.scripts import NotReadOnly, ResultTooLarge, ScriptFailed, ScriptInterrupted
 from ..reporting.grammar import inline
+from ..reporting.masking import mask_json
 from ..tabs.browser import Browser
 from ..tabs.frame import Frame
 from ..tabs.locate import locate
@@ -55,7 +56,7 @@ async def run(browser: Browser, request: RunRequest) -> tuple[str, bool]:
         raise BadRequest(problem="the elements of one script must be in one frame")
     script = _Script(browser, tab, frames.pop() if frames else tab.main, request)
     try:
-        return browser.shared.secrets.mask(await script.run()), not script.is_value
+        return mask_json(await script.run(), browser.shared.secrets.mask), not script.is_value
     except CdpError as error:
         raise ScriptInterrupted from error
     finally:

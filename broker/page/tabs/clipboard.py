@@ -7,7 +7,7 @@ from browserd.v1 import event_pb2
 
 from ...cdp.connection import Channel
 from ..reporting.grammar import head, inline
-from ..reporting.secrets import MASK
+from ..reporting.spellings import MASK
 from .browser import Browser
 
 MOST_BYTES = 4 << 20

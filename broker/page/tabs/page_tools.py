@@ -83,7 +83,7 @@ class PageTools:
                 rest = count(len(self._offers) - len(listed), "more tool")
                 return [*lines, f"… {rest}: session snapshot --all"], listed
             lines.append(line)
-            encoded = secrets.mask(orjson.dumps(schema).decode())
+            encoded = orjson.dumps(schema).decode()
             listed.append(
                 PageTool(
                     name=name,

@@ -98,6 +98,11 @@ class BrowserServiceStub:
                 request_serializer=browserd_dot_v1_dot_run__pb2.FinishScriptRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_run__pb2.FinishScriptResponse.FromString,
                 _registered_method=True)
+        self.Mask = channel.stream_stream(
+                '/browserd.v1.BrowserService/Mask',
+                request_serializer=browserd_dot_v1_dot_run__pb2.MaskRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_run__pb2.MaskResponse.FromString,
+                _registered_method=True)
         self.Inspect = channel.unary_unary(
                 '/browserd.v1.BrowserService/Inspect',
                 request_serializer=browserd_dot_v1_dot_inspect__pb2.InspectRequest.SerializeToString,
@@ -273,6 +278,13 @@ class BrowserServiceServicer:
 
     def FinishScript(self, request, context):
         """Takes the session back from a script that used GetCdpUrl, and reports what that caused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Mask(self, request_iterator, context):
+        """Masks the session's secrets in what a script has made. Merge the replies to get the whole text.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -466,6 +478,11 @@ def add_BrowserServiceServicer_to_server(servicer, server):
                     servicer.FinishScript,
                     request_deserializer=browserd_dot_v1_dot_run__pb2.FinishScriptRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_run__pb2.FinishScriptResponse.SerializeToString,
+            ),
+            'Mask': grpc.stream_stream_rpc_method_handler(
+                    servicer.Mask,
+                    request_deserializer=browserd_dot_v1_dot_run__pb2.MaskRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_run__pb2.MaskResponse.SerializeToString,
             ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
@@ -822,6 +839,33 @@ class BrowserService:
             '/browserd.v1.BrowserService/FinishScript',
             browserd_dot_v1_dot_run__pb2.FinishScriptRequest.SerializeToString,
             browserd_dot_v1_dot_run__pb2.FinishScriptResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Mask(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/browserd.v1.BrowserService/Mask',
+            browserd_dot_v1_dot_run__pb2.MaskRequest.SerializeToString,
+            browserd_dot_v1_dot_run__pb2.MaskResponse.FromString,
             options,
             channel_credentials,
             insecure,

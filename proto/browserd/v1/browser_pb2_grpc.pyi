@@ -72,6 +72,8 @@ class BrowserServiceStub:
     """Runs JavaScript in the page. Merge the stream's messages to get the whole reply."""
     FinishScript: _grpc.UnaryUnaryMultiCallable[_run_pb2.FinishScriptRequest, _run_pb2.FinishScriptResponse]
     """Takes the session back from a script that used GetCdpUrl, and reports what that caused."""
+    Mask: _grpc.StreamStreamMultiCallable[_run_pb2.MaskRequest, _run_pb2.MaskResponse]
+    """Masks the session's secrets in what a script has made. Merge the replies to get the whole text."""
     Inspect: _grpc.UnaryUnaryMultiCallable[_inspect_pb2.InspectRequest, _inspect_pb2.InspectResponse]
     """Reads the console, the network, downloads, cookies, storage or one element."""
     ExportHar: _grpc.UnaryStreamMultiCallable[_inspect_pb2.ExportHarRequest, _inspect_pb2.ExportHarResponse]
@@ -151,6 +153,8 @@ class BrowserServiceAsyncStub(BrowserServiceStub):
     """Runs JavaScript in the page. Merge the stream's messages to get the whole reply."""
     FinishScript: _aio.UnaryUnaryMultiCallable[_run_pb2.FinishScriptRequest, _run_pb2.FinishScriptResponse]  # type: ignore[assignment]
     """Takes the session back from a script that used GetCdpUrl, and reports what that caused."""
+    Mask: _aio.StreamStreamMultiCallable[_run_pb2.MaskRequest, _run_pb2.MaskResponse]  # type: ignore[assignment]
+    """Masks the session's secrets in what a script has made. Merge the replies to get the whole text."""
     Inspect: _aio.UnaryUnaryMultiCallable[_inspect_pb2.InspectRequest, _inspect_pb2.InspectResponse]  # type: ignore[assignment]
     """Reads the console, the network, downloads, cookies, storage or one element."""
     ExportHar: _aio.UnaryStreamMultiCallable[_inspect_pb2.ExportHarRequest, _inspect_pb2.ExportHarResponse]  # type: ignore[assignment]
@@ -281,6 +285,14 @@ class BrowserServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_run_pb2.FinishScriptResponse, _abc.Awaitable[_run_pb2.FinishScriptResponse]]:
         """Takes the session back from a script that used GetCdpUrl, and reports what that caused."""
+
+    @_abc_1.abstractmethod
+    def Mask(
+        self,
+        request_iterator: _MaybeAsyncIterator[_run_pb2.MaskRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_run_pb2.MaskResponse], _abc.AsyncIterator[_run_pb2.MaskResponse]]:
+        """Masks the session's secrets in what a script has made. Merge the replies to get the whole text."""
 
     @_abc_1.abstractmethod
     def Inspect(

@@ -26,7 +26,7 @@ from browserd.v1 import act_pb2 as browserd_dot_v1_dot_act__pb2
 from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62rowserd/v1/run.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\"\xf0\x01\n\nRunRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08\x65lements\x18\x03 \x03(\r\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x18\n\x0bparams_json\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tfile_name\x18\x07 \x01(\t\x12\x11\n\tread_only\x18\x08 \x01(\x08\x12\x11\n\ttarget_id\x18\t \x01(\t\x12$\n\x07targets\x18\n \x03(\x0b\x32\x13.browserd.v1.TargetB\x0e\n\x0c_params_json\"?\n\x0bRunResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"p\n\x13\x46inishScriptRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x13\n\x0bparams_json\x18\x03 \x01(\t\x12\x10\n\x08is_async\x18\x04 \x01(\x08\x12\x0e\n\x06\x66\x61iled\x18\x05 \x01(\x08\":\n\x14\x46inishScriptResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Eventb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62rowserd/v1/run.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\"\xf0\x01\n\nRunRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x10\n\x08\x65lements\x18\x03 \x03(\r\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x18\n\x0bparams_json\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tfile_name\x18\x07 \x01(\t\x12\x11\n\tread_only\x18\x08 \x01(\x08\x12\x11\n\ttarget_id\x18\t \x01(\t\x12$\n\x07targets\x18\n \x03(\x0b\x32\x13.browserd.v1.TargetB\x0e\n\x0c_params_json\"?\n\x0bRunResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"p\n\x13\x46inishScriptRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x13\n\x0bparams_json\x18\x03 \x01(\t\x12\x10\n\x08is_async\x18\x04 \x01(\x08\x12\x0e\n\x06\x66\x61iled\x18\x05 \x01(\x08\":\n\x14\x46inishScriptResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Event\"=\n\x0bMaskRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07is_json\x18\x03 \x01(\x08\"\x1c\n\x0cMaskResponse\x12\x0c\n\x04text\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,4 +41,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINISHSCRIPTREQUEST']._serialized_end=506
   _globals['_FINISHSCRIPTRESPONSE']._serialized_start=508
   _globals['_FINISHSCRIPTRESPONSE']._serialized_end=566
+  _globals['_MASKREQUEST']._serialized_start=568
+  _globals['_MASKREQUEST']._serialized_end=629
+  _globals['_MASKRESPONSE']._serialized_start=631
+  _globals['_MASKRESPONSE']._serialized_end=659
 # @@protoc_insertion_point(module_scope)

@@ -175,3 +175,55 @@ class FinishScriptResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FinishScriptResponse: _TypeAlias = FinishScriptResponse  # noqa: Y015
+
+@_typing.final
+class MaskRequest(_message.Message):
+    """A piece of a text to mask. The pieces are joined first, and may come to 80 MB."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    IS_JSON_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name. Only the first message needs it."""
+    text: _builtins.str
+    """The next piece."""
+    is_json: _builtins.bool
+    """Whether the text is JSON, and must stay so. Only the first message needs it."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        text: _builtins.str | None = ...,
+        is_json: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["is_json", b"is_json", "session", b"session", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MaskRequest: _TypeAlias = MaskRequest  # noqa: Y015
+
+@_typing.final
+class MaskResponse(_message.Message):
+    """A piece of the masked text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The next piece."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MaskResponse: _TypeAlias = MaskResponse  # noqa: Y015
