@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from cryptography.exceptions import InvalidTag
@@ -42,7 +42,12 @@ def _cause(error: Exception) -> str:
 
 def _open(config: Fleet) -> LocalStore | S3Store:
     if not config.store.startswith("s3://"):
-        return LocalStore(config.store, mkdir=True)
+        folder = Path(config.store).absolute()
+        missing = [one for one in (folder, *folder.parents) if not one.exists()]
+        store = LocalStore(folder, mkdir=True)
+        for made in missing:
+            files.sync(made.parent)
+        return store
     return S3Store.from_url(
         config.store,
         config={"endpoint": config.store_endpoint} if config.store_endpoint else {},
@@ -131,14 +136,25 @@ class Store:
 
     async def delete(self, path: str) -> None:
         """What cannot be deleted is left: nothing names it any more."""
+
+        def work() -> None:
+            self._objects.delete(path)
+            self._sync_removal(path)
+
         with contextlib.suppress(*_FAILURES):
-            await self._run(lambda: self._objects.delete(path))
+            await self._run(work)
+
+    def _sync_removal(self, path: str) -> None:
+        """Otherwise a login that was deleted could be back after a power cut."""
+        if isinstance(self._objects, LocalStore) and self._objects.prefix:
+            files.sync((self._objects.prefix / path).parent)
 
     async def delete_under(self, folder: str) -> None:
         def work() -> None:
             self._objects.delete([one["path"] for one in self._objects.list(folder).collect()])
             if isinstance(self._objects, LocalStore) and self._objects.prefix:
                 (self._objects.prefix / folder).rmdir()
+            self._sync_removal(folder)
 
         with contextlib.suppress(*_FAILURES):
             await self._run(work)

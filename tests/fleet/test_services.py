@@ -76,5 +76,12 @@ def test_a_folder_store_reaches_the_disk(tmp_path, secret, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
     store = Store(Fleet(store=str(tmp_path / "store"), store_key_file=secret))
     asyncio.run(store.put("sessions/a/b", b"state"))
-    written = [tmp_path / "store", *tmp_path.glob("store/**/*")]
-    assert len(written) == 4 and synced == {path.stat().st_ino for path in written}
+    written = [tmp_path, tmp_path / "store", *tmp_path.glob("store/**/*")]
+    assert len(written) == 5 and synced == {path.stat().st_ino for path in written}
+    for removal, folder in [
+        (store.delete("sessions/a/b"), "store/sessions/a"),
+        (store.delete_under("sessions/a"), "store/sessions"),
+    ]:
+        synced.clear()
+        asyncio.run(removal)
+        assert synced == {(tmp_path / folder).stat().st_ino}
