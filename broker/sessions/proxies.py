@@ -83,3 +83,8 @@ def added_to(rules: NetworkRules, settings: Settings) -> NetworkRules:
 
 def passwords_in(rules: NetworkRules) -> list[str]:
     return [Upstream.parse(url).password for url in (rules.plain_proxy, rules.secure_proxy) if url]
+
+
+def has_login(rules: NetworkRules) -> bool:
+    urls = rules.plain_proxy, rules.secure_proxy, rules.upstream_proxy
+    return any(Upstream.parse(url).user for url in urls if url)

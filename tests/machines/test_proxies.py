@@ -1,13 +1,20 @@
 """`--proxy` through real proxies, and certificates from a private authority."""
 
 import contextlib
+import re
+import socket
+import sys
 
+import psutil
 import pytest
 import trustme
 
+from browserd.broker.chromium.keeper import peers
 from local_fleet import free_port
+from support import faults
 from support.cli import BROWSERS
 from support.programs import running, signed_site
+from support.waiting import until
 
 LOGIN = "ada:s3cr3t-w0rd"
 
@@ -91,6 +98,54 @@ def test_socks5_with_a_password(cli, site):
         assert "wants a user name" in cli(*start, f"socks5://127.0.0.1:{port}", code=1)
         assert "refused the user name" in cli(*start, f"socks5://a:b@127.0.0.1:{port}", code=1)
         assert "Through" in cli(*start, f"socks5://{LOGIN}@127.0.0.1:{port}")
+
+
+def answers_to_a_greeting(browser_pid):
+    """What each of the keeper's SOCKS ports says to this process."""
+    line, answers = " ".join(psutil.Process(browser_pid).cmdline()), []
+    for port in re.findall(r"socks5://127.0.0.1:(\d+)", line):
+        with socket.create_connection(("127.0.0.1", int(port)), 10) as link:
+            link.sendall(b"\5\1\0")
+            try:
+                answers.append(link.recv(2))
+            except ConnectionResetError:
+                answers.append(b"")
+    return answers
+
+
+def test_only_its_own_browser_can_use_a_keepers_proxy(either_build, site, secure, tmp_path):
+    cli, url = either_build, site.url("headers")
+    with tinyproxy(tmp_path, site, secure) as port:
+        assert "tinyproxy" in cli("start", "--proxy", f"{LOGIN}@127.0.0.1:{port}", "--url", url)
+        assert answers_to_a_greeting(cli.browser_pid()) == [b"", b""]
+        faults.kill(cli.broker_pid())
+        assert "tinyproxy" in cli.act("reload")
+        assert answers_to_a_greeting(cli.browser_pid()) == [b"", b""]
+        faults.kill(*faults.children(cli, "network.mojom.NetworkService"))
+        until(lambda: "tinyproxy" in cli.act("goto", url, "--timeout", 3000, code=None))
+
+
+def test_an_older_keeper_that_holds_a_login_is_replaced(fresh):
+    fresh("start", "--idle", "never", "--proxy", f"{LOGIN}@127.0.0.1:{free_port()}")
+    fresh.admin("stop")
+    [record] = fresh.home.glob("sessions/*/record.json")
+    record.write_text(record.read_text().replace(',"checks_peers":true', ""))
+    until(lambda: "hibernated" in fresh("list"), 40)
+
+
+@pytest.mark.parametrize("has_sock_diag", [True, False], ids=["linux", "elsewhere"])
+def test_each_way_of_telling_who_has_connected(monkeypatch, has_sock_diag):
+    if not has_sock_diag:
+        monkeypatch.setattr(peers, "_inode_of", lambda *_: None)
+    known = peers.BrowserPeers()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        child = f"import socket; socket.create_connection({address}).recv(1)"
+        for _ in range(2):
+            with running(sys.executable, "-c", child), server.accept()[0] as from_child:
+                assert known.includes(from_child) and known.includes(from_child)
+                with socket.create_connection(address), server.accept()[0] as from_elsewhere:
+                    assert not known.includes(from_elsewhere)
 
 
 def test_a_proxy_that_speaks_tls(cli, site, secure, authority, tmp_path):

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...policy import NetworkRules, canonical_host
 from .dialing import Blocked, Dialer
+from .peers import BrowserPeers
 from .upstream import NotConnected, forwarded, read, read_head, read_socks_address
 
 # More wait in the listener's queue.
@@ -65,6 +66,7 @@ class Proxy:
     def __init__(self, rules: NetworkRules, report: Report) -> None:
         self._dialer = Dialer(rules)
         self._report = report
+        self._peers = BrowserPeers()
         self._places = threading.Semaphore(_MOST_CONNECTIONS)
 
     def start(self, listener: int, is_plain: bool) -> None:
@@ -85,6 +87,8 @@ class Proxy:
     def _serve(self, client: socket.socket, is_plain: bool) -> None:
         try:
             with client, contextlib.suppress(OSError):
+                if not self._peers.includes(client):
+                    return
                 client.settimeout(_GREETING_SECONDS)
                 host, port = _destination(client)
                 try:
