@@ -9,6 +9,7 @@ holds only what has changed since.
 """
 
 import asyncio
+import contextlib
 import io
 import os
 import secrets
@@ -134,10 +135,20 @@ def clear_logins(places: Places) -> None:
         profiles.ensure(places.logins.parents[1], files.name_of(places.logins.name))
 
 
+def _checkpoint_in(state: State) -> bytes:
+    """One that cannot be read is left as it is, for the session to report."""
+    if not (state.closed and state.whole):
+        with contextlib.suppress(files.Unreadable):
+            checkpoint = checkpoints.decode(state.checkpoint)
+            checkpoint.lacks_browser_files = True
+            return checkpoints.encode(checkpoint)
+    return state.checkpoint
+
+
 def _unpack(places: Places, state: State, data: bytes | None, logins_only: bool) -> bool:
     clear_logins(places)
     if state.checkpoint:
-        checkpoints.save(places.logins, state.checkpoint, keep_previous=False)
+        checkpoints.save(places.logins, _checkpoint_in(state), keep_previous=False)
     if not logins_only:
         places.trace.parent.mkdir(exist_ok=True)
         places.trace.unlink(missing_ok=True)

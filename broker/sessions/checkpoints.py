@@ -1,7 +1,8 @@
 """What survives a browser: cookies, storage and tabs.
 
 A small checkpoint is written whole. A large one is followed by a log, each line of which holds a
-merge patch and the `saved_at` of the whole one that the log began from.
+merge patch and the `saved_at` of the whole one that the log began from. A log cannot show
+that its own end is missing, so the whole one has the log's length, as `log_bytes`.
 """
 
 import contextlib
@@ -21,6 +22,8 @@ _LOG = "checkpoint.changes.jsonl"
 _LOG_FORMAT = 1
 # Up to this size, a whole one costs no more than a change.
 SMALL_BYTES = 8 << 10
+# The file begins with this, which has a fixed width so that it can be rewritten in place.
+_HEAD = b'{"log_bytes":%-16d,'
 
 
 @dataclass
@@ -44,8 +47,10 @@ class Checkpoint:
     # As CDP gives them.
     passkeys: list[Json] = field(default_factory=list)
     saved_at: float = field(default_factory=time.time)
-    # Whether the latest could not be read, and this is the one before. Never stored.
+    # Whether a later one was saved, and could not be read. A copy in a fleet's store keeps this.
     is_fallback: bool = False
+    # Whether it has moved to this machine without the files that its last browser wrote.
+    lacks_browser_files: bool = False
 
     @property
     def url(self) -> str:
@@ -56,17 +61,13 @@ def identity_of(cookie: Json) -> tuple[str, ...]:
     return cookie["domain"], cookie["path"], cookie["name"], str(cookie.get("partitionKey"))
 
 
-def _fields_of(checkpoint: Checkpoint) -> Json:
-    return {name: value for name, value in vars(checkpoint).items() if name != "is_fallback"}
-
-
 def encode(checkpoint: Checkpoint) -> bytes:
-    return files.encode(FORMAT, _fields_of(checkpoint))
+    return files.encode(FORMAT, vars(checkpoint))
 
 
 def _keyed(checkpoint: Checkpoint) -> Json:
     """With objects for its lists, so that a patch can name one cookie or tab."""
-    return _fields_of(checkpoint) | {
+    return vars(checkpoint) | {
         "cookies": {"\t".join(identity_of(one)): one for one in checkpoint.cookies},
         "tabs": {str(tab.number): dict(vars(tab)) for tab in checkpoint.tabs},
     }
@@ -78,15 +79,17 @@ def change_between(old: Checkpoint, new: Checkpoint, base: float) -> bytes:
     return files.encode(_LOG_FORMAT, {"base": base, "patch": patch}) + b"\n"
 
 
-def with_changes(whole: Checkpoint, log: bytes) -> Checkpoint:
-    """Uses `whole` up. A last line that was cut off was never reported as saved."""
-    keyed, is_damaged = _keyed(whole), False
+def with_changes(whole: Checkpoint, log: bytes, log_bytes: int = 0) -> Checkpoint:
+    """Uses `whole` up. At least `log_bytes` of the log were reported as saved."""
+    keyed, applied_bytes = _keyed(whole), 0
     try:
-        for line in log.split(b"\n")[:-1]:
+        for line in log.splitlines(keepends=True):
             change = files.decode(line, _LOG_FORMAT)
             if change["base"] != whole.saved_at:
                 break
             merge_patch.apply(keyed, change["patch"])
+            applied_bytes += len(line)
+        is_damaged = applied_bytes < log_bytes
     except files.FromTheFuture:
         raise
     except (files.Unreadable, LookupError, AttributeError):
@@ -97,7 +100,7 @@ def with_changes(whole: Checkpoint, log: bytes) -> Checkpoint:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise files.Unreadable("it is damaged") from error
     changed = _of(keyed | {"cookies": cookies, "tabs": tabs})
-    changed.is_fallback = is_damaged
+    changed.is_fallback |= is_damaged
     return changed
 
 
@@ -124,8 +127,10 @@ class Writer:
             line = change_between(last, checkpoint, self._base)
             (files.append if self._logged_bytes else files.write)(self._folder / _LOG, line)
             self._logged_bytes += len(line)
+            files.overwrite(self._folder / _FILE, 0, _HEAD % self._logged_bytes)
         else:
-            save(self._folder, encoded := encode(checkpoint), self._latest_is_good)
+            encoded = _HEAD % 0 + encode(checkpoint).removeprefix(b"{")
+            save(self._folder, encoded, self._latest_is_good)
             self._base, self._whole_bytes, self._logged_bytes = checkpoint.saved_at, len(encoded), 0
             # It may hold what the page has since deleted.
             with contextlib.suppress(OSError):
@@ -149,9 +154,22 @@ def _of(fields: Json) -> Checkpoint:
             title=str(fields["title"]),
             passkeys=[dict(passkey) for passkey in fields.get("passkeys", ())],
             saved_at=float(fields["saved_at"]),
+            is_fallback=bool(fields.get("is_fallback")),
+            lacks_browser_files=bool(fields.get("lacks_browser_files")),
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise files.Unreadable("it is damaged") from error
+
+
+def _read(path: Path) -> Checkpoint:
+    fields, log = files.read(path, FORMAT), None
+    with contextlib.suppress(FileNotFoundError):
+        log = path.with_name(_LOG).read_bytes()
+    # An earlier release stored no length, but it never left a log empty.
+    log_bytes = fields.get("log_bytes", 1 if log == b"" else 0)
+    if not isinstance(log_bytes, int):
+        raise files.Unreadable("it is damaged")
+    return with_changes(_of(fields), log or b"", log_bytes)
 
 
 def load(folder: Path, fix: str) -> Checkpoint | None:
@@ -160,15 +178,15 @@ def load(folder: Path, fix: str) -> Checkpoint | None:
     for path in (folder / _FILE, folder / _PREVIOUS):
         try:
             if path.exists():
-                checkpoint = _of(files.read(path, FORMAT))
-                with contextlib.suppress(FileNotFoundError):
-                    checkpoint = with_changes(checkpoint, (folder / _LOG).read_bytes())
-                checkpoint.is_fallback |= problem is not None
+                checkpoint = _read(path)
+                checkpoint.is_fallback |= path.name == _PREVIOUS
                 return checkpoint
         except files.FromTheFuture as error:
             raise SessionDamaged(path=path, cause=error, fix="Upgrade browserd.") from error
         except (files.Unreadable, OSError) as error:
             problem = problem or SessionDamaged(path=path, cause=error, fix=fix)
+    if not problem and (folder / _LOG).exists():
+        problem = SessionDamaged(path=folder / _FILE, cause="it is missing", fix=fix)
     if problem:
         raise problem
     return None

@@ -48,11 +48,20 @@ def write(path: Path, data: bytes, previous: Path | None = None) -> None:
         raise StorageFailed(path=path, cause=error.strerror) from error
 
 
+def overwrite(path: Path, offset: int, data: bytes) -> None:
+    """For a few bytes within one sector, which a disk writes whole or not at all."""
+    _write_at(path, offset, os.SEEK_SET, data)
+
+
 def append(path: Path, data: bytes) -> None:
     """A failure may leave a part of it there."""
+    _write_at(path, 0, os.SEEK_END, data)
+
+
+def _write_at(path: Path, offset: int, whence: int, data: bytes) -> None:
     try:
         with open(path, "r+b") as file:
-            file.seek(0, os.SEEK_END)
+            file.seek(offset, whence)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -1,6 +1,7 @@
 """Brings a checkpoint into a browser that has just started."""
 
 import itertools
+import time
 
 from ..actions import reopening
 from ..page.reporting.grammar import count
@@ -17,10 +18,14 @@ async def logins(browser: Browser, checkpoint: Checkpoint) -> list[str]:
     # The profile may still hold cookies that have since been deleted.
     await root.call("Storage.clearCookies")
     cookies = await seeding.set_cookies(root, checkpoint.cookies)
-    latest = dict(itertools.islice(reversed(checkpoint.local_storage.items()), MOST_RESTORED))
+    limit = None if checkpoint.lacks_browser_files else MOST_RESTORED
+    latest = dict(itertools.islice(reversed(checkpoint.local_storage.items()), limit))
     origins = await seeding.set_local_storage(browser, latest, replace=True)
     browser.shared.storage.local = copy_of(checkpoint.local_storage)
     lost = [count(cookies, "cookie")] if cookies else []
+    if checkpoint.is_fallback:
+        saved_at = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(checkpoint.saved_at))
+        lost.append(f"the changes to cookies, storage and tabs after {saved_at}")
     return lost + ([f"the storage of {count(len(origins), 'origin')}"] if origins else [])
 
 

@@ -69,14 +69,52 @@ def test_a_log_of_changes_gives_the_last_checkpoint(tmp_path, seed):
         now.saved_at = turn
         writer.write(now)
         assert checkpoints.load(tmp_path, "") == now
-    writer = checkpoints.Writer(tmp_path, True)
-    for title in ("whole", "logged", "cut off"):
-        writer.write(Checkpoint(local_storage=now.local_storage, title=title))
-    log = tmp_path / "checkpoint.changes.jsonl"
-    log.write_bytes(log.read_bytes()[: -chance.randrange(1, 30)])
+
+
+def logged_checkpoints(folder):
+    writer = checkpoints.Writer(folder, False)
+    for title in ("whole", "logged", "last"):
+        writer.write(Checkpoint(local_storage={"http://big": {"all": "x" * 9000}}, title=title))
+    return folder / "checkpoint.changes.jsonl"
+
+
+def test_a_log_that_was_cut_anywhere_is_known_to_be(tmp_path):
+    log = logged_checkpoints(tmp_path)
+    whole = log.read_bytes()
+    assert not checkpoints.load(tmp_path, "").is_fallback
+    for size in range(len(whole)):
+        log.write_bytes(whole[:size])
+        assert checkpoints.load(tmp_path, "").is_fallback
+    log.write_bytes(whole[:-5])
     assert checkpoints.load(tmp_path, "").title == "logged"
-    log.write_bytes(log.read_bytes() + b"\0\n")
-    assert checkpoints.load(tmp_path, "").is_fallback
+    log.unlink()
+    # This is the copy that a fleet stores.
+    assert checkpoints.decode(checkpoints.encode(checkpoints.load(tmp_path, ""))).is_fallback
+
+
+def test_a_log_with_no_stored_length_opens(tmp_path):
+    log, path = logged_checkpoints(tmp_path), tmp_path / "checkpoint.json"
+    fields = json.loads(path.read_text())
+    del fields["log_bytes"], fields["is_fallback"], fields["lacks_browser_files"]
+    path.write_text(json.dumps(fields))
+    last = checkpoints.load(tmp_path, "")
+    assert last.title == "last" and not last.is_fallback
+    for cut in (log.read_bytes()[:-5], b""):
+        log.write_bytes(cut)
+        assert checkpoints.load(tmp_path, "").is_fallback
+
+
+def test_the_reply_says_that_a_cut_log_cost_cookies(fresh, site):
+    fresh("start", "--url", site.page("<script>localStorage.big = 'x'.repeat(20_000)</script>"))
+    for name in ("early", "late"):
+        fresh.eval(f"document.cookie = '{name}=1'")
+    faults.everything(fresh)
+    [log] = fresh.home.glob("sessions/*/checkpoint.changes.jsonl")
+    log.write_text("".join(line for line in log.read_text().splitlines(True) if "late" not in line))
+    assert "the changes to cookies, storage and tabs after 20" in fresh.snapshot()
+    assert fresh.eval("document.cookie") == "early=1"
+    fresh("hibernate")
+    assert "could not be restored" not in fresh.snapshot()
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="counts what another process writes")
