@@ -95,6 +95,8 @@ class Keeper:
     guest_secret: str
     # The fingerprint of the network rules that it enforces.
     rules: str = ""
+    # Whether its proxy serves only its browser. That of an earlier release serves any process.
+    checks_peers: bool = False
 
     @property
     def cdp_url(self) -> str:
@@ -119,9 +121,15 @@ def launch(command: Command, folder: Path, data: Path, rules: NetworkRules) -> K
         return _start_keeper(folder, line, command.environment, rules, told, passed)
 
 
-def attach(url: str, headers: dict[str, str], folder: Path, rules: NetworkRules) -> Keeper:
-    """The same, for a keeper that connects to a browser which is already running."""
-    return _start_keeper(folder, [], own_environment(), rules, json.dumps([url, headers]), [])
+def attach(
+    url: str, headers: dict[str, str], folder: Path, rules: NetworkRules, unhook_script: str
+) -> Keeper:
+    """The same, for a keeper that connects to a browser which is already running.
+
+    As it leaves, the keeper runs `unhook_script` in every frame that it is attached to.
+    """
+    told = json.dumps([url, headers, unhook_script])
+    return _start_keeper(folder, [], own_environment(), rules, told, [])
 
 
 def _listener() -> socket.socket:
@@ -154,7 +162,7 @@ def _start_keeper(
         with contextlib.suppress(BrokenPipeError), child.stdin:
             child.stdin.write("\n".join([*tokens, rules.encode(), last_line, ""]).encode())
         port = listener.getsockname()[1]
-        return Keeper(Process.of(child.pid), port, *tokens, rules.fingerprint())
+        return Keeper(Process.of(child.pid), port, *tokens, rules.fingerprint(), checks_peers=True)
 
 
 def cause_in_log(folder: Path, fallback: str) -> str:

@@ -26,6 +26,23 @@ def hook_script(name: str, is_headless: bool, has_passkeys: bool) -> str:
     return f"({bundle('causes')})({orjson.dumps([name, settings]).decode()[1:-1]})"
 
 
+def unhook_script(name: str) -> str:
+    """The script that undoes `hook_script` in a document, until that is run there again."""
+    event = orjson.dumps(f"{name}-").decode()
+    return f"performance.dispatchEvent(new Event({event})); delete window.{NOTICES}"
+
+
+def hook_open_documents(channel: Channel, hook: str) -> None:
+    """Hooks the frames that have loaded already, as those of somebody else's tab may have."""
+
+    def keep_from_later_documents(reply: asyncio.Future[Json]) -> None:
+        if not reply.cancelled() and not reply.exception():
+            channel.post("Page.removeScriptToEvaluateOnNewDocument", **reply.result())
+
+    added = channel.call("Page.addScriptToEvaluateOnNewDocument", source=hook, runImmediately=True)
+    added.add_done_callback(keep_from_later_documents)
+
+
 def record_network(channel: Channel) -> asyncio.Future[Json]:
     """The body of a request that begins before this is answered may go with its page."""
     buffers = {"maxTotalBufferSize": 32 << 20, "maxResourceBufferSize": 10 << 20}

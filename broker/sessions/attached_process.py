@@ -1,17 +1,20 @@
 """A session's hold on somebody else's browser. Only the keeper is ever started or ended."""
 
 import asyncio
+import contextlib
 import dataclasses
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from browserd.v1 import event_pb2
 
-from ..cdp.connection import CdpError, Json
+from ..cdp.connection import CdpError, Connection, Json
 from ..chromium import launch
 from ..config import is_loopback
-from ..errors import BrokerError, BrowserLost, StorageFailed
+from ..errors import BrokerError, BrowserLost, NoSuchTab, StorageFailed
 from ..errors.attaching import AttachedBrowserGone, AttachFailed
+from ..page import target_setup
 from ..page.tabs.attached_browser import AttachedBrowser
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
@@ -20,10 +23,12 @@ from . import start_settings
 from .browser_process import BrowserProcess, Running, TakeSpare
 from .checkpointer import Checkpointer
 from .checkpoints import Checkpoint
+from .hooked_tabs import HookedTabs
 from .records import Attachment, Record
 from .tenant import Tenant
 
 _SHORTEST_TOKEN = 12
+_UNHOOK_SECONDS = 5
 _ASKING = "it is still asking its user whether to allow remote debugging"
 _SWITCH_ON = (
     "Check that it is running. In Chrome, switch remote debugging on at "
@@ -68,8 +73,12 @@ class AttachedProcess(BrowserProcess):
         self.shared.sees_our_files = is_here
         for secret in _secrets_in(self._where):
             self.shared.secrets.add(secret)
+        self._hooked = HookedTabs(folder)
+        # Whether the keeper is attached to all of those tabs, and so unhooks them as it leaves.
+        self._keeper_has_tabs = False
 
     def _running_of(self, browser: Browser, last: Checkpoint | None) -> Running:
+        self._keeper_has_tabs = True
         return Running(browser, _NoCheckpoints(browser, self.places.logins, None, self.publish))
 
     async def _begin(self, browser: Browser) -> None:
@@ -80,6 +89,9 @@ class AttachedProcess(BrowserProcess):
         if self.record.attached_context not in ("", *contexts) and targets:
             raise self._failure("another browser is there now")
         await browser.attach()
+        for target_id in self._hooked.target_ids & self.record.tabs.keys():
+            with contextlib.suppress(NoSuchTab):
+                await browser.find(self.record.tabs[target_id])
 
     def _failure(self, cause: str) -> BrokerError:
         if self.record.started:
@@ -87,18 +99,20 @@ class AttachedProcess(BrowserProcess):
         fix = "Click Allow in its window, and start again." if cause == _ASKING else _SWITCH_ON
         return AttachFailed(address=self._where.address, cause=cause, fix=fix)
 
-    async def launch(self, deadline: Deadline, take_spare: TakeSpare | None = None) -> Running:
-        await self.clear_away()
-        where, record = self._where, self.record
-        start_settings.require_allowed(record.settings, self.tenant)
+    def _start_keeper(self) -> launch.Keeper:
+        where, rules = self._where, self.shared.policy.network
+        start_settings.require_allowed(self.record.settings, self.tenant)
         launch.require_process_list()
         try:
             self.tenant.ownership_hooks.before_launch(self.places)
-            keeper = launch.attach(
-                where.url, where.headers, self.folder, self.shared.policy.network
-            )
+            unhook = target_setup.unhook_script(self.record.hook_name)
+            return launch.attach(where.url, where.headers, self.folder, rules, unhook)
         except OSError as error:
             raise StorageFailed(path=self.folder, cause=error.strerror) from error
+
+    async def launch(self, deadline: Deadline, take_spare: TakeSpare | None = None) -> Running:
+        await self.clear_away()
+        record, keeper = self.record, self._start_keeper()
         try:
             await self._update(keeper=keeper, browser=None)
             self.shared.current_tab = record.current_tab
@@ -132,7 +146,42 @@ class AttachedProcess(BrowserProcess):
             self.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, text)
         return self._running
 
+    async def save_record(self, *arguments: Any, **changes: Any) -> None:
+        if running := self.running:
+            await self._hooked.save({tab.target_id for tab in running.browser.tabs.values()})
+        await super().save_record(*arguments, **changes)
+
+    async def _end_processes(self) -> None:
+        keeper = self.record.keeper
+        unhooks = self._keeper_has_tabs and keeper and keeper.process.find()
+        self._keeper_has_tabs = False
+        await super()._end_processes()
+        if unhooks:
+            await self._hooked.save(set())
+
+    async def _let_go(self) -> None:
+        """Ends the keeper. If it had died, another connects just to unhook the tabs."""
+        await self.clear_away()
+        if not self._hooked.target_ids:
+            return
+        with contextlib.suppress(BrokerError, TimeoutError):
+            keeper = self._start_keeper()
+            try:
+                await self._update(keeper=keeper, browser=None)
+                self._connection = Connection(keeper.broker_secret)
+                async with asyncio.timeout(_UNHOOK_SECONDS):
+                    await self._connection.open(keeper.port)
+                    await self._hooked.attach(self._connection)
+                self._keeper_has_tabs = True
+            finally:
+                self.record = dataclasses.replace(self.record, keeper=keeper)
+                await self.clear_away()
+
     async def _close(self) -> None:
         if self.running:
             await self.save_record(spare_numbers=0, hibernated=True, browser=None)
-        await self.clear_away()
+        await self._let_go()
+
+    async def remove(self) -> None:
+        await self._let_go()
+        await super().remove()

@@ -49,6 +49,8 @@ export function onDrawing(listener) {
 /** @param {string} channel the name under which causes.js listens */
 export function connect(channel) {
   store.channel = channel;
+  // The session has let go of the tab. A step that was cut off must not go on guarding its input.
+  performance.addEventListener(`${channel}-`, () => globalThis.browserdStop?.abort(), { signal: lifetime });
   performance.addEventListener(
     `${channel}~`,
     (event) => {

@@ -8,15 +8,15 @@ import { followBackgroundTasks } from "./background_tasks.js";
 import { answerForEditors } from "./editor_models.js";
 import { replaceFilePickers } from "./file_pickers.js";
 import { giveNotices } from "./notices.js";
+import { createPatches } from "./patches.js";
 import { answerForProps } from "./react_props.js";
 
 /**
  * One link in a chain of consequences. Work that no action caused has `null` for its cause.
  * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean, exits?: number}} Cause
  * @typedef {{cause: Cause | null, due: number, delay: number, url: string, idle?: boolean, recurs?: boolean, brief?: boolean}} Work
- * @typedef {object} Hooks What the other scripts of this world borrow.
- * @property {(owner: any, name: string, around: (native: Function, self: any, args: any[]) => any) => void} wrap
- * @property {(task: Promise<any>, name?: string) => Promise<any>} follow has the action wait a moment for it
+ * @typedef {(task: Promise<any>, name?: string) => Promise<any>} Follow has the action wait a moment for it
+ * @typedef {ReturnType<typeof createPatches> & {follow: Follow}} Hooks What the other scripts of this world borrow.
  */
 
 /** @param {string} channel @param {import("./notices.js").Settings} settings */
@@ -48,13 +48,16 @@ export function watchCauses(channel, settings) {
   if (matchMedia("(scripting: none)").matches) return;
   // A frame that failed to load is never read, and a page may have dozens.
   if (location.protocol === "chrome-error:" && window !== top) return;
-  // A broker that adopts a tab installs this again.
-  if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true }))) return;
+  // A broker that adopts a tab, or attaches to it again, runs this a second time.
+  if (!window.performance.dispatchEvent(new Event(`${channel}?`, { cancelable: true })))
+    return void Reflect.deleteProperty(window, settings.binding);
+  const patches = createPatches();
+  const { wrap, wrapProperty, intercept } = patches;
   answerForProps(channel);
   answerForEditors(channel);
 
   const { apply } = Reflect;
-  const { Proxy, CustomEvent, Element, FocusEvent, WeakRef, performance, queueMicrotask } = window;
+  const { CustomEvent, Element, FocusEvent, WeakRef, performance, queueMicrotask } = window;
   const { stringify } = JSON;
   /** @param {Function} method @returns {(self: any, ...args: any[]) => any} */
   const unbind =
@@ -102,7 +105,7 @@ export function watchCauses(channel, settings) {
   let started = table();
   let signatures = 0;
   let presses = 0;
-  listen(window, "pointerdown", (/** @type {Event} */ event) => (presses += +event.isTrusted), true);
+  intercept(window, "pointerdown", (/** @type {Event} */ event) => (presses += +event.isTrusted));
   /** Cancels the timer whose callback is running. @type {(() => Work) | null} */
   let unfinished = null;
 
@@ -155,22 +158,6 @@ export function watchCauses(channel, settings) {
     if (parent.loop && (loop || !action.epoch || (parent.exits = (parent.exits ?? 0) + 1) > TURNS))
       return parent;
     return { epoch: action.epoch, signature, parent, depth: parent.depth + 1, loop };
-  }
-
-  /** A proxy still prints as native code. @param {any} owner @param {string} name
-   * @param {(native: Function, self: any, args: any[]) => any} around */
-  function wrap(owner, name, around) {
-    const handler = table();
-    handler.apply = around;
-    if (owner?.[name]) owner[name] = new Proxy(owner[name], handler);
-  }
-
-  /** @param {object} owner @param {string} name @param {"get" | "set"} part
-   * @param {(native: Function, self: any, args: any[]) => any} around */
-  function wrapProperty(owner, name, part, around) {
-    const property = Object.getOwnPropertyDescriptor(owner, name);
-    wrap(property, part, around);
-    if (property) Object.defineProperty(owner, name, property);
   }
 
   /** @param {string} source @param {number} delay @param {boolean} repeats */
@@ -297,7 +284,10 @@ export function watchCauses(channel, settings) {
   });
 
   /** @type {Hooks} */
-  const hooks = { wrap, follow: (task, name = "task") => follow(task, derive(name, TURNS), "", SHORT_MS) };
+  const hooks = {
+    ...patches,
+    follow: (task, name = "task") => follow(task, derive(name, TURNS), "", SHORT_MS),
+  };
   giveNotices(settings, hooks);
   replaceFilePickers(hooks);
   followBackgroundTasks(hooks);
@@ -411,7 +401,7 @@ export function watchCauses(channel, settings) {
   // Full Chromium asks whether to open an app, and its prompt then swallows all input to the tab.
   let app = { scheme: "", epoch: -1 };
   if (window.navigation) {
-    listen(navigation, "navigate", (/** @type {NavigateEvent} */ event) => {
+    intercept(navigation, "navigate", (/** @type {NavigateEvent} */ event) => {
       const scheme = test(
         /^(?!(?:https?|about|blob|data|javascript|file|filesystem|chrome[\w-]*):)([\w+.-]+):/,
         event.destination.url,
@@ -526,7 +516,15 @@ export function watchCauses(channel, settings) {
     }
     return found;
   };
-  listen(performance, `${channel}?`, (/** @type {Event} */ probe) => probe.preventDefault());
+  listen(performance, `${channel}?`, (/** @type {Event} */ probe) => {
+    probe.preventDefault();
+    patches.reinstall();
+  });
+  listen(performance, `${channel}-`, patches.removeAll);
+  // No debugger reaches a page in the back-forward cache, so it goes there unhooked.
+  intercept(window, "pagehide", (/** @type {PageTransitionEvent} */ event) => {
+    if (event.isTrusted && event.persisted) dispatch(performance, new CustomEvent(`${channel}-`));
+  });
   // On `performance`, because document.open() removes the listeners of windows and nodes.
   listen(performance, channel, (/** @type {Event} */ question) => {
     const detail = stringify(answers[detailOf(question)]() ?? null);

@@ -2,10 +2,11 @@
 // Access pickers are made of one, and what a page saves through them becomes a download.
 
 /** @param {import("./causes.js").Hooks} hooks */
-export function replaceFilePickers({ wrap, follow }) {
+export function replaceFilePickers({ wrap, follow, isOn, onRemoval }) {
   if (!("showOpenFilePicker" in window)) return;
   /** Keeps an input from being collected while it waits for its files. @type {Element[]} */
   const waiting = [];
+  onRemoval(() => waiting.pop()?.dispatchEvent(new Event("unhooked")));
 
   /** @param {Function} type @param {string} kind @param {string} name @param {object} methods */
   function handle(type, kind, name, methods) {
@@ -65,10 +66,18 @@ export function replaceFilePickers({ wrap, follow }) {
       link.click();
       link.remove();
     }
+    /** The file that a person has chosen for it, once the session has gone. @type {FileSystemFileHandle} */
+    let real;
     return handle(FileSystemFileHandle, "file", file.name, {
-      getFile: async () => file,
-      createWritable: async ({ keepExistingData = false } = {}) =>
-        writable(keepExistingData ? file : new Blob(), download),
+      getFile: async () => real?.getFile() ?? file,
+      async createWritable({ keepExistingData = false } = {}) {
+        if (isOn()) return writable(keepExistingData ? file : new Blob(), download);
+        if (real) return real.createWritable({ keepExistingData });
+        real = await Reflect.get(window, "showSaveFilePicker")({ suggestedName: file.name });
+        const stream = await real.createWritable();
+        if (keepExistingData) await stream.write(file).then(() => stream.seek(0));
+        return stream;
+      },
     });
   }
 
@@ -105,7 +114,8 @@ export function replaceFilePickers({ wrap, follow }) {
   /** @param {{multiple?: boolean, webkitdirectory?: boolean}} settings @returns {Promise<File[]>} */
   function choose(settings) {
     const input = Object.assign(document.createElement("input"), { type: "file", ...settings });
-    return new Promise((resolve) => {
+    return new Promise((resolve, reject) => {
+      input.addEventListener("unhooked", () => reject(new DOMException("No file was chosen.", "AbortError")));
       input.addEventListener("change", () => resolve([...(input.files ?? [])]));
       waiting[0] = input;
       input.click();

@@ -6,10 +6,9 @@
  * @typedef {{binding: string, isHeadless: boolean, hasPasskeys: boolean}} Settings */
 
 /** @param {Settings} settings @param {import("./causes.js").Hooks} hooks */
-export function giveNotices({ binding, isHeadless, hasPasskeys }, { wrap, follow }) {
+export function giveNotices({ binding, isHeadless, hasPasskeys }, { wrap, intercept, follow }) {
   const { apply } = Reflect;
   const { DOMException, Promise, navigator } = window;
-  const { addEventListener } = EventTarget.prototype;
   const { then } = Promise.prototype;
   const tell = Reflect.get(window, binding);
   Reflect.deleteProperty(window, binding);
@@ -31,7 +30,7 @@ export function giveNotices({ binding, isHeadless, hasPasskeys }, { wrap, follow
   }
   /** With nothing selected, only the page's own handler can have copied anything. @param {Event} event */
   const noteCopy = (event) => event.isTrusted && tell(`${getSelection()}` ? "copied" : "maybe copied");
-  for (const type of ["copy", "cut"]) apply(addEventListener, window, [type, noteCopy, true]);
+  for (const type of ["copy", "cut"]) intercept(window, type, noteCopy);
 
   for (const name of ["create", "get"]) {
     wrap(window.CredentialsContainer?.prototype, name, (native, self, args) => {

@@ -1,18 +1,16 @@
 """`start --attach`, on browsers that browserd did not launch."""
 
-import contextlib
 import json
 import os
-import shlex
 import subprocess
 import urllib.request
 
 import pytest
 
 from local_fleet import free_port
-from support.cli import BROWSER_ARGS, BROWSERS
+from support.cli import BROWSERS
 from support.faults import kill
-from support.programs import display, listens, running
+from support.programs import display, listens, their_browser
 from support.waiting import until
 
 # It tells its server what becomes of it, so that a test need not touch the tab to know.
@@ -24,14 +22,6 @@ setInterval(() => fetch('/alive', {method: 'POST', body: JSON.stringify([born, d
 </script>"""
 OURS = """<input aria-label=Name><button onclick="this.after('Saved')">Save</button>
 <a target=_blank href="/echo?text=Popped+up">Open</a><a download=a.txt href="data:,abc">Get</a>"""
-
-
-@contextlib.contextmanager
-def their_browser(folder, url, *flags, browser=BROWSERS["full"], variables=None):
-    flags = *flags, *shlex.split(BROWSER_ARGS), "--no-first-run", "--no-sandbox"
-    environment = os.environ | {"HOME": str(folder)} | (variables or {})
-    with running(browser, f"--user-data-dir={folder}", *flags, url, env=environment) as process:
-        yield process
 
 
 def reports(site):

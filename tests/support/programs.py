@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -10,6 +11,7 @@ import subprocess
 
 import pytest
 
+from .cli import BROWSER_ARGS, BROWSERS
 from .site import Site
 from .waiting import until
 
@@ -41,6 +43,14 @@ def display():
     flags = "-displayfd", 1, "-nolisten", "tcp"
     with running("Xvfb", *flags, stdout=subprocess.PIPE, text=True) as screen:
         yield {"DISPLAY": f":{screen.stdout.readline().strip()}"}
+
+
+@contextlib.contextmanager
+def their_browser(folder, url, *flags, browser=BROWSERS["full"], variables=None):
+    flags = *flags, *shlex.split(BROWSER_ARGS), "--no-first-run", "--no-sandbox"
+    environment = os.environ | {"HOME": str(folder)} | (variables or {})
+    with running(browser, f"--user-data-dir={folder}", *flags, url, env=environment) as process:
+        yield process
 
 
 def signed_site(authority, name="127.0.0.1"):

@@ -2,7 +2,7 @@
 
 Standard input gives a line each: the broker's secret, the clients', the network rules, and then
 the descriptors of the proxy's two listeners. With no browser to launch, that last line is instead
-the URL and the headers of the one to attach to, as JSON.
+the URL and the headers of the one to attach to, and the script that unhooks a frame, as JSON.
 """
 
 import os
@@ -20,11 +20,13 @@ def _keep_attached(folder: str, listener: int, secrets: list[str], rules: str, w
     from .hub import Hub
     from .notices import Notices
 
-    url, headers = json.loads(where)
+    url, headers, unhook_script = json.loads(where)
     bridge = Bridge(url, headers, NetworkRules.decode(rules or "{}"))
     hub = Hub(bridge.browser, listener, *secrets)
     bridge.start(Notices(hub.selector, hub.to_broker).post)
+    hub.stop_on(signal.SIGTERM)
     hub.run(folder)
+    hub.run_in_every_frame(unhook_script)
     os._exit(0)
 
 

@@ -8,6 +8,7 @@ import hmac
 import json
 import os
 import selectors
+import signal
 import socket
 import time
 from collections.abc import Callable
@@ -26,6 +27,7 @@ Json = dict[str, Any]
 
 _CHECK_SECONDS = 2
 _GREETING_SECONDS = 10
+_LAST_SCRIPT_SECONDS = 2
 _MOST_GREETING_BYTES = 8192
 _MOST_STRANGERS = 64
 _MOST_ENDED_DOWNLOADS = 100
@@ -72,11 +74,22 @@ class Hub:
         # waits for a route's answer, or is being downloaded.
         self._standing: dict[tuple[str, str], Json] = {}
         self._remembered: Json = {}
+        self._is_stopping = False
+
+    def stop_on(self, signal_number: int) -> None:
+        """Has `run` return at that signal, between two messages and never within one."""
+        rung, bell = os.pipe()
+        signal.signal(signal_number, lambda *_: os.write(bell, b"."))
+
+        def stop(_: bytes) -> None:
+            self._is_stopping = True
+
+        Stream(self.selector, rung).on_data = stop
 
     def run(self, folder: str) -> None:
         """Serves until the browser exits, its folder is deleted or its deadline passes."""
         next_check, deadline = 0.0, Deadline(folder)
-        while not self._replies.closed:
+        while not (self._replies.closed or self._is_stopping):
             ready = self.selector.select(min(_CHECK_SECONDS, deadline.seconds_left()))
             if not deadline.seconds_left():
                 return
@@ -91,6 +104,20 @@ class Hub:
             for stream, since in list(self._strangers.items()):
                 if now - since > _GREETING_SECONDS:
                     stream.close()
+
+    def run_in_every_frame(self, source: str) -> None:
+        """Serves no broker any more. A page that is too busy to answer runs the script later."""
+        self.selector.unregister(self._listener.fileno())
+        if self._broker:
+            self._broker.close()
+        for (kind, session), event in list(self._standing.items()):
+            if kind == "attached" and event["params"]["targetInfo"]["type"] in ("page", "iframe"):
+                script = {"source": source, "runImmediately": True}
+                self._call("Page.addScriptToEvaluateOnNewDocument", script, session)
+        ends = time.monotonic() + _LAST_SCRIPT_SECONDS
+        while self._own_calls and not self._replies.closed and time.monotonic() < ends:
+            for key, events in self.selector.select(ends - time.monotonic()):
+                key.data(events)
 
     def _accept(self, _: int) -> None:
         try:
