@@ -44,7 +44,7 @@ import { clearSelection, holdsPlanned, planHighlight, selectPlanned } from "./in
 import { isBehindPeer, ratingOf, sliderState, takeFocus } from "./input/sliders.js";
 import { readTable } from "./input/table_data.js";
 import { fieldsNear, findAt, findFocus, findNamed } from "./input/targets.js";
-import { hasUnsentInput } from "./input/unsent.js";
+import { hasUnsentInput, objectsToUnloading } from "./input/unsent.js";
 import { shows } from "./input/wait_text.js";
 import { currentNumber, forgetNumbersFrom, migrateEntries } from "./refs/numbers.js";
 import { resolve } from "./refs/resolve.js";
@@ -223,6 +223,7 @@ const calls = {
   nextWork: () => Math.round(nextWork()),
   isMac: () => /^(?:Mac|iPhone|iPad)/.test(navigator.platform),
   hasUnsentInput,
+  objectsToUnloading,
   nextFrame,
   fieldFacts: (number) => fieldFacts(current(number)),
   beginEntry: (number, ...how) => beginEntry(resolve({ number }, false).el, ...how),

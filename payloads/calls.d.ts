@@ -369,6 +369,7 @@ declare namespace Api {
     mentionFocus: () => Answer<Mention | null>;
     focusIsSecret: () => Answer<boolean>;
     hasUnsentInput: () => Answer<boolean>;
+    objectsToUnloading: () => Answer<boolean>;
     details: (number: number) => Answer<Details>;
     box: (number: number) => Answer<Mark>;
     throughFrame: (number: number, boxes: Array<Mark>) => Answer<Array<Mark>>;

@@ -104,6 +104,9 @@ class PageApi(Protocol):
 
     async def has_unsent_input(self) -> bool: ...
 
+    async def objects_to_unloading(self) -> bool:
+        """Runs its `beforeunload` listeners, and says whether one asked to stay."""
+
     async def details(self, number: int, /) -> v.Details: ...
 
     async def box(self, number: int, /) -> v.Mark: ...

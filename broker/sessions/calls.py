@@ -13,7 +13,7 @@ from ..actions.verbs import tabs
 from ..errors import BrowserLost, NoDialog, StorageFailed, TabCrashed, Timeout
 from ..page.reading import data, lookup, screenshots, snapshot
 from ..page.tabs.deadline import Deadline
-from . import policies, tracing
+from . import losses, policies, tracing
 from .call_scope import add_late_warning, events_of, masking_errors, simple_call, using
 from .session import Session
 
@@ -118,12 +118,17 @@ async def print_pdf(session: Session, request: PrintPdfRequest) -> tuple[bytes, 
     return pdf, events_of(session)
 
 
-async def hibernate(session: Session, timeout_ms: int) -> None:
+async def hibernate(session: Session, timeout_ms: int) -> list[Event]:
+    """Gives an event for each thing that was lost with the browser."""
     session.shared.screen.require_agent()
-    deadline = Deadline.of(timeout_ms)
+    deadline, lost = Deadline.of(timeout_ms), []
     async with session.turn(deadline):
         try:
             async with asyncio.timeout_at(deadline.at):
+                if (running := session.process.running) and not session.shared.is_attached:
+                    lost = await losses.everything(running.browser, deadline)
                 await session.process.close()
         except TimeoutError:
             raise Timeout(what="hibernating", ms=deadline.ms, state="See `session list`.") from None
+    kind = event_pb2.EVENT_KIND_NOT_SAVED
+    return [Event(kind=kind, text=f"lost by hibernating: {loss}") for loss in lost]

@@ -45,6 +45,7 @@ class Checkpointer:
         self._saved_logins: object = None
         self._saved_tabs: object = None
         self._saved_title = ""
+        self._is_stopped = False
         # The count of documents at which each tab's storage was last read whole.
         self._read_at: dict[int, int] = {}
 
@@ -151,7 +152,7 @@ class Checkpointer:
             if (is_same and not title_counts) or not tabs:
                 return
             title, _ = await self._browser.title_and_url()
-            if is_same and title == self._saved_title:
+            if self._is_stopped or (is_same and title == self._saved_title):
                 return
             checkpoint = Checkpoint(
                 cookies,
@@ -165,6 +166,13 @@ class Checkpointer:
             await self._publish()
             self._saved_logins, self._saved_tabs, self._saved_title = logins, places, title
             shared.journal.withdraw(NOT_SAVED)
+
+    def stop(self) -> None:
+        """A browser that is closing drops its tabs one by one, and none of that must be saved.
+
+        This also holds for a save that has begun, and is still reading.
+        """
+        self._is_stopped = True
 
     async def save_or_warn(self, logins_only: bool = False, reread: Tab | None = None) -> None:
         try:

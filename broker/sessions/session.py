@@ -15,15 +15,15 @@ from ..actions.reopening import reopen
 from ..cdp.connection import CdpError
 from ..chromium import launch
 from ..errors import BrokerError, BrowserLost, SessionBusy, SessionEnded
-from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
-from . import profiles
+from . import losses, profiles, proxies
 from .browser_process import BrowserProcess, Running
 from .capacity import Capacity
 from .request_ids import RequestIds
 
 _TEND_SECONDS = 0.7
 _ANSWER_SECONDS = 2
+_OPEN_PROXY_IDLE_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,8 @@ class Session:
         self._last_used = time.monotonic()
         # Until then it is not asked again to make way.
         self._needed_until = 0.0
+        # The tab that last objected to being closed, which is the first to be asked again.
+        self._guarded_tab = 0
         self._tending: asyncio.Task[None] | None = None
 
     @property
@@ -155,7 +157,7 @@ class Session:
                 launch.trim_log(self.process.folder)
                 await running.checkpointer.read_storage()
                 await running.checkpointer.save_or_warn()
-                if 0 < (limit := self.process.record.settings.idle_seconds) < self.idle_seconds():
+                if 0 < (limit := self._idle_limit()) < self.idle_seconds():
                     await self.make_way(limit)
             except (BrokerError, CdpError, TimeoutError):
                 pass  # The next round tries again, if there is still a browser.
@@ -165,6 +167,15 @@ class Session:
                 async with self._turns:
                     if not self.process.running:
                         await self.process.clear_away()
+
+    def _idle_limit(self) -> int:
+        """A keeper that lends a proxy's login to any process is replaced at the first pause."""
+        record = self.process.record
+        limit, keeper = record.settings.idle_seconds, record.keeper
+        is_open = keeper and not (keeper.checks_peers or record.settings.attach)
+        if is_open and proxies.has_login(self.shared.policy.network):
+            return min(limit or _OPEN_PROXY_IDLE_SECONDS, _OPEN_PROXY_IDLE_SECONDS)
+        return limit
 
     def _log(self, event: str) -> None:
         log.info(event, extra={"session": self.process.tenant.qualified(self.name)})
@@ -182,12 +193,30 @@ class Session:
         if not (running := self.process.running):
             return
         with contextlib.suppress(BrokerError, CdpError, TimeoutError):
-            if not await _is_needed(running.browser) and self.idle_seconds() > idle_seconds:
+            is_needed = self._is_in_use(running) or await losses.unsent_input(running.browser)
+            if not is_needed and self.idle_seconds() > idle_seconds:
                 async with self._turns, asyncio.timeout(DEFAULT_MS / 1000):
-                    await self.process.close()
-                self._log("hibernated")
-                return
+                    if not (await self._is_guarded(running) or self._is_in_use(running)):
+                        await self.process.close()
+                        self._log("hibernated")
+                        return
         self._needed_until = time.monotonic() + max(_TEND_SECONDS, idle_seconds / 10)
+
+    def _is_in_use(self, running: Running) -> bool:
+        screen = self.shared.screen
+        is_watched = screen.watchers or screen.person_in_control
+        return bool(is_watched or losses.in_progress(running.browser))
+
+    async def _is_guarded(self, running: Running) -> bool:
+        """Asking runs a page's listeners, so it comes last, and stops at the first objection."""
+        if self.shared.is_attached:
+            return False  # Its tabs stay open.
+        tabs = running.browser.tabs
+        for tab in sorted(tabs.values(), key=lambda tab: tab.number != self._guarded_tab):
+            if await losses.guarded_work(running.browser, tab):
+                self._guarded_tab = tab.number
+                return True
+        return False
 
     async def stop_for(self, quota: str) -> None:
         """Ends the browser at once, whatever it is doing, having saved what can be."""
@@ -239,16 +268,3 @@ class Session:
                     title, url, described.tabs = last.title, last.url, len(last.tabs)
         described.title, described.url = mask(title), mask(url)[:2000]
         return described
-
-
-async def _is_needed(browser: Browser) -> bool:
-    """Whether closing it would lose something, or cut someone off."""
-    if browser.shared.downloads.running or browser.shared.dialog or browser.shared.guests:
-        return True
-    if browser.shared.screen.watchers or browser.shared.screen.person_in_control:
-        return True
-    for frame in [frame for tab in browser.tabs.values() for frame in tab.frames.values()]:
-        with contextlib.suppress(BrokerError, TimeoutError):
-            if await asyncio.wait_for(frame.page.has_unsent_input(), _ANSWER_SECONDS):
-                return True
-    return False

@@ -28,8 +28,25 @@ for (const type of ["submit", "reset"]) {
   );
 }
 
+// Playwright or a person may have typed before this script was first run in the document.
+if (!store.channel && navigator.userActivation.hasBeenActive) {
+  for (const field of document.querySelectorAll(":user-valid, :user-invalid")) store.edited.add(field);
+  // A field matches those only once it has lost the focus.
+  const field = focusedElement();
+  const isField = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+  if (isField && field.value !== field.defaultValue) store.edited.add(field);
+}
+
 export function hasUnsentInput() {
   return [...store.edited].some(
     (field) => field.isConnected && (field instanceof HTMLSelectElement || valueOf(field).trim()),
   );
+}
+
+/** Many listeners guard nothing, or only while there are changes, so each has to be run. */
+export function objectsToUnloading() {
+  // Only this kind of event has a text for its `returnValue`, and it has no constructor.
+  const event = document.createEvent("BeforeUnloadEvent");
+  event.initEvent("beforeunload", false, true);
+  return !dispatchEvent(event) || event.returnValue !== "";
 }
