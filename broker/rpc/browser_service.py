@@ -78,8 +78,9 @@ class BrowserService(BrowserServiceServicer):
     ) -> session_pb2.HibernateSessionResponse:
         async with translating(context):
             session = await caller.registry().ready(request.session)
-            await calls.hibernate(session, request.timeout_ms)
-            return session_pb2.HibernateSessionResponse(session=await session.describe())
+            lost = await calls.hibernate(session, request.timeout_ms)
+            described = await session.describe()
+            return session_pb2.HibernateSessionResponse(session=described, events=lost)
 
     async def Snapshot(
         self, request: snapshot_pb2.SnapshotRequest, context: Context

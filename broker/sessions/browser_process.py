@@ -193,7 +193,8 @@ class BrowserProcess:
             last = self.checkpoint()
         if last:
             self.shared.passkeys.load(last.passkeys)
-            self.shared.storage.local = last.local_storage
+            # A copy that is out of date would later be restored over the browser's own.
+            self.shared.storage.local = {} if last.is_fallback else last.local_storage
             self.shared.storage.session = {tab.number: tab.session_storage for tab in last.tabs}
         self.shared.current_tab = record.current_tab
         with contextlib.suppress(BrowserLost, CdpError, TimeoutError):
@@ -324,6 +325,7 @@ class BrowserProcess:
             await running.checkpointer.save()
             await self.save_record(spare_numbers=0, hibernated=True, browser=None)
             self._running = None
+            running.checkpointer.stop()
             self.shared.downloads.report_unfinished()
             running.browser.connection.root.post("Browser.close")
             with self.shared.journal.muted():

@@ -164,6 +164,8 @@ class Tab:
             # It then tells of the page's tools again.
             channel.post("WebMCP.disable")
         recording = target_setup.instrument(channel, self._hook)
+        if self._shared.is_attached:
+            target_setup.hook_open_documents(channel, self._hook)
         # A session that an earlier broker set up has them already, and would run them twice.
         for source in () if attached.get("adopted") else self._shared.init_scripts:
             channel.post("Page.addScriptToEvaluateOnNewDocument", source=source)
@@ -248,6 +250,8 @@ class Tab:
                 self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
                 if params["frame"]["id"] == self.main.id:
                     self._committed(params["frame"])
+                if params.get("type") == "BackForwardCacheRestore":
+                    target_setup.hook_open_documents(channel, self._hook)
             case "domContentEventFired" if channel is self.channel:
                 self.parsed = True
             case "navigatedWithinDocument" if is_main:

@@ -34,11 +34,8 @@ def hibernate(invocation: Invocation) -> None:
         return show(invocation, reply, f"detached {reply.session.name}, until its next command")
     crashed = reply.session.state == session_pb2.SESSION_STATE_CRASHED
     name = reply.session.name
-    show(
-        invocation,
-        reply,
-        f"the browser of {name} had died already" if crashed else f"hibernated {name}",
-    )
+    outcome = f"the browser of {name} had died already" if crashed else f"hibernated {name}"
+    show(invocation, reply, "\n".join([outcome, *sys_lines(reply.events)]))
 
 
 def _counts(cookies: int, origins: int) -> str:

@@ -58,7 +58,9 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_TITLE_CHANGED: _EventKind.ValueType  # 14
     """An action changed the page's title. Facts: `title`."""
     EVENT_KIND_NOT_SAVED: _EventKind.ValueType  # 15
-    """A checkpoint could not be saved, so a crash would lose what has changed since the last."""
+    """A checkpoint could not be saved, so a crash would lose what has changed since the last.
+    From HibernateSession: something that no checkpoint holds was lost.
+    """
     EVENT_KIND_REPEATED: _EventKind.ValueType  # 16
     """The call repeated a `request_id`, and this reply is the first call's."""
     EVENT_KIND_DIALOG_ANSWERED: _EventKind.ValueType  # 17
@@ -114,7 +116,9 @@ EVENT_KIND_OMITTED: EventKind.ValueType  # 13
 EVENT_KIND_TITLE_CHANGED: EventKind.ValueType  # 14
 """An action changed the page's title. Facts: `title`."""
 EVENT_KIND_NOT_SAVED: EventKind.ValueType  # 15
-"""A checkpoint could not be saved, so a crash would lose what has changed since the last."""
+"""A checkpoint could not be saved, so a crash would lose what has changed since the last.
+From HibernateSession: something that no checkpoint holds was lost.
+"""
 EVENT_KIND_REPEATED: EventKind.ValueType  # 16
 """The call repeated a `request_id`, and this reply is the first call's."""
 EVENT_KIND_DIALOG_ANSWERED: EventKind.ValueType  # 17
