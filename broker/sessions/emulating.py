@@ -77,6 +77,7 @@ async def changed(current: Emulation, changes: Emulation, tab: Tab) -> Emulation
     """The result has no field that is set but empty."""
     wanted = Emulation()
     wanted.CopyFrom(current)
+    _place_headers(wanted, changes, tab)
     layers = [changes]
     if changes.HasField("device"):
         layers.insert(0, await _device(changes.device))
@@ -90,8 +91,6 @@ async def changed(current: Emulation, changes: Emulation, tab: Tab) -> Emulation
             for name in [name for name in headers if name.lower() in named]:
                 del headers[name]
         wanted.MergeFrom(layer)
-    for header in wanted.origin_headers:
-        header.origin = _origin(header.origin or tab.url, "a header for one origin")
     latest = {(one.origin, one.name.lower()): one for one in wanted.origin_headers}
     kept = Emulation(origin_headers=[one for one in latest.values() if one.value])
     wanted.ClearField("origin_headers")
@@ -104,6 +103,25 @@ async def changed(current: Emulation, changes: Emulation, tab: Tab) -> Emulation
             wanted.ClearField(field.name)  # type: ignore[arg-type]
     await _check(wanted, changes, tab)
     return wanted
+
+
+def _place_headers(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
+    """Gives each new header its origin, which stays empty until the tab has one."""
+    given = Emulation(origin_headers=changes.origin_headers).origin_headers
+    changes.ClearField("origin_headers")
+    for header in given:
+        check_headers({header.name: header.value})
+        origin = header.origin.strip()
+        if origin == "*" or not (origin or header.value):
+            everywhere = changes.secret_headers if header.secret else changes.headers
+            everywhere[header.name] = header.value
+            for earlier in wanted.origin_headers:
+                if earlier.name.lower() == header.name.lower():
+                    earlier.value = ""
+        else:
+            own = origin_of(tab.url.removeprefix("blob:"))
+            header.origin = _origin(origin, "a header for one origin") if origin else own
+            changes.origin_headers.append(header)
 
 
 def _origin(url: str, what: str) -> str:
@@ -133,8 +151,6 @@ async def _check(wanted: Emulation, changes: Emulation, tab: Tab) -> None:
         raise BadRequest(problem=problem)
     if wanted.HasField("http_auth"):
         wanted.http_auth.origin = _origin(wanted.http_auth.origin.strip() or tab.url, "a login")
-    for header in wanted.origin_headers:
-        check_headers({header.name: header.value})
     for name, example in _EXAMPLES.items():
         if given := getattr(changes, name):
             if not (proper := await tab.main.page.canonical(name, given.strip())):
@@ -204,7 +220,10 @@ def describe(shown: Emulation) -> str:
             ("header", f"{k}: {v}")
             for k, v in sorted({**shown.headers, **shown.secret_headers}.items())
         ),
-        *(("header", f"{one.name}: {one.value} at {one.origin}") for one in shown.origin_headers),
+        *(
+            ("header", f"{one.name}: {one.value} at {one.origin or 'the first origin opened'}")
+            for one in shown.origin_headers
+        ),
         *(
             ("allow" if is_granted else "deny", name)
             for name, is_granted in sorted(shown.permissions.items())

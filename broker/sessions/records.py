@@ -62,6 +62,8 @@ class Settings:
     extensions: tuple[str, ...] = ()
     init_scripts: tuple[str, ...] = ()
     passkeys: bool = False
+    # What the caller gave for the project that it started the session from, if anything.
+    project: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Record:
     # The API's Emulation and Routes, in their JSON form.
     emulation: Json = field(default_factory=dict)
     routes: list[Json] = field(default_factory=list)
+    # The sites of the local pages that were opened, and whether each one's folder is shared.
+    local_sites: dict[str, bool] = field(default_factory=dict)
     # In a fleet, what makes this copy the session's true one, for as long as etcd names it.
     claim: str = ""
     # The id of an attached browser's context, which a browser has for one run.

@@ -6,10 +6,12 @@ import logging
 from pathlib import Path
 
 from browserd.v1 import session_pb2
+from browserd.v1.act_pb2 import Goto
 from browserd.v1.session_pb2 import StartSessionRequest, StartSessionResponse
 from browserd.v1.snapshot_pb2 import SnapshotRequest
 
 from ..actions.urls import normalize
+from ..actions.verbs.navigation import check_goto
 from ..cdp.connection import CdpError
 from ..config import is_name
 from ..errors import (
@@ -21,7 +23,9 @@ from ..errors import (
     ProfileInUse,
     SessionDamaged,
 )
+from ..errors.projects import OtherProject
 from ..errors.quotas import OverDiskQuota, TooManySessions
+from ..page.network.local_files import site_of
 from ..page.reporting.grammar import quoted
 from ..page.storage.recorder import Recorder
 from ..page.tabs.deadline import Deadline
@@ -153,24 +157,27 @@ class Registry:
 
     async def start(self, request: StartSessionRequest) -> StartSessionResponse:
         name = valid_name(request.session or "default")
-        url = request.url and normalize(request.url)
+        page = Goto(url=request.url and normalize(request.url), share_folder=request.share_folder)
+        if page.share_folder:
+            check_goto(page)
         deadline = Deadline.of(request.timeout_ms)
         await self._steady(name)
         if self.stopping:
             raise BrokerStopping
         self._refuse_if_damaged(name)
         if not (session := self._sessions.get(name)):
-            return await self._create(name, url, request, deadline)
+            return await self._create(name, page, request, deadline)
+        owner = session.process.record.settings.project
+        if owner and not request.session and request.project not in ("", owner):
+            raise OtherProject
         if request.profile not in ("", session.process.record.settings.profile):
             raise OtherProfile(session=name, profile=valid_name(request.profile, "profile"))
         start_settings.require_same(request, session.process.record, self.tenant)
-        notice = f"attached to {name}, which was already there"
-        if url and (await session.describe()).url.rstrip("/") != url.rstrip("/"):
-            notice += "; --url was not opened: use `session act goto URL`"
+        notice = await _attach_notice(session, request, page)
         return await self._first_view(session, request, deadline, notice)
 
     async def _create(
-        self, name: str, url: str, request: StartSessionRequest, deadline: Deadline
+        self, name: str, page: Goto, request: StartSessionRequest, deadline: Deadline
     ) -> StartSessionResponse:
         if 0 < (most := self.tenant.limits.sessions) <= len(self._sessions):
             raise TooManySessions(limit=most)
@@ -178,9 +185,9 @@ class Registry:
         if request.profile:
             self._require_free(request.profile)
         if request.settings_of:
-            process = starting.process_like(
-                self.tenant, name, self.find(request.settings_of).process.record
-            )
+            model = self.find(request.settings_of).process.record
+            project = start_settings.project_of(request)
+            process = starting.process_like(self.tenant, name, model, project)
         else:
             settings = start_settings.settings_of(request, self.tenant)
             process = starting.new_process(self.tenant, name, settings)
@@ -189,7 +196,7 @@ class Registry:
         started = self._transitions[name] = asyncio.Event()
         try:
             await process.claim()
-            await starting.bring_up(session, url, deadline)
+            await starting.bring_up(session, page, deadline)
             reply = await self._first_view(session, request, deadline, "")
         except BaseException:
             await self._end(session)
@@ -255,6 +262,21 @@ class Registry:
         """Leaves the browsers running, for the next broker."""
         await asyncio.gather(*self._endings.values())
         await asyncio.gather(*map(_release, self._sessions.values()))
+
+
+async def _attach_notice(session: Session, request: StartSessionRequest, page: Goto) -> str:
+    """Says which of the request's options a session that was already there does not have."""
+    parts = [f"attached to {session.name}, which was already there"]
+    goto = f"`session act goto URL{' --share-folder' * page.share_folder}`"
+    is_shared = session.shared.overrides.local_files.sites.get(site_of(page.url))
+    if page.url and (await session.describe()).url.rstrip("/") != page.url.rstrip("/"):
+        parts.append(f"--url was not opened: use {goto}")
+    elif page.share_folder and not is_shared:
+        parts.append(f"--share-folder was not applied: use {goto}")
+    if flags := start_settings.not_applied(request, session.process.record):
+        remedy = "use `session emulate --viewport`" if flags == ["--viewport"] else "end it first"
+        parts.append(f"{', '.join(flags)} {'were' if flags[1:] else 'was'} not applied: {remedy}")
+    return "; ".join(parts)
 
 
 async def _release(session: Session) -> None:

@@ -26,6 +26,7 @@ _MOST_SCRIPT_BYTES = 1 << 20
 _MOST_AUTHORITIES = 500
 _MOST_EXTENSIONS = 50
 _MOST_ATTACH_BYTES = 32 << 10
+_MAX_PROJECT_BYTES = 200
 _FLAGS = {
     "attach": "--attach",
     "proxy": "--proxy",
@@ -56,6 +57,12 @@ def _authority(certificate: bytes) -> str:
     except (ssl.SSLError, ValueError):
         raise BadRequest(problem="--trust-ca takes certificates, in PEM or DER") from None
     return base64.b64encode(certificate).decode()
+
+
+def project_of(request: StartSessionRequest) -> str:
+    if len(request.project.encode()) > _MAX_PROJECT_BYTES:
+        raise BadRequest(problem=f"a project is named by up to {_MAX_PROJECT_BYTES} bytes")
+    return request.project
 
 
 def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
@@ -92,6 +99,7 @@ def settings_of(request: StartSessionRequest, tenant: Tenant) -> Settings:
         extensions=tuple(dict.fromkeys(request.extensions)),
         init_scripts=tuple(request.init_scripts),
         passkeys=request.passkeys,
+        project=project_of(request),
     )
 
 
@@ -102,6 +110,22 @@ def require_same(request: StartSessionRequest, record: Record, tenant: Tenant) -
     for name, flag in _FLAGS.items():
         if getattr(wanted, name) and getattr(wanted, name) != getattr(record.settings, name):
             raise OtherPolicy(session=record.name, flag=flag)
+
+
+def not_applied(request: StartSessionRequest, record: Record) -> list[str]:
+    """The flags that `require_same` lets pass, and that the session differs from."""
+    held, emulated = record.settings, record.overrides()[0].viewport
+    viewport = (emulated.width, emulated.height) if emulated.width else held.viewport
+    asked = request.viewport.width, request.viewport.height
+    differences = {
+        "--headed": request.headed and not held.headed,
+        "--viewport": request.HasField("viewport") and asked != viewport,
+        "--idle": request.HasField("idle_seconds") and request.idle_seconds != held.idle_seconds,
+        "--expire": request.HasField("expire_seconds")
+        and request.expire_seconds != held.expire_seconds,
+        "settings_of": request.settings_of not in ("", record.name),
+    }
+    return [flag for flag, differs in differences.items() if differs]
 
 
 def require_allowed(settings: Settings, tenant: Tenant) -> None:

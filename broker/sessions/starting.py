@@ -31,9 +31,11 @@ def new_process(tenant: Tenant, name: str, settings: Settings) -> BrowserProcess
     return process_of(tenant, folder, Record(name, settings, secrets.token_hex(12)))
 
 
-def process_like(tenant: Tenant, name: str, model: Record) -> BrowserProcess:
+def process_like(tenant: Tenant, name: str, model: Record, project: str) -> BrowserProcess:
     """With a browser of its own, and nothing of the model's data."""
-    settings = dataclasses.replace(model.settings, profile="", attach=None, headed=False)
+    settings = dataclasses.replace(
+        model.settings, profile="", attach=None, headed=False, project=project
+    )
     start_settings.require_allowed(settings, tenant)
     emulation = MessageToDict(emulating.secrets_in(model.overrides()[0]))
     record = Record(name, settings, secrets.token_hex(12), emulation=emulation)
@@ -53,7 +55,7 @@ def new_folder(tenant: Tenant, name: str, profile: str) -> Path:
         raise StorageFailed(path=home / "sessions", cause=error.strerror) from error
 
 
-async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
+async def bring_up(session: Session, page: Goto, deadline: Deadline) -> None:
     """Leaves what happened in the journal, for the first snapshot to report."""
     async with session.turn(deadline):
         running = await session.awake(deadline)
@@ -67,17 +69,17 @@ async def bring_up(session: Session, url: str, deadline: Deadline) -> None:
             await tracing.note_logins(
                 session, await running.checkpointer.cookies(), session.shared.storage.local
             )
-    if url:
-        await _open_page(session, url, deadline)
+    if page.url:
+        await _open_page(session, page, deadline)
     async with session.turn(deadline):
         await running.checkpointer.save()
         await session.process.save_record(started=True)
 
 
-async def _open_page(session: Session, url: str, deadline: Deadline) -> None:
+async def _open_page(session: Session, page: Goto, deadline: Deadline) -> None:
     try:
         reply = await calls.perform(
-            session, ActRequest(steps=[Step(goto=Goto(url=url))], quiet=True), deadline
+            session, ActRequest(steps=[Step(goto=page)], quiet=True), deadline
         )
     except BrokerError as error:
         error.partial = None

@@ -3,8 +3,9 @@
 from browserd.v1.act_pb2 import Goto, NoArguments
 
 from ...cdp.connection import CdpError, Json
-from ...errors import BadUrl, NavigationFailed, NoHistory
+from ...errors import BadRequest, BadUrl, NavigationFailed, NoHistory
 from ...errors.policy import HostBlocked
+from ...page.network.local_files import site_of
 from ...page.network.request_log import CANCELLED, explain, failure_key
 from ...page.reporting.grammar import inline, quoted
 from ...page.tabs.tab import ADDRESS
@@ -54,8 +55,9 @@ async def _navigate(
     return await step.input.navigate(method, **params)
 
 
-async def open_url(step: StepContext, given: str, did: str) -> Outcome:
+async def open_url(step: StepContext, given: str, did: str, share_folder: bool = False) -> Outcome:
     url, outcome = normalize(given), _arrival(step, did, "leave the page")
+    step.browser.shared.overrides.local_files.note_opening(url, share_folder)
     try:
         result = await _navigate(step, outcome, url, "Page.navigate", url=url)
     except CdpError as error:
@@ -68,9 +70,15 @@ async def open_url(step: StepContext, given: str, did: str) -> Outcome:
     raise NavigationFailed(url=inline(url), cause="it gave no page to show", advice=advice)
 
 
-@handles("goto", validate=lambda asked: normalize(asked.url), needs_page=False)
+def check_goto(asked: Goto) -> None:
+    if asked.share_folder and not site_of(asked.url.strip()):
+        raise BadRequest(problem="--share-folder goes with a local file, such as ./page.html")
+    normalize(asked.url)
+
+
+@handles("goto", validate=check_goto, needs_page=False)
 async def goto(step: StepContext, asked: Goto) -> Outcome:
-    return await open_url(step, asked.url, "opened the page")
+    return await open_url(step, asked.url, "opened the page", asked.share_folder)
 
 
 @handles("reload", needs_page=False)

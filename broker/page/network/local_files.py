@@ -6,24 +6,24 @@ import itertools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
+from browserd.v1 import event_pb2
 from browserd.v1.files_pb2 import SuppliedFile, WantedFile
 
 from ...cdp.connection import Channel, Json
+from ..reporting.grammar import inline
+from ..reporting.journal import Journal
+from . import local_reads, permissions
 
 PATTERN = "https://*.local.invalid/*"
-_URL = re.compile(r"https://([a-z\d-]{1,63})\.local\.invalid/", re.I)
-_MOST_WAITING = 2000
+_URL = re.compile(r"https://(?:[a-z\d]{1,16}\.)?([a-z\d-]{1,63})\.local\.invalid/", re.I)
+_MAX_WAITING = 2000
+_MAX_SITES = 200
 _PATIENCE_SECONDS = 10
-# With these, another site can neither read, frame nor keep a handle on a page, nor learn its name.
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "frame-ancestors 'self'",
-    "Cross-Origin-Opener-Policy": "same-origin-allow-popups",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-}
+_ADVICE = "to allow that, open the page with --share-folder"
+# The browser says this of a CSS module, which is given an `@import` in place of its rules.
+_IMPORT_IGNORED = "@import rules are not allowed"
 
 
 def site_of(url: str) -> str:
@@ -31,21 +31,36 @@ def site_of(url: str) -> str:
     return found[1].lower() if (found := _URL.match(url)) else ""
 
 
+def origin_of_site(site: str, label: str = "") -> str:
+    return f"https://{label}{'.' * bool(label)}{site}.local.invalid"
+
+
 @dataclass
 class _Paused:
     wanted: WantedFile
     channel: Channel
-    request_id: str
+    event: Json
+    is_main_frame: bool
 
 
 class LocalFiles:
-    def __init__(self) -> None:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
         # Until then, no request is intercepted for it.
         self.in_use = False
+        # The sites that a caller has opened, and whether each one's scripts may read its files.
+        self.sites: dict[str, bool] = {}
         self._ids = map(str, itertools.count())
         self._waiting: dict[str, _Paused] = {}
+        # By the id of a request that was sent on to another origin: the file to give it there.
+        self._redirected: dict[str, SuppliedFile] = {}
         # By frame: the site that it shows, or that the broker has sent it to.
         self._frames: dict[str, str] = {}
+
+    def note_opening(self, url: str, share_folder: bool) -> None:
+        if site := site_of(url):
+            self.sites.pop(site, None)
+            self.sites = dict([*self.sites.items(), (site, share_folder)][-_MAX_SITES:])
 
     def note_frame(self, frame_id: str, url: str) -> None:
         if site := site_of(url):
@@ -53,34 +68,130 @@ class LocalFiles:
         else:
             self._frames.pop(frame_id, None)
 
-    def ask(self, channel: Channel, paused: Json) -> None:
-        request = paused["request"]
-        site, ticket = site_of(request["url"]), paused["requestId"]
-        askers = site_of(request["headers"].get("Referer", "")), self._frames.get(paused["frameId"])
-        if site not in askers or len(self._waiting) >= _MOST_WAITING:
-            channel.post("Fetch.failRequest", requestId=ticket, errorReason="AccessDenied")
+    def note_event(self, page_url: str, method: str, params: Json) -> None:
+        """Reports the reads that the browser itself refuses, which make no request."""
+        if not (site := site_of(page_url)) or self.sites.get(site):
             return
-        wanted = WantedFile(id=next(self._ids), site=site, path=urlsplit(request["url"]).path)
-        self._waiting[wanted.id] = _Paused(wanted, channel, ticket)
-        if paused["resourceType"] == "Document":
-            reason = (
-                b"No client supplied this local file. Open it again from the machine that has it."
-            )
-            late = SuppliedFile(id=wanted.id, status=504, data=reason)
-            asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.answer, late)
+        match method:
+            case "Runtime.exceptionThrown":
+                thrown = params["exceptionDetails"].get("exception", {})
+                if thrown.get("description", "").startswith("SecurityError"):
+                    self._hint("the files of its folder")
+            case "Log.entryAdded" if params["entry"]["text"].startswith(_IMPORT_IGNORED):
+                self._hint("a style sheet as a module")
+            case "Page.windowOpen" if "noopener" not in params["windowFeatures"]:
+                if site_of(params["url"]) == site:
+                    self._hint("the window that it opened")
+
+    def ask(self, channel: Channel, event: Json, is_main_frame: bool) -> None:
+        url = event["request"]["url"]
+        wanted = WantedFile(id=next(self._ids), site=site_of(url), path=urlsplit(url).path)
+        paused = _Paused(wanted, channel, event, is_main_frame)
+        if file := self._redirected.pop(event.get("redirectedRequestId", ""), None):
+            _fulfill(paused, file)
+            return
+        askers = site_of(local_reads.header(event, "referer")), self._frames.get(event["frameId"])
+        if wanted.site not in askers or len(self._waiting) >= _MAX_WAITING:
+            _deny(paused)
+        elif not self.sites.get(wanted.site) and local_reads.is_read(event):
+            self._refuse(paused)
+        else:
+            self._wait_for_client(paused)
+
+    def _wait_for_client(self, paused: _Paused) -> None:
+        self._waiting[paused.wanted.id] = paused
+        if paused.event["resourceType"] != "Document":
+            return
+        if paused.is_main_frame:
+            for method, params in permissions.for_local_page(origin_of_site(paused.wanted.site)):
+                paused.channel.connection.root.post(method, **params)
+        reason = b"No client supplied this local file. Open it again from the machine that has it."
+        late = SuppliedFile(id=paused.wanted.id, status=504, data=reason)
+        asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.answer, late)
 
     def wanted(self, sites: Collection[str]) -> list[WantedFile]:
         return [one.wanted for one in self._waiting.values() if one.wanted.site in sites]
 
     def answer(self, file: SuppliedFile) -> None:
         if paused := self._waiting.pop(file.id, None):
-            kind = re.sub("[^ -~]", "", file.content_type) or "text/plain; charset=utf-8"
-            headers = _HEADERS | {"Content-Type": kind}
-            paused.channel.post(
-                "Fetch.fulfillRequest",
-                requestId=paused.request_id,
-                responseCode=file.status if 200 <= file.status < 600 else 500,
-                responsePhrase="Local",
-                responseHeaders=[{"name": name, "value": value} for name, value in headers.items()],
-                body=base64.b64encode(file.data).decode(),
-            )
+            self._deliver(paused, file)
+
+    def _deliver(self, paused: _Paused, file: SuppliedFile) -> None:
+        site, event = paused.wanted.site, paused.event
+        if self.sites.get(site) or file.status >= 400:
+            _fulfill(paused, file)
+            return
+        url, kind = event["request"]["url"], event["resourceType"]
+        label = local_reads.origin_label(event, file.content_type, paused.is_main_frame)
+        if label is None:
+            self._refuse(paused)
+            return
+        moved = origin_of_site(site, label) + url[url.index("/", len("https://")) :]
+        if kind == "Stylesheet" and local_reads.uses_cors(event):
+            # The page could read this sheet's rules, but not those of one that it imports.
+            rule = f'@import "{quote(moved, safe="%/:?&=+,;@!$*~")}";'
+            _fulfill(paused, SuppliedFile(status=200, content_type="text/css", data=rule.encode()))
+        elif kind == "Document" or label != local_reads.label_of(url):
+            self._redirect(paused, file, moved)
+        else:
+            _fulfill(paused, file)
+
+    def _redirect(self, paused: _Paused, file: SuppliedFile, url: str) -> None:
+        ticket = paused.event["requestId"]
+        self._redirected[ticket] = file
+        asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._redirected.pop, ticket, None)
+        if paused.event["resourceType"] == "Document" and not paused.is_main_frame:
+            self._hint(f"its frame {_name_of(paused)}")
+        # A folder's pages have one origin, so no window may keep a handle on another. The browser
+        # cuts every such handle when this policy changes in the course of a navigation.
+        headers = {"Location": url, "Cross-Origin-Opener-Policy": "same-origin"}
+        _fulfill(paused, SuppliedFile(status=307), headers)
+
+    def _refuse(self, paused: _Paused) -> None:
+        _deny(paused)
+        # The debugger's own requests, by which the broker reads style sheets, have no such id.
+        if "networkId" in paused.event:
+            self._hint(_name_of(paused))
+
+    def _hint(self, what: str) -> None:
+        text = f"a local page's scripts cannot read {what}; {_ADVICE}"
+        self._journal.add(event_pb2.EVENT_KIND_HINT, text, key=_ADVICE)
+
+
+def _name_of(paused: _Paused) -> str:
+    return inline(unquote(paused.wanted.path.rpartition("/")[2]) or "index.html", 80)
+
+
+def _headers_for(paused: _Paused) -> dict[str, str]:
+    """With these, no other site can frame a page, keep a handle on it, or learn its name."""
+    site = paused.wanted.site
+    ancestors = f"{origin_of_site(site)} {origin_of_site(site, '*')}"
+    headers = {
+        "Cache-Control": "no-store",
+        "Content-Security-Policy": f"frame-ancestors {ancestors}",
+        "Cross-Origin-Opener-Policy": "same-origin-allow-popups",
+        "Cross-Origin-Resource-Policy": "same-site",
+        "Referrer-Policy": "same-origin",
+    }
+    if paused.event["resourceType"] == "Font":
+        # A style sheet names its fonts in its own origin, and fonts are always loaded with CORS.
+        headers["Access-Control-Allow-Origin"] = "*"
+    return headers
+
+
+def _deny(paused: _Paused) -> None:
+    ticket = paused.event["requestId"]
+    paused.channel.post("Fetch.failRequest", requestId=ticket, errorReason="AccessDenied")
+
+
+def _fulfill(paused: _Paused, file: SuppliedFile, further: dict[str, str] | None = None) -> None:
+    kind = re.sub("[^ -~]", "", file.content_type) or "text/plain; charset=utf-8"
+    headers = _headers_for(paused) | {"Content-Type": kind} | (further or {})
+    paused.channel.post(
+        "Fetch.fulfillRequest",
+        requestId=paused.event["requestId"],
+        responseCode=file.status if 200 <= file.status < 600 else 500,
+        responsePhrase="Local",
+        responseHeaders=[{"name": name, "value": value} for name, value in headers.items()],
+        body=base64.b64encode(file.data).decode(),
+    )

@@ -9,6 +9,7 @@ from browserd.v1.control_pb2 import Emulation, Mock, Route
 
 from ...cdp.connection import Channel, Json
 from .. import target_setup
+from ..reporting.journal import Journal
 from ..storage.web_storage import origin_of
 from . import client_hints, globs, local_files, permissions
 from .request_log import Network
@@ -24,7 +25,9 @@ _Command = tuple[str, Json]
 
 
 class Overrides:
-    def __init__(self, viewport: tuple[int, int] | None, network: Network) -> None:
+    def __init__(
+        self, viewport: tuple[int, int] | None, network: Network, journal: Journal
+    ) -> None:
         self._viewport = viewport
         self._network = network
         # A browser with a window has the desktop's clipboard, and a person to answer its prompts.
@@ -33,7 +36,7 @@ class Overrides:
         self.may_permit = True
         self.emulation = Emulation()
         self.routes: list[Route] = []
-        self.local_files = local_files.LocalFiles()
+        self.local_files = local_files.LocalFiles(journal)
         # Every attached target, with whether it is a worker; and which of them are tabs.
         self._targets: dict[str, tuple[Channel, bool]] = {}
         self._tabs: set[str] = set()
@@ -55,9 +58,12 @@ class Overrides:
     def use_local_files(self) -> None:
         if not self.local_files.in_use:
             self.local_files.in_use = True
-            method, params = self._interception()
-            for channel, _ in self._targets.values():
-                channel.post(method, **params)
+            self._intercept()
+
+    def _intercept(self) -> None:
+        method, params = self._interception()
+        for channel, _ in self._targets.values():
+            channel.post(method, **params)
 
     def before_opening(self, frame_id: str, url: str) -> None:
         """For a navigation that the broker makes, which alone may lead to a local page."""
@@ -92,6 +98,8 @@ class Overrides:
 
     def permit(self, root: Channel) -> list[asyncio.Future[Json]]:
         commands = permissions.commands(self.emulation, self.is_headless) if self.may_permit else []
+        for site in self.local_files.sites:
+            commands += permissions.for_local_page(local_files.origin_of_site(site))
         return [root.call(method, **params) for method, params in commands]
 
     def _screen(self) -> list[_Command]:
@@ -153,20 +161,34 @@ class Overrides:
         wanted = [globs.whole(route.pattern) for route in self.routes] + [f"{origin}/*"] * bool(
             origin
         )
-        wanted += {f"{header.origin}/*" for header in self.emulation.origin_headers}
+        for own in {header.origin for header in self.emulation.origin_headers}:
+            # A URL may have a login before its host. A header with no origin yet awaits any page.
+            wanted += [f"{own}/*", f"{own}/*".replace("://", "://*@")] if own else ["*"]
         wanted += [local_files.PATTERN] * self.local_files.in_use
         patterns = [{"urlPattern": re.sub(r"[?\\]", r"\\\g<0>", glob)} for glob in wanted]
         if not patterns:
             return "Fetch.disable", {}
         return "Fetch.enable", {"patterns": patterns, "handleAuthRequests": bool(origin)}
 
-    def answer(self, channel: Channel, paused: Json) -> None:
+    def bind_headers(self, url: str) -> None:
+        """Gives the headers that have no origin yet that of this page, which is being opened."""
+        unbound = [one for one in self.emulation.origin_headers if not one.origin]
+        if unbound and (origin := origin_of(url)):
+            for header in unbound:
+                header.origin = origin
+            latest = {(one.origin, one.name.lower()): one for one in self.emulation.origin_headers}
+            kept = Emulation(origin_headers=latest.values())
+            self.emulation.ClearField("origin_headers")
+            self.emulation.MergeFrom(kept)
+            self._intercept()
+
+    def answer(self, channel: Channel, paused: Json, is_main_frame: bool = False) -> None:
         request, ticket = paused["request"], {"requestId": paused["requestId"]}
         matching = (
             one for one in reversed(self.routes) if globs.matches_glob(one.pattern, request["url"])
         )
         if not (route := next(matching, None)) and local_files.site_of(request["url"]):
-            self.local_files.ask(channel, paused)
+            self.local_files.ask(channel, paused, is_main_frame)
         elif not route:
             channel.post("Fetch.continueRequest", **ticket, **self._headers_for(request))
         elif not route.HasField("mock"):
@@ -179,7 +201,8 @@ class Overrides:
     def _headers_for(self, request: Json) -> Json:
         """They hold for this hop alone, so a redirect does not take them to another origin."""
         origin = origin_of(request["url"])
-        own = {one.name: one.value for one in self.emulation.origin_headers if one.origin == origin}
+        given = self.emulation.origin_headers if origin else ()
+        own = {one.name: one.value for one in given if one.origin == origin}
         replaced = {name.lower() for name in own}
         kept = {k: v for k, v in request["headers"].items() if k.lower() not in replaced}
         headers = [{"name": name, "value": value} for name, value in (kept | own).items()]

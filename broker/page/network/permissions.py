@@ -21,6 +21,9 @@ NAMES = (
     "window-management",
 )
 
+# Chromium has split the first of these into the other two, and refuses a name that it lacks.
+_LOCAL_NETWORK = ("local-network-access", "local-network", "loopback-network")
+
 
 def _chosen(emulation: Emulation, is_headless: bool) -> dict[str, bool]:
     implied = {
@@ -44,6 +47,17 @@ def commands(emulation: Emulation, is_headless: bool) -> list[tuple[str, Json]]:
             },
         )
         for name, is_granted in _chosen(emulation, is_headless).items()
+    ]
+
+
+def for_local_page(origin: str) -> list[tuple[str, Json]]:
+    """Chromium takes it for a public site, whereas a `file:` page may call this machine."""
+    return [
+        (
+            "Browser.setPermission",
+            {"permission": {"name": name}, "setting": "granted", "origin": origin},
+        )
+        for name in _LOCAL_NETWORK
     ]
 
 

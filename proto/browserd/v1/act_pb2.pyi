@@ -847,16 +847,22 @@ class Goto(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     URL_FIELD_NUMBER: _builtins.int
+    SHARE_FOLDER_FIELD_NUMBER: _builtins.int
     url: _builtins.str
     """The scheme may be left out, as in an address bar."""
+    share_folder: _builtins.bool
+    """Let the scripts of this local page's site read the site's files. Without it, they can read no
+    more than under `file:`. It holds for the site until a step opens one of its pages without it.
+    """
     def __init__(
         self,
         *,
         url: _builtins.str | None = ...,
+        share_folder: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["share_folder", b"share_folder", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

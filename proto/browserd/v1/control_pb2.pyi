@@ -136,7 +136,9 @@ class Emulation(_message.Message):
 
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Sent with every request, to every host. An empty value removes one."""
+        """Sent with every request, to every host. An empty value removes one. For a header that only one
+        site should get, use `origin_headers`.
+        """
 
     @_builtins.property
     def secret_headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
@@ -233,11 +235,13 @@ class OriginHeader(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     SECRET_FIELD_NUMBER: _builtins.int
     origin: _builtins.str
-    """Such as `https://example.com`."""
+    """Such as `https://example.com`, or `*` for every host. If empty, it is the current tab's, or
+    before the tab has one, the first that is opened in it.
+    """
     name: _builtins.str
     """The header's name."""
     value: _builtins.str
-    """If empty, the header is removed."""
+    """If empty, the header is removed: from every origin, unless `origin` names one."""
     secret: _builtins.bool
     """Mask the value in every reply."""
     def __init__(

@@ -50,7 +50,7 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_RECOVERED: _EventKind.ValueType  # 10
     """A tab or the browser was lost or asleep, and has been brought back."""
     EVENT_KIND_ATTACHED: _EventKind.ValueType  # 11
-    """StartSession found the session already there."""
+    """StartSession found the session already there. The text names any options that it did not apply."""
     EVENT_KIND_HINT: _EventKind.ValueType  # 12
     """Advice: the caller seems stuck, or the page wants a file or a person."""
     EVENT_KIND_OMITTED: _EventKind.ValueType  # 13
@@ -108,7 +108,7 @@ EVENT_KIND_PENDING: EventKind.ValueType  # 9
 EVENT_KIND_RECOVERED: EventKind.ValueType  # 10
 """A tab or the browser was lost or asleep, and has been brought back."""
 EVENT_KIND_ATTACHED: EventKind.ValueType  # 11
-"""StartSession found the session already there."""
+"""StartSession found the session already there. The text names any options that it did not apply."""
 EVENT_KIND_HINT: EventKind.ValueType  # 12
 """Advice: the caller seems stuck, or the page wants a file or a person."""
 EVENT_KIND_OMITTED: EventKind.ValueType  # 13

@@ -26,7 +26,7 @@ from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 from browserd.v1 import snapshot_pb2 as browserd_dot_v1_dot_snapshot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/session.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\xe6\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.browserd.v1.SessionState\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x13\n\x0b\x62rowser_pid\x18\x05 \x01(\x05\x12\x0c\n\x04tabs\x18\x06 \x01(\x05\x12\x0f\n\x07profile\x18\x07 \x01(\t\x12\x0e\n\x06\x62roker\x18\x08 \x01(\t\x12\x13\n\x0b\x61ttached_to\x18\t \x01(\t\x12\x16\n\x0e\x61waits_consent\x18\n \x01(\x08\x12\x16\n\x0ehandoff_reason\x18\x0b \x01(\t\")\n\x08Viewport\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\x85\x01\n\x10LocalEnvironment\x12?\n\tvariables\x18\x01 \x03(\x0b\x32,.browserd.v1.LocalEnvironment.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x98\x01\n\x06Policy\x12\x13\n\x0b\x61llow_hosts\x18\x01 \x03(\t\x12\x1d\n\x15\x62lock_private_network\x18\x02 \x01(\x08\x12*\n\x07scripts\x18\x03 \x01(\x0e\x32\x19.browserd.v1.ScriptPolicy\x12.\n\tdownloads\x18\x04 \x01(\x0e\x32\x1b.browserd.v1.DownloadPolicy\"x\n\x06\x41ttach\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x31\n\x07headers\x18\x02 \x03(\x0b\x32 .browserd.v1.Attach.HeadersEntry\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"$\n\x05Proxy\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0e\n\x06\x62ypass\x18\x02 \x03(\t\"\x99\x04\n\x13StartSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06headed\x18\x03 \x01(\x08\x12\'\n\x08viewport\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x32\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\x12\x12\n\ntimeout_ms\x18\x06 \x01(\r\x12\x11\n\ttext_only\x18\x07 \x01(\x08\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x19\n\x0cidle_seconds\x18\t \x01(\rH\x00\x88\x01\x01\x12\x1b\n\x0e\x65xpire_seconds\x18\n \x01(\rH\x01\x88\x01\x01\x12#\n\x06policy\x18\x0b \x01(\x0b\x32\x13.browserd.v1.Policy\x12#\n\x06\x61ttach\x18\x0c \x01(\x0b\x32\x13.browserd.v1.Attach\x12!\n\x05proxy\x18\r \x01(\x0b\x32\x12.browserd.v1.Proxy\x12\x13\n\x0btrusted_cas\x18\x0e \x03(\x0c\x12\x10\n\x08insecure\x18\x0f \x01(\x08\x12\x12\n\nextensions\x18\x10 \x03(\t\x12\x14\n\x0cinit_scripts\x18\x11 \x03(\t\x12\x10\n\x08passkeys\x18\x12 \x01(\x08\x12\x13\n\x0bsettings_of\x18\x13 \x01(\tB\x0f\n\r_idle_secondsB\x11\n\x0f_expire_seconds\"\xaa\x01\n\x14StartSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\'\n\x08snapshot\x18\x03 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x05 \x01(\t\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\";\n\x12GetSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\"<\n\x13ListSessionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListSessionsResponse\x12&\n\x08sessions\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x45ndSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\",\n\x12\x45ndSessionResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\"2\n\x10GetCdpUrlRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05ready\x18\x02 \x01(\x08\"3\n\x11GetCdpUrlResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x11\n\ttarget_id\x18\x02 \x01(\t\">\n\x17HibernateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"e\n\x18HibernateSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event*\xd4\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_STARTING\x10\x01\x12\x16\n\x12SESSION_STATE_LIVE\x10\x02\x12\x19\n\x15SESSION_STATE_CRASHED\x10\x03\x12\x1c\n\x18SESSION_STATE_HIBERNATED\x10\x04\x12\x19\n\x15SESSION_STATE_DAMAGED\x10\x05\x12\x1d\n\x19SESSION_STATE_UNREACHABLE\x10\x06*y\n\x0cScriptPolicy\x12\x1d\n\x19SCRIPT_POLICY_UNSPECIFIED\x10\x00\x12\x15\n\x11SCRIPT_POLICY_ANY\x10\x01\x12\x1b\n\x17SCRIPT_POLICY_READ_ONLY\x10\x02\x12\x16\n\x12SCRIPT_POLICY_NONE\x10\x03*\x7f\n\x0e\x44ownloadPolicy\x12\x1f\n\x1b\x44OWNLOAD_POLICY_UNSPECIFIED\x10\x00\x12\x19\n\x15\x44OWNLOAD_POLICY_ALLOW\x10\x01\x12\x17\n\x13\x44OWNLOAD_POLICY_ASK\x10\x02\x12\x18\n\x14\x44OWNLOAD_POLICY_DENY\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62rowserd/v1/session.proto\x12\x0b\x62rowserd.v1\x1a\x17\x62rowserd/v1/event.proto\x1a\x1a\x62rowserd/v1/snapshot.proto\"\xe6\x01\n\x07Session\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.browserd.v1.SessionState\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x13\n\x0b\x62rowser_pid\x18\x05 \x01(\x05\x12\x0c\n\x04tabs\x18\x06 \x01(\x05\x12\x0f\n\x07profile\x18\x07 \x01(\t\x12\x0e\n\x06\x62roker\x18\x08 \x01(\t\x12\x13\n\x0b\x61ttached_to\x18\t \x01(\t\x12\x16\n\x0e\x61waits_consent\x18\n \x01(\x08\x12\x16\n\x0ehandoff_reason\x18\x0b \x01(\t\")\n\x08Viewport\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\"\x85\x01\n\x10LocalEnvironment\x12?\n\tvariables\x18\x01 \x03(\x0b\x32,.browserd.v1.LocalEnvironment.VariablesEntry\x1a\x30\n\x0eVariablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x98\x01\n\x06Policy\x12\x13\n\x0b\x61llow_hosts\x18\x01 \x03(\t\x12\x1d\n\x15\x62lock_private_network\x18\x02 \x01(\x08\x12*\n\x07scripts\x18\x03 \x01(\x0e\x32\x19.browserd.v1.ScriptPolicy\x12.\n\tdownloads\x18\x04 \x01(\x0e\x32\x1b.browserd.v1.DownloadPolicy\"x\n\x06\x41ttach\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x31\n\x07headers\x18\x02 \x03(\x0b\x32 .browserd.v1.Attach.HeadersEntry\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"$\n\x05Proxy\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0e\n\x06\x62ypass\x18\x02 \x03(\t\"\xc0\x04\n\x13StartSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0e\n\x06headed\x18\x03 \x01(\x08\x12\'\n\x08viewport\x18\x04 \x01(\x0b\x32\x15.browserd.v1.Viewport\x12\x32\n\x0b\x65nvironment\x18\x05 \x01(\x0b\x32\x1d.browserd.v1.LocalEnvironment\x12\x12\n\ntimeout_ms\x18\x06 \x01(\r\x12\x11\n\ttext_only\x18\x07 \x01(\x08\x12\x0f\n\x07profile\x18\x08 \x01(\t\x12\x19\n\x0cidle_seconds\x18\t \x01(\rH\x00\x88\x01\x01\x12\x1b\n\x0e\x65xpire_seconds\x18\n \x01(\rH\x01\x88\x01\x01\x12#\n\x06policy\x18\x0b \x01(\x0b\x32\x13.browserd.v1.Policy\x12#\n\x06\x61ttach\x18\x0c \x01(\x0b\x32\x13.browserd.v1.Attach\x12!\n\x05proxy\x18\r \x01(\x0b\x32\x12.browserd.v1.Proxy\x12\x13\n\x0btrusted_cas\x18\x0e \x03(\x0c\x12\x10\n\x08insecure\x18\x0f \x01(\x08\x12\x12\n\nextensions\x18\x10 \x03(\t\x12\x14\n\x0cinit_scripts\x18\x11 \x03(\t\x12\x10\n\x08passkeys\x18\x12 \x01(\x08\x12\x13\n\x0bsettings_of\x18\x13 \x01(\t\x12\x14\n\x0cshare_folder\x18\x14 \x01(\x08\x12\x0f\n\x07project\x18\x15 \x01(\tB\x0f\n\r_idle_secondsB\x11\n\x0f_expire_seconds\"\xaa\x01\n\x14StartSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\x10\n\x08\x61ttached\x18\x02 \x01(\x08\x12\'\n\x08snapshot\x18\x03 \x01(\x0b\x32\x15.browserd.v1.Snapshot\x12\"\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x12.browserd.v1.Event\x12\x0c\n\x04text\x18\x05 \x01(\t\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\";\n\x12GetSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\"<\n\x13ListSessionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListSessionsResponse\x12&\n\x08sessions\x18\x01 \x03(\x0b\x32\x14.browserd.v1.Session\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x45ndSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\",\n\x12\x45ndSessionResponse\x12\x16\n\x0e\x65nded_sessions\x18\x01 \x03(\t\"2\n\x10GetCdpUrlRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05ready\x18\x02 \x01(\x08\"3\n\x11GetCdpUrlResponse\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x11\n\ttarget_id\x18\x02 \x01(\t\">\n\x17HibernateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"e\n\x18HibernateSessionResponse\x12%\n\x07session\x18\x01 \x01(\x0b\x32\x14.browserd.v1.Session\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event*\xd4\x01\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_STARTING\x10\x01\x12\x16\n\x12SESSION_STATE_LIVE\x10\x02\x12\x19\n\x15SESSION_STATE_CRASHED\x10\x03\x12\x1c\n\x18SESSION_STATE_HIBERNATED\x10\x04\x12\x19\n\x15SESSION_STATE_DAMAGED\x10\x05\x12\x1d\n\x19SESSION_STATE_UNREACHABLE\x10\x06*y\n\x0cScriptPolicy\x12\x1d\n\x19SCRIPT_POLICY_UNSPECIFIED\x10\x00\x12\x15\n\x11SCRIPT_POLICY_ANY\x10\x01\x12\x1b\n\x17SCRIPT_POLICY_READ_ONLY\x10\x02\x12\x16\n\x12SCRIPT_POLICY_NONE\x10\x03*\x7f\n\x0e\x44ownloadPolicy\x12\x1f\n\x1b\x44OWNLOAD_POLICY_UNSPECIFIED\x10\x00\x12\x19\n\x15\x44OWNLOAD_POLICY_ALLOW\x10\x01\x12\x17\n\x13\x44OWNLOAD_POLICY_ASK\x10\x02\x12\x18\n\x14\x44OWNLOAD_POLICY_DENY\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,12 +37,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LOCALENVIRONMENT_VARIABLESENTRY']._serialized_options = b'8\001'
   _globals['_ATTACH_HEADERSENTRY']._loaded_options = None
   _globals['_ATTACH_HEADERSENTRY']._serialized_options = b'8\001'
-  _globals['_SESSIONSTATE']._serialized_start=2155
-  _globals['_SESSIONSTATE']._serialized_end=2367
-  _globals['_SCRIPTPOLICY']._serialized_start=2369
-  _globals['_SCRIPTPOLICY']._serialized_end=2490
-  _globals['_DOWNLOADPOLICY']._serialized_start=2492
-  _globals['_DOWNLOADPOLICY']._serialized_end=2619
+  _globals['_SESSIONSTATE']._serialized_start=2194
+  _globals['_SESSIONSTATE']._serialized_end=2406
+  _globals['_SCRIPTPOLICY']._serialized_start=2408
+  _globals['_SCRIPTPOLICY']._serialized_end=2529
+  _globals['_DOWNLOADPOLICY']._serialized_start=2531
+  _globals['_DOWNLOADPOLICY']._serialized_end=2658
   _globals['_SESSION']._serialized_start=96
   _globals['_SESSION']._serialized_end=326
   _globals['_VIEWPORT']._serialized_start=328
@@ -60,27 +60,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROXY']._serialized_start=784
   _globals['_PROXY']._serialized_end=820
   _globals['_STARTSESSIONREQUEST']._serialized_start=823
-  _globals['_STARTSESSIONREQUEST']._serialized_end=1360
-  _globals['_STARTSESSIONRESPONSE']._serialized_start=1363
-  _globals['_STARTSESSIONRESPONSE']._serialized_end=1533
-  _globals['_GETSESSIONREQUEST']._serialized_start=1535
-  _globals['_GETSESSIONREQUEST']._serialized_end=1571
-  _globals['_GETSESSIONRESPONSE']._serialized_start=1573
-  _globals['_GETSESSIONRESPONSE']._serialized_end=1632
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=1634
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=1694
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1696
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1783
-  _globals['_ENDSESSIONREQUEST']._serialized_start=1785
-  _globals['_ENDSESSIONREQUEST']._serialized_end=1834
-  _globals['_ENDSESSIONRESPONSE']._serialized_start=1836
-  _globals['_ENDSESSIONRESPONSE']._serialized_end=1880
-  _globals['_GETCDPURLREQUEST']._serialized_start=1882
-  _globals['_GETCDPURLREQUEST']._serialized_end=1932
-  _globals['_GETCDPURLRESPONSE']._serialized_start=1934
-  _globals['_GETCDPURLRESPONSE']._serialized_end=1985
-  _globals['_HIBERNATESESSIONREQUEST']._serialized_start=1987
-  _globals['_HIBERNATESESSIONREQUEST']._serialized_end=2049
-  _globals['_HIBERNATESESSIONRESPONSE']._serialized_start=2051
-  _globals['_HIBERNATESESSIONRESPONSE']._serialized_end=2152
+  _globals['_STARTSESSIONREQUEST']._serialized_end=1399
+  _globals['_STARTSESSIONRESPONSE']._serialized_start=1402
+  _globals['_STARTSESSIONRESPONSE']._serialized_end=1572
+  _globals['_GETSESSIONREQUEST']._serialized_start=1574
+  _globals['_GETSESSIONREQUEST']._serialized_end=1610
+  _globals['_GETSESSIONRESPONSE']._serialized_start=1612
+  _globals['_GETSESSIONRESPONSE']._serialized_end=1671
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=1673
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=1733
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1735
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1822
+  _globals['_ENDSESSIONREQUEST']._serialized_start=1824
+  _globals['_ENDSESSIONREQUEST']._serialized_end=1873
+  _globals['_ENDSESSIONRESPONSE']._serialized_start=1875
+  _globals['_ENDSESSIONRESPONSE']._serialized_end=1919
+  _globals['_GETCDPURLREQUEST']._serialized_start=1921
+  _globals['_GETCDPURLREQUEST']._serialized_end=1971
+  _globals['_GETCDPURLRESPONSE']._serialized_start=1973
+  _globals['_GETCDPURLRESPONSE']._serialized_end=2024
+  _globals['_HIBERNATESESSIONREQUEST']._serialized_start=2026
+  _globals['_HIBERNATESESSIONREQUEST']._serialized_end=2088
+  _globals['_HIBERNATESESSIONRESPONSE']._serialized_start=2090
+  _globals['_HIBERNATESESSIONRESPONSE']._serialized_end=2191
 # @@protoc_insertion_point(module_scope)

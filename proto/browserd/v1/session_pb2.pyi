@@ -371,7 +371,9 @@ Global___Proxy: _TypeAlias = Proxy  # noqa: Y015
 
 @_typing.final
 class StartSessionRequest(_message.Message):
-    """Asks for a session. If the name is in use, it is woken if need be, and keeps its settings."""
+    """Asks for a session. If the name is in use, it is woken if need be, and keeps its settings. The
+    reply's ATTACHED event then names the options that were not applied.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -394,6 +396,8 @@ class StartSessionRequest(_message.Message):
     INIT_SCRIPTS_FIELD_NUMBER: _builtins.int
     PASSKEYS_FIELD_NUMBER: _builtins.int
     SETTINGS_OF_FIELD_NUMBER: _builtins.int
+    SHARE_FOLDER_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The name to give it; `default` if empty, here and in every other request."""
     url: _builtins.str
@@ -420,6 +424,12 @@ class StartSessionRequest(_message.Message):
     """Take the settings of this session of yours, in place of all others here: its policy, viewport,
     proxy, certificates, extensions, scripts, and secret headers, but not its profile or its logins.
     """
+    share_folder: _builtins.bool
+    """As in Goto, for `url`."""
+    project: _builtins.str
+    """Any text of up to 200 bytes that stands for the caller's project. If `session` is empty, and
+    `default` was started with another one, the call fails with OTHER_PROJECT.
+    """
     @_builtins.property
     def viewport(self) -> Global___Viewport:
         """1280 by 720 if unset."""
@@ -431,7 +441,7 @@ class StartSessionRequest(_message.Message):
     @_builtins.property
     def policy(self) -> Global___Policy:
         """If the session is already there, and differs in a field that is set here, the call fails.
-        So it does for each field after this one.
+        So it does for each field from here to `passkeys`.
         """
 
     @_builtins.property
@@ -478,10 +488,12 @@ class StartSessionRequest(_message.Message):
         init_scripts: _abc.Iterable[_builtins.str] | None = ...,
         passkeys: _builtins.bool | None = ...,
         settings_of: _builtins.str | None = ...,
+        share_folder: _builtins.bool | None = ...,
+        project: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "policy", b"policy", "proxy", b"proxy", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "proxy", b"proxy", "session", b"session", "settings_of", b"settings_of", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "project", b"project", "proxy", b"proxy", "session", b"session", "settings_of", b"settings_of", "share_folder", b"share_folder", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expire_seconds: _TypeAlias = _typing.Literal["expire_seconds"]  # noqa: Y015
     _WhichOneofArgType__expire_seconds: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds"]  # noqa: Y015
