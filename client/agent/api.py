@@ -65,8 +65,7 @@ def run_task(
     with translating():
         request, environment = read_options(session, options)
     invocation = Invocation([], working_folder(), environment, umask=0o077)
-    is_named = session or environment.get("BROWSERD_SESSION")
-    request.session, request.timeout_ms = request.session if is_named else "", 0
+    request.timeout_ms = 0
     settings = Settings(
         max_steps=max_steps,
         timeout_ms=options.get("timeout_ms") or Settings.timeout_ms,

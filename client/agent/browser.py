@@ -69,9 +69,8 @@ class Browser:
         reply = clock.wait(lambda: lifecycle.start(call, request), call.cancel)
         self.is_open = True
         if reply.attached and request.url and reply.session.url != request.url:
-            return self.run(
-                clock, lambda call: acting.act(call, [step.goto(request.url)])
-            ).require()
+            goto = step.goto(request.url, share_folder=request.share_folder)
+            return self.run(clock, lambda call: acting.act(call, [goto])).require()
         return Output.of(reply)
 
     def url(self) -> str:

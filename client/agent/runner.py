@@ -11,6 +11,7 @@ from pathlib import Path
 from browserd.v1.session_pb2 import StartSessionRequest
 
 from ..core.tools.output import Output
+from ..core.values import require_secrets
 from ..transport.errors import Failure, FileFailed, Usage
 from ..transport.home import Home
 from ..transport.invocation import Invocation
@@ -44,11 +45,9 @@ def _check(invocation: Invocation, settings: Settings) -> None:
         problem = f"--save would replace {settings.save}, which is no saved run"
     elif settings.script and (settings.resume or settings.secrets):
         problem = "--script works from the task and the page alone, with no --resume or --secret"
-    elif not all(invocation.environment.get(name) for name in settings.secrets):
-        # Not repeated, since `--secret $VAR` makes it the secret itself.
-        problem = "a --secret names no variable that is set. Give its name, with no $"
     if problem:
         raise Usage(f"{problem}. Nothing was started.")
+    require_secrets(invocation, settings.secrets)
 
 
 def _new_folder(invocation: Invocation) -> Path:

@@ -52,7 +52,7 @@ session_option = click.option(
     metavar="NAME",
     expose_value=False,
     callback=_checked_name,
-    help="The session to use. Default: $BROWSERD_SESSION, or `default`.",
+    help="The session to use. Default: $BROWSERD_SESSION, or this project's, or `default`.",
 )
 json_option = click.option(
     "--json",

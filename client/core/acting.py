@@ -56,7 +56,7 @@ def act(
         if step.fill.path:
             attachments.read_text(invocation, step.fill)
         if step.goto.url:
-            step.goto.url = supplying.url_of(invocation, step.goto.url)
+            step.goto.url = supplying.url_of(invocation, step.goto.url, step.goto.share_folder)
         if step.tab.open:
             step.tab.open = supplying.url_of(invocation, step.tab.open)
     broker = broker_of_session(invocation)

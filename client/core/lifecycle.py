@@ -2,14 +2,17 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from browserd.v1 import event_pb2
 from browserd.v1 import session_pb2 as api
 
 from ..transport.connection import Broker, connect, local_environment
 from ..transport.errors import Exit, Failure, NoBroker, Usage
 from ..transport.invocation import Invocation
-from . import attaching, start_files, supplying, values
+from ..transport.projects import DEFAULT
+from . import attaching, projects, start_files, supplying, values
 from .misuse import Misuse
 from .parameters import Flag
+from .rendering import sys_lines
 
 _ATTEMPTS = 3
 _BROKER_LEAVING = ("NO_BROKER", "BROKER_STOPPING", "BROKER_LOST")
@@ -32,6 +35,9 @@ class StartOptions(TypedDict, total=False):
 
     url: Annotated[
         str | None, Flag("--url URL", "The page to open, or a local file such as ./page.html.")
+    ]
+    share_folder: Annotated[
+        bool | None, Flag("--share-folder", "Let that file's scripts read the files of its folder.")
     ]
     headed: Annotated[bool | None, Flag("--headed", "Show the browser's window.")]
     viewport: Annotated[
@@ -135,6 +141,7 @@ def start_request(invocation: Invocation, options: StartOptions) -> api.StartSes
         raise Misuse("viewport takes a size such as (1280, 720)")
     return api.StartSessionRequest(
         url=options.get("url"),
+        share_folder=options.get("share_folder"),
         headed=options.get("headed"),
         viewport=None if size is None else api.Viewport(width=size[0], height=size[1]),
         profile="" if profile is None else values.require_name(profile, "profile"),
@@ -176,14 +183,68 @@ def _policy(options: StartOptions) -> api.Policy:
 
 def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.StartSessionResponse:
     """Launches the invocation's session, and a broker if need be, or attaches to it."""
+    if invocation.named_session is not None:
+        return _start(invocation, settings, values.require_name(invocation.named_session))
+    invocation.chosen_session = invocation.session
+    if invocation.chosen_session != DEFAULT and _exists(invocation):
+        return _start(invocation, settings, invocation.chosen_session)
+    try:
+        reply = _start(invocation, settings, "")
+    except Failure as failure:
+        if failure.reason != "OTHER_PROJECT":
+            raise
+        return _start_for_project(invocation, settings)
+    projects.use(invocation, DEFAULT)
+    return reply
+
+
+def _exists(invocation: Invocation) -> bool:
+    try:
+        broker = broker_of_session(invocation)
+        broker.call(broker.browser.GetSession, api.GetSessionRequest(session=invocation.session))
+    except Failure as failure:
+        if failure.reason != "NO_SUCH_SESSION":
+            raise
+        return False
+    return True
+
+
+def _start_for_project(
+    invocation: Invocation, settings: api.StartSessionRequest
+) -> api.StartSessionResponse:
+    name = projects.own_name(invocation.project)
+    # This comes first, so that an `end` after a start that failed spares the other project's.
+    projects.use(invocation, name)
+    reply = _start(invocation, settings, name)
+    text = f"default is another project's session, so commands from this project go to {name}"
+    event = reply.events.add(kind=event_pb2.EVENT_KIND_HINT, text=text, facts={"session": name})
+    reply.text = "\n".join([reply.text, *sys_lines([event])])
+    return reply
+
+
+def _start(
+    invocation: Invocation, settings: api.StartSessionRequest, name: str
+) -> api.StartSessionResponse:
+    """With no `name`, the broker gives `default` unless that is another project's."""
+    invocation.chosen_session = name or DEFAULT
     request = api.StartSessionRequest(
-        session=values.require_name(invocation.session),
+        session=name,
+        project=projects.id_of(invocation.project),
         environment=local_environment(invocation),
         timeout_ms=invocation.timeout_ms,
         text_only=not invocation.wants_data,
     )
     request.MergeFrom(settings)
-    request.url = supplying.url_of(invocation, request.url)
+    request.url = supplying.url_of(invocation, request.url, request.share_folder)
+    reply = _ask_to_start(invocation, request)
+    if reply.session.name == DEFAULT and not reply.attached:
+        projects.take_default(invocation)
+    return reply
+
+
+def _ask_to_start(
+    invocation: Invocation, request: api.StartSessionRequest
+) -> api.StartSessionResponse:
     attempts_left = _ATTEMPTS
     while True:
         attempts_left -= 1

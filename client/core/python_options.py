@@ -20,10 +20,14 @@ class Options(StartOptions, total=False):
 
 
 def read_options(name: str | None, options: Options) -> tuple[StartSessionRequest, dict[str, str]]:
-    """How the session is started, and the environment in which its calls are made."""
+    """How the session is started, and the environment in which its calls are made.
+
+    The request has no name if the caller gave none.
+    """
     if unknown := options.keys() - Options.__optional_keys__:
         raise Misuse(f"{min(unknown)} is not one of: {', '.join(Options.__annotations__)}")
-    name = require_name(os.environ.get("BROWSERD_SESSION") or "default" if name is None else name)
+    name = os.environ.get("BROWSERD_SESSION") or None if name is None else name
+    name = "" if name is None else require_name(name)
     environment = _environment(options)
     request = start_request(Invocation([], working_folder(), environment, 0), options)
     request.session, request.timeout_ms = name, checked_timeout(options.get("timeout_ms") or 0)

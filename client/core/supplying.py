@@ -40,15 +40,18 @@ def _note_of(invocation: Invocation, session: str) -> Path:
     return Home.of(invocation).path / "local-files" / f"{session}@{broker}.json"
 
 
-def _folders_in(note: Path) -> dict[str, str]:
-    """By their sites. A note that cannot be read only means that a page must be opened again."""
+def _read(note: Path) -> tuple[dict[str, str], set[str]]:
+    """The folders by their sites, and the sites that are for pages opened with --share-folder.
+
+    A note that cannot be read only means that a page must be opened again.
+    """
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         if (noted := orjson.loads(note.read_bytes()))["format"] == FORMAT:
-            return dict(noted["folders"])
-    return {}
+            return dict(noted["folders"]), set(noted.get("shared", ()))
+    return {}, set()
 
 
-def url_of(invocation: Invocation, address: str) -> str:
+def url_of(invocation: Invocation, address: str, share_folder: bool = False) -> str:
     """Any address that is not a local file's is left as it is."""
     if not (named := local_files.named_file(invocation.folder, address)):
         return address
@@ -59,11 +62,15 @@ def url_of(invocation: Invocation, address: str) -> str:
     except (local_files.NotSupplied, UnicodeDecodeError) as refusal:
         raise Usage(f"{path} cannot be opened: {refusal}. Nothing was done.") from None
     with _lock:
-        folders = _folders_in(note := _note_of(invocation, require_name(invocation.session)))
-        site = next((one for one in folders if folders[one] == folder), "")
-        if not site:
+        folders, shared = _read(note := _note_of(invocation, require_name(invocation.session)))
+        # A page that may read the folder has an origin apart from its neighbours that may not.
+        alike = (one for one in folders if (one in shared) == share_folder)
+        if not (site := next((one for one in alike if folders[one] == folder), "")):
             folders[site := secrets.token_hex(8)] = folder
-            noted = {"format": FORMAT, "folders": dict([*folders.items()][-_MOST_FOLDERS:])}
+            if share_folder:
+                shared.add(site)
+            folders = dict([*folders.items()][-_MOST_FOLDERS:])
+            noted = {"format": FORMAT, "folders": folders, "shared": [*shared & folders.keys()]}
             Home.of(invocation).make()
             note.parent.mkdir(mode=0o700, exist_ok=True)
             saving.save(invocation, note, [orjson.dumps(noted)], private=True)
@@ -107,7 +114,8 @@ class _Supplier(threading.Thread):
 
 def keep_supplying(invocation: Invocation, is_starting: bool = False) -> "_Supplier | None":
     """Does nothing for a session that has opened no local file."""
-    if not (folders := _folders_in(note := _note_of(invocation, require_name(invocation.session)))):
+    folders, _ = _read(note := _note_of(invocation, require_name(invocation.session)))
+    if not folders:
         return None
     with _lock:
         supplier = _suppliers.get(note)

@@ -132,4 +132,4 @@ def read(data: bytes) -> Trace:
 
 def as_file_url(url: str) -> str:
     """A local page's URL means nothing outside its session. Any other is left as it is."""
-    return re.sub(r"^https://\w+\.local\.invalid/", "file:///", url)
+    return re.sub(r"^https://[\w.]+\.local\.invalid/", "file:///", url)

@@ -70,6 +70,8 @@ def seconds(option: str, text: str | None) -> int | None:
 def secret(invocation: Invocation, variable: str | None) -> str:
     """From the caller's environment, or from standard input if `variable` is None."""
     if variable is not None:
+        if not invocation.may_read(variable):
+            raise Usage("the user has not made that variable a --secret. Nothing was done.")
         if variable not in invocation.environment:
             # Not repeated, since `--env $VAR` makes it the secret itself.
             raise Usage(
@@ -92,6 +94,13 @@ def secret(invocation: Invocation, variable: str | None) -> str:
             f"{'the variable' if variable else 'standard input'} is empty. Nothing was done."
         )
     return text
+
+
+def require_secrets(invocation: Invocation, variables: Iterable[str]) -> None:
+    if not all(invocation.environment.get(name) for name in variables):
+        # The name is not repeated, since `--secret $VAR` makes it the secret itself.
+        problem = "a --secret names no variable that is set. Give its name, with no $"
+        raise Usage(f"{problem}. Nothing was started.")
 
 
 def headers(lines: Iterable[str]) -> dict[str, str]:

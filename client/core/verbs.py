@@ -237,10 +237,10 @@ class Verbs(abc.ABC, Generic[Result]):
         )
         return self._do(api.Step(upload=upload))
 
-    @verb("goto URL")
-    def goto(self, url: str) -> Result:
-        """Open a page, or a local file."""
-        return self._do(api.Step(goto=api.Goto(url=url)))
+    @verb("goto URL [--share-folder]")
+    def goto(self, url: str, *, share_folder: bool = False) -> Result:
+        """Open a page, or a local file. With --share-folder, its scripts can read its folder."""
+        return self._do(api.Step(goto=api.Goto(url=url, share_folder=share_folder)))
 
     @verb("back")
     def back(self) -> Result:

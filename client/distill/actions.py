@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.trace_format import Step
-from . import expectations
+from . import expectations, shared_folders
 from .source import Values, block, literal
 
 _NOTCH = 100
@@ -277,11 +277,15 @@ def _upload(action: Action) -> list[str]:
 
 
 def _goto(action: Action) -> list[str]:
-    url = action.values.url(str(action.step.args["url"]))
+    url, lines = str(action.step.args["url"]), []
+    if action.step.args.get("share_folder"):
+        serving, url = shared_folders.opening(action.page, url)
+        lines.append(serving)
+    url = action.values.url(url)
     if action.step.caused.download:
         # `goto` raises when what it opens is a download.
-        return [f'{action.page}.evaluate("(url) => location.assign(url)", {url})']
-    return [f"{action.page}.goto({url})"]
+        return [*lines, f'{action.page}.evaluate("(url) => location.assign(url)", {url})']
+    return [*lines, f"{action.page}.goto({url})"]
 
 
 def _wait(action: Action) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ..core.trace_format import Step, Trace, bad_trace
-from . import expectations
+from . import expectations, shared_folders
 from .actions import VERBS, Action, Unreplayable
 from .source import MASK, Values, comment, literal
 
@@ -202,6 +202,9 @@ def _assembled(body: _Body, needs_state: bool) -> Flow:
     modules = {"json", "os", "shlex", "shutil", "sys"} | set(
         re.findall(r"\b(re(?=\.compile)|runpy|pathlib(?=\.Path))\b", code)
     )
+    helpers = []
+    if any(step.args.get("share_folder") for step, _ in body.lines):
+        modules, helpers = modules | shared_folders.MODULES, shared_folders.HELPER.split("\n")
     head = [
         '"""Run it with `python FILE [PARAMS_JSON]`, or on a session with `session run FILE`."""',
         "",
@@ -214,6 +217,7 @@ def _assembled(body: _Body, needs_state: bool) -> Flow:
         "}",
         "",
         "",
+        *helpers,
         "def run(page, params):",
         f"{_INDENT}params = DEFAULTS | params",
     ]

@@ -9,15 +9,19 @@ from mcp import types
 from ..transport.invocation import Invocation
 
 
-def fence(call: Invocation, listed: types.ListRootsResult | None) -> None:
+def is_chosen(folder: Path) -> bool:
     """Hosts often start a server in / or the home folder, which nobody chose to give the model."""
+    return not Path.home().resolve().is_relative_to(folder.resolve())
+
+
+def fence(call: Invocation, listed: types.ListRootsResult | None) -> None:
     uris = [urlsplit(str(root.uri)) for root in listed.roots] if listed else []
     roots = [
         Path(os.fsdecode(unquote_to_bytes(uri.path)))
         for uri in uris
         if uri.scheme == "file" and uri.netloc in ("", "localhost")
     ]
-    if not Path.home().resolve().is_relative_to(call.folder.resolve()):
+    if is_chosen(call.folder):
         roots.insert(0, call.folder)
     call.fence = tuple(dict.fromkeys(roots))
     call.folder = roots[0] if roots else call.folder

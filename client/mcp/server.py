@@ -19,7 +19,7 @@ from ..core.tools import arguments
 from ..core.tools.output import Captured, Output, perform
 from ..transport.invocation import Invocation
 from . import roots
-from .tools import OFFERS, describe, schema_of
+from .tools import describe, offers, schema_of
 
 _NAMING_FILES = ("start", "act", "record", "recheck")
 _HAS_ROOTS = types.ClientCapabilities(roots=types.RootsCapability())
@@ -45,8 +45,9 @@ def _result_of(output: Output) -> types.CallToolResult:
 class _Tools:
     def __init__(self, server: Invocation) -> None:
         self._server = server
-        self._offers = {tool.name: tool for tool, _ in OFFERS}
-        self._tools = {tool.name: describe(tool, hints) for tool, hints in OFFERS}
+        offered = offers(server.secret_variables or ())
+        self._offers = {tool.name: tool for tool, _ in offered}
+        self._tools = {tool.name: describe(tool, hints) for tool, hints in offered}
         # The default pool also reads stdin, so slow calls in it would hold up their own cancelling.
         self._threads = anyio.CapacityLimiter(math.inf)
 
@@ -62,11 +63,13 @@ class _Tools:
 
         def work(call: Invocation) -> Message | str:
             arguments.check(name, schema_of(self._offers[name]), given)
-            call.chosen_session = given.pop("session", call.session)
+            call.chosen_session = given.pop("session", call.chosen_session)
             return self._offers[name].run(call, given)
 
         listed, session = None, context.session
-        if name in _NAMING_FILES and session.check_client_capability(_HAS_ROOTS):
+        # Unless the server runs in a project's folder, the first root says which project is meant.
+        needs_roots = name in _NAMING_FILES or not roots.is_chosen(self._server.folder)
+        if needs_roots and session.check_client_capability(_HAS_ROOTS):
             if session.can_send_request:
                 with contextlib.suppress(MCPError, ValueError), anyio.move_on_after(_ROOTS_SECONDS):
                     asked = types.ListRootsRequest()
@@ -91,7 +94,7 @@ async def _serve(invocation: Invocation) -> None:
     server: Server[Any] = Server(
         "browserd",
         version=__version__,
-        instructions=_INSTRUCTIONS.format(session=invocation.session),
+        instructions=_INSTRUCTIONS.format(session=invocation.named_session or "this project's"),
         on_list_tools=tools.list,
         on_call_tool=tools.call,
     )

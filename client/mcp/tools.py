@@ -8,28 +8,35 @@ from ..core.tools.schemas import Schema, portable
 _READS = ToolAnnotations(read_only_hint=True)
 _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
-OFFERS = (
-    (
-        catalogue.START,
-        ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True),
-    ),
-    (catalogue.SNAPSHOT, _READS),
-    (catalogue.act("--env fills in a secret from the server's environment."), _CHANGES),
-    (catalogue.EVAL, _CHANGES),
-    (catalogue.INSPECT, _READS),
-    (catalogue.SCREENSHOT, _READS),
-    (catalogue.CLIPBOARD, _CHANGES),
-    (catalogue.EMULATE, _CHANGES),
-    (catalogue.RECORD, _CHANGES),
-    (catalogue.RECHECK, _CHANGES),
-    (
-        catalogue.END,
-        ToolAnnotations(
-            read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
+
+def offers(secrets: tuple[str, ...]) -> list[tuple[catalogue.Tool, ToolAnnotations]]:
+    """`secrets` are the variables that the model may have typed."""
+    usable = f"--env fills in a secret: {', '.join(secrets)}." if secrets else "No --env."
+    return [
+        (
+            catalogue.START,
+            ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True),
         ),
-    ),
-    (catalogue.LIST, ToolAnnotations(read_only_hint=True, open_world_hint=False)),
-)
+        (catalogue.SNAPSHOT, _READS),
+        (catalogue.act(usable), _CHANGES),
+        (catalogue.EVAL, _CHANGES),
+        (catalogue.INSPECT, _READS),
+        (catalogue.SCREENSHOT, _READS),
+        (catalogue.CLIPBOARD, _CHANGES),
+        (catalogue.EMULATE, _CHANGES),
+        (catalogue.RECORD, _CHANGES),
+        (catalogue.RECHECK, _CHANGES),
+        (
+            catalogue.END,
+            ToolAnnotations(
+                read_only_hint=False,
+                destructive_hint=True,
+                idempotent_hint=True,
+                open_world_hint=False,
+            ),
+        ),
+        (catalogue.LIST, ToolAnnotations(read_only_hint=True, open_world_hint=False)),
+    ]
 
 
 # What a tool's description lacks once its arguments have none of their own.

@@ -182,7 +182,7 @@ def execute(
         invocation,
         cast(StartOptions, {name: flags.pop(name) for name in StartOptions.__annotations__}),
     )
-    if invocation.chosen_session or invocation.environment.get("BROWSERD_SESSION"):
+    if invocation.named_session:
         request.session = require_name(invocation.session)
     choice = _given(flags, _CHOICE)
     paths = _given(flags, ("workspace", "save", "resume"))

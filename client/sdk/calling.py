@@ -27,13 +27,23 @@ class Handle:
     """What both kinds of session know. Making one calls nothing."""
 
     def __init__(self, start: StartSessionRequest, environment: dict[str, str]) -> None:
-        self.name = start.session
         # Those that came with calls whose result has no place for them, oldest first.
         self.events: collections.deque[Event] = collections.deque(maxlen=_MOST_EVENTS)
         self._start = start
         self._environment = environment
+        # A later change of the working folder must not lead to another project's session.
+        self._project_folder = working_folder()
         # For each open `with` block, whether it must end the session.
         self._blocks: list[bool] = []
+
+    @property
+    def name(self) -> str:
+        """The one that it was given, or else that of its project's session."""
+        return Call(self).session
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._start.session = name
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
@@ -44,7 +54,8 @@ class Call(Invocation):
 
     def __init__(self, handle: Handle) -> None:
         super().__init__([], working_folder(), handle._environment, _INHERITED_UMASK)
-        self.chosen_session, self.timeout_ms = handle.name, handle._start.timeout_ms
+        self.chosen_session = handle._start.session or None
+        self.project_folder, self.timeout_ms = handle._project_folder, handle._start.timeout_ms
         self.wants_data = True
         self.handle = handle
 

@@ -1,15 +1,13 @@
 """The folder that holds one broker's state."""
 
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from .. import sockets
 from . import sandboxes
 from .errors import Exit, Failure
+from .home_path import home_path
 from .invocation import Invocation
 
 
@@ -20,10 +18,8 @@ class Home:
 
     @classmethod
     def of(cls, invocation: Invocation) -> "Home":
-        chosen = invocation.environment.get("BROWSERD_HOME")
-        given = os.path.expanduser(chosen or platformdirs.user_state_dir("browserd"))
-        path = os.path.realpath(invocation.folder / given)
-        return cls(Path(path), f"{sockets.prefix_in(path)}broker.sock")
+        path = home_path(invocation.folder, invocation.environment)
+        return cls(path, f"{sockets.prefix_in(str(path))}broker.sock")
 
     @property
     def log(self) -> Path:

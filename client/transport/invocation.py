@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import projects
 from .errors import Abandoned
+from .home_path import home_path
 
 
 @dataclass
@@ -32,6 +34,10 @@ class Invocation:
     wants_data: bool = False
     # The folders whose files a model may name, if not just `folder`.
     fence: tuple[Path, ...] | None = None
+    # The variables that a model may have typed. None for a caller who may name any.
+    secret_variables: tuple[str, ...] | None = None
+    # The folder that decides the project, if not `folder`.
+    project_folder: Path | None = None
 
     on_connect: Callable[[str], None] | None = None
     # Takes the spinner off the terminal.
@@ -45,10 +51,25 @@ class Invocation:
         return cls(sys.argv[1:], working_folder(), dict(os.environ), umask)
 
     @property
-    def session(self) -> str:
+    def named_session(self) -> str | None:
+        """None if the caller has named none, and so means its project's."""
         if self.chosen_session is not None:
             return self.chosen_session
-        return self.environment.get("BROWSERD_SESSION") or "default"
+        return self.environment.get("BROWSERD_SESSION") or None
+
+    @property
+    def project(self) -> str:
+        return projects.project_of(self.project_folder or self.folder)
+
+    @property
+    def session(self) -> str:
+        if self.named_session is not None:
+            return self.named_session
+        home = home_path(self.folder, self.environment)
+        return projects.session_of(self.project, home, self.environment)
+
+    def may_read(self, variable: str) -> bool:
+        return self.secret_variables is None or variable in self.secret_variables
 
     def print(self, text: str, end: str = "\n") -> None:
         self._write(self.stdout, text and text + end)

@@ -19,10 +19,10 @@ FORM = """<input id=a aria-label=Name><input id=f type=file>
 <button id=b onclick="this.textContent='Saved'; console.error('boom')">Save</button>"""
 
 
-def connected(cli, *options, mode="auto", folder=None, roots=None, **variables):
+def connected(cli, *options, mode="auto", folder=None, roots=None, secrets=(), **variables):
     server = StdioServerParameters(
         command=str(cli.bin / "session"),
-        args=[*options, "mcp"],
+        args=[*options, "mcp", *(f"--secret={name}" for name in secrets)],
         env=cli.environment | variables,
         cwd=folder or cli.folder,
     )
@@ -71,7 +71,7 @@ async def test_the_tools_are_few_and_small_and_start_nothing(fresh):
 
 async def test_it_shares_sessions_with_the_command_line(cli, site):
     cli.visit(FORM)
-    async with connected(cli, PASSWORD="hunter2!") as client:
+    async with connected(cli, secrets=["PASSWORD"], PASSWORD="hunter2!") as client:
         [save] = numbers(await call(client, "snapshot", find="Save"), "Save")
         assert "Saved" in await call(client, "act", steps=[step("click", int(save))], until="Saved")
         assert "Saved" in cli.snapshot()
@@ -128,6 +128,39 @@ async def test_wrong_arguments_are_errors_that_the_model_reads(fresh):
             ("act", {"steps": [step("upload", 1, "link")]}, "only files under"),
         ]:
             assert says in await call(client, tool, fails=True, **arguments)
+
+
+async def test_the_model_can_have_only_the_named_variables_typed(cli):
+    variables = {"PASSWORD": "hunter2!", "CLOUD_KEY": "not-for-pages"}
+    cli.visit(FORM)
+    cli.act("fill", "css=#a", "--env", "CLOUD_KEY", env=variables)
+    for secrets in [], ["PASSWORD"]:
+        async with connected(cli, secrets=secrets, **variables) as client:
+            assert ("PASSWORD" in str(await client.list_tools())) == bool(secrets)
+            for refused in [
+                step("fill", "css=#a", env=["CLOUD_KEY"]),
+                step("type", "css=#a", **{"--env": ["CLOUD_KEY"]}),
+                step("fill", "css=#a", env=["NOT_SET"]),
+            ]:
+                assert "a --secret" in await call(client, "act", fails=True, steps=[refused])
+            assert "CLOUD_KEY a --secret" in await call(client, "recheck", fails=True)
+    async with connected(cli, secrets=["CLOUD_KEY"], **variables) as client:
+        assert "no difference" in await call(client, "recheck")
+    assert "no variable that is set" in cli("mcp", "--secret", "NOT_SET", code=2)
+
+
+async def test_a_server_has_its_projects_session_and_can_share_a_folder(fresh, site):
+    fresh("start", "--url", site.page("First project"))
+    script = "fetch('data.txt').then((got) => got.text()).then((text) => p.append(text))"
+    fresh.write({"b/a.html": f"<p id=p>Has </p><script>{script}</script>", "b/data.txt": "data"})
+    async with connected(fresh, folder="/", roots=[fresh.folder / "b"]) as client:
+        assert "another project" in await call(client, "start", url="./a.html", share_folder=True)
+        assert "Has data" in await call(client, "snapshot")
+        assert "--share-folder" in await call(client, "act", steps=[step("goto", "./a.html")])
+        shared = step("goto", "./a.html", **{"share-folder": []})
+        assert "Has data" in await call(client, "act", steps=[shared])
+        assert "ended b-" in await call(client, "end")
+    assert "First project" in fresh.snapshot()
 
 
 async def test_a_slow_call_blocks_no_other_and_can_be_cancelled(cli, site):

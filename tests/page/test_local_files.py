@@ -20,7 +20,7 @@ PAGE = "./my site/report.html"
 def test_a_local_page_loads_its_folder_and_shows_an_edit(each_browser):
     cli = each_browser
     cli.write(FILES)
-    page = cli("start", "--url", PAGE)
+    page = cli("start", "--url", PAGE, "--share-folder")
     assert page.out.startswith("Résumé |") and "Loaded" in page and "Unstyled" not in page
     assert "# Second" in cli.act("click", "a=Next") and "# First" in cli.act("back")
     cli.write({"my site/data.json": '{"word": "Edited"}'})
@@ -35,7 +35,7 @@ def test_nothing_else_is_within_reach(cli, site):
     cli.write(FILES)
     (cli.folder / "my site/link.txt").symlink_to("../outside.txt")
     (cli.folder / "my site/alias.txt").symlink_to(".env")
-    url = re.search(r"https://\S+/", cli("start", "--url", PAGE).out)[0]
+    url = re.search(r"https://\S+/", cli("start", "--url", PAGE, "--share-folder").out)[0]
     paths = [
         ".env",
         ".git/config",
@@ -73,7 +73,7 @@ def test_nothing_else_is_within_reach(cli, site):
 def test_a_shared_broker_is_supplied_too_and_after_a_restart(shared):
     ada = shared.serve().tenant("ada")
     ada.write(FILES)
-    assert "Loaded" in ada("start", "--url", PAGE)
+    assert "Loaded" in ada("start", "--url", PAGE, "--share-folder")
     shared.serve()
     ada.write({"my site/data.json": '{"word": "Edited"}'})
     assert "Edited" in ada.act("reload")

@@ -53,7 +53,7 @@ def _viewport(text: str | None) -> Viewport | None:
 @click.option("--place", metavar="LAT,LON", help="What geolocation gives.")
 @click.option("--color-scheme", metavar="light|dark", help="What the page is told to prefer.")
 @click.option("--offline/--online", default=None, help="Fail every request, or stop doing so.")
-@click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this to every host.")
+@click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this to one origin.")
 @click.option(
     "--header-env", multiple=True, metavar="NAME=VAR", help="The same, with a secret value."
 )
@@ -61,8 +61,9 @@ def _viewport(text: str | None) -> Viewport | None:
 @click.option("--auth-env", metavar="VAR", help="The same, from a variable.")
 @click.option(
     "--origin",
-    metavar="URL",
-    help="The site of --auth (default: the tab's), or else the only one to get the headers.",
+    metavar="URL|'*'",
+    help="Who gets the headers and the login. Default: the tab's origin, or for headers the first "
+    "that is opened. '*' sends headers to every host.",
 )
 @flags_of(controlling.emulate)
 @click.option("--reset", is_flag=True, help="First undo all emulation.")
@@ -91,20 +92,19 @@ def emulate(
         raise Usage("--origin goes with a header or a login. Nothing was done.")
     headers = values.headers(header)
     secret_headers = dict(values.secret_header(invocation, text) for text in header_env)
+    login = auth if auth_env is None else values.secret(invocation, auth_env)
+    if origin == "*" and not (headers or secret_headers):
+        raise Usage("a login goes to one origin, so '*' is only for headers. Nothing was done.")
     changes = Emulation(
         viewport=_viewport(viewport),
         place=_place(place),
         offline=offline,
-        http_auth=_login(auth if auth_env is None else values.secret(invocation, auth_env), origin),
+        http_auth=_login(login, None if origin == "*" else origin),
         **texts,  # type: ignore[arg-type]
     )
-    # With a login, --origin is the login's alone, and headers still go to every host.
-    if origin is None or auth or auth_env:
-        changes.MergeFrom(Emulation(headers=headers, secret_headers=secret_headers))
-    else:
-        for name, value in (headers | secret_headers).items():
-            secret = name in secret_headers
-            changes.origin_headers.add(origin=origin, name=name, value=value, secret=secret)
+    for name, value in (headers | secret_headers).items():
+        secret = name in secret_headers
+        changes.origin_headers.add(origin=origin, name=name, value=value, secret=secret)
     reply = controlling.emulate(
         invocation, allow=allow, deny=deny, cpu=cpu, changes=changes, reset=reset
     )

@@ -18,7 +18,9 @@ from ..output import show
 def _choose(invocation: Invocation, name: str | None) -> None:
     if name is not None and invocation.chosen_session not in (None, name):
         raise Usage("NAME and -s name different sessions. Nothing was done. Give one of them.")
-    invocation.chosen_session = require_name(invocation.session if name is None else name)
+    if name is not None:
+        invocation.chosen_session = name
+    require_name(invocation.session)
 
 
 @command(
@@ -32,7 +34,8 @@ def _choose(invocation: Invocation, name: str | None) -> None:
 def start(invocation: Invocation, name: str | None, **flags: Any) -> None:
     """Launch a browser, and print its first snapshot.
 
-    If NAME is already there, attach to it and leave its page as it is.
+    If NAME is already there, attach to it and leave its page as it is. With no NAME, the session
+    is `default`, or one for this project if another project started that.
     """
     if name and re.match(r"https?://|www\.|localhost:", name):
         raise Usage(

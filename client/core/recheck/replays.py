@@ -60,16 +60,17 @@ def _target(element: Element, scale: float) -> act_pb2.Target:
 
 
 class _Planner:
-    def __init__(self, environment: dict[str, str], fence: Fence) -> None:
-        self._environment = environment
+    def __init__(self, invocation: Invocation, fence: Fence) -> None:
+        self._invocation = invocation
         self._fence = fence
         # A screenshot's pixels to a CSS pixel.
         self._scale = 1.0
 
     def _secret(self, step: Step) -> str:
-        if not (secret := self._environment.get(step.variable)) or step.variable.startswith(
-            "BROWSERD_"
-        ):
+        if not self._invocation.may_read(step.variable):
+            raise ValueError(f"the user has not made the variable {step.variable} a --secret")
+        secret = self._invocation.environment.get(step.variable)
+        if not secret or step.variable.startswith("BROWSERD_"):
             raise ValueError(f"it needs its secret in the variable {step.variable}")
         return secret
 
@@ -142,9 +143,9 @@ def _route(call: Invocation, wanted: control_pb2.UpdateRoutesResponse) -> None:
         broker.call(broker.browser.UpdateRoutes, request(session=call.session, add=route))
 
 
-def commands_of(trace: Trace, environment: dict[str, str], fence: Fence) -> list[Command]:
+def commands_of(trace: Trace, invocation: Invocation, fence: Fence) -> list[Command]:
     """Raises for a step that cannot be done again, before anything is. Failed ones are left out."""
-    planner, commands = _Planner(environment, fence), []
+    planner, commands = _Planner(invocation, fence), []
     steps: list[Step] = []
     messages: list[verbs.Step] = []
     for step, following in zip(trace.steps, [*trace.steps[1:], None], strict=True):

@@ -41,7 +41,7 @@ def recheck(
         trace = trace_format.read(values.file_content(invocation, file, trace_format.MOST_BYTES))
     if trace.steps and trace.steps[0].step != 1:
         raise replays.cannot(trace.steps[0], "the trace no longer has the steps before it")
-    if not (commands := replays.commands_of(trace, invocation.environment, fence)):
+    if not (commands := replays.commands_of(trace, invocation, fence)):
         raise Failure(
             "CANNOT_RECHECK", "no step of the trace succeeded. Nothing was done.", Exit.USAGE
         )

@@ -87,7 +87,7 @@ def _tool(
 _START_OPTIONS = [
     one
     for one in parameters_of(lifecycle.StartOptions)
-    if one.keyword in ("url", "headed", "viewport", "profile")
+    if one.keyword in ("url", "share_folder", "headed", "viewport", "profile")
 ]
 
 

@@ -34,8 +34,9 @@ class Captured(Invocation):
             stdin=_NO_STREAM,
             stdout=_NO_STREAM,
             stderr=_NO_STREAM,
-            chosen_session=caller.session,
+            chosen_session=caller.chosen_session,
             timeout_ms=caller.timeout_ms,
+            secret_variables=caller.secret_variables,
         )
 
     def warn(self, text: str) -> None:
