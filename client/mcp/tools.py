@@ -11,7 +11,7 @@ _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
 def offers(secrets: tuple[str, ...]) -> list[tuple[catalogue.Tool, ToolAnnotations]]:
     """`secrets` are the variables that the model may have typed."""
-    usable = f"--env fills in a secret: {', '.join(secrets)}." if secrets else "No --env."
+    usable = f"--env takes {', '.join(secrets)}." if secrets else "No --env."
     return [
         (
             catalogue.START,

@@ -39,7 +39,8 @@ def test_emulation_and_routes_last(either_build, site):
         "X-Key=KEY",
         env={"KEY": "s3cret-key"},
     )
-    assert {"device: Pixel 7", "timezone: Asia/Tokyo", "header: X-Key: ***"} <= set(shown.lines)
+    header = f"header: X-Key: *** at {site.url('')[:-1]}"
+    assert {"device: Pixel 7", "timezone: Asia/Tokyo", header} <= set(shown.lines)
     cli("route", "mock", "/api/stock?*", "--body", '{"left": 0}')
 
     def holds():

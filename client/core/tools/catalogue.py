@@ -114,7 +114,7 @@ SCREENSHOT = _tool("screenshot", pictures.screenshot, "Return a PNG of the viewp
 EVAL = _tool(
     "eval",
     scripting.evaluate,
-    "Run a JavaScript expression or function in the page, and return its awaited value as JSON. "
+    "Run a JavaScript expression or function in the page, for its awaited value as JSON. "
     "A function gets the `elements`.",
     waits=True,
 )
@@ -124,7 +124,7 @@ LOGIN = _tool("login", acting.login)
 END = _tool(
     "end",
     lifecycle.end,
-    "Close the browser, and delete its data but for downloads and a profile.",
+    "Close the browser, and delete its data but downloads and a profile.",
 )
 LIST = _tool("list", lifecycle.list_sessions)
 
@@ -167,7 +167,7 @@ def _inspect_tool() -> Tool:
         properties |= properties_of(_offered(part), f"{name}: ")
     return Tool(
         "inspect",
-        "Read the console, network, site data or one element, or check the page for faults.",
+        "Read the console, network, site data or one element, or audit the page.",
         # What every part takes has no part's name before its description.
         properties | properties_of(_offered(inspecting.downloads)),
         lambda call, given: _calling(given["what"], parts[given["what"]])(
