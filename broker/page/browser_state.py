@@ -73,7 +73,7 @@ class BrowserState:
         self.secrets = Secrets()
         self.journal = Journal(self.secrets)
         self.network = Network(self.journal)
-        self.overrides = Overrides(viewport, self.network)
+        self.overrides = Overrides(viewport, self.network, self.journal)
         self.sources = Sources(self.network)
         self.console = Console(self.journal, self.sources)
         self.downloads = Downloads(downloads, held, policy, self.journal)

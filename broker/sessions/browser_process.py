@@ -74,6 +74,7 @@ class BrowserProcess:
             record.hook_name, settings.viewport, policy, *places, record.free_number
         )
         self.shared.overrides.is_headless = not (settings.headed or settings.attach)
+        self.shared.overrides.local_files.sites = dict(record.local_sites)
         self.shared.passkeys.is_on = settings.passkeys
         self.shared.init_scripts = settings.init_scripts if policy.scripts == "any" else ()
         for password in proxies.passwords_in(policy.network):
@@ -138,7 +139,10 @@ class BrowserProcess:
         await self.tenant.ownership_hooks.publish(self.places)
 
     async def save_record(self, spare_numbers: int = _NUMBER_BLOCK, **changes: Any) -> None:
-        used = self.shared.next_number
+        used, overrides = self.shared.next_number, self.shared.overrides
+        changes["local_sites"] = dict(overrides.local_files.sites)
+        # A header gets its origin when the first page is opened.
+        changes["emulation"] = MessageToDict(overrides.emulation)
         if used > self.record.free_number or not spare_numbers:
             changes["free_number"] = used + spare_numbers
         changes["sealed_secrets"] = await self._stored_secrets.sealed()

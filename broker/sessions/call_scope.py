@@ -24,7 +24,7 @@ _DETACHED = (
 
 
 @contextlib.asynccontextmanager
-async def masking_errors(session: Session) -> AsyncIterator[None]:
+async def explaining_detachment(session: Session) -> AsyncIterator[None]:
     """It goes inside `RequestIds.once`, which stores errors."""
     try:
         yield
@@ -43,7 +43,7 @@ async def using(session: Session, deadline: Deadline) -> AsyncIterator[Running]:
         error.harmless = True
         raise
     try:
-        async with masking_errors(session):
+        async with explaining_detachment(session):
             yield running
     except BrokerError:
         await _save_logins(running)

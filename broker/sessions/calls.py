@@ -14,7 +14,7 @@ from ..errors import BrowserLost, NoDialog, StorageFailed, TabCrashed, Timeout
 from ..page.reading import data, lookup, screenshots, snapshot
 from ..page.tabs.deadline import Deadline
 from . import losses, policies, tracing
-from .call_scope import add_late_warning, events_of, masking_errors, simple_call, using
+from .call_scope import add_late_warning, events_of, explaining_detachment, simple_call, using
 from .session import Session
 
 _NOT_SAVED = "Nothing was saved."
@@ -30,7 +30,7 @@ async def take_snapshot(
     """`attached` is what to tell a caller of StartSession who found the session already there."""
     budget = snapshot.budget_of(request)
     data.validate(request)
-    async with session.turn(deadline), masking_errors(session):
+    async with session.turn(deadline), explaining_detachment(session):
         # Reading changes nothing, so it can be tried again on a page that has been brought back.
         for may_retry in (True, False):
             browser = (await session.awake(deadline)).browser

@@ -11,6 +11,8 @@ import { leadOf } from "./records.js";
 
 /** A control that has no number, with its place. @typedef {{control: Control, now: Identity}} Newcomer */
 
+const CHOOSERS = new Set(["combobox", "select"]);
+
 /** Whether the caller had both numbers at one time. @param {Entry} one @param {Entry} other */
 const stoodBeside = (one, other) => one !== other && other.born <= one.shown && other.shown >= one.born;
 
@@ -107,7 +109,12 @@ class Lookalikes {
    * @param {Entry} entry @param {Identity} now */
   isFreeOfItsRow(entry, now) {
     const { identity, name } = entry;
-    if (isLabelledField(entry)) return !store.repeated.has(this.key);
+    if (isLabelledField(entry)) {
+      // A chooser's row may begin with what is chosen. Any other new beginning is another record's.
+      const [was, is] = [leadOf(identity.record), leadOf(now.record)];
+      const isSameRow = !now.isRepeated || was === is || is.startsWith(name) || CHOOSERS.has(entry.kind);
+      return isSameRow && !store.repeated.has(this.key);
+    }
     if (!this.areRepeated(identity) && !now.isRepeated) return true;
     if (this.all.length > 1 || identity.href !== now.href) return false;
     return identity.record === now.record && sameText(leadOf(now.record), name);

@@ -238,5 +238,5 @@ def test_a_replay_takes_only_the_whole_name(cli, site):
         b"<title>Test</title><button onclick='fetch(`/lost`)'>Don't save</button>",
         {},
     )
-    assert "NO_SUCH_NAME" in cli("recheck", "--timeout", 1500, code=1)
+    assert "NO_SUCH_NAME" in cli("recheck", code=1)
     assert not site.hits["/lost"]

@@ -92,9 +92,7 @@ def test_rows_that_are_redrawn_reordered_filtered_and_recycled(pages, shape):
             assert record_of.setdefault(number, record) == record, "a number passed on"
 
     def hit_by(target):
-        reply = cli.act(
-            "click", target, "--quiet", "--timeout", 400 if ">>" in target else 9000, code=None
-        )
+        reply = cli.act("click", target, "--quiet", code=None)
         hits = cli.eval("hits.splice(0)")
         assert len(hits) == (reply.code == 0), reply
         return RECORDS[hits[0]] if hits else None

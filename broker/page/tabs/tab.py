@@ -195,9 +195,18 @@ class Tab:
             self._shared.storage.changed(self.number, name, params)
         elif domain == "Page":
             self._on_page(channel, name, params)
+        elif method == "Fetch.requestPaused" and params["frameId"] == self.main.id:
+            self._on_main_frame_request(channel, params)
         else:
             self._on_other(channel, method, params)
+        self._shared.overrides.local_files.note_event(self.url, method, params)
         self._shared.notify()
+
+    def _on_main_frame_request(self, channel: Channel, paused: Json) -> None:
+        overrides = self._shared.overrides
+        if paused["resourceType"] == "Document" and self._shared.current_tab == self.number:
+            overrides.bind_headers(paused["request"]["url"])
+        overrides.answer(channel, paused, is_main_frame=True)
 
     def _on_network(self, channel: Channel, name: str, params: Json) -> None:
         request_id = params.get("requestId", "")
