@@ -49,7 +49,7 @@ def main() -> None:
         apps = [library_page(one.stem, site, Path(folder)) for one in libraries] + options.urls
         session("start")
         with devtools(session("cdp-url")) as tab:
-            walker, told = Walker(run, tab, chance, walked), 0
+            walker, told = Walker(run, tab, chance, walked, late_ms=700), 0
             while walked.tally["steps"] < options.steps:
                 if chance.random() < _SHARE_OF_APPS:
                     walker.walk(where := chance.choice(apps), _STEPS_IN_AN_APP)

@@ -4,7 +4,7 @@ import { auditLayout } from "./audits/layout.js";
 import { newOverlay } from "./audits/overlays.js";
 import { timings } from "./audits/timings.js";
 import { changes, hasReacted } from "./diff/changes.js";
-import { disarm, isBusy, nextWork, settle } from "./diff/settle.js";
+import { disarm, isBehindShownModal, isBusy, nextWork, settle } from "./diff/settle.js";
 import { watch } from "./dom/activity.js";
 import { closest, elementAt, focusedElement, matches, nextFrame, scriptless } from "./dom/flat_tree.js";
 import { isBlanket, noteListeners } from "./dom/listeners.js";
@@ -220,6 +220,7 @@ const calls = {
   noteHover: twinUnderThePointer,
   settle,
   isBusy,
+  isBehindShownModal: (number) => isBehindShownModal(current(number)),
   nextWork: () => Math.round(nextWork()),
   isMac: () => /^(?:Mac|iPhone|iPad)/.test(navigator.platform),
   hasUnsentInput,

@@ -178,7 +178,7 @@ declare namespace Api {
     missedMessages: Array<string>;
   }
   interface Underway {
-    what: "download" | "app" | "request" | "animation" | "timers" | "later";
+    what: "download" | "app" | "request" | "stream" | "worker" | "animation" | "timers" | "loop" | "sign" | "blank" | "later";
     url?: string;
     ms?: number;
   }
@@ -389,6 +389,7 @@ declare namespace Api {
     dropPoint: (number: number, text: string, source: number, offset: Point | null, scroll: boolean) => Answer<Point | null>;
     watchDrop: () => unknown;
     isBusy: () => Answer<boolean>;
+    isBehindShownModal: (number: number) => Answer<boolean>;
     nextWork: () => Answer<number>;
     isMac: () => Answer<boolean>;
     sliderState: (number: number, wanted: string) => Answer<SliderState>;

@@ -166,6 +166,12 @@ interface Pending {
   later: number;
   /** An open request of a loop that the action started. */
   poll: string;
+  /** Whether that request, or `request`, is the reading of a stream. */
+  stream?: boolean;
+  /** Whether a worker has yet to answer a message of the action's. */
+  worker?: boolean;
+  /** Whether a loop that the action started runs at every frame. */
+  drawing?: boolean;
   /** Whether anything at all is scheduled or in flight, whatever started it. */
   busy: boolean;
   /** Milliseconds until the next work that is no ticker's, 0 while a request is open, or -1. */

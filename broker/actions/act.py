@@ -10,7 +10,7 @@ from ..errors import NOTHING_DONE, BadRequest, BrokerError, Timeout
 from ..page.reading import targets
 from ..page.reading.snapshot import DEFAULT_BYTES
 from ..page.tabs.browser import Browser
-from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
+from ..page.tabs.deadline import DEFAULT_MS, Deadline, free, leave_running, unblock
 from . import verbs
 from .coverage import Coverage
 from .handlers import HANDLERS
@@ -24,6 +24,7 @@ _MAX_TIMES = 1000
 # A step that is repeated gets this much more time for each repeat.
 _REPEAT_SECONDS = 0.5
 
+_WAITS = ("wait", "expect")
 _NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
 
@@ -75,6 +76,8 @@ async def perform(
     browser: Browser, loop_hints: LoopHints, request: ActRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
+    if request.steps[0].WhichOneof("verb") not in (*_WAITS, "dialog", "tab"):
+        await unblock(browser, deadline)
     runner = Runner(browser, deadline)
     steps = [
         *request.steps,
@@ -89,7 +92,9 @@ async def perform(
                     await coverage.begin()
                 for step in steps:
                     await runner.perform(step)
-                if not request.quiet:
+                if request.quiet:
+                    browser.has_backlog |= runner.step.input.sent
+                else:
                     await report.read_page(DEFAULT_BYTES)
                 if coverage:
                     await coverage.report()
@@ -114,11 +119,18 @@ async def perform(
 
 
 async def _timed_out(runner: Runner, steps: list[Step]) -> Timeout:
-    state = await free(runner.browser)
-    if len(runner.outcomes) == len(steps):
-        what, progress = "the wait for the page", "Every step was performed."
+    """A page is stopped only if it kept the command from beginning, or its server is silent."""
+    browser, done = runner.browser, len(runner.outcomes)
+    verb = (steps[done].WhichOneof("verb") or "") if done < len(steps) else ""
+    tab = browser.tabs.get(browser.shared.current_tab)
+    may_stop = verb not in _WAITS and (not runner.has_acted or bool(tab and tab.navigation))
+    state = await (free(browser) if may_stop else leave_running(browser))
+    if not verb:
+        progress = "Every step was performed."
+    elif verb in _WAITS and done:
+        progress = "The steps before it were performed."
     else:
-        what = steps[len(runner.outcomes)].WhichOneof("verb") or ""
         progress = "It may have taken effect." if runner.step.input.sent else NOTHING_DONE
         progress = f"{runner.progress} {progress}".strip()
+    what = verb or "the wait for the page"
     return Timeout(what=what, ms=runner.deadline.ms, state=f"{progress} {state}".strip())

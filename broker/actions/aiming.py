@@ -42,6 +42,8 @@ async def aim(step: StepContext, subject: Subject, needs: Needs) -> Aim:
         try:
             return await _point_on(subject, needs)
         except NotReady as obstacle:
+            if isinstance(obstacle, _HOVER_MAY_HELP) and not step.deadline.patient:
+                is_last |= await subject.page.is_behind_shown_modal(subject.number)
             if isinstance(obstacle, Scrolled):
                 await asyncio.gather(*(page.next_frame() for page in pages))
                 busy_at = time.monotonic()

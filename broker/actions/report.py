@@ -15,6 +15,8 @@ from ..page.values import ChangeOptions, Printed
 from .loop_hints import LoopHints
 from .reopening import reopen
 from .runner import Runner
+from .sent_writes import note_writes
+from .settle import watch
 from .step import Result
 
 # What a failed Act says of the page must fit in gRPC's trailers.
@@ -22,6 +24,7 @@ _FAILURE_BYTES = 2000
 _FAILURE_SECONDS = 1.5
 _CHANGES_BYTES = 4000
 _FEWEST_SNAPSHOT_BYTES = 2000
+_BACKLOG = "these changes include those of the steps that were --quiet"
 # The kind of each change in the API, and the sign that its line begins with.
 _KINDS = {
     "added": (act_pb2.CHANGE_KIND_ADDED, "+ "),
@@ -44,16 +47,34 @@ class Report:
             await asyncio.wait_for(self._runner.settle(), self._runner.deadline.spare(1))
         with contextlib.suppress(BrokerError, TimeoutError):
             async with asyncio.timeout(_FAILURE_SECONDS):
-                await self.read_page(_FAILURE_BYTES)
+                await self._read_page(_FAILURE_BYTES)
 
     async def read_page(self, budget: int) -> None:
+        """A reply of "no change seen" must not be wrong, so it waits for a second look."""
+        browser, result = self._runner.browser, self._result
+        has_backlog, browser.has_backlog = browser.has_backlog, False
+        await self._read_page(budget)
+        is_pending = self._shared.journal.has(snapshot.PENDING)
+        if self._is_blind() and result.unchanged and not (result.redrawn or is_pending):
+            await watch(self._runner.step)
+            await self._read_page(budget, has_watched=True)
+        if has_backlog and self._reply.changes and not self._result.is_new:
+            self._shared.journal.add(event_pb2.EVENT_KIND_HINT, _BACKLOG)
+
+    def _is_blind(self) -> bool:
+        outcomes = self._runner.outcomes
+        return bool(outcomes) and all(outcome.blind for outcome in outcomes)
+
+    async def _read_page(self, budget: int, has_watched: bool = False) -> None:
         """Finds the changes, or takes a snapshot if they would not do."""
         browser = self._runner.browser
         tab = await browser.current()
         found = None
         scrolled = any(outcome.scrolled for outcome in self._runner.outcomes)
-        waited = bool(self._request.until) or any(
-            step.WhichOneof("verb") in ("wait", "expect") for step in self._request.steps
+        waited = (
+            has_watched
+            or bool(self._request.until)
+            or any(step.WhichOneof("verb") in ("wait", "expect") for step in self._request.steps)
         )
         room = budget - size_of(self._outcome_lines())
         try:
@@ -64,6 +85,7 @@ class Report:
                         tab, tab.main, ChangeOptions(most, scrolled, waited)
                     )
         except DialogOpen:
+            self._result.unchanged = False
             return
         except TabCrashed:
             await reopen(browser, self._runner.deadline)
@@ -117,12 +139,12 @@ class Report:
         outcomes = self._runner.outcomes
         return [line for one in outcomes for line in (f"ok {one.text}", *one.details)]
 
-    def _say_what_came_of_it(self) -> None:
+    def _say_what_came_of_it(self, has_written: bool) -> None:
         """For steps whose only evidence is what they do to the page."""
         last, result = self._runner.outcomes[-1], self._result
         if result.redrawn:
             last.notes.append(f"; the text is the same, but the picture changed {result.redrawn}")
-        elif result.unchanged:
+        elif result.unchanged and not has_written:
             last.notes.append("; no change seen")
         if result.unchanged and (seconds := self._runner.step.timer_seconds):
             text = f"the page has set a timer that fires in {seconds:.1f} s"
@@ -131,9 +153,12 @@ class Report:
     def finish(self, loop_hints: LoopHints, failed: bool = False) -> ActResponse:
         shared, reply, outcomes = self._shared, self._reply, self._runner.outcomes
         result = self._result
-        blind = bool(outcomes) and all(outcome.blind for outcome in outcomes)
+        blind = self._is_blind()
+        has_written = self._runner.has_acted and note_writes(
+            self._runner.browser, self._runner.began
+        )
         if blind and not failed:
-            self._say_what_came_of_it()
+            self._say_what_came_of_it(has_written)
         for one in outcomes:
             outcome = Outcome(
                 text=one.text,

@@ -50,6 +50,7 @@ class Runner:
         self._settled_at = 0
         # How far a step that is repeated had come, as a sentence, while it is not finished.
         self.progress = ""
+        self.began = time.monotonic()
         self.first_event = browser.shared.journal.serial
 
     @property

@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 from browserd.v1 import event_pb2
 
+from ..page.network import caused_requests
 from ..page.network.request_log import brief_url
 from ..page.reading.snapshot import PENDING
 from ..page.reporting.grammar import inline
 from ..page.tabs.tab import Tab
 from ..page.values import Underway
-from .step import SWEPT_AWAY, StepContext, bystander
+from .step import SWEPT_AWAY, StepContext, after_input, bystander
 
 # The longest waits, in seconds.
 _IN_ALL = 15
@@ -23,6 +24,20 @@ _FOR_REQUESTS_ON_LOAD = 3
 _FOR_OTHER_FRAMES = 1
 _FOR_A_DOWNLOAD_TO_BEGIN = 3
 _FOR_DOWNLOADS = 10
+_FOR_A_LATE_CHANGE = 0.5
+# An opener looks at its popup once a second, or more often.
+_FOR_AN_OPENER = 1.1
+_FOR_DISTANT_WORK = 2
+_PAUSE = 0.02
+_STILL = {
+    "stream": "still receiving a streamed response",
+    "worker": "a worker has not answered yet",
+    "animation": "still animating",
+    "timers": "the page is still changing",
+    "loop": "still running a script that the step started",
+    "sign": "the page shows that it is still loading",
+    "blank": "the page is still blank",
+}
 
 
 async def settle(step: StepContext) -> None:
@@ -30,6 +45,14 @@ async def settle(step: StepContext) -> None:
     step.journal.withdraw(PENDING)
     if pending := await _Settling(step).run():
         step.journal.add(event_pb2.EVENT_KIND_PENDING, pending, PENDING)
+
+
+async def watch(step: StepContext) -> None:
+    """Gives a page that has shown no change a moment more, for work that cannot be seen coming."""
+    with after_input():
+        await step.arm()
+        await _Settling(step).watch(_FOR_A_LATE_CHANGE)
+    await settle(step)
 
 
 class _Settling:
@@ -47,9 +70,26 @@ class _Settling:
     async def _wait(self, tab: Tab, done: Callable[[], object], most: float) -> bool:
         return await self._shared.until(lambda: done() or self._moved_on(tab), self._time_for(most))
 
+    async def watch(self, seconds: float) -> None:
+        """Waits that long, and then for any work that is soon due in any frame, hidden or not."""
+        tab = await self._step.browser.current()
+        frames = [frame for frame in tab.frames.values() if not frame.failed]
+
+        async def soonest() -> float:
+            due = await asyncio.gather(*(bystander(frame.page.next_work()) for frame in frames))
+            return min((ms / 1000 for ms in due if ms and ms > 0), default=float("inf"))
+
+        await self._wait(tab, lambda: False, seconds)
+        if not self._moved_on(tab) and (due := await soonest()) < _FOR_DISTANT_WORK:
+            await self._wait(tab, lambda: False, due + 2 * _PAUSE)
+
     async def run(self) -> str:
+        step, popup = self._step, self._step.tab
         while True:
-            tab = await self._step.browser.current()
+            tab = await step.browser.current()
+            if popup.closed and step.expected and popup.opener_id == tab.target_id:
+                popup = tab
+                await self.watch(_FOR_AN_OPENER)
             await self._starts(tab)
             if tab.navigation:
                 await tab.arrived()
@@ -98,13 +138,34 @@ class _Settling:
 
         while True:
             pending = await self._in_frames(tab, loading, self._time_for(ends - time.monotonic()))
-            if not fetching() or self._moved_on(tab):
+            if self._moved_on(tab):
                 return pending
+            if not (loading or fetching()) and await self._traffic(tab, ends):
+                continue
+            if not fetching():
+                return pending or ("" if loading else self._open_traffic(tab))
             if not await self._wait(tab, lambda: not fetching(), ends - time.monotonic()):
                 request = self._shared.network.latest(fetching()[0])
                 return (
                     self._waiting_for(request.url, tab) if request else "a frame is still loading"
                 )
+
+    def _open(self) -> list[caused_requests.Open]:
+        step = self._step
+        return caused_requests.still_open(step.browser.requests_of_current_tab(), step.began)
+
+    async def _traffic(self, tab: Tab, ends: float) -> bool:
+        """Waits for what only the network's events tell of. Gives whether there was any."""
+        has_waited = False
+        while self._time_for(ends - time.monotonic()) and not self._moved_on(tab):
+            if not any(one.until > time.monotonic() for one in self._open()):
+                break
+            await asyncio.sleep(_PAUSE)
+            has_waited = True
+        return has_waited
+
+    def _open_traffic(self, tab: Tab) -> str:
+        return next((self._waiting_for(one.request.url, tab) for one in self._open()), "")
 
     async def _in_frames(self, tab: Tab, loading: bool, seconds: float) -> str:
         calls = []
@@ -126,10 +187,8 @@ class _Settling:
                 return self._waiting_for(url, tab)
             case Underway("app", url=scheme):
                 return f"the page asked for an app ({inline(scheme, 60)}), which was not opened"
-            case Underway("animation"):
-                return "still animating"
-            case Underway("timers"):
-                return "the page is still changing"
+            case Underway(what) if what in _STILL:
+                return _STILL[what]
             case Underway("later", ms=ms) if ms < 10_000:
                 self._step.timer_seconds = ms / 1000
         return ""

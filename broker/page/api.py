@@ -156,6 +156,9 @@ class PageApi(Protocol):
 
     async def is_busy(self) -> bool: ...
 
+    async def is_behind_shown_modal(self, number: int, /) -> bool:
+        """Whether a modal that the caller has been shown covers the element, and is staying."""
+
     async def next_work(self) -> int:
         """In how many ms the page will do something that is no ticker's, or -1."""
 

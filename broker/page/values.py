@@ -280,7 +280,19 @@ class Prepared(Taken):
 class Underway(Value):
     """What a step had started, and was not over when the wait for it ended."""
 
-    what: Literal["download", "app", "request", "animation", "timers", "later"]
+    what: Literal[
+        "download",
+        "app",
+        "request",
+        "stream",
+        "worker",
+        "animation",
+        "timers",
+        "loop",
+        "sign",
+        "blank",
+        "later",
+    ]
     url: str = ""
     ms: int = 0
 

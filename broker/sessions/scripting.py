@@ -1,5 +1,6 @@
 """The calls that run a caller's script, or lend the browser to one."""
 
+import asyncio
 from collections.abc import AsyncIterator
 
 from browserd.v1 import event_pb2
@@ -55,6 +56,11 @@ async def run(session: Session, request: RunRequest) -> RunResponse:
             except NotReadOnly as error:
                 if policy.scripts == "read-only":
                     raise NotReadOnly(_READ_ONLY) from error
+                raise
+            except asyncio.CancelledError:
+                # What keeps the page busy is the caller's own script, and the caller has gone.
+                if deadline.spare() and not session.ended:
+                    await free(running.browser)
                 raise
         return RunResponse(json=value, events=events_of(session))
 

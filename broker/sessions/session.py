@@ -15,7 +15,7 @@ from ..actions.reopening import reopen
 from ..cdp.connection import CdpError
 from ..chromium import launch
 from ..errors import BrokerError, BrowserLost, SessionBusy, SessionEnded
-from ..page.tabs.deadline import DEFAULT_MS, Deadline, free
+from ..page.tabs.deadline import DEFAULT_MS, Deadline
 from . import losses, profiles, proxies
 from .browser_process import BrowserProcess, Running
 from .capacity import Capacity
@@ -110,9 +110,10 @@ class Session:
             try:
                 yield
             except asyncio.CancelledError:
-                # The caller has gone, and must not leave the page stuck for the next.
-                if not self.ended and (running := self.process.running):
-                    await free(running.browser)
+                # The caller has gone. If the page is stuck, the next one frees it.
+                running = self.process.running
+                if running and (tab := running.browser.tabs.get(self.shared.current_tab)):
+                    tab.may_be_stuck = True
                 raise
             finally:
                 try:

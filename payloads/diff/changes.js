@@ -12,13 +12,14 @@ import { Printer, describe } from "../snapshot/print.js";
 import { count, escapeText } from "../text/grammar.js";
 import { controlsIn, controlsOf } from "../text/parts.js";
 import { shownTexts } from "../trace/evidence.js";
+import { survivors } from "./regions.js";
 import { align } from "./sequence.js";
 import { redrawnElement } from "./visual_changes.js";
 
 /** @typedef {import("../snapshot/last_shown.js").Sighting} Sighting */
 
+const EXTENTS = new Set(["above", "below", "left", "right"]);
 const MOST_REMOVED = 4;
-const MOST_LEFT = 10;
 const MOST_UNPROMPTED = 3;
 const MOST_NEWS = 80;
 const PLACE_ROOM = 40;
@@ -34,6 +35,16 @@ function anchorOf(line) {
 /** @param {Line} line */
 function withoutDigits(line) {
   return keyOf(line).replace(/\d+/g, "");
+}
+
+/** What a line says, apart from how far its pane has scrolled. @param {Line} line */
+function withoutExtents(line) {
+  const parts = line.parts.map((part) =>
+    part && typeof part !== "string"
+      ? { ...part, states: part.states.filter(([name]) => !EXTENTS.has(name)) }
+      : part,
+  );
+  return keyOf({ ...line, parts, key: null });
 }
 
 /** The shapes of the lines that were drawn again with other digits. One of several lines of a shape
@@ -72,6 +83,7 @@ function compare(base, after, { scrolled, waited }) {
   const fresh = after.filter((_, index) => source[index] < 0);
   // A line that differs from another only in its digits is taken for a clock or a counter.
   const shapes = new Set(gone.map(withoutDigits));
+  const panes = new Set(gone.filter((line) => withoutExtents(line) !== keyOf(line)).map(withoutExtents));
   /** @param {Line} line @param {Line} old */
   const needsNumbers = (line, old) =>
     !!base &&
@@ -85,6 +97,7 @@ function compare(base, after, { scrolled, waited }) {
       if (line.shown ? needsNumbers(line, old) : scrolled && !distanceFromView(line)) found.added.push(line);
       return;
     }
+    if (!scrolled && panes.has(withoutExtents(line))) return;
     const by = author(line);
     if (by === "action") found.added.push(line);
     else if (by === "page" || !shapes.has(withoutDigits(line))) found.unprompted.push(line);
@@ -102,16 +115,35 @@ function compare(base, after, { scrolled, waited }) {
     if (by === "action") found.removed.push(line);
     else if (by === "page" || !freshShapes.has(withoutDigits(line))) found.withdrawn.push(line);
   }
-  if (found.removed.length > MOST_REMOVED) {
-    // What is left of a list that was filtered says more than what went.
-    const thinned = new Set(found.removed.map((line) => line.group?.el));
-    const left = new Set(
-      after.filter(({ group, parts }) => group && thinned.has(group.el) && !controlsOf({ parts })[0]?.group),
-    );
-    const added = new Set(found.added);
-    if (left.size <= MOST_LEFT) found.added = after.filter((line) => left.has(line) || added.has(line));
-  }
-  return found;
+  const goneKeys = new Set(gone.map(keyOf));
+  const moved = found.added.filter((line) => !line.shown && goneKeys.has(keyOf(line)));
+  const stayed = scrolled
+    ? []
+    : survivors(
+        before,
+        after,
+        source,
+        found.added,
+        gone.filter((line) => author(line) === "action"),
+      );
+  const shown = new Set([...found.added, ...stayed]);
+  if (stayed.length) found.added = after.filter((line) => shown.has(line));
+  return { ...found, moved, survivors: stayed };
+}
+
+/** Says how the lines of a reply stand in the page, where `+` alone would mislead.
+ * @param {Line[]} after @param {ReturnType<typeof compare>} found */
+function context(after, { added, moved, survivors: stayed }) {
+  const notes = [];
+  if (moved.length === 1) {
+    /** @param {Line} line */
+    const quote = (line) => `"${new Printer({ text: true }).text(line, PLACE_ROOM, null)}"`;
+    const above = after[after.indexOf(moved[0]) - 1];
+    notes.push(`${quote(moved[0])} only moved, to ${above ? `after ${quote(above)}` : "the top"}`);
+  } else if (moved.length) notes.push(`${moved.length} of these lines only moved`);
+  const rest = after.length - added.length;
+  if (stayed.length && rest) notes.push(`the ${count(rest, "line")} around these stayed`);
+  return notes.length ? [plain(`… ${notes.join("; ")}`, "cut")] : [];
 }
 
 /** @param {string} text @param {Printed["change"]} change @returns {Printed} */
@@ -171,7 +203,8 @@ export function changes(options) {
   const switched = modal !== last.reading.modal;
   const base = !switched ? last : modal ? null : page;
   if (switched && !modal && !page) return null;
-  const { added, unprompted, removed, withdrawn } = compare(base, reading.lines, options);
+  const found = compare(base, reading.lines, options);
+  const { added, unprompted, removed, withdrawn } = found;
   let needed = 0;
   if (added.some((line) => (needed += printer.measure(line, LINE_ROOM) + 2) > budget)) return null;
 
@@ -197,9 +230,13 @@ export function changes(options) {
       printed.push(printer.cut(printer.dropped, "character", `--in ${numberForSpan(line, line)}`));
   };
   for (const line of added) show(line, "added");
+  printed.push(...context(reading.lines, found));
   if (!printed.length && removed.length) printed.push(moreGone(removed.length));
   const title = document.title === last.title ? null : document.title;
-  const news = newsIn(added, printer.isNew);
+  const news = newsIn(
+    added.filter((line) => !found.survivors.includes(line)),
+    printer.isNew,
+  );
   const frames = controlsIn(reading.lines).filter(
     ({ el, kind }) => kind === "iframe" && store.entryOf.has(el) && !isBlankFrame(el),
   );

@@ -16,6 +16,9 @@ export function followBackgroundTasks({ wrap, follow }) {
   }
   followResults(window.SubtleCrypto?.prototype, CRYPTO);
   followResults(Blob.prototype, "arrayBuffer text");
+  followResults(HTMLImageElement.prototype, "decode");
+  followResults(window, "createImageBitmap");
+  followResults(window.WebAssembly, "compile compileStreaming instantiate instantiateStreaming");
 
   /** @param {object} owner @param {string} names
    * @param {(result: any, self: any, end: (value: unknown) => void) => void} onEnd */

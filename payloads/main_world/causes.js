@@ -14,7 +14,7 @@ import { answerForProps } from "./react_props.js";
 /**
  * One link in a chain of consequences. Work that no action caused has `null` for its cause.
  * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean, exits?: number}} Cause
- * @typedef {{cause: Cause | null, due: number, delay: number, url: string, idle?: boolean, recurs?: boolean, brief?: boolean}} Work
+ * @typedef {{cause: Cause | null, due: number, delay: number, url: string, recurs?: boolean, brief?: boolean}} Work
  * @typedef {(task: Promise<any>, name?: string) => Promise<any>} Follow has the action wait a moment for it
  * @typedef {ReturnType<typeof createPatches> & {follow: Follow}} Hooks What the other scripts of this world borrow.
  */
@@ -23,11 +23,12 @@ import { answerForProps } from "./react_props.js";
 export function watchCauses(channel, settings) {
   const SHORT_MS = 1000;
   const SHORT_WHILE_LOADING_MS = 500;
-  const SOCKET_REPLY_MS = 500;
-  const SOCKET_QUIET_MS = 120;
+  const WORKER_REPLY_MS = 1000;
+  const WORKER_QUIET_MS = 120;
   // How long a request that is only meant to be sent, or a message between ports, is waited for.
   const BEACON_MS = 250;
   const PORT_MS = 100;
+  const FRAME_MS = 20;
   const SLICING_MS = 1500;
   const MAX_DEPTH = 12;
   // How often work may come in one chain before it is a loop, where unrelated work can look alike.
@@ -35,14 +36,12 @@ export function watchCauses(channel, settings) {
   const ARMED_MS = 60000;
   // A request that the page has kept open for this long is a standing connection.
   const STANDING_MS = 10000;
+  const LONG_POLL_MS = 2000;
+  const STREAM = "(stream)";
   const MAX_HOLD_MS = 2000;
   // How many `await`s of ready values a cause survives.
   const HOPS = 16;
 
-  // A function that only sets variables, reads the clock or logs. That one changed nothing last time
-  // proves nothing: a search may have been too short, and a library's timers share one wrapper.
-  const DOES_NOTHING =
-    /^(?:function\s*\w*\s*\(\s*\)|\(\s*\)\s*=>)(?![^]*\b(?:location|new|throw)\b)(?:[\w\s{};=+!-]|window\.|Date\.now\(\)|console\.(?:log|debug|info)\([\w\s,'"]*\))*$/;
   const NATIVE = /^function \(\) \{ \[native code]/;
 
   if (matchMedia("(scripting: none)").matches) return;
@@ -175,7 +174,11 @@ export function watchCauses(channel, settings) {
     const nativeClear = /** @type {any} */ (window)[clear];
     wrap(window, set, (native, self, args) => {
       const callback = args[0];
-      if (typeof callback !== "function") return apply(native, self, args);
+      if (typeof callback !== "function") {
+        // The browser compiles a string itself, so only the time at which it runs can be followed.
+        if (family === "timer" && !repeats) followPause(+args[1] || 0);
+        return apply(native, self, args);
+      }
       const delay =
         family === "timer" && (typeof args[1] === "number" || typeof args[1] === "string")
           ? +args[1] || 0
@@ -183,9 +186,8 @@ export function watchCauses(channel, settings) {
       const source = sourceOf(callback);
       const signature = `${delay} ${slice(source, 0, 200)}`;
       const cause = derive(signature, turnsOfTimer(source, delay, repeats));
-      const idle = delay > PORT_MS && !!test(DOES_NOTHING, source);
       const recurs = repeats || started[signature] > 1;
-      const timer = { cause, due: now() + delay, delay, url: "", idle, recurs };
+      const timer = { cause, due: now() + delay, delay, url: "", recurs };
       args[0] = /** @this {unknown} */ function () {
         // A script that is stopped skips `finally`. Its timer must not start it again.
         const stopped = unfinished;
@@ -220,6 +222,18 @@ export function watchCauses(channel, settings) {
       return apply(native, self, args);
     });
   }
+  const nativeTimeout = window.setTimeout;
+  /** Counts a pause that the browser times for the page as a timer. @param {number} delay */
+  function followPause(delay) {
+    const key = `pause${serial++}`;
+    work[key] = { cause: derive(`pause ${delay}`), due: now() + delay, delay, url: "" };
+    apply(nativeTimeout, window, [() => delete work[key], delay]);
+  }
+  wrap(AbortSignal, "timeout", (native, self, args) => {
+    const signal = apply(native, self, args);
+    followPause(+args[0]);
+    return signal;
+  });
   watchTimers("setTimeout", "clearTimeout", "timer", false);
   watchTimers("setInterval", "clearInterval", "timer", true);
   watchTimers("requestAnimationFrame", "cancelAnimationFrame", "frame", false);
@@ -231,6 +245,19 @@ export function watchCauses(channel, settings) {
     if (cause) return cause.loop;
     const key = `poll ${test(/^[^?]*/, url)[0]}`;
     return (started[key] = (started[key] ?? 0) + 1) > 1;
+  }
+
+  /** A request that takes the place of one that had long been open is a long poll's next turn.
+   * @param {string} url */
+  function causeOfRequest(url) {
+    const cause = derive(url, TURNS);
+    const path = test(/^[^?]*/, url)[0];
+    for (const key in work) {
+      const open = work[key];
+      if (cause && open.url && now() - open.due > LONG_POLL_MS && test(/^[^?]*/, open.url)[0] === path)
+        return { ...cause, loop: true };
+    }
+    return cause;
   }
 
   /** Counts `promise` as an open request, and hands its cause on to what awaits it.
@@ -264,12 +291,14 @@ export function watchCauses(channel, settings) {
   wrap(window, "fetch", (native, self, args) => {
     const url = urlOf(args[0]) || "a request";
     const response = apply(native, self, args);
-    return follow(response, derive(url, TURNS), url, args[1]?.keepalive ? BEACON_MS : 0);
+    return follow(response, causeOfRequest(url), url, args[1]?.keepalive ? BEACON_MS : 0);
   });
   for (const name of ["postTask", "yield"]) {
-    wrap(Reflect.get(window, "Scheduler")?.prototype, name, (native, self, args) =>
-      follow(apply(native, self, args), derive(name), "", PORT_MS),
-    );
+    wrap(Reflect.get(window, "Scheduler")?.prototype, name, (native, self, args) => {
+      const task = apply(native, self, args);
+      if (args[1]?.delay) followPause(+args[1].delay);
+      return follow(task, derive(name), "", PORT_MS);
+    });
   }
   for (const name of ["json", "text", "blob", "arrayBuffer", "formData", "bytes"]) {
     wrap(Response.prototype, name, (native, self, args) => {
@@ -280,7 +309,7 @@ export function watchCauses(channel, settings) {
   }
   wrap(ReadableStreamDefaultReader.prototype, "read", (native, self, args) => {
     const chunk = apply(native, self, args);
-    return running === undefined ? chunk : follow(chunk, running, "a streamed response");
+    return running === undefined ? chunk : follow(chunk, running, STREAM);
   });
 
   /** @type {Hooks} */
@@ -301,7 +330,7 @@ export function watchCauses(channel, settings) {
   wrap(XMLHttpRequest.prototype, "send", (native, self, args) => {
     const note = noteOf(self);
     if (!note || work[note.key]) return apply(native, self, args);
-    note.cause = derive(note.url, TURNS);
+    note.cause = causeOfRequest(note.url);
     work[note.key] = {
       cause: note.cause,
       due: now(),
@@ -320,29 +349,34 @@ export function watchCauses(channel, settings) {
   });
 
   // A message has no reply of its own, so one is awaited briefly, and then a pause in the replies.
-  /** @type {Work} */
-  const conversation = { cause: null, due: 0, delay: 0, url: "" };
-  /** @param {Function} native @param {any} self @param {any[]} args */
-  function sendMessage(native, self, args) {
+  /** @type {{cause: Cause | null, due: number, isOwed: boolean}} */
+  const conversation = { cause: null, due: 0, isOwed: false };
+  wrap(Worker.prototype, "postMessage", (native, self, args) => {
     const result = apply(native, self, args);
     const cause = derive("message");
     if (!noteOf(self)) {
       listen(self, "message", () => {
         const note = noteOf(self);
         if (!note.cause) return;
+        conversation.isOwed = false;
         if (now() > conversation.due) note.cause = null;
-        else conversation.due = now() + SOCKET_QUIET_MS;
+        else conversation.due = now() + WORKER_QUIET_MS;
       });
       setNote(self, { cause: null });
     }
     if (cause && !cause.loop) {
       noteOf(self).cause = conversation.cause = cause;
-      conversation.due = now() + SOCKET_REPLY_MS;
+      conversation.due = now() + WORKER_REPLY_MS;
+      conversation.isOwed = true;
     }
     return result;
-  }
-  wrap(WebSocket.prototype, "send", sendMessage);
-  wrap(Worker.prototype, "postMessage", sendMessage);
+  });
+  // The broker follows a socket's messages. Here it only matters that the action sent one.
+  let sentFor = -1;
+  wrap(WebSocket.prototype, "send", (native, self, args) => {
+    if (origin()) sentFor = action.epoch;
+    return apply(native, self, args);
+  });
 
   // React and others cut their work into slices, each of which posts a message to start the next.
   let slicedUntil = 0;
@@ -459,17 +493,19 @@ export function watchCauses(channel, settings) {
     status.timer = conversation.cause?.epoch === action.epoch && conversation.due > time;
     // The slices of the action's work and of the page's own can share one chain of messages.
     status.timer ||= slicedUntil > time && time - (armedUntil - ARMED_MS) < SLICING_MS && action.epoch > 0;
-    status.passedOn = conversation.cause?.epoch === action.epoch || drewFor === action.epoch;
+    status.passedOn =
+      conversation.cause?.epoch === action.epoch || sentFor === action.epoch || drewFor === action.epoch;
+    status.worker = conversation.cause?.epoch === action.epoch && conversation.isOwed;
     status.presses = presses;
     status.app = app.epoch === action.epoch ? app.scheme : "";
     status.loop = status.later = status.held = -1;
-    status.due = status.timer ? 0 : -1;
+    status.due = status.timer || slicedUntil > time ? 0 : -1;
     status.busy = false;
     status.rulesEdited = rulesEdited;
     status.shadows = shadows;
     status.lively = time - lastCallback < 100;
     for (const key in work) {
-      const { cause, due, delay, url, idle, recurs, brief } = work[key];
+      const { cause, due, delay, url, recurs, brief } = work[key];
       const wait = due > time ? due - time : 0;
       if (brief && !wait) continue;
       const isTicker = recurs && (!cause || cause.loop);
@@ -478,15 +514,16 @@ export function watchCauses(channel, settings) {
       if (!isTicker && !isStanding) status.due = sooner(status.due, wait);
       if (isActions && !isTicker && delay > PORT_MS && delay <= MAX_HOLD_MS && wait > status.held)
         status.held = wait;
-      if (idle) continue;
       status.busy ||= wait < 5000 && !isTicker;
       if (!cause || !isActions) continue;
       if (cause.loop) status.loop = sooner(status.loop, wait);
       else if (url && !brief) status.request = url;
       else if (delay <= (action.epoch ? SHORT_MS : SHORT_WHILE_LOADING_MS)) status.timer = true;
       if (cause.loop && url && !brief) status.poll = url;
+      if (cause.loop && !url && delay <= FRAME_MS) status.drawing = true;
       if (delay > PORT_MS) status.later = sooner(status.later, wait);
     }
+    status.stream = (status.request || status.poll) === STREAM;
     return status;
   }
 

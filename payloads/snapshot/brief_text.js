@@ -32,10 +32,21 @@ function shownText(el) {
   return WORDY.test(text) ? head(text, LONGEST) : "";
 }
 
+/** A region may hold older lines beside a new one. @param {HTMLElement} el */
+function unshownLines(el) {
+  return tidy(
+    el.innerText
+      .split("\n")
+      .filter((line) => !wasShown(tidy(line)))
+      .join(" "),
+  );
+}
+
 /** @param {Element} el */
 function lookAt(el) {
-  const text = el.textContent.length < 4 * LONGEST ? shownText(el) : "";
-  if (!text || wasShown(text)) return;
+  if (!(el instanceof HTMLElement) || el.textContent.length >= 4 * LONGEST || !shownText(el)) return;
+  const text = head(unshownLines(el), LONGEST);
+  if (!WORDY.test(text)) return;
   const texts = [...messages.values()].map((message) => message.text);
   if (texts.some((other) => other.includes(text))) return;
   for (const [key, other] of messages) if (text.includes(other.text)) messages.delete(key);
@@ -65,7 +76,7 @@ function glimpse(node) {
   const holder = node instanceof Element ? node : node.parentElement;
   if (glimpses.length >= MOST_GLIMPSES || !holder || holder.childElementCount > 5) return;
   if (holder instanceof HTMLElement && !matches(holder, "form") && holder.checkVisibility()) {
-    const text = (node.textContent?.length ?? 0) < 200 && tidy(holder.innerText);
+    const text = (node.textContent?.length ?? 0) < 200 && unshownLines(holder);
     if (text && text.length < 200 && WORDY.test(text)) glimpses.push(text);
   }
 }

@@ -159,8 +159,9 @@ def test_a_crashed_tab_is_reported_at_once_and_opened_again(either_build, site):
 def test_a_page_that_spins_is_stopped_with_its_text_kept(cli, spin):
     page = cli.visit(f"<input aria-label=City><button onclick='{spin}'>Spin</button>")
     cli.act("fill", page.number("City"), "Oslo")
-    assert "was stopped" in cli.act("click", page.number("Spin"), "--timeout", 1500, code=1)
-    assert 'value="Oslo!"' in cli.act("type", page.number("City"), "!")
+    assert "left running" in cli.act("click", page.number("Spin"), "--timeout", 1500, code=1)
+    typed = cli.act("type", page.number("City"), "!", "--timeout", 6000)
+    assert 'value="Oslo!"' in typed and "was stopped" in typed
 
 
 @pytest.mark.parametrize("victim", ["broker", "browser"])

@@ -3,6 +3,7 @@
 - The last snapshot, with the reply's changes, is a fresh snapshot, for which nothing is reused.
 - After "no change seen", the pixels are the same, apart from tickers, the focus and the hover.
 - After "ok" for a click or a key, the page has had a trusted event, on that element for a click.
+- After a reply that names nothing as pending, the text of a page that was at rest stays as it is.
 - After "Nothing was done", it has had no press, key or input.
 """
 
@@ -78,6 +79,7 @@ class Walked:
 
 
 def _plain(line):
+    line = re.sub(r" (?:above|below|left|right)=[\d.]+", "", line)
     return re.sub(r"\*?(?<!\\)\[\d+\]<", "<", line).replace(" focused", "").strip()
 
 
@@ -120,7 +122,9 @@ def _unreported(known, before, after, reply, acted_on_a_field):
 class Walker:
     """`run` takes the arguments of `session`, and gives the JSON that the command printed."""
 
-    def __init__(self, run, devtools, chance, walked):
+    def __init__(self, run, devtools, chance, walked, late_ms=0):
+        """`late_ms` is how long it watches for a late change after each reply."""
+        self._late_ms = late_ms
         self._run, self._tab, self._chance, self._walked = run, devtools, chance, walked
         self._replied_at = 0
 
@@ -221,17 +225,20 @@ class Walker:
         previous_reply, replied_at = self._replied_at, time.time() * 1000
         self._replied_at = replied_at
         tally, said = self._walked.tally, reply.get("text", "")
-        tally["steps"] += 1
         kinds = {event["kind"].removeprefix("EVENT_KIND_") for event in reply.get("events", [])}
         if "DIALOG" in kinds:
             self._run("act", "dialog", "dismiss")
         if "TAB_OPENED" in kinds:
             self._run("act", "tab", "close")
         if kinds & {"DIALOG", "TAB_OPENED", "NAVIGATED", "RECOVERED"}:
+            tally["left the page, and so not checked"] += 1
             return None
+        checked = []
 
         def check(name, problem):
             tally[name] += 1
+            tally["steps"] += not checked
+            checked.append(name)
             if problem:
                 where = page["snapshot"]["url"]
                 error = reply.get("error", {}).get("message", "")
@@ -269,7 +276,18 @@ class Walker:
         fresh = self._run("snapshot", "--all")
         old, new = _lines(page["text"]), _lines(fresh["text"])
         known.update(old)
-        if "PENDING" in kinds or any(one["changedAt"] > replied_at for one in self._states()):
+        has_changed = any(one["changedAt"] > replied_at for one in self._states())
+        if self._late_ms and "PENDING" not in kinds and "error" not in reply:
+            time.sleep(max(0, replied_at + self._late_ms - time.time() * 1000) / 1000)
+            later = self._run("snapshot", "--all")
+            was_at_rest = not any(
+                one["changedAt"] > max(previous_reply, began_at - _TICKER_MS) for one in before
+            )
+            if was_at_rest:
+                came = list(Counter(_lines(later["text"])) - Counter(new))
+                check("late changes", came and f"these came late, with no warning: {came[:3]}")
+            fresh = later
+        if "PENDING" in kinds or has_changed:
             tally["changed again after the reply"] += 1
         elif "error" not in reply or reply.get("changes"):
             on_a_field = words[0] in ("fill", "type", "check", "uncheck", "select")

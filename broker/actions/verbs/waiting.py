@@ -31,10 +31,10 @@ async def wait(step: StepContext, asked: Wait) -> Outcome:
         return matches_glob(asked.url, tab.url)
 
     async def shows(tab: Tab) -> bool:
-        return await views.shows(tab, asked.text, even_if_typed=False)
+        return bool(await views.shows(tab, asked.text, even_if_typed=False))
 
     async def lacks(tab: Tab) -> bool:
-        return tab.parsed and not await views.shows(tab, asked.gone, even_if_typed=True)
+        return tab.parsed and await views.shows(tab, asked.gone, even_if_typed=True) is False
 
     match asked.WhichOneof("condition"):
         case "seconds":

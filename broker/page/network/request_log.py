@@ -24,6 +24,7 @@ _MOST_REQUESTS = 1000
 _MOST_BYTES = 16 << 20
 _MOST_URL_CHARACTERS = 16_000
 _MOST_MESSAGES = 200
+_BEAT_JITTER = 0.25
 _MESSAGE_CHARACTERS = 2000
 # A missing image or font is seldom why a step did not work.
 _WORTH_REPORTING = frozenset(
@@ -77,6 +78,8 @@ class Streamed(NamedTuple):
 
     sent: bool
     text: str
+    # This is on the monotonic clock.
+    at: float
 
 
 @dataclass
@@ -107,6 +110,13 @@ class Request:
     # The latest, of `message_count`.
     messages: list[Streamed] = field(default_factory=list)
     message_count: int = 0
+    # This is when the broker heard of it, on the monotonic clock.
+    seen_at: float = field(default_factory=time.monotonic)
+    is_workers: bool = False
+    # Whether the page asks for this address by itself, at a steady rate.
+    is_periodic: bool = False
+    # Whether its messages have kept coming with no step under way.
+    has_talked_alone: bool = False
 
     def _wire(self, told: list[Json]) -> Json:
         index = sum(hop.on_wire for hop in self.chain.hops if hop.id < self.id)
@@ -170,6 +180,8 @@ class Network:
         self._chains: dict[str, Chain] = {}
         self._weight = 0
         self.dropped = 0
+        # By type, method and address: when it was last asked for, and whether during a step.
+        self._beats: dict[tuple[str, str, str], list[tuple[float, bool]]] = {}
         # What the proxy last said of each host and port.
         self._proxy_failures: dict[tuple[str, int], Json] = {}
 
@@ -268,7 +280,13 @@ class Network:
         is_more = len(request.messages) < _MOST_MESSAGES
         self.chain(request.chain.id, _MESSAGE_CHARACTERS * is_more)
         kept = self._journal.mask(text[: 4 * _MESSAGE_CHARACTERS])[:_MESSAGE_CHARACTERS]
-        request.messages = [*request.messages[1 - _MOST_MESSAGES :], Streamed(is_sent, kept)]
+        request.messages = [
+            *request.messages[1 - _MOST_MESSAGES :],
+            Streamed(is_sent, kept, time.monotonic()),
+        ]
+        request.has_talked_alone |= (
+            not (is_sent or self._journal.in_step) and request.message_count > 2
+        )
 
     def _begin(self, channel: Channel, before: Request | None, params: Json) -> Request:
         if before and (redirect := params.get("redirectResponse")):
@@ -291,8 +309,19 @@ class Network:
             params["wallTime"],
             params["timestamp"],
         )
+        request.is_periodic = self._keeps_a_beat(request)
         chain.hops.append(request)
         return request
+
+    def _keeps_a_beat(self, request: Request) -> bool:
+        """An agent's steps can be regular too, so a beat must have been heard outside of one."""
+        key = request.type, request.method, request.url.partition("?")[0]
+        earlier = self._beats.get(key, [])
+        _remember(self._beats, key, [*earlier[-2:], (request.began, self._journal.in_step)])
+        if len(earlier) < 2 or all(in_step for _, in_step in earlier):
+            return False
+        last, before = request.began - earlier[-1][0], earlier[-1][0] - earlier[-2][0]
+        return abs(last - before) <= _BEAT_JITTER * before
 
     def _respond(self, request: Request, response: Json, on_wire: bool) -> None:
         kept = ("status", "statusText", "headers", "mimeType", "protocol")

@@ -165,7 +165,7 @@ async def _attempt(
         if late:
             events += late
             view = await fitted()
-    browser.shown_tab = tab.number
+    browser.shown_tab, browser.has_backlog = tab.number, False
     tab.has_content |= bool(view.lines)
     body = [line.text for line in view.lines] or ["(no match)"] * (options.find is not None)
     snapshot = Snapshot(title=view.title, url=view.url, cut=view.cut, tools=tools)

@@ -171,7 +171,11 @@ async def _with_frames(
                 inner = await _changes(
                     tab, child, replace(options, budget=max(room, _SMALLEST_SHARE))
                 )
-        except (PageChanged, TimeoutError):
+        except PageChanged:
+            continue
+        except TimeoutError:
+            busy = f"… the frame is busy, and may have changed: session snapshot --in {number}"
+            found.lines.append(Printed(busy, change="cut"))
             continue
         if child.was_replaced:
             found.lines.append(
@@ -200,13 +204,16 @@ async def _add_whole(
     return _size(_indented(view.lines, "+ "))
 
 
-async def shows(tab: Tab, text: str, even_if_typed: bool) -> bool:
+async def shows(tab: Tab, text: str, even_if_typed: bool) -> bool | None:
+    """Gives None if no frame has the text, but one was too busy to say."""
+    found: bool | None = False
     for frame in list(tab.frames.values()):
         try:
             async with asyncio.timeout(None if frame is tab.main else FRAME_SECONDS):
                 if not frame.failed and await frame.page.shows(text, even_if_typed):
                     return True
-        except (PageChanged, TimeoutError):
+        except (PageChanged, TimeoutError) as error:
             if frame is tab.main:
                 raise
-    return False
+            found = None if isinstance(error, TimeoutError) else found
+    return found

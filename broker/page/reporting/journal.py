@@ -33,17 +33,17 @@ class Journal:
         self._effects: dict[object, int] = {}
         # The keys of events that have come with no step under way, as a failing poll's do.
         self._background: dict[object, None] = {}
-        self._in_step = False
+        self.in_step = False
         # For the trace: the errors since its last step, and whether each came of a step.
         self.problems: dict[str, bool] = {}
 
     @contextmanager
     def during_step(self) -> Iterator[None]:
-        self._in_step = True
+        self.in_step = True
         try:
             yield
         finally:
-            self._in_step = False
+            self.in_step = False
 
     def __bool__(self) -> bool:
         return bool(self._events)
@@ -100,7 +100,7 @@ class Journal:
 
     def _classify(self, kind: EventKind.ValueType, key: object) -> None:
         self.serial += 1
-        if kind in _MOST_REPORTED and not self._in_step:
+        if kind in _MOST_REPORTED and not self.in_step:
             self._background[key] = None
         if kind not in _INCIDENTAL and key not in self._background:
             self._effects[key] = self.serial

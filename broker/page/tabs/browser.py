@@ -10,6 +10,7 @@ from ...errors import BrowserLost, NoSuchTab
 from ...errors.quotas import TooManyTabs
 from .. import target_setup
 from ..browser_state import BrowserState
+from ..network.request_log import Request
 from ..sources.places import Context
 from . import workers
 from .tab import ADDRESS, Tab
@@ -35,6 +36,8 @@ class Browser:
         self.most_tabs = 0
         # The tab that the caller was last shown.
         self.shown_tab = shared.current_tab
+        # Whether a quiet command has acted since the page was last shown.
+        self.has_backlog = False
         shared.guests.clear()
         shared.overrides.forget_all()
         shared.passkeys.forget_tabs()
@@ -127,6 +130,12 @@ class Browser:
         tab = self.tabs.get(self.shared.current_tab)
         is_ready = tab and tab.prepared and not (tab.crashed or self.connection.closed)
         return tab.channel if tab and is_ready else None
+
+    def requests_of_current_tab(self) -> list[Request]:
+        """Those of workers are included, since a worker may serve several tabs."""
+        others = (tab for tab in self.tabs.values() if tab.number != self.shared.current_tab)
+        foreign = {frame.channel for tab in others for frame in tab.frames.values()}
+        return [one for one in self.shared.network.all() if one.channel not in foreign]
 
     def tab_numbers(self) -> dict[str, int]:
         """By target id."""

@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
+from browserd.v1 import event_pb2
+
 from ...cdp.connection import CdpError
 from ...errors import BrokerError, Timeout
 from .browser import Browser
@@ -20,6 +22,11 @@ _PING_SECONDS = 0.3
 _STOP_SECONDS = 1
 _MOST_STOPS = 3
 _HUNG_SECONDS = 8
+_UNBLOCK_SECONDS = 8
+_LEFT_RUNNING = (
+    "The page is busy, and was left running. `session act wait` waits for it, and any other "
+    f"command stops it after {_UNBLOCK_SECONDS} s."
+)
 
 
 class Deadline:
@@ -79,6 +86,7 @@ class Deadline:
         """`otherwise` tells the state of things if the page turns out not to be stuck."""
         try:
             async with self.timeout():
+                await unblock(browser, self)
                 yield
         except TimeoutError:
             state = await free(browser)
@@ -102,9 +110,39 @@ async def free(browser: Browser, patience: float = _PING_SECONDS) -> str:
         tab.channel.post("Runtime.terminateExecution")
         if await _answers(tab, _STOP_SECONDS):
             return "A script was keeping the page busy, and was stopped."
+    return (
+        await _if_hung(browser)
+        or "The page does not answer; `session act tab new URL` opens another."
+    )
+
+
+async def leave_running(browser: Browser) -> str:
+    """Says whether the page is busy, and leaves any stopping to the next command."""
+    tab = browser.tabs.get(browser.shared.current_tab)
+    if not tab or (not tab.navigation and await _answers(tab, _PING_SECONDS)):
+        return ""
+    tab.may_be_stuck = True
+    return await _if_hung(browser) or _LEFT_RUNNING
+
+
+async def unblock(browser: Browser, deadline: Deadline) -> None:
+    """Frees a page that an earlier command left busy, unless it finishes soon by itself."""
+    tab = browser.tabs.get(browser.shared.current_tab)
+    if not (tab and tab.may_be_stuck):
+        return
+    ends = time.monotonic() + min(_UNBLOCK_SECONDS, deadline.spare() / 2)
+    await browser.shared.until(
+        lambda: not tab.navigation or tab.obstacle(), ends - time.monotonic()
+    )
+    if state := await free(browser, max(_PING_SECONDS, ends - time.monotonic())):
+        browser.shared.journal.add(event_pb2.EVENT_KIND_RECOVERED, state)
+    tab.may_be_stuck = False
+
+
+async def _if_hung(browser: Browser) -> str:
     with contextlib.suppress(BrokerError, TimeoutError):
         await asyncio.wait_for(browser.connection.root.call("Browser.getVersion"), _HUNG_SECONDS)
-        return "The page does not answer; `session act tab new URL` opens another."
+        return ""
     browser.connection.close()
     return "The browser has hung. The next command replaces it, from its checkpoint."
 

@@ -54,6 +54,8 @@ class Tab:
         self.main = self.frame(self.target_id, channel)
         self.closed = self.crashed = False
         self.is_closing = False
+        # Whether a command gave up on it while it may have been busy.
+        self.may_be_stuck = False
         # Whether a snapshot has found anything in it, as in a blank popup that its opener writes.
         self.has_content = False
         # It has shown a document that it must not, and is being closed.

@@ -15,7 +15,10 @@ def attach(parent: Channel, attached: Json, shared: BrowserState) -> None:
     def on_event(method: str, params: Json) -> None:
         domain, _, name = method.partition(".")
         if domain == "Network":
-            shared.network.on_event(channel, name, params, url)
+            request = shared.network.on_event(channel, name, params, url)
+            if request and name == "requestWillBeSent":
+                request.is_workers = True
+            shared.notify()
         elif method == "Target.attachedToTarget":
             attach(channel, params, shared)
         else:

@@ -79,6 +79,8 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """For `why`: the functions of one source file that ran, or that none did. Facts: `file`, `lines`."""
     EVENT_KIND_REQUESTED: _EventKind.ValueType  # 24
     """For `why`: a request that the steps made. Facts: `id`, `method`, `url`."""
+    EVENT_KIND_SENT: _EventKind.ValueType  # 25
+    """The requests other than GET, HEAD and OPTIONS that an Act caused. Facts: `ids`, space-separated."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -137,6 +139,8 @@ EVENT_KIND_CODE_RAN: EventKind.ValueType  # 23
 """For `why`: the functions of one source file that ran, or that none did. Facts: `file`, `lines`."""
 EVENT_KIND_REQUESTED: EventKind.ValueType  # 24
 """For `why`: a request that the steps made. Facts: `id`, `method`, `url`."""
+EVENT_KIND_SENT: EventKind.ValueType  # 25
+"""The requests other than GET, HEAD and OPTIONS that an Act caused. Facts: `ids`, space-separated."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final
