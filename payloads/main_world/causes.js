@@ -4,19 +4,24 @@
 //
 // The page may replace any built-in later, so everything used is captured here, tables have no
 // prototype, and nothing is iterated.
+import { refuseAppLinks } from "./app_links.js";
 import { followBackgroundTasks } from "./background_tasks.js";
+import { watchCanvases } from "./canvases.js";
 import { answerForEditors } from "./editor_models.js";
 import { replaceFilePickers } from "./file_pickers.js";
 import { giveNotices } from "./notices.js";
 import { createPatches } from "./patches.js";
 import { answerForProps } from "./react_props.js";
+import { watchShadowRoots } from "./shadow_roots.js";
+import { watchStyleRules } from "./style_rules.js";
 
 /**
  * One link in a chain of consequences. Work that no action caused has `null` for its cause.
  * @typedef {{epoch: number, signature: string, parent: Cause | null, depth: number, loop: boolean, exits?: number}} Cause
  * @typedef {{cause: Cause | null, due: number, delay: number, url: string, recurs?: boolean, brief?: boolean}} Work
  * @typedef {(task: Promise<any>, name?: string) => Promise<any>} Follow has the action wait a moment for it
- * @typedef {ReturnType<typeof createPatches> & {follow: Follow}} Hooks What the other scripts of this world borrow.
+ * @typedef {{epoch: () => number, isArmed: () => boolean, isRunning: () => boolean, began: () => number}} Action
+ * @typedef {ReturnType<typeof createPatches> & {follow: Follow, action: Action}} Hooks What the other scripts of this world borrow.
  */
 
 /** @param {string} channel @param {import("./notices.js").Settings} settings */
@@ -56,7 +61,7 @@ export function watchCauses(channel, settings) {
   answerForEditors(channel);
 
   const { apply } = Reflect;
-  const { CustomEvent, Element, FocusEvent, WeakRef, performance, queueMicrotask } = window;
+  const { CustomEvent, performance, queueMicrotask } = window;
   const { stringify } = JSON;
   /** @param {Function} method @returns {(self: any, ...args: any[]) => any} */
   const unbind =
@@ -72,11 +77,9 @@ export function watchCauses(channel, settings) {
   const sourceOf = unbind(Function.prototype.toString);
   const slice = unbind(String.prototype.slice);
   const test = unbind(RegExp.prototype.exec);
-  const deref = unbind(WeakRef.prototype.deref);
   const now = performance.now.bind(performance);
   const currentEvent = getter(window, "event");
   const detailOf = getter(CustomEvent.prototype, "detail");
-  const isConnected = getter(Node.prototype, "isConnected");
   const requestUrl = getter(Request.prototype, "url");
   /** @type {WeakMap<object, any>} */
   const notes = new WeakMap();
@@ -315,11 +318,21 @@ export function watchCauses(channel, settings) {
   /** @type {Hooks} */
   const hooks = {
     ...patches,
+    action: {
+      epoch: () => action.epoch,
+      isArmed: () => armedUntil > 0,
+      isRunning: () => !!origin(),
+      began: () => armedUntil - ARMED_MS,
+    },
     follow: (task, name = "task") => follow(task, derive(name, TURNS), "", SHORT_MS),
   };
   giveNotices(settings, hooks);
   replaceFilePickers(hooks);
   followBackgroundTasks(hooks);
+  const hasDrawn = watchCanvases(channel, hooks);
+  const appAskedFor = refuseAppLinks(hooks);
+  const shadowRoots = watchShadowRoots(hooks);
+  const rulesEdited = watchStyleRules(hooks);
 
   wrap(XMLHttpRequest.prototype, "open", (native, self, args) => {
     const result = apply(native, self, args);
@@ -411,78 +424,6 @@ export function watchCauses(channel, settings) {
     return result;
   });
 
-  // What is drawn on a canvas leaves no trace in the DOM.
-  let drewFor = -1;
-  /** @param {Function} native @param {any} self @param {any[]} args */
-  function draw(native, self, args) {
-    const result = apply(native, self, args);
-    let note = noteOf(self);
-    if (!note) setNote(self, (note = { epoch: -1, byItself: -1e9 }));
-    if (note.epoch === action.epoch && armedUntil) return result;
-    if (!armedUntil) note.byItself = now();
-    else if (origin() || armedUntil - ARMED_MS - note.byItself > SLICING_MS) {
-      note.epoch = drewFor = action.epoch;
-      if (self.canvas instanceof Element)
-        dispatch(performance, new FocusEvent(`${channel}~`, { relatedTarget: self.canvas }));
-    }
-    return result;
-  }
-  for (const name of "clearRect fillRect strokeRect fill stroke fillText drawImage putImageData".split(" "))
-    wrap(CanvasRenderingContext2D.prototype, name, draw);
-  for (const context of [WebGLRenderingContext, WebGL2RenderingContext])
-    wrap(context.prototype, "clear", draw);
-
-  // Full Chromium asks whether to open an app, and its prompt then swallows all input to the tab.
-  let app = { scheme: "", epoch: -1 };
-  if (window.navigation) {
-    intercept(navigation, "navigate", (/** @type {NavigateEvent} */ event) => {
-      const scheme = test(
-        /^(?!(?:https?|about|blob|data|javascript|file|filesystem|chrome[\w-]*):)([\w+.-]+):/,
-        event.destination.url,
-      );
-      if (!scheme) return;
-      event.preventDefault();
-      app = { scheme: scheme[1], epoch: action.epoch };
-    });
-  }
-
-  /** Hosts of closed roots that the broker has not been told of. */
-  const closedHosts = table();
-  let shadows = 0;
-  wrap(Element.prototype, "attachShadow", (native, self, args) => {
-    const root = apply(native, self, args);
-    shadows++;
-    if (root.mode === "closed") closedHosts[serial++] = new WeakRef(self);
-    return root;
-  });
-  for (const owner of [Element.prototype, ShadowRoot.prototype]) {
-    wrap(owner, "setHTMLUnsafe", (native, self, args) => {
-      const result = apply(native, self, args);
-      closedHosts[serial++] = new WeakRef(self);
-      return result;
-    });
-  }
-
-  // A script that holds a rule's style can change it at any time.
-  let rulesEdited = false;
-  /** @param {Function} native @param {any} self @param {any[]} args */
-  function editRule(native, self, args) {
-    rulesEdited = true;
-    return apply(native, self, args);
-  }
-  wrapProperty(CSSStyleRule.prototype, "style", "get", editRule);
-  wrapProperty(CSSStyleRule.prototype, "styleMap", "get", editRule);
-  wrapProperty(CSSStyleRule.prototype, "selectorText", "set", editRule);
-  wrap(CSSGroupingRule.prototype, "insertRule", editRule);
-  wrap(CSSStyleRule.prototype, "insertRule", editRule);
-  // One that takes another's place leaves the count of rules as it was.
-  for (const { prototype } of [CSSStyleSheet, CSSGroupingRule, CSSStyleRule])
-    wrap(prototype, "deleteRule", editRule);
-  wrap(CSSStyleSheet.prototype, "removeRule", editRule);
-  wrapProperty(MediaList.prototype, "mediaText", "set", editRule);
-  for (const name of ["appendMedium", "deleteMedium"]) wrap(MediaList.prototype, name, editRule);
-  if (window.CSSNestedDeclarations) wrapProperty(CSSNestedDeclarations.prototype, "style", "get", editRule);
-
   /** @param {number} soonest -1 for none @param {number} wait */
   const sooner = (soonest, wait) => (soonest < 0 || wait < soonest ? wait : soonest);
 
@@ -493,16 +434,15 @@ export function watchCauses(channel, settings) {
     status.timer = conversation.cause?.epoch === action.epoch && conversation.due > time;
     // The slices of the action's work and of the page's own can share one chain of messages.
     status.timer ||= slicedUntil > time && time - (armedUntil - ARMED_MS) < SLICING_MS && action.epoch > 0;
-    status.passedOn =
-      conversation.cause?.epoch === action.epoch || sentFor === action.epoch || drewFor === action.epoch;
+    status.passedOn = conversation.cause?.epoch === action.epoch || sentFor === action.epoch || hasDrawn();
     status.worker = conversation.cause?.epoch === action.epoch && conversation.isOwed;
     status.presses = presses;
-    status.app = app.epoch === action.epoch ? app.scheme : "";
+    status.app = appAskedFor();
     status.loop = status.later = status.held = -1;
     status.due = status.timer || slicedUntil > time ? 0 : -1;
     status.busy = false;
-    status.rulesEdited = rulesEdited;
-    status.shadows = shadows;
+    status.rulesEdited = rulesEdited();
+    status.shadows = shadowRoots.count();
     status.lively = time - lastCallback < 100;
     for (const key in work) {
       const { cause, due, delay, url, recurs, brief } = work[key];
@@ -543,16 +483,7 @@ export function watchCauses(channel, settings) {
     const cause = origin();
     return cause ? "action" : cause === null ? "page" : "unknown";
   };
-  answers.closedRoots = () => {
-    let found = false;
-    for (const key in closedHosts) {
-      const host = deref(closedHosts[key]);
-      if (host && !isConnected(host)) continue;
-      found ||= !!host;
-      delete closedHosts[key];
-    }
-    return found;
-  };
+  answers.closedRoots = shadowRoots.takeClosed;
   listen(performance, `${channel}?`, (/** @type {Event} */ probe) => {
     probe.preventDefault();
     patches.reinstall();
