@@ -29,6 +29,8 @@ _FOR_A_LATE_CHANGE = 0.5
 _FOR_AN_OPENER = 1.1
 _FOR_DISTANT_WORK = 2
 _PAUSE = 0.02
+# A timer that is due later than this is not worth naming.
+_NAMED = 10
 _STILL = {
     "stream": "still receiving a streamed response",
     "worker": "a worker has not answered yet",
@@ -73,15 +75,16 @@ class _Settling:
     async def watch(self, seconds: float) -> None:
         """Waits that long, and then for any work that is soon due in any frame, hidden or not."""
         tab = await self._step.browser.current()
-        frames = [frame for frame in tab.frames.values() if not frame.failed]
-
-        async def soonest() -> float:
-            due = await asyncio.gather(*(bystander(frame.page.next_work()) for frame in frames))
-            return min((ms / 1000 for ms in due if ms and ms > 0), default=float("inf"))
-
         await self._wait(tab, lambda: False, seconds)
-        if not self._moved_on(tab) and (due := await soonest()) < _FOR_DISTANT_WORK:
-            await self._wait(tab, lambda: False, due + 2 * _PAUSE)
+        if self._moved_on(tab):
+            return
+        frames = [frame for frame in tab.frames.values() if not frame.failed]
+        answers = await asyncio.gather(*(bystander(frame.page.next_work()) for frame in frames))
+        due = {frame: ms / 1000 for frame, ms in zip(frames, answers, strict=True) if ms and ms > 0}
+        if (soonest := min(due.values(), default=_FOR_DISTANT_WORK)) < _FOR_DISTANT_WORK:
+            await self._wait(tab, lambda: False, soonest + 2 * _PAUSE)
+        elif later := [one for frame, one in due.items() if frame is not tab.main and one < _NAMED]:
+            self._step.timer_seconds = self._step.timer_seconds or min(later)
 
     async def run(self) -> str:
         step, popup = self._step, self._step.tab
@@ -189,7 +192,7 @@ class _Settling:
                 return f"the page asked for an app ({inline(scheme, 60)}), which was not opened"
             case Underway(what) if what in _STILL:
                 return _STILL[what]
-            case Underway("later", ms=ms) if ms < 10_000:
+            case Underway("later", ms=ms) if ms / 1000 < _NAMED:
                 self._step.timer_seconds = ms / 1000
         return ""
 

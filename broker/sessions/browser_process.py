@@ -283,7 +283,8 @@ class BrowserProcess:
             raise BrowserLost from error
         if last.is_fallback:
             notes.append("the latest checkpoint was damaged, so the one before it was used")
-        if with_tabs and not (self.record.hibernated or self.cause):
+        has_databases = (self._data / "Default" / "IndexedDB").exists()
+        if with_tabs and has_databases and not (self.record.hibernated or self.cause):
             notes.append("the latest changes to IndexedDB may be lost too")
         if with_tabs:
             how = "woke from hibernation" if self.record.hibernated else "the browser had died"

@@ -39,7 +39,7 @@ export function survivors(before, after, source, added, removed) {
   let [wideFrom, wideTo] = [from, to];
   while (isRedrawn(wideFrom - 1)) wideFrom--;
   while (isRedrawn(wideTo)) wideTo++;
-  const region = [keptIn(wideFrom, wideTo), keptIn(from, to)].find((kept) => kept.length < changed) ?? [];
+  const region = [keptIn(wideFrom, wideTo), keptIn(from, to)].find((kept) => 2 * kept.length < changed) ?? [];
   const thinned = Map.groupBy(removed, (line) => line.group?.el);
   const rows = Map.groupBy(keptIn(0, after.length), (line) => line.group?.el);
   const left = [...thinned].flatMap(([list, went]) => {

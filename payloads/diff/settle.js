@@ -161,8 +161,9 @@ export async function settle(limit, loading, bystander) {
     const started = animations().filter((animation) => !earlier.has(animation));
     started.forEach(noteAnimation);
     const animating = started.some(matters);
-    const looping =
-      !loading && loop >= 0 && now - start + loop < LOOPS_MS && now - lastChange + loop < IDLE_LOOP_MS;
+    const isUnseen = !!status.drawing && activity.lastCaused === causedBefore;
+    const isActive = isUnseen || now - lastChange + loop < IDLE_LOOP_MS;
+    const looping = !loading && loop >= 0 && now - start + loop < LOOPS_MS && isActive;
     const timing = timer && now - lastRequest < (loading ? LOOPS_MS : TIMERS_MS);
     const moving = timing || looping || (animating && now - start < ANIMATIONS_MS);
     const waiting = request || (moving && !started.some(dismissesMessage));
@@ -190,7 +191,7 @@ export async function settle(limit, loading, bystander) {
       if (started.some((animation) => movesContent(animation, LONG_ANIMATION_MS)))
         return { what: "animation" };
       if (timer || (loop >= 0 && now - lastChange + loop < IDLE_LOOP_MS)) return { what: "timers" };
-      if (status.drawing && activity.lastCaused === causedBefore) return { what: "loop" };
+      if (isUnseen) return { what: "loop" };
       return later >= 0 ? { what: "later", ms: Math.round(later) } : null;
     }
   }

@@ -83,7 +83,7 @@ def test_recheck_keeps_the_policy_and_follows_rows_frames_and_dialogs(cli, site)
     serve("confirm('Sure?') && parentNode.remove()")
     page = f"""<p>Ticks: <span id=n>0</span></p><iframe src=/rows></iframe><script>
     n.textContent = Math.floor(Math.random() * 999); setInterval(() => n.textContent++, 300)</script>
-    <button onclick="fetch('{site.url("echo?text=far", "localhost")}').catch(() => this.after('Blocked'))">Far</button>"""
+    <p>Elsewhere <button onclick="fetch('{site.url("echo?text=far", "localhost")}').catch(() => this.after('Blocked'))">Far</button>"""
     cli("start", "--allow-host", "127.0.0.1", "--scripts", "none")
     shown = cli.act("goto", site.page(page))
     cli.act("click", shown.number("Far"), "--until", "Blocked")

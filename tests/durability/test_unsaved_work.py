@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from browserd.broker.config import UNLIMITED
 from browserd.broker.sessions import checkpoints, records
 from browserd.broker.sessions.browser_process import BrowserProcess
+from browserd.broker.sessions.sealing import Sealer
 from browserd.broker.sessions.tenant import Tenant
 from local_fleet import free_port
 from support.faults import kill
@@ -63,7 +64,7 @@ def test_a_page_that_is_too_busy_to_answer_is_kept(fresh, site):
     busy = f"""<button onclick="setTimeout(() => {{ const request = new XMLHttpRequest();
       request.open('GET', '/echo?gate={gate}', false); request.send() }}, 1500)">Work</button>"""
     fresh("start", "--idle", "3s", "--url", site.page(busy))
-    fresh.act("click", "css=button")
+    fresh.act("click", "css=button", "--quiet")
     until(lambda: site.hits[gate])
     # A session that began later, and may idle for longer, is the clock.
     fresh("start", "later", "--idle", "5s")
@@ -116,7 +117,9 @@ async def test_a_save_that_overlaps_hibernation_keeps_every_tab(fresh, site):
 
     await asyncio.to_thread(open_tabs)
     [folder] = fresh.home.glob("sessions/*")
-    process = BrowserProcess(Tenant("", fresh.home, UNLIMITED), folder, records.load(folder))
+    process = BrowserProcess(
+        Tenant("", fresh.home, UNLIMITED, Sealer(fresh.home)), folder, records.load(folder)
+    )
     await process.adopt()
     running = process.running
     root, saves = running.browser.connection.root, []

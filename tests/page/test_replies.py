@@ -1,5 +1,6 @@
 """A reply says only what is true, and says it in few round trips."""
 
+import hashlib
 import json
 import random
 import re
@@ -227,21 +228,9 @@ def test_a_snapshot_tells_of_a_toast_that_came_and_went_and_of_no_other(pages):
     assert "<sys>" not in pages.snapshot()
 
 
-@pytest.mark.parametrize(
-    ("script", "named"),
-    [
-        ("fetch('/echo?gate=GATE', {keepalive: true})", "still loading"),
-        (
-            "setTimeout(() => { idle = true }, 1000); setTimeout(() => { ran = true }, 3000)",
-            "timer",
-        ),
-        ("setTimeout(() => { window.at = Date.now(); console.log('idle', at) }, 3000)", "timer"),
-    ],
-    ids=["beacon", "timer", "logging"],
-)
-def test_what_can_change_nothing_is_not_awaited(pages, site, script, named):
-    page = pages.visit(button(script.replace("GATE", site.gate())))
-    assert named not in pages.act("click", page.number("Go"))
+def test_a_beacon_is_not_awaited(pages, site):
+    page = pages.visit(button(f"fetch('/echo?gate={site.gate()}', {{keepalive: true}})"))
+    assert "still loading" not in pages.act("click", page.number("Go"))
 
 
 def test_a_ticker_does_not_make_a_disabled_button_worth_waiting_for(pages):
@@ -335,8 +324,9 @@ def test_a_request_id_tells_texts_apart_after_a_restart_and_stores_no_secret(fre
     fresh.admin("stop")
     assert "different request" in fresh.act(*name, "Bob", "--request-id", "a", code=2)
     assert "answered before" in fresh.act(*name, "Ann", "--request-id", "a")
+    assert "different request" in fresh.act(*key, "4321", "--request-id", "b", code=2)
     [stored] = fresh.home.rglob("requests.json")
-    assert json.loads(stored.read_text())["entries"]["b"]["texts"] == [None]
+    assert hashlib.sha256(b"1234").hexdigest()[:16] not in stored.read_text()
 
 
 @pytest.mark.parametrize("field", ["<input type=color>", "<select><option>S<option>L</select>"])

@@ -80,7 +80,7 @@ def blocked(cli):
 def test_no_kind_of_request_gets_past_the_list(either_build, site, other):
     cli, own = either_build, ("--allow-host", f"127.0.0.1:{site.port}")
     started = cli("start", "--url", every_kind(site, other), *own)
-    assert "<sys>" not in started
+    assert "failed" not in started
     cli("eval", "go()")
     until(lambda: blocked(cli) == KINDS, what="every kind to be listed as blocked")
     assert not other.hits

@@ -326,6 +326,7 @@ def test_the_sandbox_is_on_for_a_broker_that_is_not_root(unprivileged, site):
 def test_a_policy_from_the_sdk_holds_and_is_never_swapped_silently(fresh, site, monkeypatch):
     for name, value in fresh.environment.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.chdir(fresh.folder)
     with browserd.session(allow_hosts=["127.0.0.1"], scripts="none"):
         assert "OTHER_POLICY" in fresh("start", "--scripts", "any", code=None).err
         blocked = fresh.act("goto", site.url("echo", "localhost"), code=None)

@@ -55,6 +55,8 @@ class LocalFiles:
         # By the id of a request that was sent on to another origin: the file to give it there.
         self._redirected: dict[str, SuppliedFile] = {}
         # By frame: the site that it shows, or that the broker has sent it to.
+        # This has the URL of each frame that shows a local PDF.
+        self._pdfs: dict[str, str] = {}
         self._frames: dict[str, str] = {}
 
     def note_opening(self, url: str, share_folder: bool) -> None:
@@ -62,7 +64,10 @@ class LocalFiles:
             self.sites.pop(site, None)
             self.sites = dict([*self.sites.items(), (site, share_folder)][-_MAX_SITES:])
 
-    def note_frame(self, frame_id: str, url: str) -> None:
+    def note_frame(self, frame_id: str, url: str, content_type: str = "") -> None:
+        self._pdfs.pop(frame_id, None)
+        if site_of(url) and content_type == "application/pdf":
+            self._pdfs[frame_id] = url
         if site := site_of(url):
             self._frames[frame_id] = site
         else:
@@ -93,10 +98,18 @@ class LocalFiles:
         askers = site_of(local_reads.header(event, "referer")), self._frames.get(event["frameId"])
         if wanted.site not in askers or len(self._waiting) >= _MAX_WAITING:
             _deny(paused)
-        elif not self.sites.get(wanted.site) and local_reads.is_read(event):
+        elif not self._may_read(paused) and local_reads.is_read(event):
             self._refuse(paused)
         else:
             self._wait_for_client(paused)
+
+    def _may_read(self, paused: _Paused) -> bool:
+        """No script of the page runs where a PDF is shown, and browserd reads it from there."""
+        event = paused.event
+        is_own_pdf = self._pdfs.get(event["frameId"]) == event["request"]["url"]
+        return bool(self.sites.get(paused.wanted.site)) or (
+            is_own_pdf and event["resourceType"] != "Document"
+        )
 
     def _wait_for_client(self, paused: _Paused) -> None:
         self._waiting[paused.wanted.id] = paused
@@ -118,7 +131,7 @@ class LocalFiles:
 
     def _deliver(self, paused: _Paused, file: SuppliedFile) -> None:
         site, event = paused.wanted.site, paused.event
-        if self.sites.get(site) or file.status >= 400:
+        if self._may_read(paused) or file.status >= 400:
             _fulfill(paused, file)
             return
         url, kind = event["request"]["url"], event["resourceType"]

@@ -257,7 +257,9 @@ class Tab:
                     if "parentId" not in params["frame"] and channel is self.channel
                     else params["frame"]["id"]
                 )
-                shared.overrides.local_files.note_frame(params["frame"]["id"], url)
+                shared.overrides.local_files.note_frame(
+                    params["frame"]["id"], url, params["frame"]["mimeType"]
+                )
                 self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
                 if params["frame"]["id"] == self.main.id:
                     self._committed(params["frame"])
