@@ -134,3 +134,38 @@ def test_the_backlog_of_quiet_steps_is_called_one(pages):
     pages.act("click", "button=Go", "--quiet")
     assert "steps that were --quiet" in pages.act("click", "button=Go")
     assert "--quiet" not in pages.act("click", "button=Go")
+
+
+def test_a_button_behind_a_modal_that_was_shown_is_refused_without_waiting_for_timers(pages):
+    closing = "<dialog id=d><button>Yes</button></dialog>"
+    page = pages.visit(button("d.showModal(); setTimeout(() => d.close(), 4000)", closing))
+    assert "<dialog" in pages.act("click", page.number("Go"))
+    assert "Nothing was done" in pages.act("click", page.number("Go"), code=1)
+
+
+def test_an_opener_that_polls_its_popup_is_given_time_to_notice(cli, site):
+    child = site.page("<button onclick='window.close()'>Allow</button>", "localhost")
+    poll = f"""const popup = open('{child}'), timer = setInterval(() => {{ if (!popup.closed) return;
+      clearInterval(timer); setTimeout(() => out.textContent = 'Signed in', 800) }}, 500)"""
+    cli.visit(button(poll))
+    cli.act("click", "button=Go")
+    assert "Signed in" in cli.act("click", "button=Allow")
+
+
+def test_a_busy_frame_is_not_taken_to_lack_a_text(cli, site):
+    gate = site.gate()
+    work = f"const x = new XMLHttpRequest(); x.open('GET', '/echo?gate={gate}', false); x.send()"
+    frame = site.page(f"<p>Scanning<script>onmessage = () => {{ {work} }}</script>", "localhost")
+    cli.visit(f"<iframe src={frame}></iframe>")
+    cli.eval("frames[0].postMessage(0, '*')")
+    until(lambda: site.hits[gate])
+    assert "TIMEOUT" in cli.act("wait", "--gone", "Scanning", "--timeout", 3500, code=1)
+    site.open(gate)
+
+
+def test_what_is_still_there_is_not_quoted_as_gone(pages):
+    log = "<div role=status><div>Earlier answer</div><div id=latest></div></div>"
+    ask = "latest.textContent = 'Thinking'; setTimeout(() => latest.textContent = 'Newest', 300)"
+    pages.visit(button(ask, log))
+    reply = pages.act("click", "button=Go")
+    assert "Newest" in reply and not re.search("briefly.*Earlier", reply.out)
