@@ -16,7 +16,7 @@ from .coverage import Coverage
 from .handlers import HANDLERS
 from .loop_hints import LoopHints
 from .report import Report
-from .runner import Runner, times_of
+from .runner import WAITS, Runner, times_of
 
 _MOST_STEPS = 200
 _LONGEST_HOLD_SECONDS = 60
@@ -24,7 +24,6 @@ _MAX_TIMES = 1000
 # A step that is repeated gets this much more time for each repeat.
 _REPEAT_SECONDS = 0.5
 
-_WAITS = ("wait", "expect")
 _NO_PAGE = frozenset({"NAVIGATION_FAILED", "HOST_BLOCKED"})
 _UNCERTAIN = frozenset({"BROWSER_LOST", "TAB_CRASHED", "TIMEOUT", "INTERNAL"})
 
@@ -76,7 +75,7 @@ async def perform(
     browser: Browser, loop_hints: LoopHints, request: ActRequest, deadline: Deadline
 ) -> ActResponse:
     await browser.current()
-    if request.steps[0].WhichOneof("verb") not in (*_WAITS, "dialog", "tab"):
+    if request.steps[0].WhichOneof("verb") not in (*WAITS, "dialog", "tab"):
         await unblock(browser, deadline)
     runner = Runner(browser, deadline)
     steps = [
@@ -123,11 +122,11 @@ async def _timed_out(runner: Runner, steps: list[Step]) -> Timeout:
     browser, done = runner.browser, len(runner.outcomes)
     verb = (steps[done].WhichOneof("verb") or "") if done < len(steps) else ""
     tab = browser.tabs.get(browser.shared.current_tab)
-    may_stop = verb not in _WAITS and (not runner.has_acted or bool(tab and tab.navigation))
+    may_stop = verb not in WAITS and (not runner.has_acted or bool(tab and tab.navigation))
     state = await (free(browser) if may_stop else leave_running(browser))
     if not verb:
         progress = "Every step was performed."
-    elif verb in _WAITS and done:
+    elif verb in WAITS and done:
         progress = "The steps before it were performed."
     else:
         progress = "It may have taken effect." if runner.step.input.sent else NOTHING_DONE

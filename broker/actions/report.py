@@ -14,7 +14,7 @@ from ..page.reporting.grammar import inline, size_of
 from ..page.values import ChangeOptions, Printed
 from .loop_hints import LoopHints
 from .reopening import reopen
-from .runner import Runner
+from .runner import WAITS, Runner
 from .sent_writes import note_writes
 from .settle import watch
 from .step import Result
@@ -74,7 +74,7 @@ class Report:
         waited = (
             has_watched
             or bool(self._request.until)
-            or any(step.WhichOneof("verb") in ("wait", "expect") for step in self._request.steps)
+            or any(step.WhichOneof("verb") in WAITS for step in self._request.steps)
         )
         room = budget - size_of(self._outcome_lines())
         try:

@@ -23,6 +23,8 @@ from .step import SWEPT_AWAY, Missed, Outcome, StepContext, Subject, after_input
 
 Attempt = Callable[[StepContext], Awaitable[Outcome]]
 
+# These verbs send no input, and only wait for the page.
+WAITS = ("wait", "expect")
 _MOST_ATTEMPTS = 8
 _PICTURE_SECONDS = 3
 _MAPPING_SECONDS = 2

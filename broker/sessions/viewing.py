@@ -213,8 +213,7 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
     await _wake(session)
     if screen.handoff:
         raise HandoffWaiting
-    reason = request.reason
-    screen.handoff, screen.taken = Handoff(request.id, reason), False
+    screen.handoff, screen.taken = Handoff(request.id, request.reason), False
     screen.handoffs += 1
     how = "The hand-off is done, and the agent has control again."
     try:
@@ -227,7 +226,7 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
                 session,
                 "handoff",
                 "nobody finished the hand-off",
-                {"reason": reason, **_deeds(session)},
+                {"reason": request.reason, **_deeds(session)},
                 ok=False,
             )
         if isinstance(error, TimeoutError):
@@ -241,7 +240,7 @@ async def hand_off(session: Session, request: api.HandoffRequest) -> api.Handoff
         runner = Runner(running.browser, Deadline(DEFAULT_MS))
         outcome = Outcome("a person pressed Done")
         # An answer may be a code, so the trace does not have it.
-        told = {"reason": reason, **_deeds(session)}
+        told = {"reason": request.reason, **_deeds(session)}
         with runner.recording.other(runner.step, "handoff", told, runner.outcomes):
             runner.outcomes.append(outcome)
         runner.recording.write()

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.trace_format import Step
 from . import expectations, shared_folders
-from .source import Values, block, literal
+from .source import MASK, Values, block, literal
 
 _NOTCH = 100
 # A loop in a script gives up after this many turns.
@@ -49,7 +49,7 @@ class Action:
         element = self.step.elements[index]
         if not element.locator:
             raise Unreplayable(element.locator_note)
-        if "***" in element.locator:
+        if MASK in element.locator:
             raise Unreplayable("its element is known only by a secret")
         return self.values.locator(element.locator, self.page)
 

@@ -97,7 +97,7 @@ function compare(base, after, { scrolled, waited }) {
       if (line.shown ? needsNumbers(line, old) : scrolled && !distanceFromView(line)) found.added.push(line);
       return;
     }
-    if (!scrolled && panes.has(withoutExtents(line))) return;
+    if (!scrolled && panes.size && panes.has(withoutExtents(line))) return;
     const by = author(line);
     if (by === "action") found.added.push(line);
     else if (by === "page" || !shapes.has(withoutDigits(line))) found.unprompted.push(line);
