@@ -17,13 +17,13 @@ from urllib.parse import unquote, urlsplit
 
 Address = IPv4Address | IPv6Address
 
-# From the loosest to the strictest.
+# Each tuple runs from the loosest setting to the strictest.
 SCRIPTS = ("any", "read-only", "none")
-DOWNLOADS = ("allow", "ask", "deny")
-MOST_RULES = 1000
+DOWNLOADS = WRITES = ("allow", "ask", "deny")
+MAX_RULES = 1000
 _PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080}
 
-# Listed here because `ipaddress.is_global` differs between versions of Python.
+# These networks are listed because `ipaddress.is_global` differs between versions of Python.
 _NOT_PUBLIC = tuple(
     map(
         ip_network,
@@ -34,23 +34,28 @@ _NOT_PUBLIC = tuple(
 )
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
+# An ISATAP address has one of these just before the IPv4 address in its last 32 bits.
 _ISATAP = (0x00005EFE, 0x02005EFE)
 
 
 class BadRule(Exception):
+    """A rule is malformed. `key` is the name of the setting that holds it."""
+
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
         self.key = key
 
 
 def unmapped(address: Address) -> Address:
+    """Returns the IPv4 address inside an IPv4-mapped one, and any other address as it is."""
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
 def is_private(address: Address) -> bool:
-    """Whether it is anything but a public address, or is a way to reach one that is."""
+    """Returns whether an address is not public, or is a tunnel to one that is not."""
     address = unmapped(address)
     if isinstance(address, IPv6Address):
+        # NAT64, 6to4 and ISATAP addresses each embed an IPv4 address, which is checked too.
         last = IPv4Address(int(address) & 0xFFFFFFFF)
         if address in _NAT64:
             return is_private(last)
@@ -58,12 +63,15 @@ def is_private(address: Address) -> bool:
             address.sixtofour,
             last if int(address) >> 32 & 0xFFFFFFFF in _ISATAP else None,
         ]
-        if address not in _GLOBAL_UNICAST or any(one and is_private(one) for one in tunnelled):
+        if address not in _GLOBAL_UNICAST or any(
+            inner and is_private(inner) for inner in tunnelled
+        ):
             return True
     return any(address in network for network in _NOT_PUBLIC)
 
 
 def canonical_host(host: str) -> str:
+    """Returns a host in the form for comparing: lower case, no final dot, and IPv6 compressed."""
     try:
         return IPv6Address(host).compressed
     except ValueError:
@@ -71,7 +79,7 @@ def canonical_host(host: str) -> str:
 
 
 def _split_port(rule: str) -> tuple[str, int | None]:
-    """None for any port."""
+    """Splits a rule into its host and its port, which is None if any port will do."""
     found = re.fullmatch(r"(?:\[(.+:.*|:.+)\]|([^:]+))(?::(\d{1,5}|\*))?", rule, re.A)
     if not found:
         return rule, None
@@ -83,6 +91,8 @@ def _split_port(rule: str) -> tuple[str, int | None]:
 
 @dataclass(frozen=True)
 class HostPattern:
+    """An allowed host, which may have wildcards, and its port, or None for any."""
+
     host: str
     port: int | None
 
@@ -103,23 +113,30 @@ class HostPattern:
         return cls(canonical_host(host), port)
 
     def matches(self, host: str, port: int) -> bool:
+        """Returns whether the pattern allows a host and port.
+
+        A `*` matches within one label. A leading `*.` matches one or more labels, and a lone `*`
+        matches every host.
+        """
         if self.port not in (None, port):
             return False
         host = canonical_host(host)
         if self.host in ("*", host):
             return True
-        wanted, labels = self.host.split("."), host.split(".")
+        pattern_labels, labels = self.host.split("."), host.split(".")
         if re.fullmatch(r"[\d*.]+", self.host):
             # 10.0.0.* must not match a name that someone has registered.
             if not all(label.isdigit() for label in labels):
                 return False
-        elif wanted[0] == "*":
-            labels = labels[-len(wanted) :]
-        return len(labels) == len(wanted) and all(map(fnmatchcase, labels, wanted))
+        elif pattern_labels[0] == "*":
+            labels = labels[-len(pattern_labels) :]
+        return len(labels) == len(pattern_labels) and all(map(fnmatchcase, labels, pattern_labels))
 
 
 @dataclass(frozen=True)
 class Exemption:
+    """A network and port that a rule does not apply to. A port of None means any."""
+
     network: ipaddress.IPv4Network | ipaddress.IPv6Network
     port: int | None
 
@@ -141,7 +158,7 @@ class Exemption:
 
 @dataclass(frozen=True, repr=False)
 class Upstream:
-    """A proxy."""
+    """The address and login of a proxy that the keeper connects through."""
 
     scheme: str
     host: str
@@ -162,7 +179,7 @@ class Upstream:
                 raise ValueError(url)
             return cls(scheme, parts.hostname, port, *login)
         except (ValueError, KeyError):
-            # It is not repeated, since it may hold a password.
+            # The error does not quote the URL, since it may hold a password.
             raise BadRule(
                 "upstream_proxy",
                 "it must be http://[USER:PASSWORD@]HOST:PORT, or the same with https or socks5, "
@@ -179,14 +196,17 @@ class Bypass:
 
     def covers(self, host: str, port: int) -> bool:
         with contextlib.suppress(ValueError):
-            if any(one.covers(ipaddress.ip_address(host), port) for one in self._networks):
+            if any(network.covers(ipaddress.ip_address(host), port) for network in self._networks):
                 return True
         return any(pattern.matches(host, port) for pattern in self._patterns)
 
 
 @dataclass(frozen=True, repr=False)
 class NetworkRules:
-    """A connection must pass both the tenant's and the session's. An empty list allows all."""
+    """A tenant's and a session's rules, both of which a connection must pass.
+
+    An empty list of hosts allows all.
+    """
 
     tenant_hosts: tuple[str, ...] = ()
     tenant_blocks_private: bool = False
@@ -194,13 +214,23 @@ class NetworkRules:
     upstream_proxy: str = ""
     session_hosts: tuple[str, ...] = ()
     session_blocks_private: bool = False
-    # The session's own, or None: for `http:` URLs, for all others, and the hosts that go round.
+    # The session's proxies for `http:` URLs and for all others, and the hosts that bypass them.
     plain_proxy: str | None = None
     secure_proxy: str | None = None
     proxy_bypass: tuple[str, ...] | None = None
-    # For a proxy that speaks TLS: further authorities, in DER and base64, or any at all.
+    # For a proxy that speaks TLS: extra authorities to trust, in DER and base64, and whether to
+    # accept any certificate.
     trusted_cas: tuple[str, ...] | None = None
     insecure: bool | None = None
+    # What becomes of writes, which is `ask` or `deny`, and the rules for those that may pass.
+    tenant_writes: str | None = None
+    tenant_allow_writes: tuple[str, ...] | None = None
+    session_writes: str | None = None
+    session_allow_writes: tuple[str, ...] | None = None
+
+    @property
+    def gates_writes(self) -> bool:
+        return bool(self.tenant_writes or self.session_writes)
 
     @property
     def blocks_private(self) -> bool:
@@ -212,10 +242,15 @@ class NetworkRules:
         return bool(hosts or self.upstream_proxy or self.blocks_private)
 
     def encode(self) -> str:
-        """One line, which is empty if no proxy is needed. It may hold a password."""
-        needed = self.is_restricted or self.plain_proxy or self.secure_proxy
+        """Returns the rules as a line of JSON, or "" if no proxy is needed.
+
+        It may hold a password.
+        """
+        needed = self.is_restricted or self.gates_writes or self.plain_proxy or self.secure_proxy
         # What is not set is left out, so that an upgrade does not change a fingerprint.
-        fields = {name: one for name, one in dataclasses.asdict(self).items() if one is not None}
+        fields = {
+            name: value for name, value in dataclasses.asdict(self).items() if value is not None
+        }
         return json.dumps(fields) if needed else ""
 
     @classmethod
@@ -223,11 +258,12 @@ class NetworkRules:
         return cls(**json.loads(line))
 
     def fingerprint(self) -> str:
+        """Returns a hash of the rules, or "" if no proxy is needed."""
         return (line := self.encode()) and hashlib.sha256(line.encode()).hexdigest()
 
 
-class Judge:
-    """Its answers name the rule that refuses, and are empty if none does."""
+class RuleChecker:
+    """Checks connections. Each method returns the name of the rule that refuses, or ""."""
 
     def __init__(self, rules: NetworkRules) -> None:
         self._rules = rules
@@ -237,16 +273,16 @@ class Judge:
             "--allow-host": list(map(HostPattern.parse, rules.session_hosts)),
         }
 
-    def on_host(self, host: str, port: int) -> str:
+    def rule_blocking_host(self, host: str, port: int) -> str:
         for name, patterns in self._lists.items():
             if patterns and not any(pattern.matches(host, port) for pattern in patterns):
                 return name
         return ""
 
-    def on_address(self, address: Address, port: int) -> str:
+    def rule_blocking_address(self, address: Address, port: int) -> str:
         if not is_private(address):
             return ""
-        exempt = any(one.covers(address, port) for one in self._exempt)
+        exempt = any(exemption.covers(address, port) for exemption in self._exempt)
         if self._rules.tenant_blocks_private and not exempt:
             return "the tenant's block_private_network"
         return "--block-private-network" if self._rules.session_blocks_private else ""
@@ -254,15 +290,22 @@ class Judge:
 
 @dataclass(frozen=True)
 class Policy:
-    """What holds for a session."""
+    """The restrictions on one session."""
 
     network: NetworkRules
     scripts: str
     downloads: str
-    # Whether the broker's machine is not the caller's, and must be kept from it.
+    # Whether the caller is a tenant of a shared broker, and so must not see the broker's machine.
     is_remote: bool
 
+    @property
+    def writes(self) -> str:
+        """The stricter of the tenant's and the session's settings for writes."""
+        modes = self.network.tenant_writes, self.network.session_writes
+        return max((mode or "allow" for mode in modes), key=WRITES.index)
+
     def forbids_document(self, url: str) -> bool:
+        """Returns whether the URL would show the broker's machine to a remote caller."""
         schemes = ("file:", "chrome:", "devtools:", "view-source:")
         return self.is_remote and url.lower().startswith(schemes)
 
@@ -270,13 +313,13 @@ class Policy:
 def check_rules(
     allow_hosts: Iterable[str], exempt_addresses: Iterable[str] = (), upstream_proxy: str = ""
 ) -> None:
-    """Raises BadRule."""
+    """Raises BadRule if a rule is malformed, or if there are too many."""
     counts = {
         "allow_hosts": len(list(map(HostPattern.parse, allow_hosts))),
         "exempt_addresses": len(list(map(Exemption.parse, exempt_addresses))),
     }
     for key, count in counts.items():
-        if count > MOST_RULES:
-            raise BadRule(key, f"there can be at most {MOST_RULES}")
+        if count > MAX_RULES:
+            raise BadRule(key, f"there can be at most {MAX_RULES}")
     if upstream_proxy:
         Upstream.parse(upstream_proxy)

@@ -102,6 +102,7 @@ declare namespace Api {
   }
   interface FieldFacts {
     takes: "nothing" | "option" | "file" | "picked" | "steps" | "tick" | "text";
+    isRich: boolean;
     holdsText: boolean;
     readonly: boolean;
     focused: boolean;
@@ -142,6 +143,8 @@ declare namespace Api {
     min: number | null;
     max: number | null;
     track: Array<Point>;
+    takesKeys: boolean;
+    isInFieldsPopup: boolean;
   }
   interface Rating {
     star: number;
@@ -194,6 +197,11 @@ declare namespace Api {
     field: Mention | null;
     fields?: number;
   }
+  interface KeptValue {
+    field: Mention;
+    isKept: boolean;
+    boxesSet: number;
+  }
   interface HighlightPlan {
     by: "pointer" | "pointer alone" | "keys" | "field" | "script";
     matches: number;
@@ -219,6 +227,8 @@ declare namespace Api {
     text: string;
     elements?: Array<Described>;
     frame?: number;
+    frameTail?: number;
+    backdrop?: Array<number>;
     change?: "added" | "removed" | "unprompted" | "cut";
   }
   interface ViewOptions {
@@ -232,13 +242,13 @@ declare namespace Api {
     header?: string;
     again?: boolean;
     afterStep?: boolean;
+    backdrop?: Array<number>;
   }
   interface Shown {
     printed: Array<Printed>;
     size: number;
     captcha: boolean;
     missedMessages: Array<string>;
-    news: Array<string>;
     digest: number;
   }
   interface PageView {
@@ -246,7 +256,6 @@ declare namespace Api {
     size: number;
     captcha: boolean;
     missedMessages: Array<string>;
-    news: Array<string>;
     digest: number;
     header: string;
     title: string;
@@ -254,15 +263,29 @@ declare namespace Api {
     cut: boolean;
     isPdf: boolean;
   }
+  interface PageFacts {
+    title: string;
+    texts: Record<string, Array<string>>;
+    messages: Array<string>;
+    unprompted: Array<string>;
+  }
   interface TableData {
     rows: Array<Array<string>>;
     headers: number;
     declaredRows: number;
-    declaredColumns: number;
+    lateRows: number;
+    missingColumns: number;
     finished: boolean;
+    settled: boolean;
   }
   interface Content {
     text: string;
+    isWhole: boolean;
+  }
+  interface Markup {
+    html: string;
+    baseUrl: string;
+    unexpressed: Array<string>;
     isWhole: boolean;
   }
   interface ChangeOptions {
@@ -275,11 +298,12 @@ declare namespace Api {
     size: number;
     captcha: boolean;
     missedMessages: Array<string>;
-    news: Array<string>;
     digest: number;
+    url: string;
     caused: boolean;
     redrawn: string;
     frames: Array<number>;
+    cutFrames: Array<number>;
     title: string | null;
   }
   interface Survey {
@@ -339,10 +363,12 @@ declare namespace Api {
     marks: (beyondTheViewport: boolean) => Answer<Array<Mark>>;
     findLogin: (signUp: boolean) => Answer<Logins>;
     findNamed: (search: Search) => Answer<Matches>;
+    mentionDropdown: (chosen: string) => Answer<Mention | null>;
     listed: (number: number, label: string, chosen: Array<string>, isFirst: boolean) => Answer<Listed>;
     planExpansion: (number: number) => Answer<Expandable>;
     isExpanded: (number: number) => Answer<boolean | null>;
     panesToSearch: (number: number) => Answer<Array<number>>;
+    fieldLabelledBy: (number: number) => Answer<number>;
     fieldsNear: (number: number) => Answer<Array<string>>;
     readTable: (number: number, ms: number) => Answer<TableData>;
     findRecorded: (calls: Array<[string, string | number | null, Record<string, string | boolean>]>) => Answer<Array<number>>;
@@ -352,6 +378,7 @@ declare namespace Api {
     timings: () => Answer<Timings>;
     mentionHanded: () => Answer<Array<string>>;
     survey: () => Answer<Survey>;
+    pageFacts: (onlyIfChanged: boolean) => Answer<PageFacts | null>;
     noteForeignSheet: (url: string, text: string) => unknown;
     has: (number: number) => Answer<boolean>;
     frames: () => Answer<Array<number>>;
@@ -359,7 +386,8 @@ declare namespace Api {
     mention: (number: number) => Answer<Mention>;
     spotAt: (point: Point) => Answer<Spot>;
     contentOf: (number: number) => Answer<Content>;
-    fetchDocument: (mostBytes: number) => Answer<string>;
+    markupOf: (number: number) => Answer<Markup>;
+    fetchDocument: (maxBytes: number) => Answer<string>;
     lastSeen: (number: number) => Answer<[string, string]>;
     slowestTick: () => Answer<number>;
     isPdf: () => Answer<boolean>;
@@ -388,6 +416,7 @@ declare namespace Api {
     holdWanted: () => Answer<number>;
     dropPoint: (number: number, text: string, source: number, offset: Point | null, scroll: boolean) => Answer<Point | null>;
     watchDrop: () => unknown;
+    wasReadingStopped: () => Answer<boolean>;
     isBusy: () => Answer<boolean>;
     isBehindShownModal: (number: number) => Answer<boolean>;
     nextWork: () => Answer<number>;
@@ -404,6 +433,9 @@ declare namespace Api {
     planHighlight: (number: number, text: string) => Answer<HighlightPlan>;
     activate: (number: number) => Answer<string>;
     paste: (text: string) => unknown;
+    pasteFormatted: (html: string, text: string) => unknown;
+    isOnBlankLine: () => Answer<boolean>;
+    enteredMarkup: () => Answer<Markup>;
     prefill: (text: string) => Answer<boolean>;
     pick: (number: number, text: string) => Answer<string>;
     approach: (number: number, text: string) => Answer<SliderMove>;
@@ -411,6 +443,7 @@ declare namespace Api {
     choose: (number: number, labels: Array<string>) => Answer<string>;
     scrollList: (number: number, toTop: boolean) => Answer<boolean>;
     stepPane: (number: number, lengths: number) => Answer<number>;
+    domVersion: () => Answer<number>;
     reveal: (number: number, text: string) => unknown;
     takeFocus: (number: number) => Answer<boolean>;
     scrollDirectly: (pixels: number) => unknown;
@@ -418,14 +451,14 @@ declare namespace Api {
     selectPlanned: () => unknown;
     admit: (number: number, origin: string, focus: boolean, text: string) => Answer<boolean>;
     liftGuard: () => Answer<"hit" | "replaced" | "slipped" | "missed" | "lost" | "unseen">;
-    settle: (ms: number, loading: boolean, bystander: boolean) => Answer<Underway | null>;
+    settle: (ms: number, loading: boolean, gotNoInput: boolean) => Answer<Underway | null>;
     noteHover: () => unknown;
     hasReacted: () => Answer<boolean>;
     sawDrop: () => Answer<boolean>;
     dragResult: () => Answer<DragResult>;
     readBack: (text: string, replace: boolean) => Answer<ReadBack>;
     endEntry: () => Answer<number>;
-    confirmValue: (number: number, wanted: string | boolean) => Answer<ReadBack>;
+    confirmValue: (number: number, wanted: string | boolean) => Answer<KeptValue>;
     finishScroll: () => Answer<Scrolled>;
     holdsPlanned: (whole: boolean) => Answer<boolean>;
   }

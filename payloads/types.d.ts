@@ -7,29 +7,38 @@ interface Control {
   kind: string;
   name: string;
   states: State[];
-  /** Set when the control heads a group of lines. */
+  /** The group of lines that the control heads, if it heads one. */
   group?: Group;
-  /** What its number stands for, once it has one. */
+  /** For a frame, this is the colour behind it, if that is plain. */
+  backdrop?: number[] | null;
+  /** The entry of the control's number, once it has one. */
   entry?: Entry;
 }
 
 /** A run of text, a control, or `null` for the border between two cells. */
 type Part = string | Control | null;
 
+/** One line of a reading, before it is printed. */
 interface Line {
   parts: Part[];
   /** The text nodes and elements that the line was made from. */
   sources: Node[];
-  /** The mark of a heading, an alert or a row, with its space; or nothing. */
+  /** The mark of a heading, an alert, a row or a cut, with its space; or nothing. */
   lead: string;
   group: Group | null;
-  /** Whether a line break of preformatted text begins or ends it. */
+  /** Whether a line break of preformatted text begins or ends the line. */
   pre: boolean;
-  /** The parts of the lines that it was joined from, if it was. */
+  /** The nesting depth of the list item that the line begins. */
+  depth: number;
+  /** For one line of a text of several, these are its top and bottom as shares of that text's height. */
+  share?: [number, number];
+  /** The ruby annotations of the line's words. */
+  readings?: string[];
+  /** The parts of each line that this one was joined from, if it was. */
   joined?: Part[][];
-  /** What it says, without numbers; worked out on demand. */
+  /** The line's content without numbers, which is worked out on demand. */
   key: string | null;
-  /** Whether the caller has been given it. */
+  /** Whether the caller has been given the line. */
   shown: boolean;
 }
 
@@ -40,8 +49,11 @@ interface Group {
   parent: Group | null;
   start: number;
   end: number;
-  /** Whether its first line is a control that stands for it. */
+  /** Whether the group's first line is a control that stands for the group. */
   headed: boolean;
+  scrolls?: boolean;
+  /** Whether the group scrolls within a small part of the window, as a list of options does. */
+  isSmall?: boolean;
   table?: import("./text/tables.js").Table;
 }
 
@@ -60,11 +72,11 @@ interface Row {
   text: string;
   /** The id that the page gives the record, if it gives one. */
   key: string;
-  /** The text of each row of its list, and how many rows have it. */
+  /** The text of each row of this row's list, and how many rows have that text. */
   siblings: Map<string, number>;
   /** How the rows on either side begin. */
   neighbours: string;
-  /** The title of the card or the outer row that holds it. */
+  /** The title of the card or the outer row that holds this row. */
   outer: string;
   outerNode: WeakRef<Node> | null;
 }
@@ -72,22 +84,25 @@ interface Row {
 /** An element's place in the page's structure: see identity.js. */
 interface Identity {
   row: Row | null;
-  /** Whether the records beside its own have such a control too. */
+  /** Whether the records beside the element's own have such a control too. */
   isRepeated: boolean;
-  /** The text of its row, or else the text that is around it, and the element that has that text. */
+  /** The text of the element's row, or else the text around it. `recordNode` is the element with that
+   * text. */
   record: string;
   recordNode: WeakRef<Element> | null;
-  /** How many levels above it that element is, or -1. */
+  /** How many levels above the element `recordNode` is, or -1. */
   depth: number;
-  /** What the field holds that names its row, where the row has no text. */
+  /** The value of the field that names the element's row, where the row has no text. */
   field: string | null;
-  /** The labels of the controls on either side, where it has no row. */
+  /** The labels of the controls on either side, where the element has no row. */
   neighbours: string;
-  /** The headings that it comes under. `local` is the nearest, unless that heads the whole page. */
+  /** The headings that the element comes under. `local` is the nearest, unless that heads the whole page. */
   section: { refs: WeakRef<Element>[]; text: string; local: string } | null;
   landmark: string;
-  /** Its parent's tag and its own. */
+  /** The tags of the element's parent and of the element. */
   tags: string;
+  /** The element's `name`, `title` and `data-*` attributes, which may tell it from others in its record. */
+  attributes: string;
   /** The start of what an editor holds. */
   written: string;
   url: string;
@@ -104,20 +119,21 @@ interface Entry {
   guessed: boolean;
   /** What a text field held when it was last shown. */
   value: string;
-  /** Its place, and the place that it had when it was last shown. */
+  /** The element's current identity. `seen` is the one that it had when it was last shown. */
   identity: Identity;
   seen: Identity;
-  /** `store.version` when it was numbered, and when it was last shown. */
+  /** The `store.version` when the element was numbered. `shown` is the version when it was last shown. */
   born: number;
   shown: number;
-  /** `store.version` when `identity` was worked out, and when it was last found to hold. */
+  /** The `store.version` when `identity` was worked out. `checked` is the version when it was last
+   * validated. */
   placed: number;
   checked: number;
-  /** Its node now stands for another record. */
+  /** Whether the entry's node now stands for another record. */
   retired: boolean;
-  /** The caller has been told that its label changes by itself. */
+  /** Whether the caller has been told that the element's label changes by itself. */
   warned: boolean;
-  /** A twin has taken it over since it was last shown. */
+  /** Whether a twin has taken the number over since it was last shown. */
   isTwin: boolean;
 }
 
@@ -127,24 +143,36 @@ interface Span {
   to: WeakRef<Node>;
 }
 
+/** The state that is kept for a document, and that outlives the broker. */
 interface Store {
+  /** The name of the events by which the isolated world talks to causes.js. */
   channel: string;
+  /** The next number to give. */
   next: number;
+  /** A counter that grows whenever the DOM changes. */
   version: number;
   entries: Map<number, Entry>;
   entryOf: WeakMap<Element, Entry>;
   spans: Map<number, Span>;
+  /** The numbers of the cuts that begin at each node. */
   spansFrom: WeakMap<Node, number[]>;
+  /** The closed shadow roots that the broker has found, by host. */
   closedRoots: WeakMap<Element, ShadowRoot>;
+  /** The kinds of event that each node listens for, as the bits in dom/store.js. */
   listeners: WeakMap<Node, number>;
+  /** A selector for the elements whose clicks a delegated listener handles, or "". */
   delegated: string;
+  /** In a frame, this is the colour that the page around it paints behind it, if that is plain. */
+  backdrop: number[] | null;
   /** Nodes that listen as a framework's root does, on behalf of what is in them. */
   roots: WeakRef<Element>[];
+  /** The elements that show a hidden menu while they are hovered. */
   hoverTriggers: WeakSet<Element>;
+  /** The fields whose values must never be shown. */
   secrets: WeakSet<Element>;
   /** The kinds and names of the controls that have been repeated from row to row. */
   repeated: Set<string>;
-  /** `version` when a reply last showed the page, or its changes. */
+  /** The `version` when a reply last showed the page, or its changes. */
   reported: number;
   /** Fields that have had input since their form was last submitted. */
   edited: Set<Element>;
@@ -158,7 +186,7 @@ type Printed = Api.Printed & { elements: Described[]; frame: number };
 interface Pending {
   /** A request that the action started and that is still open, or nothing. */
   request: string;
-  /** Whether a short timer or frame callback is. */
+  /** Whether a short timer or a frame callback of the action's is pending. */
   timer: boolean;
   /** Milliseconds until a loop that the action started next runs, or -1. */
   loop: number;
@@ -172,7 +200,7 @@ interface Pending {
   worker?: boolean;
   /** Whether a loop that the action started runs at every frame. */
   drawing?: boolean;
-  /** Whether anything at all is scheduled or in flight, whatever started it. */
+  /** Whether any work that is no ticker's is in flight or due within five seconds, whatever started it. */
   busy: boolean;
   /** Milliseconds until the next work that is no ticker's, 0 while a request is open, or -1. */
   due?: number;
@@ -180,8 +208,6 @@ interface Pending {
   held?: number;
   /** Whether a timer or frame callback has run within the last few frames. */
   lively: boolean;
-  /** Whether a script may have changed a style rule; missing where that is not known. */
-  rulesEdited?: boolean;
   /** How many shadow roots scripts have attached; missing where that is not known. */
   shadows?: number;
   /** How many presses of the pointer the window has had. */

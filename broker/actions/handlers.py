@@ -17,7 +17,7 @@ class Handler:
     needs_page: bool
 
 
-# By the verb's field in the `Step` message.
+# The key is the name of the verb's field in the `Step` message.
 HANDLERS: dict[str, Handler] = {}
 
 

@@ -6,7 +6,7 @@ from ..errors import NotReady
 from ..page.reading.finder import Found
 from ..page.tabs.tab import Tab
 from ..page.values import Hovered
-from .frame_points import through_frames
+from .frame_points import to_tab_viewport
 
 # Scrolling to the row may take a try for each frame around it.
 _MAX_TRIES = 3
@@ -19,7 +19,7 @@ async def hover_row(tab: Tab, found: Found) -> Hovered | None:
         if not (hovered := await page.hover_point(found.number, found.text)):
             break
         with contextlib.suppress(NotReady):
-            at = await through_frames(found.place, "", hovered.point)
+            at = await to_tab_viewport(found.place, "", hovered.point)
             event = {"type": "mouseMoved", "x": at.x, "y": at.y}
             tab.note_pointer(event)
             await tab.send("Input.dispatchMouseEvent", **event)

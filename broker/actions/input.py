@@ -1,15 +1,15 @@
-"""The one way by which a step reaches the page, and so the one record of whether it has."""
+"""Sends all of a step's input to the page, and so records whether any was sent."""
 
 import asyncio
-import time
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
 from browserd.v1.act_pb2 import DialogAnswer
 
-from ..cdp.connection import CdpError, Channel, Json
+from ..cdp.connection import Channel, Json
+from ..cdp.errors import CdpError
 from ..errors import BrokerError
-from ..page.browser_state import Dialog
+from ..page.tabs.dialogs import Dialog
 from ..page.tabs.tab import Tab
 from .keys import IS_MAC
 
@@ -17,16 +17,27 @@ Result = TypeVar("Result")
 
 
 class Input:
+    """Sends one step's mouse, key and other input to a tab by CDP, and counts it.
+
+    The count tells an error whether it may say "Nothing was done".
+    """
+
     def __init__(self, tab: Tab) -> None:
         self.tab = tab
-        # How many things have been sent, and how many of those were the pointer's.
+        # `count` is the number of input events and commands that the step has sent to the page. The
+        # second counter is how many of those are mouse events that may yet prove to have been
+        # blocked.
         self.count = 0
-        self._by_pointer = 0
-        # Whether the page takes itself to be on a Mac, once `learn_system` has asked it.
+        self._pointer_event_count = 0
+        # Whether the page's `navigator.platform` is Apple's. Until `detect_mac` runs, this is
+        # whether the broker's own machine is a Mac.
         self.on_mac = IS_MAC
 
-    async def learn_system(self) -> bool:
-        """An emulated device or a remote browser has another system than the broker's."""
+    async def detect_mac(self) -> bool:
+        """Asks the page whether it is on a Mac, and stores the answer in `on_mac`.
+
+        An emulated device or a remote browser has another system than the broker's.
+        """
         self.on_mac = await self.tab.main.page.is_mac()
         return self.on_mac
 
@@ -41,29 +52,30 @@ class Input:
         return reply
 
     def mouse(self, **event: Any) -> Awaitable[Json]:
+        """Sends a mouse event, and passes it to the video recorder if one is running."""
         reply = self._send(self.tab.channel, "Input.dispatchMouseEvent", event)
-        self._by_pointer += 1
+        self._pointer_event_count += 1
         self.tab.note_pointer(event)
         return reply
 
     def press_was_withheld(self) -> None:
-        """The guard kept the pointer's events from the page, or they never came to it."""
-        self.count -= self._by_pointer
-        self._by_pointer = 0
+        """Stops counting the pointer's events as sent, since they never reached the page."""
+        self.count -= self._pointer_event_count
+        self._pointer_event_count = 0
 
     def press_has_landed(self) -> None:
-        """A later press that is withheld does not undo this one."""
-        self._by_pointer = 0
+        """Keeps the mouse events so far in `count`, even if a later press is withheld."""
+        self._pointer_event_count = 0
 
     def note_scroll(self) -> None:
-        """Our script has scrolled a pane, which the page may act on."""
+        """Counts a scroll by our script as input, since the page may act on it."""
         self.count += 1
 
     def key(self, **event: Any) -> Awaitable[Json]:
         return self._send(self.tab.channel, "Input.dispatchKeyEvent", event)
 
     def release_key(self, **event: Any) -> None:
-        """Whatever has become of the page, so that no key stays down."""
+        """Releases a key whatever has become of the page, so that no key stays down."""
         self.tab.channel.post("Input.dispatchKeyEvent", type="keyUp", **event)
 
     def text(self, text: str) -> Awaitable[Json]:
@@ -73,15 +85,20 @@ class Input:
         return self._send(self.tab.channel, "Input.dispatchDragEvent", event)
 
     def files(self, channel: Channel, node: int, paths: list[str]) -> Awaitable[Json]:
+        """Gives files to the file input whose backend node id is `node`."""
         return self._send(channel, "DOM.setFileInputFiles", {"files": paths, "backendNodeId": node})
 
     def tool(self, channel: Channel, **call: Any) -> Awaitable[Json]:
+        """Invokes a tool that the page offers by WebMCP."""
         return self._send(channel, "WebMCP.invokeTool", call)
 
     async def navigate(self, method: str, **params: Any) -> Json:
-        """Raises CdpError, with nothing sent, if the browser will not have the address."""
+        """Sends a CDP navigation command.
+
+        It raises CdpError, with nothing counted as sent, if the browser refuses the address.
+        """
         self.tab.crashed = False
-        self.tab.asked_at = time.monotonic()
+        self.tab.navigation.requested()
         try:
             return await self._send(self.tab.channel, method, params)
         except CdpError:
@@ -89,6 +106,7 @@ class Input:
             raise
 
     async def answer(self, dialog: Dialog, answer: DialogAnswer) -> None:
+        """Accepts or dismisses a dialog. A prompt that is given no text gets its default."""
         text = answer.text if answer.HasField("text") else dialog.default
         dialog.answered = True
         await dialog.channel.call(
@@ -97,10 +115,11 @@ class Input:
         self.count += 1
 
     async def in_page(self, change: Awaitable[Result]) -> Result:
-        """A change that our script makes in the page. If that refuses, it has changed nothing."""
+        """Awaits a change that our script makes in the page, and counts it unless it is refused."""
         self.count += 1
         try:
             return await change
         except BrokerError as error:
-            self.count -= error.is_refusal_by_page
+            if error.is_refusal_by_page:
+                self.count -= 1
             raise

@@ -9,11 +9,23 @@ from . import keys
 from .input import Input
 from .keys import MODIFIERS, Chord, Key
 
-# On macOS it is the window system, not the browser, that turns keys into editing commands.
-# Agents write Control where a Mac has Command, so either edits. The page sees the key as given.
-_EDITS = {"a": "selectAll", "c": "copy", "v": "paste", "x": "cut", "z": "undo", "y": "redo"}
+# On macOS the window system, not the browser, turns keys into editing commands, so the broker must
+# send the command with the key. Agents often write Control for Command, so both are mapped. The
+# page still sees the key as it was given.
+_EDITING_COMMANDS = {
+    "a": "selectAll",
+    "c": "copy",
+    "v": "paste",
+    "x": "cut",
+    "z": "undo",
+    "y": "redo",
+}
 _MAC_COMMANDS = {
-    **{f"{held}+{key}": edit for held in ("Meta", "Control") for key, edit in _EDITS.items()},
+    **{
+        f"{held}+{key}": edit
+        for held in ("Meta", "Control")
+        for key, edit in _EDITING_COMMANDS.items()
+    },
     "Meta+Shift+Z": "redo",
     "Control+Shift+Z": "redo",
     "Control+End": "moveToEndOfDocument",
@@ -26,35 +38,35 @@ _MAC_COMMANDS = {
 BACKSPACE = keys.parse("Backspace")
 
 
-def _event(key: Key, bits: int) -> Json:
+def _key_event(key: Key, modifier_bits: int) -> Json:
     return {
         "key": key.key,
         "code": key.code,
         "windowsVirtualKeyCode": key.key_code,
-        "modifiers": bits,
+        "modifiers": modifier_bits,
     }
 
 
 @asynccontextmanager
-async def holding(input: Input, modifiers: Iterable[str]) -> AsyncIterator[int]:
-    """Holds modifier keys down, and gives their CDP bits."""
+async def hold_modifiers(input: Input, modifiers: Iterable[str]) -> AsyncIterator[int]:
+    """Holds modifier keys down for the block, and yields their CDP bit mask."""
     held = [keys.NAMED[name.lower()] for name in dict.fromkeys(modifiers)]
-    bits = 0
+    modifier_bits = 0
     for key in held:
-        bits |= MODIFIERS[key.key]
-        await input.key(type="rawKeyDown", location=1, **_event(key, bits))
+        modifier_bits |= MODIFIERS[key.key]
+        await input.key(type="rawKeyDown", location=1, **_key_event(key, modifier_bits))
     try:
-        yield bits
+        yield modifier_bits
     finally:
         for key in reversed(held):
-            bits &= ~MODIFIERS[key.key]
-            input.release_key(location=1, **_event(key, bits))
+            modifier_bits &= ~MODIFIERS[key.key]
+            input.release_key(location=1, **_key_event(key, modifier_bits))
 
 
 @asynccontextmanager
-async def pressing(input: Input, chord: Chord) -> AsyncIterator[None]:
+async def hold_key(input: Input, chord: Chord) -> AsyncIterator[None]:
     """Holds down a key that makes no text."""
-    event = _event(chord.key, 0)
+    event = _key_event(chord.key, 0)
     await input.key(type="rawKeyDown", **event)
     try:
         yield
@@ -64,11 +76,13 @@ async def pressing(input: Input, chord: Chord) -> AsyncIterator[None]:
     await input.key(type="keyUp", **event)
 
 
-async def strike(input: Input, chord: Chord, hold_seconds: float = 0) -> None:
-    async with holding(input, chord.modifiers) as bits:
+async def press_chord(input: Input, chord: Chord, hold_seconds: float = 0) -> None:
+    """Presses and releases a key, with its modifiers held down."""
+    async with hold_modifiers(input, chord.modifiers) as modifier_bits:
         key = chord.key
-        event = _event(key, bits | MODIFIERS["Shift"] * key.shifted)
-        text = "" if bits & ~MODIFIERS["Shift"] else key.text
+        event = _key_event(key, modifier_bits | (MODIFIERS["Shift"] if key.shifted else 0))
+        # A key types no text while any modifier other than Shift is held.
+        text = "" if modifier_bits & ~MODIFIERS["Shift"] else key.text
         command = _MAC_COMMANDS.get(str(chord)) if input.on_mac or keys.IS_MAC else None
         down = {"text": text, "unmodifiedText": text, "commands": [command] if command else []}
         pressed = input.key(type="keyDown" if text else "rawKeyDown", **event, **down)
@@ -83,10 +97,12 @@ async def strike(input: Input, chord: Chord, hold_seconds: float = 0) -> None:
 
 
 async def select_all(input: Input) -> None:
-    await strike(input, keys.parse("ControlOrMeta+a", await input.learn_system()))
+    """Presses Control+A, or Command+A if the page is on a Mac."""
+    await press_chord(input, keys.parse("ControlOrMeta+a", await input.detect_mac()))
 
 
 async def move_to_end(input: Input) -> None:
-    await strike(
-        input, keys.parse("Meta+ArrowDown" if await input.learn_system() else "Control+End")
+    """Moves the caret to the end of the focused field."""
+    await press_chord(
+        input, keys.parse("Meta+ArrowDown" if await input.detect_mac() else "Control+End")
     )

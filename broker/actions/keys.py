@@ -22,6 +22,8 @@ class Key:
 
 @dataclass(frozen=True)
 class Chord:
+    """A key, with the modifiers that are held while it is pressed."""
+
     modifiers: tuple[str, ...]
     key: Key
 
@@ -29,7 +31,8 @@ class Chord:
         return "+".join([*self.modifiers, "Space" if self.key.key == " " else self.key.key])
 
 
-def _named() -> dict[str, Key]:
+def _named_keys() -> dict[str, Key]:
+    """Returns the keys that have names, by each name and alias in lower case."""
     codes = {"Backspace": 8, "Tab": 9, "Pause": 19, "CapsLock": 20, "Escape": 27}
     moves = "PageUp PageDown End Home ArrowLeft ArrowUp ArrowRight ArrowDown"
     codes |= {name: code for code, name in enumerate(moves.split(), 33)}
@@ -46,8 +49,8 @@ def _named() -> dict[str, Key]:
     return {name.lower(): key for name, key in keys.items()}
 
 
-def _printing() -> list[tuple[str, str, str, int]]:
-    """Each key's character, its character with Shift, its code and its key code."""
+def _printable_keys() -> list[tuple[str, str, str, int]]:
+    """Returns each printable key's character, shifted character, code and key code."""
     letters = [(c.lower(), c, f"Key{c}", ord(c)) for c in string.ascii_uppercase]
     digits = [
         (d, up, f"Digit{d}", ord(d)) for d, up in zip("0123456789", ")!@#$%^&*(", strict=True)
@@ -59,26 +62,29 @@ def _printing() -> list[tuple[str, str, str, int]]:
     return [*letters, *digits, *marks]
 
 
-NAMED = _named()
-_WITH_SHIFT = {plain: shifted for plain, shifted, _, _ in _printing()}
+NAMED = _named_keys()
+_WITH_SHIFT = {plain: shifted for plain, shifted, _, _ in _printable_keys()}
 _CHARACTERS = {" ": NAMED["space"], "\n": NAMED["enter"], "\t": NAMED["tab"]} | {
     character: Key(character, code, key_code, character, character == shifted)
-    for plain, shifted, code, key_code in _printing()
+    for plain, shifted, code, key_code in _printable_keys()
     for character in (plain, shifted)
 }
 
 
 def for_character(character: str) -> Key:
+    """Returns the US keyboard's key for a character, or else a key that only types it."""
     return _CHARACTERS.get(character) or Key(character, text=character)
 
 
 def _named_key(name: str, on_mac: bool) -> Key | None:
+    """Returns the key with this name, or None. ControlOrMeta is Meta on a Mac, else Control."""
     if name.lower() == "controlormeta":
         return NAMED["meta" if on_mac else "control"]
     return NAMED.get(name.lower())
 
 
 def modifier(name: str, on_mac: bool = IS_MAC) -> str:
+    """Returns a modifier's standard name, such as Control for ctrl, or raises BadKey."""
     key = _named_key(name, on_mac)
     if not key or key.key not in MODIFIERS:
         raise BadKey(key=quoted(name, 40))
@@ -86,6 +92,7 @@ def modifier(name: str, on_mac: bool = IS_MAC) -> str:
 
 
 def parse(chord: str, on_mac: bool = IS_MAC) -> Chord:
+    """Parses a chord such as `Control+a`, or raises BadKey."""
     held, _, name = chord[:-1].rpartition("+")
     name += chord[-1:]
     modifiers = tuple(modifier(part, on_mac) for part in held.split("+")) if held else ()

@@ -1,76 +1,92 @@
 """`select` on a dropdown or a listbox: opens it, filters or scrolls, and clicks an option."""
 
+import contextlib
 from typing import NoReturn
 
 from browserd.v1.act_pb2 import Target
 
-from ..errors import InputRejected, NoSuchOption, OneOnly, OptionDisabled, StaleNumber
-from ..errors.targets import AmbiguousTarget, NoOptions
+from ..errors import InputRejected, NoSuchOption, OneOnly, OptionDisabled, StaleNumber, WrongVerb
+from ..errors.targets import AmbiguousTarget, NoOptions, NotExpanded
+from ..page.reporting.folding import fold
 from ..page.reporting.grammar import inline, quoted
 from ..page.values import Listed, Option
 from . import keys
 from .expanding import set_expanded
-from .keyboard import BACKSPACE, select_all, strike
+from .keyboard import BACKSPACE, press_chord, select_all
 from .pointer import click_on
 from .settle import settle
 from .step import Outcome, StepContext, Subject
 
-_OPEN = keys.parse("ArrowDown")
-_CLOSE = keys.parse("Escape")
+_OPEN_KEY = keys.parse("ArrowDown")
+_CLOSE_KEY = keys.parse("Escape")
 _MAX_BRANCHES = 50
 _MAX_DESELECTED = 200
+_GONE_NOTE = ", which is no longer shown"
 
 
 class _Picker:
+    """Operates one custom dropdown or listbox during a `select` step."""
+
     def __init__(self, step: StepContext, subject: Subject) -> None:
         self._step = step
         self._subject = subject
         self._page = subject.page
-        self.is_always_open = subject.element.kind == "listbox"
+        self.is_always_open = subject.element.kind in ("listbox", "pane")
         # The names of the options that have been found so far.
         self.chosen: list[str] = []
         # What was done to reach the next option, for the trace.
         self._moves: list[str] = []
-        self._has_looked = False
-        self._seen: dict[str, None] = {}
+        self._has_read = False
+        self._seen_labels: dict[str, None] = {}
+
+    @property
+    def quoted_choices(self) -> str:
+        return ", ".join(quoted(name, 48) for name in self.chosen)
 
     @property
     def did(self) -> str:
-        return f"selected {', '.join(quoted(name, 48) for name in self.chosen)} in"
+        """The start of the outcome's line, which names the options chosen so far."""
+        return f"selected {self.quoted_choices} in"
 
-    async def look(self, label: str = "", after_input: bool = False) -> Listed:
+    async def read_list(self, label: str = "", after_input: bool = False) -> Listed:
+        """Returns the list's state, and the options that match `label`.
+
+        With `after_input`, it first waits for the page to settle.
+        """
         if after_input:
             await settle(self._step)
-        is_first, self._has_looked = not self._has_looked, True
+        is_first, self._has_read = not self._has_read, True
         found = await self._page.listed(self._subject.number, label, self.chosen, is_first)
-        self._seen.update(dict.fromkeys(found.labels))
+        self._seen_labels.update(dict.fromkeys(found.labels))
         return found
 
-    async def open(self, label: str = "") -> Listed:
-        if (found := await self.look(label)).is_open:
-            return found
+    async def _open(self, label: str = "") -> Listed:
+        """Opens the shut list, by a click or else the down arrow, and returns its state."""
         await click_on(self._step, self._subject)
         self._moves.append("click")
-        found = await self.look(label, after_input=True)
+        found = await self.read_list(label, after_input=True)
+        # Only a list with ARIA roles (`is_declared`) can be expected to respond to keys.
         if not found.is_open and found.is_declared:
-            await strike(self._step.input, _OPEN)
+            await press_chord(self._step.input, _OPEN_KEY)
             self._moves.append("arrow")
-            found = await self.look(label, after_input=True)
+            found = await self.read_list(label, after_input=True)
         return found
 
     async def _filter(self, field: int, text: str) -> Listed:
+        """Replaces the text in the list's search field, and returns the list's new state."""
         step = self._step
         await step.arm()
         await self._page.begin_entry(field, "instead", False, "")
         await select_all(step.input)
         if not text:
-            await strike(step.input, BACKSPACE)
+            await press_chord(step.input, BACKSPACE)
         for character in text:
-            await strike(step.input, keys.Chord((), keys.for_character(character)))
+            await press_chord(step.input, keys.Chord((), keys.for_character(character)))
         await self._page.end_entry()
-        return await self.look(text, after_input=True)
+        return await self.read_list(text, after_input=True)
 
     async def _scroll(self, to_top: bool = False) -> bool:
+        """Scrolls the list onwards or to its top, and returns whether it moved."""
         await self._step.arm()
         return await self._page.scroll_list(self._subject.number, to_top)
 
@@ -78,8 +94,8 @@ class _Picker:
         """Goes through the whole list from its top, and opens each shut node of a tree."""
         opened: set[int] = set()
         has_moved = await self._scroll(to_top=True)
-        while not (found := await self.look(label, after_input=True)).matches:
-            branches = [one for one in found.branches if one.number not in opened]
+        while not (found := await self.read_list(label, after_input=True)).matches:
+            branches = [branch for branch in found.branches if branch.number not in opened]
             if branches and len(opened) < _MAX_BRANCHES:
                 opened.add(branches[0].number)
                 await self._expand(branches[0])
@@ -92,12 +108,23 @@ class _Picker:
         return found
 
     async def _expand(self, branch: Option) -> None:
+        """Expands a node of a tree if it can, and leaves that out of the trace.
+
+        Some trees mark their leaves as collapsed too, and a click on one would choose it.
+        """
         step, traced = self._step, len(self._step.identities)
-        await set_expanded(step, await step.take(Target(number=branch.number)), True)
+        node = await step.take(Target(number=branch.number))
+        with contextlib.suppress(NotExpanded, WrongVerb):
+            await set_expanded(step, node, should_open=True, may_click_it=False)
         del step.identities[traced:]
 
-    async def find(self, label: str) -> tuple[Option, Listed]:
-        found = before = await self.open(label)
+    async def find(self, label: str, now: Listed) -> tuple[Option, Listed]:
+        """Returns the one enabled option with this label, and the list's state.
+
+        `now` is what `read_list` has just given for the label. This opens, filters and scrolls the
+        list as needed, and closes it before raising.
+        """
+        found = before = now if now.is_open else await self._open(label)
         if not found.matches and found.filter:
             found = await self._filter(found.filter, " ".join(label.split()))
             self._moves.append("filter")
@@ -107,24 +134,30 @@ class _Picker:
             if "filter" in self._moves:
                 await self._filter(before.filter, before.filter_text)
             await self.close()
-            self._refuse(label, found)
+            self._raise_no_usable_match(label, found)
         self.chosen.append(found.matches[0].name)
         return found.matches[0], found
 
-    def _refuse(self, label: str, found: Listed) -> NoReturn:
+    def _raise_no_usable_match(self, label: str, found: Listed) -> NoReturn:
+        """Raises the error for a label that matches several options, a disabled one, or none."""
         element, label = self._subject.text, inline(self._step.secrets.mask(label))
         if len(found.matches) > 1:
-            rows = "\n".join(f"[{one.number}] {inline(one.name)}" for one in found.matches[:10])
+            rows = "\n".join(
+                f"[{match.number}] {inline(match.name)}" for match in found.matches[:10]
+            )
             raise AmbiguousTarget(name=quoted(label), count=len(found.matches), rows=rows)
         if found.matches:
             raise OptionDisabled(element=element, label=label)
-        if not self._seen:
+        if not self._seen_labels:
             raise NoOptions(element=element, label=label)
-        like = sorted(self._seen, key=lambda name: label.lower()[:3] not in name.lower())
-        options = inline(self._step.secrets.mask("|".join(like)), 240)
+        likeliest_first = sorted(
+            self._seen_labels, key=lambda name: fold(label)[:3] not in fold(name)
+        )
+        options = inline(self._step.secrets.mask("|".join(likeliest_first)), 240)
         raise NoSuchOption(element=element, label=label, options=options)
 
     async def click(self, option: Option) -> None:
+        """Clicks an option, notes for the trace how it was reached, and lets the page settle."""
         subject = await self._step.take(Target(number=option.number))
         self._step.identities[-1]["moves"], self._moves = self._moves, []
         subject.matched = option.name
@@ -135,43 +168,49 @@ class _Picker:
         """Leaves only the chosen options selected, and says whether that could be done."""
         tried: set[str] = set()
         while len(tried) < _MAX_DESELECTED:
-            found = await self.look()
+            found = await self.read_list()
             if not (found.other_chips or found.is_open):
-                found = await self.open()
+                found = await self._open()
             # An option is tried first, since a chip's button may be hidden while the list is open.
-            left = [*found.others, *found.other_chips]
-            if not (other := next((one for one in left if one.name not in tried), None)):
-                return not left
+            remaining = [*found.others, *found.other_chips]
+            if not (
+                other := next((option for option in remaining if option.name not in tried), None)
+            ):
+                return not remaining
             tried.add(other.name)
             await self.click(other)
         return False
 
     async def close(self) -> None:
-        if self.is_always_open or not (found := await self.look()).is_open:
+        """Closes the list, if it is open and can be closed."""
+        if self.is_always_open or not (found := await self.read_list()).is_open:
             return
-        # Where no role promises that Escape shuts the list, it might shut a dialog around it.
+        # A list without ARIA roles may ignore Escape, which could then close a dialog around it.
         if found.is_declared:
-            await strike(self._step.input, _CLOSE)
+            await press_chord(self._step.input, _CLOSE_KEY)
         else:
             await click_on(self._step, self._subject)
 
 
 async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -> Outcome:
+    """Selects exactly these options in a custom list. The outcome checks that they show."""
     picker = _Picker(step, subject)
-    before = await picker.look(labels[0])
+    before = await picker.read_list(labels[0])
     if len(labels) > 1 and picker.is_always_open and not before.multiple:
         raise OneOnly(element=subject.text, thing="option")
     outcome, multiple, must_close = Outcome("selected", subject, manner="list"), False, False
-    for label in labels:
-        if chip := (await picker.look(label)).chip:
-            picker.chosen.append(chip)
+    for index, label in enumerate(labels):
+        now = await picker.read_list(label) if index else before
+        # A chip is the tag by which a multi-select shows an option that is already chosen.
+        if now.chip:
+            picker.chosen.append(now.chip)
             multiple = True
             continue
-        option, found = await picker.find(label)
+        option, found = await picker.find(label, now)
         multiple |= found.multiple
         outcome.did = picker.did
-        # Where only one can be chosen, `selected` may just mean that the arrow keys are on it.
-        is_shown = option.name.casefold() in before.shown.casefold()
+        # In a single-choice dropdown, `selected` may only mean that the option is highlighted.
+        is_shown = fold(option.name) in fold(before.shown)
         if option.selected and (multiple or picker.is_always_open or is_shown):
             must_close = True
         else:
@@ -179,33 +218,45 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
             await picker.click(option)
     outcome.did = picker.did
     try:
-        after = await picker.look()
+        after = await picker.read_list()
     except StaleNumber:
-        outcome.notes.append(", which the page then took away")
+        successor = await subject.page.mention_dropdown(picker.chosen[-1])
+        subject.update(successor)
+        if not successor:
+            outcome.notes.append(_GONE_NOTE)
+        return outcome
+    if picker.is_always_open and not after.is_open:
+        outcome.notes.append(_GONE_NOTE)
         return outcome
     is_marked = after.is_marked
-    # A list that keeps another option beside the new one takes several, whatever it declares.
+    # If another option stays selected too, the list is a multi-select, whatever it declares.
     multiple |= after.multiple or (is_marked and bool(after.others))
-    is_whole = await picker.deselect_others() if multiple else True
+    are_others_cleared = await picker.deselect_others() if multiple else True
     if multiple or must_close or len(labels) > 1:
         await picker.close()
 
     async def verify() -> None:
-        now = await picker.look()
-        subject.update(await subject.page.mention(subject.number))
-        if step.document != step.tab.documents:
+        """Raises InputRejected if the choice visibly failed, and adds a note if that is unclear."""
+        now = await picker.read_list()
+        subject.update(await subject.page.mention_dropdown(picker.chosen[-1]))
+        if step.document != step.tab.navigation.documents:
             return
-        if not is_whole:
+        if not are_others_cleared:
             advice = "Other options stay selected, though they were clicked."
             raise InputRejected(element=subject.text, advice=advice)
         # What was typed to filter the list is no sign of a choice while the list stays open.
         if is_marked or (now.shows_chosen and not now.is_open):
             return
+        # A list without roles has no way to declare its choice.
+        if picker.is_always_open and not now.is_declared:
+            outcome.did = f"clicked {picker.quoted_choices} in"
+            outcome.needs_visible_effect = True
+            return
         if now.is_open or len(labels) > 1 or (now.shown == before.shown and now.is_declared):
             advice = "The option was clicked, but does not show as chosen."
             raise InputRejected(element=subject.text, advice=advice)
         if now.shown == before.shown:
-            outcome.notes, outcome.blind = [", which does not show it"], True
+            outcome.notes, outcome.needs_visible_effect = [", which does not show it"], True
         else:
             outcome.notes.append(", which shows it in other words")
 

@@ -1,4 +1,4 @@
-"""The reply to Act: the outcomes, and then what they caused."""
+"""Builds the reply to Act: the outcomes, and then what they caused."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ from ..page.reporting.grammar import inline, size_of
 from ..page.values import ChangeOptions, Printed
 from .loop_hints import LoopHints
 from .reopening import reopen
-from .runner import WAITS, Runner
+from .runner import WAITING_VERBS, Runner
 from .sent_writes import note_writes
 from .settle import watch
 from .step import Result
@@ -23,8 +23,8 @@ from .step import Result
 _FAILURE_BYTES = 2000
 _FAILURE_SECONDS = 1.5
 _CHANGES_BYTES = 4000
-_FEWEST_SNAPSHOT_BYTES = 2000
-_BACKLOG = "these changes include those of the steps that were --quiet"
+_MIN_SNAPSHOT_BYTES = 2000
+_BACKLOG_HINT = "some of these changes may be from earlier --quiet or --find steps"
 # The kind of each change in the API, and the sign that its line begins with.
 _KINDS = {
     "added": (act_pb2.CHANGE_KIND_ADDED, "+ "),
@@ -35,38 +35,68 @@ _KINDS = {
 
 
 class Report:
+    """Collects what the page shows after a call's steps, until `finish` makes the reply.
+
+    `runner` is the object that performed the steps, and holds their outcomes.
+    """
+
     def __init__(self, runner: Runner, request: ActRequest) -> None:
         self._runner = runner
-        self._shared = runner.browser.shared
+        self._browser = runner.browser
         self._request = request
         self._reply = ActResponse()
         self._result = Result()
 
     async def read_after_failure(self) -> None:
+        """Briefly reads what the page shows after a failed step, and ignores any further error."""
         with contextlib.suppress(BrokerError, TimeoutError):
-            await asyncio.wait_for(self._runner.settle(), self._runner.deadline.spare(1))
+            await asyncio.wait_for(self._runner.settle(), self._runner.deadline.remaining(1))
         with contextlib.suppress(BrokerError, TimeoutError):
             async with asyncio.timeout(_FAILURE_SECONDS):
                 await self._read_page(_FAILURE_BYTES)
+                self._note_backlog()
 
     async def read_page(self, budget: int) -> None:
-        """A reply of "no change seen" must not be wrong, so it waits for a second look."""
-        browser, result = self._runner.browser, self._result
-        has_backlog, browser.has_backlog = browser.has_backlog, False
+        """Adds the page's changes to the reply, within `budget` bytes.
+
+        A reply of "no change seen" must not be wrong, so in that case it waits and reads again.
+        """
+        result = self._result
         await self._read_page(budget)
-        is_pending = self._shared.journal.has(snapshot.PENDING)
-        if self._is_blind() and result.unchanged and not (result.redrawn or is_pending):
+        is_pending = self._browser.journal.has(snapshot.PENDING)
+        if self._needs_visible_effect() and result.unchanged and not (result.redrawn or is_pending):
             await watch(self._runner.step)
             await self._read_page(budget, has_watched=True)
-        if has_backlog and self._reply.changes and not self._result.is_new:
-            self._shared.journal.add(event_pb2.EVENT_KIND_HINT, _BACKLOG)
+        self._note_backlog()
+        await self._runner.recording.note_effects(self._runner.deadline.remaining())
 
-    def _is_blind(self) -> bool:
+    def _note_backlog(self) -> None:
+        """Says so if the changes include those of earlier steps, which no reply had shown."""
+        has_backlog, self._browser.has_backlog = self._browser.has_backlog, False
+        if has_backlog and self._reply.changes and not self._result.is_new:
+            self._browser.journal.add(event_pb2.EVENT_KIND_HINT, _BACKLOG_HINT)
+
+    async def read_matches(self, budget: int) -> None:
+        """Adds the lines that match the request's `find` to the reply, within `budget` bytes."""
+        request = SnapshotRequest(find=self._request.find, text_only=self._request.text_only)
+        bytes_left = max(budget - size_of(self._outcome_lines()), _MIN_SNAPSHOT_BYTES)
+        taken = await self._take_snapshot(request, bytes_left)
+        self._result = Result(taken.body, is_new=True, digest=taken.digest)
+
+    @property
+    def has_seen_no_change(self) -> bool:
+        return self._result.unchanged and not self._result.redrawn
+
+    def _needs_visible_effect(self) -> bool:
+        """Returns whether a change to the page is the only evidence for every step."""
         outcomes = self._runner.outcomes
-        return bool(outcomes) and all(outcome.blind for outcome in outcomes)
+        return bool(outcomes) and all(outcome.needs_visible_effect for outcome in outcomes)
 
     async def _read_page(self, budget: int, has_watched: bool = False) -> None:
-        """Finds the changes, or takes a snapshot if they would not do."""
+        """Adds the page's changes to the reply, or a whole snapshot if there is no useful diff.
+
+        `has_watched` says that the broker has just waited for late changes.
+        """
         browser = self._runner.browser
         tab = await browser.current()
         found = None
@@ -74,15 +104,18 @@ class Report:
         waited = (
             has_watched
             or bool(self._request.until)
-            or any(step.WhichOneof("verb") in WAITS for step in self._request.steps)
+            or any(step.WhichOneof("verb") in WAITING_VERBS for step in self._request.steps)
         )
-        room = budget - size_of(self._outcome_lines())
+        bytes_left = budget - size_of(self._outcome_lines())
         try:
+            # A diff is only possible against the tab that the caller was last shown.
             if browser.shown_tab == tab.number:
                 with contextlib.suppress(PageChanged, TabClosed):
-                    most = max(room - 500 if scrolled else min(room, _CHANGES_BYTES), 500)
+                    max_bytes = max(
+                        bytes_left - 500 if scrolled else min(bytes_left, _CHANGES_BYTES), 500
+                    )
                     found = await views.changes(
-                        tab, tab.main, ChangeOptions(most, scrolled, waited)
+                        tab, tab.main, ChangeOptions(max_bytes, scrolled, waited)
                     )
         except DialogOpen:
             self._result.unchanged = False
@@ -90,57 +123,65 @@ class Report:
         except TabCrashed:
             await reopen(browser, self._runner.deadline)
         if found:
-            self._take_changes(found)
-        elif not self._shared.dialog:
-            await self._take_snapshot(max(room, min(budget, _FEWEST_SNAPSHOT_BYTES)))
+            self._add_changes(found)
+        elif not self._browser.dialogs.first:
+            request = SnapshotRequest(text_only=self._request.text_only)
+            bytes_left = max(bytes_left, min(budget, _MIN_SNAPSHOT_BYTES))
+            taken = await self._take_snapshot(request, bytes_left)
+            self._result = Result([taken.header, *taken.body], is_new=True, digest=taken.digest)
 
-    def _take_changes(self, found: views.Changes) -> None:
-        shared, result = self._shared, self._result
-        toasts.note_missed(shared.journal, found.missed_messages)
+    def _add_changes(self, found: views.Changes) -> None:
+        """Adds a diff's lines to the reply.
+
+        A new title, a CAPTCHA and any toast that has come and gone become events.
+        """
+        result = self._result
+        toasts.note_missed(self._browser.journal, found.missed_messages)
         if found.title is not None:
-            text = f"title: {inline(shared.secrets.mask(found.title))}"
-            shared.journal.add(event_pb2.EVENT_KIND_TITLE_CHANGED, text, "title", title=found.title)
+            text = f"title: {inline(self._browser.secrets.mask(found.title))}"
+            self._browser.journal.add(
+                event_pb2.EVENT_KIND_TITLE_CHANGED, text, "title", title=found.title
+            )
         if found.captcha and found.caused:
-            shared.journal.add(event_pb2.EVENT_KIND_HINT, snapshot.CAPTCHA)
+            self._browser.journal.add(event_pb2.EVENT_KIND_HINT, snapshot.CAPTCHA)
         result.unchanged = not (
-            found.caused or shared.journal.has_effects(self._runner.first_event)
+            found.caused or self._browser.journal.has_effects(self._runner.first_event)
         )
         result.digest, result.redrawn = found.digest, "" if found.caused else found.redrawn
         for line in found.lines:
             self._add_change(line)
-        self._runner.recording.note_page(found.title or "", found.news)
-        self._runner.recording.note_lines(
-            [(one.change or "cut", one.text) for one in found.lines], False
-        )
 
-    async def _take_snapshot(self, budget: int) -> None:
+    async def _take_snapshot(self, request: SnapshotRequest, budget: int) -> snapshot.Reading:
+        """Adds the waiting events and a snapshot's data to the reply, and returns its lines."""
         # The events go before the snapshot, not inside it.
-        with self._shared.journal.reporting() as events:
+        with self._browser.journal.reporting() as events:
             self._reply.events.extend(events)
-        room = budget - size_of([journal.line(event) for event in events])
-        request = SnapshotRequest(text_only=self._request.text_only)
-        taken = await snapshot.read(self._runner.browser, request, max(room, 500), after_step=True)
+        bytes_left = budget - size_of([journal.line(event) for event in events])
+        taken = await snapshot.read(
+            self._runner.browser, request, max(bytes_left, 500), after_step=True
+        )
         self._reply.snapshot.CopyFrom(taken.snapshot)
         self._reply.events.extend(taken.events)
-        self._result = Result([taken.header, *taken.body], is_new=True, digest=taken.digest)
-        self._runner.recording.note_page(taken.snapshot.title, taken.news)
-        lines = [("added", line) for line in taken.body] + [("cut", "")] * taken.snapshot.cut
-        self._runner.recording.note_lines(lines, True)
+        return taken
 
     def _add_change(self, line: Printed) -> None:
+        """Adds one line of a diff to the reply, as text with its sign and as data."""
         kind, sign = _KINDS[line.change or "cut"]
         self._result.lines.append(sign + line.text)
         change = Change(kind=kind, text=line.text.lstrip())
         if not self._request.text_only:
-            change.elements.extend(snapshot.element_of(one) for one in line.elements)
+            change.elements.extend(snapshot.element_of(element) for element in line.elements)
         self._reply.changes.append(change)
 
     def _outcome_lines(self) -> list[str]:
         outcomes = self._runner.outcomes
-        return [line for one in outcomes for line in (f"ok {one.text}", *one.details)]
+        return [line for outcome in outcomes for line in (f"ok {outcome.text}", *outcome.details)]
 
-    def _say_what_came_of_it(self, has_written: bool) -> None:
-        """For steps whose only evidence is what they do to the page."""
+    def _note_visible_effect(self, has_written: bool) -> None:
+        """Adds a note to the last outcome if the page's text did not change.
+
+        `has_written` says that the steps sent a request such as a POST, which counts as an effect.
+        """
         last, result = self._runner.outcomes[-1], self._result
         if result.redrawn:
             last.notes.append(f"; the text is the same, but the picture changed {result.redrawn}")
@@ -148,35 +189,39 @@ class Report:
             last.notes.append("; no change seen")
         if result.unchanged and (seconds := self._runner.step.timer_seconds):
             text = f"the page has set a timer that fires in {seconds:.1f} s"
-            self._shared.journal.add(event_pb2.EVENT_KIND_PENDING, text, snapshot.PENDING)
+            self._browser.journal.add(event_pb2.EVENT_KIND_PENDING, text, snapshot.PENDING)
 
     def finish(self, loop_hints: LoopHints, failed: bool = False) -> ActResponse:
-        shared, reply, outcomes = self._shared, self._reply, self._runner.outcomes
+        """Returns the whole reply: the outcomes, the journal's events, and the page's changes.
+
+        It adds a note if the steps had no visible effect, and asks `loop_hints` whether the caller
+        seems to be stuck. `failed` says that a step raised an error.
+        """
+        reply, outcomes = self._reply, self._runner.outcomes
         result = self._result
-        blind = self._is_blind()
+        needs_visible_effect = self._needs_visible_effect()
         has_written = self._runner.has_acted and note_writes(
             self._runner.browser, self._runner.began
         )
-        if blind and not failed:
-            self._say_what_came_of_it(has_written)
-        for one in outcomes:
+        if needs_visible_effect and not failed:
+            self._note_visible_effect(has_written)
+        for performed in outcomes:
             outcome = Outcome(
-                text=one.text,
-                used_twin=one.used_twin,
-                verb=one.verb,
-                result_json=one.result,
+                text=performed.text,
+                used_twin=performed.used_twin,
+                verb=performed.verb,
+                result_json=performed.result,
             )
-            if one.subject:
-                outcome.element.CopyFrom(snapshot.element_of(one.subject.element))
+            if performed.subject:
+                outcome.element.CopyFrom(snapshot.element_of(performed.subject.element))
             reply.outcomes.append(outcome)
-        is_same = result.unchanged and not result.redrawn
-        stuck = blind or all(outcome.idle for outcome in outcomes)
-        idle = (is_same and stuck) or (failed and not outcomes)
+        stuck = needs_visible_effect or all(outcome.idle for outcome in outcomes)
+        idle = (self.has_seen_no_change and stuck) or (failed and not outcomes)
         if advice := loop_hints.advice(self._request.steps, outcomes, result, idle):
-            shared.journal.add(event_pb2.EVENT_KIND_HINT, advice)
+            self._browser.journal.add(event_pb2.EVENT_KIND_HINT, advice)
         if not any(event.kind == event_pb2.EVENT_KIND_DIALOG for event in reply.events):
-            snapshot.note_dialog(shared)
-        with shared.journal.reporting() as events:
+            snapshot.note_dialog(self._browser)
+        with self._browser.journal.reporting() as events:
             reply.events.extend(events)
         notes = [journal.line(event) for event in reply.events]
         reply.text = "\n".join([*self._outcome_lines(), *notes, *result.lines])

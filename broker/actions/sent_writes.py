@@ -1,6 +1,7 @@
-"""Names the writes that a command has caused, on one short line."""
+"""Reports, on one line, the write requests (POST, PUT and so on) that a command has caused."""
 
 from collections import Counter
+from urllib.parse import urlsplit
 
 from browserd.v1 import event_pb2
 
@@ -13,23 +14,31 @@ _MAX_NAMED = 3
 _MAX_URL_BYTES = 60
 
 
-def _described(browser: Browser, write: Request) -> str:
-    tab = browser.tabs.get(browser.shared.current_tab)
-    url = brief_url(write.url.partition("?")[0], tab.url if tab else "")
+def _describe_write(browser: Browser, write: Request, page_url: str) -> str:
+    """Returns a request's method, masked URL and status, such as "POST /orders 201"."""
+    url = brief_url(write.url.partition("?")[0], page_url)
     ended = "cancelled" if write.failure == CANCELLED else "failed" if write.failure else "pending"
-    place = inline(browser.shared.secrets.mask(url), _MAX_URL_BYTES)
+    place = inline(browser.secrets.mask(url), _MAX_URL_BYTES)
     return f"{inline(write.method, 20)} {place} {write.status or ended}"
 
 
 def note_writes(browser: Browser, since: float) -> bool:
-    """Gives whether there were any. Those to the page's own origin come first."""
+    """Adds an event for the write requests since `since`, and returns whether there were any.
+
+    Requests to the page's own host come first.
+    """
     writes = caused_requests.writes(browser.requests_of_current_tab(), since)
-    counts = Counter(_described(browser, one) for one in writes)
-    ranked = sorted(counts, key=lambda text: "://" in text)
-    named = [text + f" ×{counts[text]}" * (counts[text] > 1) for text in ranked[:_MAX_NAMED]]
-    if rest := sum(counts[text] for text in ranked[_MAX_NAMED:]):
+    if not writes:
+        return False
+    tab = browser.tabs.get(browser.current_tab)
+    page_url = tab.url if tab else ""
+    ranked = sorted(
+        writes, key=lambda write: urlsplit(write.url).netloc != urlsplit(page_url).netloc
+    )
+    counts = list(Counter(_describe_write(browser, write, page_url) for write in ranked).items())
+    named = [f"{text} ×{times}" if times > 1 else text for text, times in counts[:_MAX_NAMED]]
+    if rest := sum(times for _, times in counts[_MAX_NAMED:]):
         named.append(f"and {rest} more")
-    if writes:
-        text, ids = f"sent: {', '.join(named)}", " ".join(str(one.id) for one in writes[:100])
-        browser.shared.journal.add(event_pb2.EVENT_KIND_SENT, text, ids=ids)
-    return bool(writes)
+    ids = " ".join(str(write.id) for write in writes[:100])
+    browser.journal.add(event_pb2.EVENT_KIND_SENT, f"sent: {', '.join(named)}", ids=ids)
+    return True

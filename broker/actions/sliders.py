@@ -10,8 +10,8 @@ from ..errors import BadValue, ElementDisabled, InputRejected, NotReady, ReadOnl
 from ..page.values import Aim, Point, SliderState
 from . import keys
 from .aiming import ANY_PART, aim_and_arm
-from .frame_points import through_frames
-from .keyboard import strike
+from .frame_points import to_tab_viewport
+from .keyboard import press_chord
 from .pointer import Mouse, click_on
 from .settle import settle
 from .step import Outcome, StepContext, Subject
@@ -22,7 +22,7 @@ _KEY_PAIRS = (("ArrowRight", "ArrowLeft"), ("ArrowUp", "ArrowDown"))
 _MAX_STEPS_BY_KEYS = 60
 _MAX_KEYS_AT_ONCE = 200
 _MAX_DRAGS = 6
-_MAX_WORDED_VALUES = 200
+_MAX_TEXT_VALUES = 200
 
 
 def _number_in(text: str) -> float | None:
@@ -32,98 +32,115 @@ def _number_in(text: str) -> float | None:
     return None
 
 
-def _is_at(now: float | None, goal: float) -> bool:
+def _equals_goal(now: float | None, goal: float) -> bool:
     return now is not None and math.isclose(now, goal, rel_tol=1e-9, abs_tol=1e-9)
 
 
 class _Slider:
+    """Moves one slider to a value, by arrow keys and by dragging."""
+
     def __init__(self, step: StepContext, subject: Subject, text: str, state: SliderState) -> None:
         self._step = step
         self._subject = subject
         self._text = text
         self.state = state
-        # The keys that raise and lower it, and by how much, once they are known.
+        # These are the keys that raise and lower the value, and its step, once known.
         self.keys = ("", "")
-        self._size = 0.0
+        self._step_size = 0.0
 
     @property
     def now(self) -> float:
         return self.state.now or 0
 
     async def read(self) -> None:
+        """Lets the page settle, and refreshes `state`."""
         await settle(self._step)
         self.state = await self._subject.page.slider_state(self._subject.number, self._text)
 
     async def _press(self, key: str, times: int = 1) -> float:
-        """Says by how much the value moved."""
+        """Presses a key on the slider, and returns by how much the value changed."""
         before = self.now
         for _ in range(times):
             # The page may draw the thumb anew at each step, and keys must reach nothing else.
             if not await self._subject.page.take_focus(self._subject.number):
                 break
-            await strike(self._step.input, keys.parse(key))
+            await press_chord(self._step.input, keys.parse(key))
         await self.read()
         return self.now - before
 
     async def learn_keys(self, upwards: bool) -> bool:
-        """Presses arrows until one moves it, and says whether one did."""
+        """Presses arrow keys until one moves the slider, and returns whether any did.
+
+        It sets `keys` and the step size. `upwards` says to try the key that should raise the value
+        first.
+        """
         for pair in _KEY_PAIRS:
-            for key, other in (pair, pair[::-1]) if upwards else (pair[::-1], pair):
+            for key, opposite in (pair, pair[::-1]) if upwards else (pair[::-1], pair):
                 was_empty = self.state.now is None
                 moved = await self._press(key)
                 if was_empty and self.state.now is not None:
                     moved = await self._press(key)
                 if moved:
-                    self.keys = (key, other) if moved > 0 else (other, key)
-                    self._size = abs(moved)
+                    self.keys = (key, opposite) if moved > 0 else (opposite, key)
+                    self._step_size = abs(moved)
                     return True
         return False
 
     def steps_to(self, goal: float) -> int:
-        return round(abs(goal - self.now) / self._size)
+        """Returns how many key presses lie between the slider's value and the goal."""
+        return round(abs(goal - self.now) / self._step_size)
 
     async def step_to(self, goal: float) -> None:
-        """Stops where a key no longer brings it nearer."""
+        """Presses keys until the value is at the goal, or they bring it no nearer."""
         visited: set[float] = set()
-        while not _is_at(self.state.now, goal) and self.now not in visited:
+        while not _equals_goal(self.state.now, goal) and self.now not in visited:
             visited.add(self.now)
             times = min(max(self.steps_to(goal), 1), _MAX_KEYS_AT_ONCE)
             if moved := await self._press(self.keys[goal < self.now], times):
-                self._size = abs(moved) / times
+                self._step_size = abs(moved) / times
 
     async def step_to_text(self) -> None:
-        """Goes down through its values and then up, until its words are the ones wanted."""
+        """Steps down through the values and then up, until the slider shows the wanted text."""
         for key in reversed(self.keys):
-            for _ in range(_MAX_WORDED_VALUES):
+            for _ in range(_MAX_TEXT_VALUES):
                 if self.state.has_text or not await self._press(key):
                     break
 
-    async def drag_to(self, goal: float) -> None:
-        """Lets go where the goal should lie, and then corrects that by how far off it was."""
+    async def drag_to(self, goal: float, exactly: bool = False) -> None:
+        """Drags the thumb to where the goal should lie, and drags again to correct the error.
+
+        Unless it must get there `exactly`, it stops once a few keys can do the rest.
+        """
         low, high = self.state.min, self.state.max
         if not self.state.track or low is None or high is None or high <= low:
             return
-        share = (goal - low) / (high - low)
+        fraction = (goal - low) / (high - low)
         for _ in range(_MAX_DRAGS):
             before = self.now
-            await self._drag(share)
-            is_near = self._size and self.steps_to(goal) <= _MAX_STEPS_BY_KEYS // 4
-            if _is_at(self.state.now, goal) or is_near or not self.state.track:
+            await self._drag(fraction)
+            is_near = self._step_size and self.steps_to(goal) <= _MAX_STEPS_BY_KEYS // 4
+            if (
+                _equals_goal(self.state.now, goal)
+                or (is_near and not exactly)
+                or not self.state.track
+            ):
                 return
+            # The drag changed nothing although the goal is over 5% away, so dragging does not work.
             if before == self.now and abs(goal - before) > (high - low) / 20:
                 return
-            share += (goal - self.now) / (high - low)
+            fraction += (goal - self.now) / (high - low)
 
-    async def _drag(self, share: float) -> None:
+    async def _drag(self, fraction: float) -> None:
+        """Drags the thumb to this fraction of the track's length."""
         step, subject = self._step, self._subject
         start = await aim_and_arm(step, subject, ANY_PART)
         # Aiming may have scrolled the track.
         if not (track := (await subject.page.slider_state(subject.number, "")).track):
             return
         first, last = track
-        goal = Aim(first.x + (last.x - first.x) * share, first.y + (last.y - first.y) * share)
+        goal = Aim(first.x + (last.x - first.x) * fraction, first.y + (last.y - first.y) * fraction)
         with contextlib.suppress(NotReady):
-            end, mouse = await through_frames(subject.place, subject.text, goal), Mouse(step.input)
+            end, mouse = await to_tab_viewport(subject.place, subject.text, goal), Mouse(step.input)
             await asyncio.gather(mouse.move(start), mouse.down(start))
             for point in (Point((start.x + end.x) / 2, (start.y + end.y) / 2), end):
                 await mouse.move(point)
@@ -138,11 +155,13 @@ def _require_usable(subject: Subject) -> None:
 
 
 async def set_slider(step: StepContext, subject: Subject, text: str) -> Outcome:
+    """Sets a slider to a number, or to the value that it describes with this text."""
     _require_usable(subject)
     state = await subject.page.slider_state(subject.number, text)
     goal = _number_in(text)
     low = -math.inf if state.min is None else state.min
     high = math.inf if state.max is None else state.max
+    # A number must be in range. Other text needs a slider that describes its value in words.
     if not (state.has_text or (state.text if goal is None else low <= goal <= high)):
         limits = "".join(
             f" {word} {bound:g}"
@@ -163,15 +182,23 @@ async def set_slider(step: StepContext, subject: Subject, text: str) -> Outcome:
     slider, start = _Slider(step, subject, text, state), state.now
 
     def is_there() -> bool:
-        return slider.state.has_text if goal is None else _is_at(slider.state.now, goal)
+        return slider.state.has_text if goal is None else _equals_goal(slider.state.now, goal)
 
-    if not is_there():
+    # A popup may close if its field loses the focus. A press lets the page decide where that goes.
+    may_use_keys = True
+    if state.is_in_fields_popup and goal is not None and not is_there():
+        await slider.drag_to(goal, exactly=True)
+        may_use_keys = slider.state.takes_keys or not slider.state.is_in_fields_popup
+    if may_use_keys and not is_there():
         has_keys = await slider.learn_keys(upwards=goal is None or goal > slider.now)
         if goal is not None:
             if not has_keys or slider.steps_to(goal) > _MAX_STEPS_BY_KEYS:
                 await slider.drag_to(goal)
             if has_keys:
                 await slider.step_to(goal)
+            # A pointer may reach the values that lie between the steps of the keys.
+            if has_keys and not is_there() and slider.steps_to(goal) <= 1:
+                await slider.drag_to(goal, exactly=True)
         elif has_keys:
             await slider.step_to_text()
             if not is_there() and start is not None:
@@ -179,26 +206,33 @@ async def set_slider(step: StepContext, subject: Subject, text: str) -> Outcome:
     step.identities[0]["moves"] = [key for key in slider.keys if key]
     subject.update(await subject.page.mention(subject.number))
     if not is_there():
-        advice = "It has no such value, or something else limits it."
+        advice = (
+            "It has no such value, or something else limits it."
+            if may_use_keys
+            else "It takes no keys, and the pointer brings it no nearer."
+        )
         raise InputRejected(element=subject.text, advice=advice)
     return outcome
 
 
 async def set_rating(step: StepContext, subject: Subject, text: str) -> Outcome:
+    """Chooses the star that `text` names in a rating."""
     _require_usable(subject)
     rating = await subject.page.rating_of(subject.number, text)
     score = f"{rating.score:g} of {rating.best:g}"
-    # A click on the star that is chosen clears many ratings.
+    # Many ratings are cleared by a click on the star that is already chosen.
     if rating.is_chosen:
         return Outcome(f"already rated {score}:", subject, idle=True, manner="stars")
     did = f"clicked star {score} in" if rating.is_chosen is None else f"rated {score} in"
-    outcome = step.expect(Outcome(did, subject, blind=rating.is_chosen is None, manner="stars"))
+    outcome = step.expect(
+        Outcome(did, subject, needs_visible_effect=rating.is_chosen is None, manner="stars")
+    )
     star = await step.take(Target(number=rating.star))
     await step.arm()
     # Half a star may have no area until it is hovered, but its radio takes a key.
     if rating.is_native and await star.page.take_focus(star.number):
         step.identities[-1]["moves"] = ["Space"]
-        await strike(step.input, keys.parse("Space"))
+        await press_chord(step.input, keys.parse("Space"))
     else:
         await click_on(step, star)
 

@@ -7,10 +7,12 @@ from urllib.parse import urlsplit
 from ..errors import BadUrl, SchemeNotAllowed
 from ..page.reporting.grammar import quoted
 
+# The lookahead keeps the host in `localhost:8000` from being taken for a scheme.
 _SCHEME = re.compile(r"([a-z][a-z\d+.-]*):(?!\d+(?:[/?#]|$))", re.I)
 
 
 def normalize(typed: str) -> str:
+    """Returns the URL with a scheme added if it had none, or raises if it cannot be opened."""
     url = typed.strip()
     scheme = match[1].lower() if (match := _SCHEME.match(url)) else ""
     if scheme == "data" or url.partition("#")[0] == "about:blank":
@@ -28,11 +30,11 @@ def normalize(typed: str) -> str:
         raise BadUrl(url=quoted(typed, 100))
     if scheme:
         return url
-    return f"{'http' if _is_plain(host, port) else 'https'}://{url.removeprefix('//')}"
+    return f"{'http' if _defaults_to_http(host, port) else 'https'}://{url.removeprefix('//')}"
 
 
-def _is_plain(host: str, port: int | None) -> bool:
-    """Whether the host is of a kind that seldom has a certificate."""
+def _defaults_to_http(host: str, port: int | None) -> bool:
+    """Returns whether the host is of a kind that seldom has a certificate."""
     if port is not None:
         return port != 443
     try:

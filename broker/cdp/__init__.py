@@ -1,4 +1,4 @@
-"""The Chrome DevTools Protocol, as far as matching replies to calls.
+"""A minimal Chrome DevTools Protocol client, which sends calls and routes replies and events.
 
 It may import `errors` and `policy`.
 """

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 
 def messages_to(handle: Callable[[bytes], None]) -> Callable[[bytes], None]:
-    """A function to feed bytes to, which hands on whole NUL-terminated messages."""
+    """Returns a function that takes bytes, and passes each whole message to `handle`."""
     pieces: list[bytes] = []
 
     def feed(data: bytes) -> None:

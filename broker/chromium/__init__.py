@@ -1,4 +1,4 @@
-"""Finds, launches and ends browsers.
+"""Finds, launches, confines and ends browsers.
 
 It may import `cdp`, `config`, `errors` and `policy`, and knows nothing of pages.
 """

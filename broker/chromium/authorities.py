@@ -1,18 +1,28 @@
-"""Has a full Chromium trust further certificate authorities, by its profile's preferences."""
+"""Makes Chromium trust extra certificate authorities, by editing its profile's preferences."""
 
 import contextlib
 from pathlib import Path
+from typing import Any
 
-import orjson
+import msgspec
+
+from .. import untrusted_files
+
+_PREFERENCES = Path("Default/Preferences")
+_MAX_BYTES = 64 << 20
 
 
 def trust(data: Path, certificates: tuple[str, ...]) -> None:
-    """Exactly these, which are in DER and base64. A profile forgets those of earlier sessions."""
-    path, preferences = data / "Default/Preferences", {}
-    with contextlib.suppress(OSError, ValueError):
-        preferences = orjson.loads(path.read_bytes())
-    section = preferences.setdefault("certificates", {})
+    """Makes the profile in the folder `data` trust exactly these extra certificates.
+
+    Each is DER, encoded in base64. They replace any that an earlier session added.
+    """
+    preferences: dict[str, Any] = {}
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        stored = untrusted_files.read(data, _PREFERENCES, _MAX_BYTES)
+        preferences = msgspec.json.decode(stored, type=dict[str, Any])
+    if not isinstance(section := preferences.get("certificates"), dict):
+        section = preferences["certificates"] = {}
     if section.get("ca_certificates", []) != [*certificates]:
         section["ca_certificates"] = certificates
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(orjson.dumps(preferences))
+        untrusted_files.write(data, _PREFERENCES, msgspec.json.encode(preferences))

@@ -11,11 +11,17 @@ from ..errors import BadRequest, NoBrowser
 from .locate import is_shell, locate
 
 DEFAULT_VIEWPORT = (1280, 720)
-# What a caller's environment may decide. The client sends these, where they are set.
-CALLER_VARIABLES = frozenset(
-    """BROWSERD_CHROMIUM BROWSERD_CHROMIUM_ARGS BROWSERD_SPARE PATH PLAYWRIGHT_BROWSERS_PATH
-    DISPLAY WAYLAND_DISPLAY XAUTHORITY http_proxy https_proxy all_proxy no_proxy HTTP_PROXY
-    HTTPS_PROXY ALL_PROXY NO_PROXY""".split()  # noqa: SIM905
+# These variables decide which browser is launched, and with which further flags.
+BROWSER_VARIABLES = frozenset(
+    {"BROWSERD_CHROMIUM", "BROWSERD_CHROMIUM_ARGS", "PATH", "PLAYWRIGHT_BROWSERS_PATH"}
+)
+PROXY_VARIABLES = frozenset(
+    {"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
+)
+# A caller's environment may decide these variables. The client sends those that are set.
+CALLER_VARIABLES = BROWSER_VARIABLES.union(
+    PROXY_VARIABLES,
+    {"BROWSERD_SPARE", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "no_proxy", "NO_PROXY"},
 )
 
 _FLAGS = (
@@ -31,7 +37,7 @@ _FLAGS = (
     "--disable-sync",
     "--disable-breakpad",
     "--disable-search-engine-choice-screen",
-    # No system keyring, which would ask a person for its password.
+    # These avoid the system keyring, which would ask a person for its password.
     "--password-store=basic",
     "--use-mock-keychain",
     # A container's /dev/shm is too small for a renderer.
@@ -46,7 +52,7 @@ _FLAGS = (
     "--disable-popup-blocking",
     "--disable-prompt-on-repost",
     "--disable-smooth-scrolling",
-    # A page that has been left stays gone, and its numbers with it.
+    # Going back must load the page anew, so that its old element numbers stay invalid.
     "--disable-back-forward-cache",
 )
 _HEADLESS_FLAGS = (
@@ -63,23 +69,23 @@ _HEADLESS_FLAGS = (
 )
 _SHELL_FLAGS = (
     "--use-fake-ui-for-media-stream",
-    # The shell would copy each page's console, secrets and all, to its log. It heeds a level only
-    # if logging is asked for.
+    # The headless shell would copy each page's console, with any secrets, to its log. It obeys
+    # --log-level only if --enable-logging is given too.
     "--enable-logging=stderr",
     "--log-level=2",
 )
 _PROXIED_FLAGS = (
     # Loopback would otherwise go round the proxy.
     "--proxy-bypass-list=<-loopback>",
-    # So would UDP. Full Chromium and the shell each ignore the other's spelling.
+    # UDP would also go round the proxy. Full Chromium and the shell each ignore the other's flag.
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
-    # Only the proxy looks names up, so that a page cannot speak through DNS.
+    # Only the proxy resolves names, so that a page cannot leak data through DNS queries.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
-# These win over --proxy-server wherever they stand.
-_RIVAL_FLAGS = ("no-proxy-server", "proxy-pac-url", "proxy-auto-detect")
+# These flags override --proxy-server, wherever they are on the command line.
+_CONFLICTING_PROXY_FLAGS = ("no-proxy-server", "proxy-pac-url", "proxy-auto-detect")
 _DISABLED_FEATURES = (
     "AutofillServerCommunication",
     "HttpsUpgrades",
@@ -91,42 +97,82 @@ _DISABLED_FEATURES = (
     "Prerender2",
     "Translate",
 )
+# These features send requests from outside any page or worker, where the gate does not see them.
+_DISABLED_WITH_A_GATE = (
+    "BackgroundFetch",
+    "ConversionMeasurement",
+    "DeviceBoundSessions",
+    "FedCm",
+    "InterestGroupStorage",
+    "NetworkErrorLogging",
+    "PrivateAggregationApi",
+    "Reporting",
+)
+# Under a gate, the keeper opens the first tab.
+_NO_FIRST_TAB = "--no-startup-window"
+# These flags of a caller's would open a way round the gate, or run pages before it.
+_FLAGS_AROUND_A_GATE = ("remote-debugging-", "load-extension", "restore-last-session", "app=")
 # Full Chromium loads the address bar's popups ahead of need, which doubles the cost of a launch.
 _DISABLED_WITH_NO_WINDOW = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup")
 
 
 @dataclass(frozen=True)
 class Command:
+    """A browser's path, with the flags and the environment to launch it with."""
+
     browser: str
     flags: list[str]
     environment: dict[str, str]
 
     def line(self, profile: Path, proxy_ports: Sequence[int] = ()) -> list[str]:
-        """`proxy_ports` are the keeper's: for `http:` URLs, and for all others."""
+        """Returns the full command line.
+
+        `proxy_ports` are the keeper's ports: for `http:` URLs, for any `https:` URLs that are kept
+        apart from WebSockets, and for all the rest.
+        """
         flags = self.flags
         if proxy_ports:
-            plain, other = (f"socks5://127.0.0.1:{port}" for port in proxy_ports)
+            schemes = [*("http", "https")[: len(proxy_ports) - 1], "socks"]
+            proxies = ";".join(
+                f"{scheme}=socks5://127.0.0.1:{port}"
+                for scheme, port in zip(schemes, proxy_ports, strict=True)
+            )
             # Nothing after a bare `--` would be read as a flag.
             flags = [flag for flag in flags if flag != "--"]
-            flags = [flag for flag in flags if not flag.lstrip("-").startswith(_RIVAL_FLAGS)]
-            flags += [f"--proxy-server=http={plain};socks={other}", *_PROXIED_FLAGS]
-        return [self.browser, f"--user-data-dir={profile}", *flags, "about:blank"]
+            flags = [
+                flag for flag in flags if not flag.lstrip("-").startswith(_CONFLICTING_PROXY_FLAGS)
+            ]
+            flags += [f"--proxy-server={proxies}", *_PROXIED_FLAGS]
+        first_tab = [] if _NO_FIRST_TAB in flags else ["about:blank"]
+        return [self.browser, f"--user-data-dir={profile}", *flags, *first_tab]
 
 
 def sandboxed() -> bool:
-    """Chromium refuses to start its sandbox as root."""
+    """Returns whether Chromium can use its sandbox, which it refuses to start as root."""
     return os.geteuid() != 0
 
 
 def own_environment() -> dict[str, str]:
-    # Those open a fleet's store.
+    """Returns the broker's environment without its credentials, for a child process."""
+    # The AWS variables give access to a fleet's store.
     return {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
 
 
 def build(
-    variables: Mapping[str, str], headed: bool, size: tuple[int, int], needs_full: bool = False
+    variables: Mapping[str, str],
+    headed: bool,
+    size: tuple[int, int],
+    needs_full: bool = False,
+    gates_writes: bool = False,
 ) -> Command:
-    """`variables` are the caller's; those that it may decide replace the broker's own."""
+    """Chooses a browser, and returns its command.
+
+    `variables` are the caller's environment, of which CALLER_VARIABLES replace the broker's own.
+
+    `size` is the window's width and height. `needs_full` rules out the headless shell, which
+    supports neither extensions nor extra certificate authorities. `gates_writes` turns off what the
+    keeper's gate on writes would not see.
+    """
     environment = own_environment()
     environment.update((key, variables[key]) for key in CALLER_VARIABLES & variables.keys())
     browser = locate(environment, headed or needs_full)
@@ -139,7 +185,13 @@ def build(
     except ValueError as error:
         raise BadRequest(problem=f"BROWSERD_CHROMIUM_ARGS cannot be split: {error}") from error
     disabled = [*_DISABLED_FEATURES, *(() if headed else _DISABLED_WITH_NO_WINDOW)]
-    # Chromium heeds only the last of a repeated flag.
+    if gates_writes:
+        disabled += _DISABLED_WITH_A_GATE
+        # A word that is no flag would be opened as a URL, and `--` would hide the later flags.
+        extra = [flag for flag in extra if flag.startswith("-") and flag != "--"]
+        extra = [flag for flag in extra if not flag.lstrip("-").startswith(_FLAGS_AROUND_A_GATE)]
+        extra += [_NO_FIRST_TAB, "--disable-blink-features=BackgroundFetch"]
+    # Chromium obeys only the last of a repeated flag, so our features and the caller's are merged.
     features = [
         prefix + ",".join([*ours, *(f.removeprefix(prefix) for f in extra if f.startswith(prefix))])
         for prefix, ours in (
@@ -161,6 +213,7 @@ def build(
 
 
 def _require_display(browser: str, environment: Mapping[str, str]) -> None:
+    """Raises NoBrowser unless the browser can show a window, and has a display to show it on."""
     if is_shell(browser):
         raise NoBrowser(
             problem=f"{browser} cannot show a window",

@@ -20,7 +20,10 @@ _SNAP = "a snap, which cannot use browserd's folders"
 
 
 def locate(environment: Mapping[str, str], needs_full: bool, platform: str = sys.platform) -> str:
-    """The headless shell comes first where it will do: it starts faster, in less memory."""
+    """Returns the path of the browser to launch, or raises NoBrowser.
+
+    The headless shell comes first where it will do, since it starts faster, in less memory.
+    """
     path = environment.get("PATH", os.defpath)
     if chosen := environment.get("BROWSERD_CHROMIUM"):
         if (found := shutil.which(chosen, path=path)) and not _is_snap(found):
@@ -28,7 +31,7 @@ def locate(environment: Mapping[str, str], needs_full: bool, platform: str = sys
         raise NoBrowser(
             problem=f"BROWSERD_CHROMIUM is {chosen}, which is "
             + (_SNAP if found else "not a program that can be run"),
-            fix="Set it to a Chromium's path, or unset it." + f" {INSTALL}" * bool(found),
+            fix="Set it to a Chromium's path, or unset it." + (f" {INSTALL}" if found else ""),
         )
     snap = ""
     for candidate in _candidates(environment, needs_full, platform):
@@ -41,6 +44,7 @@ def locate(environment: Mapping[str, str], needs_full: bool, platform: str = sys
 
 
 def _candidates(environment: Mapping[str, str], needs_full: bool, platform: str) -> Iterator[str]:
+    """Yields the names and paths of browsers, in order of preference."""
     home = Path(environment.get("HOME", "/"))
     cache = Path(environment.get("XDG_CACHE_HOME") or home / ".cache")
     cache = home / "Library/Caches" if platform == "darwin" else cache
@@ -63,7 +67,7 @@ def _candidates(environment: Mapping[str, str], needs_full: bool, platform: str)
 
 
 def _is_snap(program: str) -> bool:
-    """Ubuntu's `chromium-browser` is a script that runs one."""
+    """Returns whether a program is a snap, or a script that runs one, as Ubuntu's is."""
     with contextlib.suppress(OSError), open(program, "rb") as file:
         start = file.read(8192)
         is_wrapper = start.startswith(b"#!") and b"/snap/bin/" in start
@@ -72,4 +76,5 @@ def _is_snap(program: str) -> bool:
 
 
 def is_shell(browser: str) -> bool:
+    """Returns whether the browser is Chromium's headless shell, and not a full Chromium."""
     return "headless" in Path(browser).name

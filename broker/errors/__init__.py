@@ -13,23 +13,27 @@ from typing import ClassVar
 from browserd.v1.act_pb2 import ActResponse
 
 NOTHING_DONE = "Nothing was done."
-_INPUT_SENT = "Some input had been sent by then, and may have taken effect."
+_INPUT_SENT_NOTE = "Some input had been sent by then, and may have taken effect."
 
 
 class Category(enum.Enum):
+    """The kind of a failure, which decides its gRPC status code."""
+
     INVALID = enum.auto()
     REFUSED = enum.auto()
     TIMEOUT = enum.auto()
     MISSING = enum.auto()
     FORBIDDEN = enum.auto()
     UNAUTHENTICATED = enum.auto()
-    # Its errors have the fact `retry_ms` if waiting may help.
+    # An error of this category has the fact `retry_ms` if waiting may help.
     EXHAUSTED = enum.auto()
     UNAVAILABLE = enum.auto()
     INTERNAL = enum.auto()
 
 
 class BrokerError(Exception):
+    """A failure whose message is its class's `template`, filled in with the given facts."""
+
     by_reason: ClassVar[dict[str, type["BrokerError"]]] = {}
     reason: ClassVar[str]
     category: ClassVar[Category] = Category.REFUSED
@@ -44,19 +48,19 @@ class BrokerError(Exception):
         self.message = self.template.format_map({"effect": NOTHING_DONE} | self.facts)
         # Whether our script in a page raised it, which it does before it changes anything.
         self.is_refusal_by_page = False
-        # What an Act had done before it failed.
+        # The reply for the steps that an Act call had performed before it failed.
         self.partial: ActResponse | None = None
         # Whether it is certain that the page was sent nothing.
-        self.harmless = False
+        self.had_no_effect = False
         super().__init__(self.message)
 
     def note_input(self, sent: bool, progress: str = "") -> None:
-        """A template's `{effect}` says what the record of a step's input says.
+        """Updates the message, at its `{effect}`, to say that the step had already sent input.
 
         `progress` says how far a step that is repeated had come.
         """
         if sent and "{effect}" in self.template:
-            effect = progress or _INPUT_SENT
+            effect = progress or _INPUT_SENT_NOTE
             self.message = self.template.format_map({"effect": effect} | self.facts)
         elif progress:
             self.message += f" {progress}"
@@ -141,6 +145,8 @@ class NoBrowser(BrokerError):
 
 class LaunchFailed(NoBrowser):
     template = "{browser} did not start: {cause}. Nothing is left running. {fix}"
+    # This is a flag and not a subclass, since a subclass would change the error's `reason`.
+    is_sandbox_failure = False
 
 
 class StorageFailed(BrokerError):
@@ -165,10 +171,14 @@ class NoSuchProfile(BrokerError):
     template = "no profile is named {name}. See `session profile list`."
 
 
+class ProfileNotCopied(BrokerError):
+    template = "the profile {name} cannot be copied: {cause}. Nothing was started."
+
+
 class ProfileInUse(BrokerError):
     template = (
         "the profile {profile} is held by the session {session}. Nothing was done. "
-        "Use that session, or run `session end {session}`."
+        "Use that session, run `session end {session}`, or take a copy with --from-profile."
     )
 
 
@@ -264,7 +274,7 @@ class StaleNumber(BrokerError):
 
 
 class NotHere(BrokerError):
-    """One frame's answer about a number that it does not hold."""
+    """A frame does not hold the element with that number."""
 
     template = "the element has left the page. Run `session snapshot` for current numbers."
 
@@ -289,7 +299,7 @@ class SelectorNotUnique(BrokerError):
 
 
 class NotReady(BrokerError):
-    """An obstacle that may pass if the page is given time."""
+    """An element cannot be acted on now, but may be if the page is given time."""
 
 
 class ElementHidden(NotReady):
@@ -377,13 +387,7 @@ class OptionDisabled(BrokerError):
 
 
 class OptionNotUnique(BrokerError):
-    template = '{element} has several options "{label}". {effect} Give the value of one: {values}'
-
-
-class NotScrollable(BrokerError):
-    """The first release raised it, where the wheel is now turned."""
-
-    template = "{element} is in no pane that scrolls that way. {effect} Leave out --in."
+    template = '{element} has several options "{label}". {effect} Give one of these: {values}'
 
 
 class NoFileChooser(BrokerError):

@@ -15,6 +15,14 @@ class NoSuchRoute(BrokerError):
     template = "no route has the pattern {pattern}. Nothing was done. See `session route list`."
 
 
+class NoDeviceList(BrokerError):
+    template = (
+        "Playwright did not give its list of devices. Nothing was done. Check that "
+        "`python -m playwright --version` works where the broker runs, or give --viewport and "
+        "--user-agent instead."
+    )
+
+
 class CookieRefused(BrokerError):
     template = (
         "the browser refused the cookie {name}. Nothing was set. Check its characters and domain; "
@@ -43,3 +51,7 @@ class NoRecording(BrokerError):
     template = (
         "there is no recording of {name}. Nothing was saved. `session record start` begins one."
     )
+
+
+class VideoFailed(BrokerError):
+    template = "the video was not saved: {cause}. The recording is kept. {fix}"

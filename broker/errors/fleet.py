@@ -3,13 +3,13 @@
 from . import BrokerError, Category
 
 
-class Passing(BrokerError):
-    """It may be over in a moment, and another try is safe, so the broker tries for a while."""
+class RetryableError(BrokerError):
+    """A transient failure that is safe to retry, so the broker tries again for a while."""
 
     category = Category.UNAVAILABLE
 
 
-class EtcdUnavailable(Passing):
+class EtcdUnavailable(RetryableError):
     template = (
         "the fleet's etcd cannot be used: {cause}. Nothing was done, and no session is lost. "
         "Run the command again later."
@@ -23,18 +23,18 @@ class EtcdUnconfirmed(EtcdUnavailable):
     )
 
 
-class OwnerUnreachable(Passing):
+class OwnerUnreachable(RetryableError):
     template = (
         "the session's broker does not answer. Nothing was done. Run the command again: "
         "another broker takes over when that one's lease ends."
     )
 
 
-class SessionMoving(Passing):
+class SessionMoving(RetryableError):
     template = "the session is moving between brokers. Nothing was done. Run the command again."
 
 
-class NoBrokerOpen(Passing):
+class NoBrokerOpen(RetryableError):
     template = (
         "every broker is draining, or does not answer. Nothing was done, and no session is lost. "
         "Run the command again later."

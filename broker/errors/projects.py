@@ -1,4 +1,4 @@
-"""The failure of a start that would take another project's session."""
+"""The failure when the session `default` belongs to a project other than the caller's."""
 
 from . import BrokerError
 

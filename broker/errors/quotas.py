@@ -1,4 +1,4 @@
-"""What a tenant, or the host, has run out of."""
+"""The failures when a tenant or the host has reached a limit."""
 
 from . import BrokerError, Category
 

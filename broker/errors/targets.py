@@ -1,4 +1,4 @@
-"""Failures to find what a name, the focus or an option's label stands for, or as wanted."""
+"""Failures to find a step's element, option or tool, or to find it in the expected state."""
 
 from . import BrokerError
 
@@ -28,6 +28,13 @@ class NotExpanded(BrokerError):
 
 class NoData(BrokerError):
     template = "{element} is not one {thing}, and does not hold just one. Give --in the one meant."
+
+
+class FormattingLost(BrokerError):
+    template = (
+        "{element} now holds the new text, but it {changes}. "
+        "Use the editor's own controls for that, or leave it out."
+    )
 
 
 class NotAsExpected(BrokerError):

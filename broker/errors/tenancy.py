@@ -1,4 +1,4 @@
-"""The failures of a shared broker's interceptor."""
+"""The failures of authentication and rate limits on a shared broker."""
 
 from . import BrokerError, Category
 

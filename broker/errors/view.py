@@ -37,4 +37,18 @@ class HeldByAnother(BrokerError):
 
 class NoSuchHandoff(BrokerError):
     category = Category.MISSING
+    # It also has the fact `outcome`, which is `done` or `abandoned` if the hand-off is known.
     template = "this link's hand-off is not waiting. {how}"
+
+
+class PromptGone(BrokerError):
+    template = "what this answers has ended since it was shown, so the answer was not sent."
+
+
+class AnswerTooLong(BrokerError):
+    category = Category.INVALID
+    template = "the answer has {length} characters, of {limit} at most. It was not sent."
+
+
+class PageBusy(BrokerError):
+    template = "the page has yet to take much earlier input, so this was not sent. Reload it."

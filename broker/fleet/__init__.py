@@ -1,4 +1,4 @@
-"""Several brokers as one: who owns each session, in etcd, and what moves with it, in a store.
+"""Makes several brokers act as one, with session owners in etcd and session data in a store.
 
 Only a broker that is told to join a fleet imports this. docs/fleet.md gives the reasoning.
 

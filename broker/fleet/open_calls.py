@@ -1,4 +1,4 @@
-"""The calls that are running on each session, so that it can be taken from under them."""
+"""Tracks the calls that run on each session, so that they can be cancelled when it moves."""
 
 import asyncio
 import contextlib
@@ -11,10 +11,10 @@ from ..errors.fleet import BrokerLost
 @dataclass(eq=False)
 class _Call:
     scope: asyncio.Timeout
-    # Such as a live view, which is not worth waiting for.
-    endless: bool
+    # Whether the call has no end of its own, as with a live view. A drain does not wait for it.
+    is_endless: bool
     ended: asyncio.Event = field(default_factory=asyncio.Event)
-    cut_since: str = ""
+    cancel_reason: str = ""
 
 
 class OpenCalls:
@@ -22,16 +22,20 @@ class OpenCalls:
         self._by_path: dict[str, set[_Call]] = {}
 
     @contextlib.asynccontextmanager
-    async def running(self, path: str, endless: bool) -> AsyncIterator[None]:
-        call = _Call(asyncio.timeout(None), endless)
+    async def running(self, path: str, is_endless: bool) -> AsyncIterator[None]:
+        """Tracks a call for the length of the block, and raises BrokerLost if it is cancelled.
+
+        `path` is the session's `TENANT/NAME`.
+        """
+        call = _Call(asyncio.timeout(None), is_endless)
         calls = self._by_path.setdefault(path, set())
         try:
             async with call.scope:
                 calls.add(call)
                 yield
         except TimeoutError:
-            if call.cut_since:
-                raise BrokerLost(how=call.cut_since) from None
+            if call.cancel_reason:
+                raise BrokerLost(how=call.cancel_reason) from None
             raise
         finally:
             call.ended.set()
@@ -39,16 +43,22 @@ class OpenCalls:
             if not calls:
                 del self._by_path[path]
 
-    def cut(self, path: str, since: str) -> None:
+    def cancel(self, path: str, reason: str) -> None:
+        """Cancels the session's calls. `reason` says what happened to the broker."""
         for call in self._by_path.get(path, ()):
-            if not call.cut_since:
-                call.cut_since = since
+            if not call.cancel_reason:
+                call.cancel_reason = reason
                 call.scope.reschedule(0)
 
     async def finish(self, path: str, seconds: float) -> None:
-        """No new one may be let in meanwhile."""
+        """Waits up to `seconds` for the session's calls to end, and cancels the rest.
+
+        The caller must admit no new call meanwhile.
+        """
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                for call in [one for one in self._by_path.get(path, ()) if not one.endless]:
+                for call in [
+                    other for other in self._by_path.get(path, ()) if not other.is_endless
+                ]:
                     await call.ended.wait()
-        self.cut(path, "was drained")
+        self.cancel(path, "was drained")

@@ -1,29 +1,31 @@
-"""Profiles that no session holds."""
+"""Registers, stores and deletes the fleet's unused profiles, and finds any profile to copy it."""
 
 import asyncio
 import contextlib
-import shutil
+import tempfile
+from pathlib import Path
 
+from .. import untrusted_files
 from ..config import BadConfig
 from ..errors import BrokerError, NoSuchProfile, ProfileInUse
-from ..errors.fleet import Immovable, SessionMoving
-from ..sessions import profiles
-from ..sessions.ownership_hooks import Places
+from ..errors.fleet import Immovable, SessionMoving, Stranded
+from ..sessions.persistence import profile_copies, profiles
 from ..sessions.registry import Registry
-from .archives import MOST_SITE_BYTES, new_claim, site_files
-from .directory import Profile
+from ..sessions.settings.ownership_hooks import SessionPaths
+from .archives import MAX_SITE_BYTES, new_claim, site_files
+from .directory import Directory, Profile, sibling_path
 from .ownership import Ownership
 
 
-def _unheld(registry: Registry) -> list[str]:
-    return [name for name in profiles.names(registry.home) if not registry.holder_of(name)]
+def _unused_profiles(registry: Registry) -> list[str]:
+    return profiles.names(registry.home, but=registry.roster.holders)
 
 
 async def enrol(ownership: Ownership, registry: Registry) -> None:
-    """Those of a home that is new to the fleet."""
+    """Records in etcd the profiles of a home that is new to the fleet."""
     directory = ownership.directory
     here = Profile(broker=directory.me)
-    for name in _unheld(registry):
+    for name in _unused_profiles(registry):
         path = registry.tenant.qualified(name)
         if not await directory.set_profile(path, None, here):
             item = await directory.profile(path)
@@ -35,9 +37,12 @@ async def enrol(ownership: Ownership, registry: Registry) -> None:
 
 
 async def store_all(ownership: Ownership, registry: Registry) -> dict[str, str]:
-    """Those of which only this broker has the latest. Gives why each that stays does."""
+    """Moves to the store each profile whose latest copy only this broker has.
+
+    Returns, for each profile that could not be moved, the reason.
+    """
     kept = {}
-    for name in _unheld(registry) if ownership.archives else []:
+    for name in _unused_profiles(registry) if ownership.archives else []:
         try:
             await _store(ownership, registry, name)
         except BrokerError as error:
@@ -46,6 +51,7 @@ async def store_all(ownership: Ownership, registry: Registry) -> dict[str, str]:
 
 
 async def _store(ownership: Ownership, registry: Registry, name: str) -> None:
+    """Moves one profile to the store, if etcd says that its latest copy is on this broker."""
     directory, archives = ownership.directory, ownership.archives
     path, folder = registry.tenant.qualified(name), profiles.folder_of(registry.home, name)
     item = await directory.profile(path)
@@ -53,25 +59,54 @@ async def _store(ownership: Ownership, registry: Registry, name: str) -> None:
         return
     with contextlib.suppress(OSError):
         if await asyncio.to_thread(site_files, folder) is None:
-            raise Immovable(cause=f"its site data is over {MOST_SITE_BYTES >> 20} MiB")
+            raise Immovable(cause=f"its site data is over {MAX_SITE_BYTES >> 20} MiB")
+    # There is no session, so a path that does not exist stands for its folder and its trace.
     claim, nowhere = new_claim(item.value.claim), folder / "none"
-    places = Places(registry.tenant.name, "", nowhere, folder, nowhere)
-    data, whole = await archives.put_data(places, claim)
-    await archives.put(claim, await archives.state_of(places, data, closed=True))
-    # It fails if a session has taken the profile meanwhile.
+    paths = SessionPaths(registry.tenant.name, "", nowhere, folder, nowhere)
+    data, whole = await archives.put_data(paths, claim)
+    await archives.put(claim, await archives.read_local_state(paths, data, closed=True))
+    # `set_profile` fails if a session has taken the profile meanwhile.
     if whole and await directory.set_profile(path, item, Profile(claim=claim)):
         delete_copy(registry, name)
     else:
         await asyncio.gather(archives.delete(claim), archives.delete(data))
 
 
+async def locate(directory: Directory, path: str) -> tuple[str, str]:
+    """Returns any live broker that has a profile's latest data, and its claim in the store."""
+    if not (item := await directory.profile(path)):
+        raise NoSuchProfile(name=path.partition("/")[2])
+    profile = item.value
+    if profile.session:
+        if not (holder := await directory.session(sibling_path(path, profile.session))):
+            raise SessionMoving
+        profile = Profile(
+            claim=holder.value.claim if holder.value.stored else "", broker=holder.value.broker
+        )
+    return profile.broker if await directory.member(profile.broker) else "", profile.claim
+
+
+async def copy_from_store(ownership: Ownership, name: str, claim: str) -> bytes:
+    """Returns a packed copy of the profile that the store has under a claim."""
+    if not (claim and ownership.archives):
+        raise Stranded(thing="profile", name=name, removal="profile delete")
+    if not (state := await ownership.archives.state(claim)):
+        raise SessionMoving
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        paths = SessionPaths("", "", folder, folder, folder / "none")
+        await ownership.archives.unpack(paths, state, logins_only=True)
+        return await asyncio.to_thread(profile_copies.pack, folder, name)
+
+
 def delete_copy(registry: Registry, name: str) -> None:
+    """Deletes this broker's copy of a profile, unless a session here is using it."""
     if not registry.holder_of(name):
-        shutil.rmtree(profiles.folder_of(registry.home, name), ignore_errors=True)
+        untrusted_files.remove(profiles.folder_of(registry.home, name), ignore_errors=True)
 
 
 async def delete(ownership: Ownership, registry: Registry, name: str) -> str:
-    """Gives the broker that still has a copy, if one has."""
+    """Deletes a profile from etcd and the store. Returns any broker that still has a copy."""
     path = registry.tenant.qualified(name)
     if not (item := await ownership.directory.profile(path)):
         raise NoSuchProfile(name=name)

@@ -1,7 +1,7 @@
 """Encrypted objects in a shared folder, or in S3."""
 
 import asyncio
-import contextlib
+import logging
 import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,34 +16,41 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import LocalStore, S3Store
 
-from ..config import BadConfig, Fleet, content
+from ..config import BadConfig, Fleet, read_configured_file
+from ..decoding import key_in
 from ..errors import StorageFailed
 from ..errors.fleet import StoreUnavailable
-from ..sessions import files
+from ..sessions.persistence import files
 
 Result = TypeVar("Result")
 
-# An object is this, a salt, and its content under AES-256-GCM.
+# An object consists of this header, a salt, and its content under AES-256-GCM.
 _HEADER = b"browserd store 1\n"
 _SALT_BYTES = 32
-# Each object has a key of its own.
+# The nonce can be fixed, since each object has a key of its own.
 _NONCE = bytes(12)
 _KEY_BYTES = 32
 _THREADS = 8
+_SILENCE_SECONDS = 30
 _FAILURES = (BaseError, OSError)
+
+log = logging.getLogger(__name__)
 
 
 def _cause(error: Exception) -> str:
-    """Tenants read it, so it names no address."""
+    """Returns why the store failed. Tenants read the text, so it names no address."""
     if isinstance(error, PermissionDeniedError | UnauthenticatedError):
         return "it refused the broker's credentials"
+    if isinstance(error, FileNotFoundError):
+        return "its bucket or folder does not exist"
     return "it refused, or did not answer"
 
 
 def _open(config: Fleet) -> LocalStore | S3Store:
+    """Returns a client for the configured S3 bucket, or for the folder, which it creates."""
     if not config.store.startswith("s3://"):
         folder = Path(config.store).absolute()
-        missing = [one for one in (folder, *folder.parents) if not one.exists()]
+        missing = [path for path in (folder, *folder.parents) if not path.exists()]
         store = LocalStore(folder, mkdir=True)
         for made in missing:
             files.sync(made.parent)
@@ -51,13 +58,21 @@ def _open(config: Fleet) -> LocalStore | S3Store:
     return S3Store.from_url(
         config.store,
         config={"endpoint": config.store_endpoint} if config.store_endpoint else {},
-        client_options={"allow_http": True, "connect_timeout": "2s", "timeout": "30s"},
+        # Some compatible servers lack DeleteObjects, which would be used even for one object.
+        disable_bulk_delete=True,
+        client_options={
+            "allow_http": True,
+            "connect_timeout": "2s",
+            "read_timeout": timedelta(seconds=_SILENCE_SECONDS),
+            # This includes the whole body, which may be hundreds of megabytes of site data.
+            "timeout": "10m",
+        },
         retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=3)},
     )
 
 
 def _put_durably(folder: LocalStore, path: str, data: bytes) -> None:
-    """A folder's own `put` leaves the data in the host's cache."""
+    """Writes an object and syncs it to disk, which `LocalStore.put` does not do."""
     assert folder.prefix
     draft = f"{path}.{secrets.token_hex(4)}.new"
     folder.put(draft, data)
@@ -73,9 +88,7 @@ def _put_durably(folder: LocalStore, path: str, data: bytes) -> None:
 
 class Store:
     def __init__(self, config: Fleet) -> None:
-        # An editor may have added to it on one host, and not on another.
-        key = content(config.store_key_file, "fleet.store_key_file")
-        self._key = key.removeprefix(b"\xef\xbb\xbf").strip()
+        self._key = key_in(read_configured_file(config.store_key_file, "fleet.store_key_file"))
         if len(self._key) < _KEY_BYTES:
             raise BadConfig("fleet.store_key_file: too short. Use `openssl rand -hex 32`")
         try:
@@ -85,13 +98,18 @@ class Store:
         self._threads = ThreadPoolExecutor(_THREADS)
 
     def _cipher(self, path: str, salt: bytes) -> AESGCM:
-        """An object that is put in another's place cannot be opened."""
+        """Returns an object's cipher.
+
+        Its key depends on the path, so a moved object cannot be read.
+        """
         return AESGCM(HKDF(SHA256(), 32, salt, _HEADER + path.encode()).derive(self._key))
 
     async def _run(self, work: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def put(self, path: str, data: bytes) -> None:
+        """Encrypts and writes an object, or raises StorageFailed."""
+
         def work() -> None:
             salt = secrets.token_bytes(_SALT_BYTES)
             sealed = self._cipher(path, salt).encrypt(_NONCE, data, None)
@@ -106,6 +124,8 @@ class Store:
             raise StorageFailed(path="to the fleet's store", cause=_cause(error)) from None
 
     async def get(self, path: str) -> bytes | None:
+        """Returns an object's decrypted content, or None if it does not exist."""
+
         def work() -> bytes:
             whole = bytes(self._objects.get(path).bytes())
             if not whole.startswith(_HEADER):
@@ -123,7 +143,10 @@ class Store:
             raise StoreUnavailable(cause=_cause(error)) from None
 
     async def require_listing(self) -> None:
-        """To a caller who may not list the bucket, S3 answers 403 for what is not there."""
+        """Raises BadConfig if the broker may not list the bucket.
+
+        To a caller who may not list the bucket, S3 answers 403 for what is not there.
+        """
         try:
             await self._run(lambda: self._objects.get("fleets/absent"))
         except PermissionDeniedError:
@@ -134,27 +157,36 @@ class Store:
         except _FAILURES:
             return
 
+    async def _run_deletion(self, path: str, work: Callable[[], None]) -> None:
+        """Runs a deletion. A failure is only logged, since nothing names the object any more."""
+        try:
+            await self._run(work)
+        except FileNotFoundError:
+            return
+        except _FAILURES as error:
+            log.warning("%s was left in the fleet's store: %s", path, _cause(error))
+
     async def delete(self, path: str) -> None:
-        """What cannot be deleted is left: nothing names it any more."""
+        """Deletes an object, if it exists."""
 
         def work() -> None:
             self._objects.delete(path)
             self._sync_removal(path)
 
-        with contextlib.suppress(*_FAILURES):
-            await self._run(work)
+        await self._run_deletion(path, work)
 
     def _sync_removal(self, path: str) -> None:
-        """Otherwise a login that was deleted could be back after a power cut."""
+        """Syncs a deletion to disk, so that a deleted login cannot be back after a power cut."""
         if isinstance(self._objects, LocalStore) and self._objects.prefix:
             files.sync((self._objects.prefix / path).parent)
 
     async def delete_under(self, folder: str) -> None:
+        """Deletes every object whose path is under `folder`."""
+
         def work() -> None:
-            self._objects.delete([one["path"] for one in self._objects.list(folder).collect()])
+            self._objects.delete([entry["path"] for entry in self._objects.list(folder).collect()])
             if isinstance(self._objects, LocalStore) and self._objects.prefix:
                 (self._objects.prefix / folder).rmdir()
             self._sync_removal(folder)
 
-        with contextlib.suppress(*_FAILURES):
-            await self._run(work)
+        await self._run_deletion(folder, work)

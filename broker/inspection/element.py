@@ -1,4 +1,4 @@
-"""One element."""
+"""Describes one element for `inspect`."""
 
 import msgspec
 
@@ -10,23 +10,24 @@ from ..page.reading.snapshot import element_of
 from ..page.reporting.grammar import head, inline, quoted
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
-from .listing import Asking
+from .listing import InspectOptions
 
 
 async def inspect(
-    browser: Browser, target: Target, asking: Asking, deadline: Deadline
+    browser: Browser, target: Target, options: InspectOptions, deadline: Deadline
 ) -> InspectResponse:
+    """Returns an element's locator, box, attributes and styles."""
     tab = await browser.current()
     await tab.arrived()
     place, taken = await elements.take(browser, target, deadline)
-    number, mask = taken.element.number, asking.secrets.mask
+    number, mask = taken.element.number, options.secrets.mask
     found = await place.frame.page.details(number)
     locator = await elements.locator_of(place, number)
     details = ElementDetails(
         element=element_of(found.element),
         tag=found.tag,
         attributes={
-            name: head(mask(value), asking.budget // 16) for name, value in found.attributes
+            name: head(mask(value), options.budget // 16) for name, value in found.attributes
         },
         box=Box(**msgspec.structs.asdict(await elements.box_in_tab(place, number))),
         styles=dict(found.styles),
@@ -35,7 +36,7 @@ async def inspect(
     )
     box, note = details.box, details.locator_note
     attributes = (
-        f" {inline(name)}={quoted(details.attributes[name], asking.budget)}"
+        f" {inline(name)}={quoted(details.attributes[name], options.budget)}"
         for name, _ in found.attributes
     )
     lines = [
@@ -45,4 +46,4 @@ async def inspect(
         f"tag: {inline(details.tag)}{''.join(attributes)}",
         f"styles: {'; '.join(f'{name}: {inline(value, 60)}' for name, value in found.styles)}",
     ]
-    return InspectResponse(element=details, text=head("\n".join(lines), asking.budget))
+    return InspectResponse(element=details, text=head("\n".join(lines), options.budget))

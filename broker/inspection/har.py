@@ -1,4 +1,4 @@
-"""Requests as an HTTP Archive, version 1.2."""
+"""Exports a session's requests as an HTTP Archive (HAR), version 1.2."""
 
 import asyncio
 import base64
@@ -9,7 +9,7 @@ import itertools
 from email.utils import parsedate_to_datetime
 from urllib.parse import parse_qsl, urljoin
 
-import orjson
+import msgspec
 
 from browserd import __version__
 from browserd.v1 import event_pb2
@@ -22,34 +22,43 @@ from ..page.reporting.grammar import count
 from ..page.reporting.masking import mask_values
 from . import exchanges
 from .exchanges import Body
-from .listing import Asking
+from .listing import InspectOptions
 
-_AT_ONCE = 20
-_PLACES = {"domain", "path"}
+_BATCH_SIZE = 20
+_COOKIE_SCOPE_ATTRIBUTES = {"domain", "path"}
+_HTTP_VERSIONS = {"h2": "HTTP/2.0", "h3": "HTTP/3.0"}
 
 
 async def export(
-    network: Network, query: NetworkQuery, asking: Asking
+    network: Network, query: NetworkQuery, options: InspectOptions
 ) -> tuple[bytes, list[Event]]:
+    """Returns the matching requests as a masked HAR file, and an event if any part is missing."""
     chosen = iter(
-        one for one in exchanges.select(network, query, asking) if one.url.startswith("http")
+        request
+        for request in exchanges.select(network, query, options)
+        if request.url.startswith("http")
     )
     entries: list[Json] = []
-    while batch := list(itertools.islice(chosen, _AT_ONCE)):
-        entries += await asyncio.gather(*(_entry(one, asking) for one in batch))
+    while batch := list(itertools.islice(chosen, _BATCH_SIZE)):
+        entries += await asyncio.gather(*(_entry(request, options) for request in batch))
+    # `_content` gives a body a comment only if it is missing.
     bodiless = sum(
-        "comment" in one["response"]["content"] for one in entries if one["response"]["status"] > 0
+        "comment" in entry["response"]["content"]
+        for entry in entries
+        if entry["response"]["status"] > 0
     )
-    lacks = [count(network.dropped, "older request")] * bool(network.dropped)
-    lacks += [f"the body of {count(bodiless, 'response')}"] * bool(bodiless)
-    events = [Event(kind=event_pb2.EVENT_KIND_OMITTED, text=f"not held: {', '.join(lacks)}")]
+    missing = [count(network.dropped, "older request")] if network.dropped else []
+    if bodiless:
+        missing.append(f"the body of {count(bodiless, 'response')}")
+    events = [Event(kind=event_pb2.EVENT_KIND_OMITTED, text=f"not held: {', '.join(missing)}")]
     creator = {"name": "browserd", "version": __version__}
     log = {"log": {"version": "1.2", "creator": creator, "entries": entries}}
-    masked = mask_values(log, functools.partial(asking.secrets.mask, reveal=asking.reveal))
-    return orjson.dumps(masked, option=orjson.OPT_INDENT_2), events * bool(lacks)
+    masked = mask_values(log, functools.partial(options.secrets.mask, reveal=options.reveal))
+    return msgspec.json.format(msgspec.json.encode(masked)), events if missing else []
 
 
-def _listed(pairs: list[tuple[str, str]]) -> list[Json]:
+def _name_value_list(pairs: list[tuple[str, str]]) -> list[Json]:
+    """Returns pairs as HAR's name and value objects, without HTTP/2's pseudo-headers."""
     return [{"name": name, "value": value} for name, value in pairs if not name.startswith(":")]
 
 
@@ -67,55 +76,99 @@ def _sent_cookies(headers: list[tuple[str, str]]) -> list[Json]:
     return [_cookie(pair) for line in lines for pair in line.split(";") if pair.strip()]
 
 
-def _set_cookies(headers: list[tuple[str, str]]) -> list[Json]:
+def _set_cookies(headers: list[tuple[str, str]], now: datetime.datetime) -> list[Json]:
+    """Returns the cookies that a response set at the time `now`."""
     cookies = []
     for line in (value for name, value in headers if name.lower() == "set-cookie"):
         pair, *rest = line.split(";")
-        parts = (one.partition("=") for one in rest)
+        parts = (attribute.partition("=") for attribute in rest)
         attributes = {name.strip().lower(): value.strip() for name, _, value in parts}
-        cookie = _cookie(pair) | {key: attributes[key] for key in attributes.keys() & _PLACES}
+        cookie = _cookie(pair) | {
+            key: attributes[key] for key in attributes.keys() & _COOKIE_SCOPE_ATTRIBUTES
+        }
         with contextlib.suppress(LookupError, ValueError, OverflowError):
             expires = parsedate_to_datetime(attributes["expires"])
-            cookie["expires"] = expires.replace(tzinfo=expires.tzinfo or datetime.UTC)
+            cookie["expires"] = expires.replace(tzinfo=expires.tzinfo or datetime.UTC).isoformat()
+        # Max-Age counts before Expires.
+        with contextlib.suppress(LookupError, ValueError, OverflowError):
+            age = datetime.timedelta(seconds=int(attributes["max-age"]))
+            cookie["expires"] = (now + age).isoformat()
         flags = {"httpOnly": "httponly" in attributes, "secure": "secure" in attributes}
         cookies.append(cookie | flags)
     return cookies
 
 
 def _content(body: Body, mime_type: str) -> Json:
+    """Returns HAR's `content` object for a body."""
     content = {"size": len(body.binary or body.text.encode()), "mimeType": mime_type}
     if body.binary:
         return content | {"text": base64.b64encode(body.binary).decode(), "encoding": "base64"}
     return content | ({"comment": body.missing} if body.missing else {"text": body.text})
 
 
-async def _entry(request: Request, asking: Asking) -> Json:
-    url = asking.mask_traffic(request.url)
-    sent_headers = exchanges.masked_headers(request.sent_headers(), asking)
-    received_headers = exchanges.masked_headers(request.received_headers(), asking)
-    sent = await exchanges.sent_body(request, asking)
-    received = await exchanges.received_body(request, asking)
-    version = request.response.get("protocol", "http/1.1").upper()
+def _timings(request: Request) -> dict[str, float]:
+    """Returns the milliseconds that each phase took, or -1 for one that did not happen."""
+    if not (marks := request.response.get("timing")):
+        return {"send": 0, "wait": request.duration_ms, "receive": 0}
+    # The browser's marks count from `requestTime`, and are -1 for what did not happen.
+    queued = (marks["requestTime"] - request.began) * 1000
+    starts = {
+        phase: queued + marks[f"{phase}Start"]
+        for phase in ("dns", "connect")
+        if marks[f"{phase}Start"] >= 0
+    }
+    starts |= {
+        "send": queued + marks["sendStart"],
+        "wait": queued + marks["sendEnd"],
+        "receive": queued + marks["receiveHeadersEnd"],
+    }
+    # Each phase lasts until the next starts, and none may be negative.
+    edges = itertools.accumulate([0, *starts.values(), request.duration_ms], max)
+    phases = zip(["blocked", *starts], itertools.pairwise(edges), strict=True)
+    timings = {phase: round(end - start, 3) for phase, (start, end) in phases}
+    # The handshake is a part of `connect`.
+    ssl = round(marks["sslEnd"] - marks["sslStart"], 3) if marks["sslStart"] >= 0 else -1
+    return {"dns": -1, "connect": -1, "ssl": ssl} | timings
+
+
+async def _entry(request: Request, options: InspectOptions) -> Json:
+    """Returns the HAR entry for one request and its response."""
+    url = options.mask_traffic(request.url)
+    sent_headers = exchanges.masked_headers(request.sent_headers(), options)
+    received_headers = exchanges.masked_headers(request.received_headers(), options)
+    sent = await exchanges.sent_body(request, options)
+    received = await exchanges.received_body(request, options)
+    protocol = request.response.get("protocol", "http/1.1")
+    version = _HTTP_VERSIONS.get(protocol, protocol.upper())
     common = {"httpVersion": version, "headersSize": -1, "bodySize": -1}
     posted = {}
     if sent != Body():
-        # The format has no encoding here. Playwright reads the one that a response would have.
+        # HAR defines no `encoding` for a request's body, but Playwright reads one as for a
+        # response.
         content = _content(sent, _header(sent_headers, "content-type"))
         posted = {"postData": {"text": ""} | {k: v for k, v in content.items() if k != "size"}}
-    # Playwright leaves a request with this status unanswered, as it was.
+    # -1 marks a request that got no response. Replaying the file, Playwright gives it none either.
     status = request.response.get("status", -1)
+    mime_type = _header(received_headers, "content-type") or request.response.get("mimeType")
+    started = datetime.datetime.fromtimestamp(request.started, datetime.UTC)
+    timings = _timings(request)
     return {
-        "startedDateTime": datetime.datetime.fromtimestamp(request.started, datetime.UTC),
-        "time": request.duration_ms,
+        "startedDateTime": started.isoformat(),
+        "time": round(sum(max(0, spent) for phase, spent in timings.items() if phase != "ssl"), 3),
         "request": common
-        | {"method": request.method, "url": url, "headers": _listed(sent_headers)}
+        | {"method": request.method, "url": url, "headers": _name_value_list(sent_headers)}
         | {"cookies": _sent_cookies(sent_headers)}
-        | {"queryString": _listed(parse_qsl(url.partition("?")[2], keep_blank_values=True))}
+        | {
+            "queryString": _name_value_list(
+                parse_qsl(url.partition("?")[2], keep_blank_values=True)
+            )
+        }
         | posted,
         "response": common
         | {"status": status, "statusText": request.response.get("statusText", "")}
-        | {"headers": _listed(received_headers), "cookies": _set_cookies(received_headers)}
-        | {"content": _content(received, request.response.get("mimeType", "x-unknown"))}
+        | {"headers": _name_value_list(received_headers)}
+        | {"cookies": _set_cookies(received_headers, started)}
+        | {"content": _content(received, mime_type or "x-unknown")}
         | {
             "redirectURL": ""
             if request.is_last
@@ -123,6 +176,6 @@ async def _entry(request: Request, asking: Asking) -> Json:
         }
         | ({"_failureText": request.failure} if request.failure else {}),
         "cache": {},
-        "timings": {"send": 0, "wait": request.duration_ms, "receive": 0},
+        "timings": timings,
         "_resourceType": request.type,
     }

@@ -1,4 +1,4 @@
-"""Downloads, cookies and storage."""
+"""Lists downloads, cookies and web storage for `inspect`."""
 
 import datetime
 
@@ -11,10 +11,11 @@ from ..page.reporting.spellings import MASK
 from ..page.storage.downloads import Downloads
 from ..page.storage.web_storage import Storage, origin_of
 from ..page.tabs.tab import Tab
-from .listing import Asking, fit, size_text
+from .listing import InspectOptions, fit, format_size
 
 
-def downloads(files: Downloads, asking: Asking) -> InspectResponse:
+def downloads(files: Downloads, options: InspectOptions) -> InspectResponse:
+    """Lists the downloads that are finished, held for approval, or still running."""
     listed = [
         Download(name=path.name, path=files.path_of(path), size=path.stat().st_size, finished=True)
         for path in files.finished()
@@ -24,21 +25,22 @@ def downloads(files: Downloads, asking: Asking) -> InspectResponse:
         for path in files.held()
     ]
     listed += [
-        Download(name=one["suggestedFilename"], size=one.get("received", 0))
-        for one in files.running.values()
+        Download(name=download["suggestedFilename"], size=download.get("received", 0))
+        for download in files.running.values()
     ]
 
-    def line(one: Download) -> str:
-        state = inline(one.path, 1000) if one.finished else "so far"
-        state = "held for approval" if one.held else state
-        return f"{inline(one.name)} {size_text(one.size)} {state}".rstrip()
+    def line(download: Download) -> str:
+        state = inline(download.path, 1000) if download.finished else "so far"
+        state = "held for approval" if download.held else state
+        return f"{inline(download.name)} {format_size(download.size)} {state}".rstrip()
 
     reply = InspectResponse()
-    reply.downloads.extend(fit(reply, asking, listed, line, "no downloads"))
+    reply.downloads.extend(fit(reply, options, listed, line, "no downloads"))
     return reply
 
 
 def cookie_of(found: Json, value: str) -> Cookie:
+    """Converts a CDP cookie to the API's, with `value` in place of its own."""
     return Cookie(
         name=found["name"],
         value=value,
@@ -55,40 +57,44 @@ def cookie_line(cookie: Cookie) -> str:
     ends = datetime.datetime.fromtimestamp(cookie.expires, datetime.UTC)
     flags = [
         f"until {ends:%Y-%m-%dT%H:%MZ}" if cookie.expires else "session",
-        "HttpOnly" * cookie.http_only,
-        "Secure" * cookie.secure,
-        f"SameSite={cookie.same_site}" * bool(cookie.same_site),
+        "HttpOnly" if cookie.http_only else "",
+        "Secure" if cookie.secure else "",
+        f"SameSite={cookie.same_site}" if cookie.same_site else "",
     ]
     pair = f"{inline(cookie.name, 100)}={inline(cookie.value, 4096)}"
     return f"{pair} {inline(cookie.domain + cookie.path)} {' '.join(filter(None, flags))}"
 
 
-def cookies(held: list[Json], asking: Asking) -> InspectResponse:
+def cookies(stored: list[Json], options: InspectOptions) -> InspectResponse:
+    """Lists cookies, with their values masked unless the caller asked to reveal them."""
     listed = [
-        cookie_of(one, asking.mask_traffic(one["value"]) if asking.reveal else MASK) for one in held
+        cookie_of(cookie, options.mask_traffic(cookie["value"]) if options.reveal else MASK)
+        for cookie in stored
     ]
     reply = InspectResponse()
-    reply.cookies.extend(fit(reply, asking, listed, cookie_line, "no cookies"))
+    reply.cookies.extend(fit(reply, options, listed, cookie_line, "no cookies"))
     return reply
 
 
-def storage(held: Storage, tab: Tab, asking: Asking) -> InspectResponse:
+def storage(stored: Storage, tab: Tab, options: InspectOptions) -> InspectResponse:
+    """Lists the local and session storage of the tab's origin, with credentials masked."""
+
     def shown(key: str, value: str) -> str:
-        if holds_credential(key) and not asking.reveal:
+        if holds_credential(key) and not options.reveal:
             return MASK
-        return head(asking.mask_traffic(value), asking.budget // 16)
+        return head(options.mask_traffic(value), options.budget // 16)
 
     origin = origin_of(tab.url)
-    areas = {"local": held.local, "session": held.session.get(tab.number, {})}
+    areas = {"local": stored.local, "session": stored.session.get(tab.number, {})}
     listed = [
-        StoredItem(area=area, key=asking.mask_traffic(key), value=shown(key, value))
+        StoredItem(area=area, key=options.mask_traffic(key), value=shown(key, value))
         for area, origins in areas.items()
         for key, value in sorted(origins.get(origin, {}).items())
     ]
 
     def line(item: StoredItem) -> str:
-        return f"{item.area} {inline(item.key, 100)}={inline(item.value, asking.budget)}"
+        return f"{item.area} {inline(item.key, 100)}={inline(item.value, options.budget)}"
 
     reply = InspectResponse()
-    reply.storage.extend(fit(reply, asking, listed, line, "nothing is stored for this page"))
+    reply.storage.extend(fit(reply, options, listed, line, "nothing is stored for this page"))
     return reply

@@ -24,6 +24,7 @@ class Calls:
         return reply
 
     def recheck(self) -> None:
+        """Fails the calls that are waiting, if there is now an obstacle."""
         for reply in self._waiting:
             if not reply.done() and (error := self._obstacle()):
                 reply.set_exception(error)

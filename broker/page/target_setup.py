@@ -7,28 +7,32 @@ to repeat, as a broker does when it adopts a session.
 import asyncio
 import zlib
 
-import orjson
+import msgspec
 
 from browserd.payloads import bundle
 
 from ..cdp.connection import Channel, Json
 
 WORLD = "browserd"
-# The function by which payloads/main_world/notices.js reports. That takes it from the page.
+# payloads/main_world/notices.js reports through this binding, which it hides from the page.
 NOTICES = "browserdNotice"
-# A document may have been given the API of the broker that ran before an upgrade.
+# The name has a checksum, so that an API preloaded by an older broker is not used.
 PRELOADED = f"browserdApi{zlib.crc32(bundle('api').encode())}"
 
 
 def hook_script(name: str, is_headless: bool, has_passkeys: bool) -> str:
-    """The script that runs in the page's own world before any of its own."""
+    """Returns the script that runs in the page's own world before any of the page's scripts."""
     settings = {"binding": NOTICES, "isHeadless": is_headless, "hasPasskeys": has_passkeys}
-    return f"({bundle('causes')})({orjson.dumps([name, settings]).decode()[1:-1]})"
+    return f"({bundle('causes')})({msgspec.json.encode([name, settings]).decode()[1:-1]})"
 
 
 def unhook_script(name: str) -> str:
-    """The script that undoes `hook_script` in a document, until that is run there again."""
-    event = orjson.dumps(f"{name}-").decode()
+    """Returns the script that undoes `hook_script` in a document, until that runs there again.
+
+    The hook listens for this event on `performance`, because `document.open()` removes the
+    listeners of the window and of nodes.
+    """
+    event = msgspec.json.encode(f"{name}-").decode()
     return f"performance.dispatchEvent(new Event({event})); delete window.{NOTICES}"
 
 
@@ -44,14 +48,20 @@ def hook_open_documents(channel: Channel, hook: str) -> None:
 
 
 def record_network(channel: Channel) -> asyncio.Future[Json]:
-    """The body of a request that begins before this is answered may go with its page."""
+    """Turns on network events, and has the browser keep bodies across navigations.
+
+    The body of a request that begins before this is answered may be lost with its page.
+    """
     buffers = {"maxTotalBufferSize": 32 << 20, "maxResourceBufferSize": 10 << 20}
     channel.post("Network.enable", maxPostDataSize=1 << 20, **buffers)
     return channel.call("Network.configureDurableMessages", **buffers)
 
 
 def observe(channel: Channel, children: list[str]) -> asyncio.Future[Json]:
-    """`children` are the types of target that it may start. Gives what `record_network` does."""
+    """Turns on a target's console and network events, and attaches to the targets that it starts.
+
+    `children` are the types of those. It returns what `record_network` does.
+    """
     channel.post("Runtime.enable")
     recording = record_network(channel)
     channel.post(
@@ -65,6 +75,7 @@ def observe(channel: Channel, children: list[str]) -> asyncio.Future[Json]:
 
 
 def instrument(channel: Channel, hook: str) -> asyncio.Future[Json]:
+    """Turns on a frame's events and installs the hook. It returns what `record_network` does."""
     channel.post("Page.enable")
     channel.post("Inspector.enable")
     channel.post("Log.enable")
@@ -102,4 +113,5 @@ def first_document(channel: Channel, hook: str) -> asyncio.Future[Json]:
 
 
 def resume(channel: Channel) -> None:
+    """Lets a new target run. The browser pauses each one until it has been set up."""
     channel.post("Runtime.runIfWaitingForDebugger")

@@ -1,18 +1,23 @@
-"""What crosses between the broker and a page. scripts/page_types.py writes it in TypeScript."""
+"""The types of the values that pass between the broker and our script in a page.
+
+scripts/page_types.py generates their TypeScript declarations.
+"""
 
 from typing import Literal
 
 import msgspec
 
-# A state's name, and its value or True for a bare flag.
+# A state is a name, and a value or True for a bare flag.
 State = tuple[str, str | int | float | bool]
 Edge = Literal["above", "below", "left", "right"]
 Reach = Literal["inside", "row", "section"]
 ChangeKind = Literal["added", "removed", "unprompted", "cut"]
-# What a press did: "missed" was kept from the page, "replaced" hit a twin that its own hover put
-# there, "slipped" was released on something else, and "lost" never reached the document.
+# What a press did: "missed" was blocked since it would have hit another element, "replaced" hit a
+# copy that the page rendered on hover, "slipped" was released on something else, "lost" never
+# reached the document, and "unseen" has no verdict.
 PressVerdict = Literal["hit", "replaced", "slipped", "missed", "lost", "unseen"]
-# What became of text: "taken" left the field and shows beside it, and "relayed" went on unseen.
+# What became of entered text: "taken" left the field and shows beside it, as in a tag box, and
+# "relayed" was passed on by the field without being shown.
 TextVerdict = Literal["exact", "reformatted", "taken", "relayed", "rejected"]
 LocatorSteps = list[tuple[str, str | int | None, dict[str, str | bool]]]
 
@@ -55,15 +60,15 @@ class Point(Value):
 
 class Search(Value):
     text: str
-    # Empty for any.
+    # This is the kind of element to match. It is empty for any kind.
     kind: str
-    # Whether it is for something to read, so that a container comes before a control.
+    # Whether the element is wanted for its content, so that a container beats a control.
     scoping: bool
-    # Whether to give the controls whose names are like it.
+    # Whether to return the controls that have similar names.
     nearest: bool
     # How many of the matches to describe.
     max_hits: int
-    # A selector, in place of a name.
+    # This CSS selector is used in place of a name.
     css: str = ""
     # The number of the A of `A >> B`, and the text in it that its own name matched.
     anchor: int = 0
@@ -75,42 +80,44 @@ class Search(Value):
 class Hit(Mention):
     """An element that a name matches. Its `text` also says which row it is in."""
 
-    # What it shows that has matched, which is where a press should land.
+    # This is the element's text that matched, which is where a press should land.
     shown: str
 
 
 class Near(Mention):
-    # How like the name it is. It is 1 or more if the name is a part of its own.
+    # This is the similarity of the names. It is 1 or more if the element's contains the other.
     score: float
 
 
 class Matches(Value):
     """What fits a name best in one document."""
 
-    # The lower the better.
+    # This is the quality of the match. A lower rank is better.
     rank: int
-    # Whether they have the name only as some of their words.
+    # Whether the matches have the name only as some of their words.
     is_partial: bool
-    # Whether they are neither disabled nor behind an overlay.
+    # Whether the matches are neither disabled nor behind an overlay.
     is_usable: bool
     count: int
-    # The first few.
+    # These are the first few matches.
     hits: list[Hit]
     nearest: list[Near]
     # The number of each frame to search as well, and whether it is behind an overlay.
     frames: list[tuple[int, bool]]
-    # As `PageApi.next_work` gives it.
+    # This is the time until the page's next work, as `PageApi.next_work` returns it.
     next_work: int
     has_modal: bool
 
 
 class Located(Value):
     number: int
-    # Set if it holds a frame: the same point, as that frame has it.
+    # If the element holds a frame, this is the same point in that frame's coordinates.
     inner: Point | None
 
 
 class Aim(Point):
+    """The point at which to press an element."""
+
     scrolled: bool = False
     # Whether a press there takes the focus from a field, which often makes a form move.
     leaves_field: bool = False
@@ -126,7 +133,7 @@ class Mark(Box):
 
     number: int = 0
     is_frame: bool = False
-    # Whether it lies within the frame that it was carried out of.
+    # Whether the box lies within the frame from whose coordinates it was converted.
     inside: bool = False
 
 
@@ -134,20 +141,23 @@ class Needs(Value):
     """What must hold for an element to be aimed at."""
 
     may_be_disabled: bool = False
-    # Whether a control inside it will do.
+    # Whether a control inside the element will do.
     any_part: bool = False
-    # Sets the guard, which keeps a press that would miss from the page.
+    # Whether to set the guard, which keeps a press that would miss from reaching the page.
     press: bool = False
-    # The very point, from its top left corner.
+    # This is the exact point to aim at, from the element's top left corner.
     offset: Point | None = None
-    # The text in it on which a press should land.
+    # A press should land on this text in the element.
     text: str = ""
-    # Whether it is taken by its middle all the same, if that text is all that it shows.
+    # Whether to aim at the element's middle all the same, if that text is all that it shows.
     by_middle: bool = False
 
 
 class LocatorCalls(Value):
-    """Playwright's methods, each with its argument and options. None if it cannot reach there."""
+    """Playwright's methods, each with its argument and options.
+
+    There are none if Playwright cannot reach the element.
+    """
 
     calls: LocatorSteps
     fragile: bool
@@ -156,7 +166,7 @@ class LocatorCalls(Value):
 class Identity(LocatorCalls):
     """What the trace keeps of an element."""
 
-    # The locator of the part of it that was pressed, if its middle is another part.
+    # This locates the part of the element that was pressed, if its middle is another part.
     part: LocatorSteps
     secret: bool
     facts: dict[str, str | bool | list[str]]
@@ -170,7 +180,11 @@ class Hovered(Mention):
 
 
 class FieldFacts(Value):
+    # How it takes a value: "option" is a <select>, "picked" a native date, time, colour or range
+    # input, "steps" an ARIA slider or spin button, and "tick" a checkbox, radio or switch.
     takes: Literal["nothing", "option", "file", "picked", "steps", "tick", "text"]
+    # Whether the field is an editor of formatted text.
+    is_rich: bool
     holds_text: bool
     readonly: bool
     focused: bool
@@ -196,14 +210,14 @@ class Listed(Value):
     """What the list of a dropdown or a listbox has drawn."""
 
     is_open: bool
-    # Whether it has ARIA roles, and so can be expected to take the usual keys.
+    # Whether the list has ARIA roles, and so can be expected to take the usual keys.
     is_declared: bool
     multiple: bool
-    # Those that fit the label.
+    # These are the options that fit the label.
     matches: list[Option]
     # The chip that shows the label as chosen, if one does. Its option may then not be listed.
     chip: str
-    # Whether all that were asked for are marked as selected, or have chips.
+    # Whether all the requested options are marked as selected, or have chips.
     is_marked: bool
     # What is selected and was not asked for: options, and the buttons that take chips away.
     others: list[Option]
@@ -211,7 +225,7 @@ class Listed(Value):
     # The nodes of a tree that are shut.
     branches: list[Option]
     labels: list[str]
-    # The number of the field that narrows it, or 0, and what that holds.
+    # These are the number of the field that filters the list, or 0, and that field's text.
     filter: int
     filter_text: str
     # What a dropdown shows as chosen, and whether that has all the labels that were asked for.
@@ -223,13 +237,17 @@ class SliderState(Value):
     """An ARIA slider or spin button."""
 
     now: float | None
-    # Its value in words, if it has any, and whether they are those that were asked for.
+    # These are the value in words, if there are any, and whether they are the requested ones.
     text: str
     has_text: bool
     min: float | None
     max: float | None
-    # Where its least and its greatest value seem to lie. Empty if it has no track.
+    # These are where the lowest and highest values seem to lie. It is empty if there is no track.
     track: list[Point]
+    # Whether it has the focus, or the Tab key can bring the focus to it.
+    takes_keys: bool
+    # Whether it floats over the page while a field elsewhere has the focus.
+    is_in_fields_popup: bool
 
 
 class Rating(Value):
@@ -239,7 +257,7 @@ class Rating(Value):
     best: float
     # Whether the star is a radio input.
     is_native: bool
-    # None if its stars do not say which is chosen.
+    # Whether that score is chosen. It is None if the stars do not say.
     is_chosen: bool | None
 
 
@@ -264,15 +282,16 @@ class DragResult(Value):
 class Taken(Mention):
     """What a target means now."""
 
+    # Whether the page had replaced the element with an equivalent one, which is used instead.
     twin: bool
 
 
 class Prepared(Taken):
     identity: Identity
     field: FieldFacts
-    # Whether it is offered only to assistive technology, as what a canvas holds is.
+    # Whether the element is offered only to assistive technology, as what a canvas holds is.
     needs_no_pointer: bool
-    # Set if it was to be aimed at, and nothing was in the way. The page is then armed too.
+    # This is set if aiming was asked for, and nothing was in the way. `arm` has then run too.
     aim: Aim | None
     missed_messages: list[str]
 
@@ -280,6 +299,8 @@ class Prepared(Taken):
 class Underway(Value):
     """What a step had started, and was not over when the wait for it ended."""
 
+    # "app" is a link to another application, "loop" a script that still runs, "sign" a loading
+    # indicator, and "later" a timer that fires in `ms`, too late to wait for.
     what: Literal[
         "download",
         "app",
@@ -303,6 +324,7 @@ class Entry(Value):
     # Only keys move the caret in an editor, or in an email or number input.
     needs_keys: bool
     is_code: bool
+    # This is the field's maximum length. It is negative if there is no limit.
     room: int
     secret: bool
     empty: bool
@@ -310,10 +332,19 @@ class Entry(Value):
 
 class ReadBack(Value):
     verdict: TextVerdict
-    # None for a field that nobody sees, which only relays text.
+    # This is None for a field that nobody sees, which only relays text.
     field: Mention | None
     # How many fields the text was spread over.
     fields: int = 1
+
+
+class KeptValue(Value):
+    """What a select, a picker or a checkbox holds after a step has set it."""
+
+    field: Mention
+    is_kept: bool
+    # If a checkbox has not kept the value, but has given it to all under it, this counts those.
+    boxes_set: int
 
 
 class HighlightPlan(Value):
@@ -332,7 +363,7 @@ class SliderMove(Value):
     """How a person would bring a slider to its value."""
 
     value: str
-    # The key that takes it the last step, if it has room for one.
+    # This key moves the slider its last step, if there is room for one.
     key: str
 
 
@@ -348,7 +379,7 @@ class ScrollPlan(Value):
 
 class Scrolled(Value):
     moved: int
-    # In lengths of the pane.
+    # This is the distance that is left to scroll, in lengths of the pane.
     left: float
 
 
@@ -359,11 +390,15 @@ class Printed(Value):
     elements: list[Described] = []
     # The number of the frame whose lines follow it.
     frame: int = 0
+    # A further state of that frame's element goes this many characters before the line's end.
+    frame_tail: int = 0
+    # This is the colour behind that frame, if it is plain.
+    backdrop: list[float] | None = None
     change: ChangeKind | None = None
 
 
 class ViewOptions(Value):
-    # In bytes; 0 for none.
+    # This is the limit in bytes, or 0 for no limit.
     budget: int = 0
     within: int | None = None
     find: str | None = None
@@ -371,14 +406,16 @@ class ViewOptions(Value):
     find_all: str = ""
     text: bool = False
     urls: bool = False
-    # Describe the elements, besides printing them.
+    # Whether to describe the elements, besides printing them.
     elements: bool = False
-    # Begin with the title and this URL, or the document's own if it is empty.
+    # If this is set, the view begins with the title and this URL, or the document's own for "".
     header: str | None = None
-    # Fit the last reading to another budget, without a new walk.
+    # Whether to fit the last reading to another budget, without a new walk.
     again: bool = False
-    # Whether it is the result of a step.
+    # Whether the view is the result of a step.
     after_step: bool = False
+    # For a frame, this is the colour behind it. It is empty if that is not plain.
+    backdrop: list[float] | None = None
 
 
 class Shown(Value):
@@ -389,8 +426,7 @@ class Shown(Value):
     captcha: bool
     # Toasts and alerts that came and went while nobody was looking.
     missed_messages: list[str]
-    # After a step: the texts that it brought, for the trace, and a hash of them all.
-    news: list[str]
+    # After a step, this is a hash of the lines that it brought.
     digest: int
 
 
@@ -402,15 +438,33 @@ class PageView(Shown):
     is_pdf: bool
 
 
+class PageFacts(Value):
+    """What a document shows, as the trace compares it from step to step."""
+
+    title: str
+    # These are its lines, its fields' values, its labels, and the names of the controls that are in
+    # each state. The key is the kind of fact.
+    texts: dict[str, list[str]]
+    # These are the lines that stand in an alert, a status or the main heading.
+    messages: list[str]
+    # These are the texts that the page has changed by work that the last step did not start.
+    unprompted: list[str]
+
+
 class TableData(Value):
     rows: list[list[str]]
     # How many of the first rows are headings.
     headers: int
-    # What it says that it has, headings included: 0 if it does not say, and -1 if it cannot.
+    # The table says that it has this many rows of data: 0 if it claims no more, and -1 if it cannot
+    # tell.
     declared_rows: int
-    declared_columns: int
-    # False if time ran out, or it is past the limit of size.
+    # How many rows were left out, since they only said that they were loading.
+    late_rows: int
+    missing_columns: int
+    # This is False if time ran out, or the table is past the limit of size.
     finished: bool
+    # This is False if the page was still loading the table's data when some of it was read.
+    settled: bool
 
 
 class Content(Value):
@@ -418,20 +472,32 @@ class Content(Value):
     is_whole: bool
 
 
+class Markup(Value):
+    # What is painted in an element, with only the tags that Markdown can express.
+    html: str
+    base_url: str
+    # The kinds of thing in it that the HTML leaves out, such as colours.
+    unexpressed: list[str]
+    is_whole: bool
+
+
 class ChangeOptions(Value):
     budget: int
-    # Include the lines that have come into view.
+    # Whether to include the lines that have come into view.
     scrolled: bool
     # Whether a step waited for the page, so that whatever has changed is news.
     waited: bool
 
 
 class PageChanges(Shown):
-    # Whether any of it is the step's doing.
+    url: str
+    # Whether the step caused any of the changes.
     caused: bool
     # Where the picture has changed, if the text has not.
     redrawn: str
+    # These are the numbers of the frames whose lines have been shown, and of those that were cut.
     frames: list[int]
+    cut_frames: list[int]
     # The page's new title, if it has one.
     title: str | None
 
@@ -451,14 +517,14 @@ class Observed(Mention):
     visible: bool
     states: dict[str, str]
     content: str
-    # Those of the texts that were asked about that it has.
+    # These are the texts, among those that were asked about, that the element contains.
     texts_held: list[str]
     identity: Identity
 
 
 class Finding(Value):
     kind: str
-    # Follows the element in a line.
+    # This text follows the element in the finding's line.
     text: str
     mention: Mention | None
 
@@ -475,9 +541,9 @@ class Details(Mention):
 
 
 class LoginForm(Value):
-    """Fields are element numbers, and 0 where there is none."""
+    """A login form's fields, as element numbers. A field that the form lacks is 0."""
 
-    # "null" for a sandboxed frame, which so matches no entry.
+    # This is "null" for a sandboxed frame, which therefore matches no entry of the vault.
     origin: str
     rank: int
     user: int
@@ -499,5 +565,5 @@ class SecretDigests(Value):
     """Enough to know a secret when a page shows it, without sending the secret to every site."""
 
     multipliers: tuple[int, int]
-    # The length of each, in UTF-16 units, and its hash by each multiplier.
+    # Each digest is a secret's length, in UTF-16 units, and its hash by each multiplier.
     digests: list[tuple[int, int, int]]

@@ -1,4 +1,4 @@
-"""The gRPC edge of the broker.
+"""The broker's gRPC servers, interceptors and services.
 
 It may import all of the broker, and is the only package that imports gRPC.
 """

@@ -1,6 +1,6 @@
-"""BrowserService."""
+"""Implements BrowserService, by handing each call to the caller's registry or to an operation."""
 
-import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Iterator
 from typing import AnyStr
 
@@ -18,56 +18,66 @@ from browserd.v1 import (
 from browserd.v1.browser_pb2_grpc import BrowserServiceServicer
 from browserd.v1.event_pb2 import Event
 
-from ..errors import BadRequest, NoSuchSession
+from ..errors import BadRequest, NoSuchSession, SessionDamaged
 from ..page.tabs.deadline import Deadline
-from ..sessions import calls, controlling, inspecting, login_state, profiles, scripting, videos
+from ..sessions import videos
+from ..sessions.operations import calls, controlling, inspecting, login_state, scripting
+from ..sessions.persistence import profiles
 from ..sessions.registry import valid_name
 from . import caller
 from .paging import page_of
-from .status import Context, translating
+from .status import Context, translating_errors
 
-# Well under gRPC's limit of 4 MiB a message, even for characters of four bytes.
-_CHUNK = 1 << 19
+# The bytes or characters in one streamed message. This is well under gRPC's limit of 4 MiB a
+# message, even for characters of four bytes.
+_CHUNK_SIZE = 1 << 19
 
 
-def _pieces(whole: AnyStr, events: list[Event]) -> Iterator[tuple[AnyStr, list[Event]]]:
-    for start in range(0, len(whole), _CHUNK):
-        yield whole[start : start + _CHUNK], [] if start else events
+def _chunks_with_events(whole: AnyStr, events: list[Event]) -> Iterator[tuple[AnyStr, list[Event]]]:
+    """Splits a reply into chunks for a stream. Only the first chunk carries the events."""
+    for start in range(0, len(whole), _CHUNK_SIZE):
+        yield whole[start : start + _CHUNK_SIZE], [] if start else events
 
 
 class BrowserService(BrowserServiceServicer):
+    """The gRPC methods on sessions. The API's `.proto` files document each one.
+
+    `caller.registry()` holds the calling tenant's sessions. Its `ready` returns one by name, after
+    waiting for any start or end that is under way. `translating_errors` turns an exception into the
+    call's gRPC status.
+    """
+
     async def StartSession(
         self, request: session_pb2.StartSessionRequest, context: Context
     ) -> session_pb2.StartSessionResponse:
-        async with translating(context):
-            return await caller.registry().start(request)
+        async with translating_errors(context):
+            return await caller.registry().start(request, self._copy_profile)
+
+    async def _copy_profile(self, name: str) -> bytes:
+        """Returns a packed copy of one of the calling tenant's profiles."""
+        return await caller.registry().copy_profile(name)
 
     async def GetSession(
         self, request: session_pb2.GetSessionRequest, context: Context
     ) -> session_pb2.GetSessionResponse:
-        async with translating(context):
+        async with translating_errors(context):
             described = await caller.registry().describe(request.session or "default")
             return session_pb2.GetSessionResponse(session=described)
 
     async def ListSessions(
         self, request: session_pb2.ListSessionsRequest, context: Context
     ) -> session_pb2.ListSessionsResponse:
-        async def described(name: str) -> session_pb2.Session | None:
-            try:
-                return await caller.registry().describe(name)
-            except NoSuchSession:
-                return None
-
-        async with translating(context):
+        async with translating_errors(context):
             names, token = page_of(caller.registry().names(), request.page_size, request.page_token)
-            sessions = filter(None, await asyncio.gather(*map(described, names)))
+            sessions = await caller.registry().roster.describe(names)
             return session_pb2.ListSessionsResponse(sessions=sessions, next_page_token=token)
 
     async def EndSession(
         self, request: session_pb2.EndSessionRequest, context: Context
     ) -> session_pb2.EndSessionResponse:
-        async with translating(context):
+        async with translating_errors(context):
             registry = caller.registry()
+            registry.require_agent(*(registry.names() if request.all else [request.session]))
             ended = (
                 await registry.end_all() if request.all else [await registry.end(request.session)]
             )
@@ -76,7 +86,7 @@ class BrowserService(BrowserServiceServicer):
     async def HibernateSession(
         self, request: session_pb2.HibernateSessionRequest, context: Context
     ) -> session_pb2.HibernateSessionResponse:
-        async with translating(context):
+        async with translating_errors(context):
             session = await caller.registry().ready(request.session)
             lost = await calls.hibernate(session, request.timeout_ms)
             described = await session.describe()
@@ -85,26 +95,26 @@ class BrowserService(BrowserServiceServicer):
     async def Snapshot(
         self, request: snapshot_pb2.SnapshotRequest, context: Context
     ) -> snapshot_pb2.SnapshotResponse:
-        async with translating(context):
+        async with translating_errors(context):
             session = await caller.registry().ready(request.session)
             return await calls.take_snapshot(session, request, Deadline.of(request.timeout_ms))
 
     async def Act(self, request: act_pb2.ActRequest, context: Context) -> act_pb2.ActResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await calls.perform(await caller.registry().ready(request.session), request)
 
     async def Run(
         self, request: run_pb2.RunRequest, context: Context
     ) -> AsyncIterator[run_pb2.RunResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             reply = await scripting.run(await caller.registry().ready(request.session), request)
-        for piece, events in _pieces(reply.json, list(reply.events)):
+        for piece, events in _chunks_with_events(reply.json, list(reply.events)):
             yield run_pb2.RunResponse(json=piece, events=events)
 
     async def FinishScript(
         self, request: run_pb2.FinishScriptRequest, context: Context
     ) -> run_pb2.FinishScriptResponse:
-        async with translating(context):
+        async with translating_errors(context):
             events = await scripting.finish_script(
                 await caller.registry().ready(request.session), request
             )
@@ -113,35 +123,35 @@ class BrowserService(BrowserServiceServicer):
     async def Mask(
         self, request_iterator: AsyncIterator[run_pb2.MaskRequest], context: Context
     ) -> AsyncIterator[run_pb2.MaskResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             pieces = aiter(request_iterator)
             if (first := await anext(pieces, None)) is None:
                 raise BadRequest(problem="the stream names no session")
             session = await caller.registry().ready(first.session)
             masked = await scripting.mask(session, first, pieces)
-        for piece, _ in _pieces(masked, []):
+        for piece, _ in _chunks_with_events(masked, []):
             yield run_pb2.MaskResponse(text=piece)
 
     async def Inspect(
         self, request: inspect_pb2.InspectRequest, context: Context
     ) -> inspect_pb2.InspectResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await inspecting.inspect(await caller.registry().ready(request.session), request)
 
     async def ExportHar(
         self, request: inspect_pb2.ExportHarRequest, context: Context
     ) -> AsyncIterator[inspect_pb2.ExportHarResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             made = await inspecting.export_har(
                 await caller.registry().ready(request.session), request
             )
-        for piece, events in _pieces(*made):
+        for piece, events in _chunks_with_events(*made):
             yield inspect_pb2.ExportHarResponse(har=piece, events=events)
 
     async def Emulate(
         self, request: control_pb2.EmulateRequest, context: Context
     ) -> control_pb2.EmulateResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await controlling.emulate(
                 await caller.registry().ready(request.session), request
             )
@@ -149,7 +159,7 @@ class BrowserService(BrowserServiceServicer):
     async def UpdateRoutes(
         self, request: control_pb2.UpdateRoutesRequest, context: Context
     ) -> control_pb2.UpdateRoutesResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await controlling.update_routes(
                 await caller.registry().ready(request.session), request
             )
@@ -157,7 +167,7 @@ class BrowserService(BrowserServiceServicer):
     async def SetCookie(
         self, request: control_pb2.SetCookieRequest, context: Context
     ) -> control_pb2.SetCookieResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await controlling.set_cookie(
                 await caller.registry().ready(request.session), request
             )
@@ -165,7 +175,7 @@ class BrowserService(BrowserServiceServicer):
     async def ClearCookies(
         self, request: control_pb2.ClearCookiesRequest, context: Context
     ) -> control_pb2.ClearCookiesResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await controlling.clear_cookies(
                 await caller.registry().ready(request.session), request
             )
@@ -173,7 +183,7 @@ class BrowserService(BrowserServiceServicer):
     async def Clipboard(
         self, request: control_pb2.ClipboardRequest, context: Context
     ) -> control_pb2.ClipboardResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await controlling.use_clipboard(
                 await caller.registry().ready(request.session), request
             )
@@ -181,80 +191,84 @@ class BrowserService(BrowserServiceServicer):
     async def Screenshot(
         self, request: files_pb2.ScreenshotRequest, context: Context
     ) -> AsyncIterator[files_pb2.ScreenshotResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             made = await calls.screenshot(await caller.registry().ready(request.session), request)
-        for piece, events in _pieces(*made):
+        for piece, events in _chunks_with_events(*made):
             yield files_pb2.ScreenshotResponse(png=piece, events=events)
 
     async def PrintPdf(
         self, request: files_pb2.PrintPdfRequest, context: Context
     ) -> AsyncIterator[files_pb2.PrintPdfResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             made = await calls.print_pdf(await caller.registry().ready(request.session), request)
-        for piece, events in _pieces(*made):
+        for piece, events in _chunks_with_events(*made):
             yield files_pb2.PrintPdfResponse(pdf=piece, events=events)
 
     async def StartRecording(
         self, request: files_pb2.StartRecordingRequest, context: Context
     ) -> files_pb2.StartRecordingResponse:
-        async with translating(context):
-            (registry := caller.registry()).use_disk(0)
-            session = await registry.ready(request.session)
-            events = await videos.start(session, request.timeout_ms, registry.disk_room)
+        async with translating_errors(context):
+            session = await (registry := caller.registry()).ready(request.session)
+            # Using 0 bytes only checks that the tenant's disk quota is not used up.
+            registry.disk.use(0)
+            events = await videos.start(session, request.timeout_ms, registry.disk.bytes_left)
             return files_pb2.StartRecordingResponse(events=events)
 
     async def StopRecording(
         self, request: files_pb2.StopRecordingRequest, context: Context
     ) -> AsyncIterator[files_pb2.StopRecordingResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             registry, name = caller.registry(), valid_name(request.session or "default")
-            session = next((one for one in registry.sessions() if one.name == name), None)
+            session = None
+            with contextlib.suppress(NoSuchSession, SessionDamaged):
+                session = registry.find(name)
             async for piece in videos.stop(registry.tenant, name, session, request.format or "mp4"):
                 yield piece
 
     async def FetchDownload(
         self, request: files_pb2.FetchDownloadRequest, context: Context
     ) -> AsyncIterator[files_pb2.FetchDownloadResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             session = await caller.registry().ready(request.session)
-            async for chunk in inspecting.read_download(session, request.name, _CHUNK):
+            async for chunk in inspecting.read_download(session, request, _CHUNK_SIZE):
                 yield files_pb2.FetchDownloadResponse(data=chunk)
 
     async def StageFile(
         self, request_iterator: AsyncIterator[files_pb2.StageFileRequest], context: Context
     ) -> files_pb2.StageFileResponse:
-        async with translating(context):
+        async with translating_errors(context):
             pieces = aiter(request_iterator)
             if (first := await anext(pieces, None)) is None:
                 raise BadRequest(problem="the stream holds no file")
 
             async def chunks() -> AsyncIterator[tuple[str, bytes]]:
-                registry.use_disk(len(first.data))
+                registry.disk.use(len(first.data))
                 yield first.path, first.data
                 async for piece in pieces:
-                    registry.use_disk(len(piece.data))
+                    registry.disk.use(len(piece.data))
                     yield piece.path, piece.data
 
             registry = caller.registry()
             session = await registry.ready(first.session)
             async with session.until_ended():
                 return files_pb2.StageFileResponse(
-                    file_id=await session.shared.uploads.add(first.name, chunks())
+                    file_id=await session.process.uploads.add(first.name, chunks())
                 )
 
     async def SupplyFiles(
         self, request: files_pb2.SupplyFilesRequest, context: Context
     ) -> files_pb2.SupplyFilesResponse:
-        async with translating(context):
-            # Not `ready`, since a session that is starting needs its first page.
+        async with translating_errors(context):
+            # This does not wait for `ready`, since a session that is starting needs its first page.
             return await controlling.supply_files(caller.registry().find(request.session), request)
 
     async def GetCdpUrl(
         self, request: session_pb2.GetCdpUrlRequest, context: Context
     ) -> session_pb2.GetCdpUrlResponse:
-        async with translating(context):
+        async with translating_errors(context):
             registry = caller.registry()
             reply = await scripting.cdp_url(await registry.ready(request.session), request.ready)
+            # The URL is on the broker's loopback, and holds a secret. A tenant uses TunnelCdp.
             if registry.tenant.is_remote:
                 reply.ClearField("url")
             return reply
@@ -262,10 +276,10 @@ class BrowserService(BrowserServiceServicer):
     async def TunnelCdp(  # type: ignore[override]
         self, request_iterator: AsyncIterator[tunnel_pb2.TunnelCdpRequest], context: Context
     ) -> None:
-        # Most brokers never need its WebSocket client.
-        from ..sessions import tunnel
+        # The import is late, since most brokers never need the tunnel's WebSocket client.
+        from ..sessions.operations import tunnel
 
-        async with translating(context):
+        async with translating_errors(context):
             pieces = aiter(request_iterator)
             if (first := await anext(pieces, None)) is None:
                 raise BadRequest(problem="the stream names no session")
@@ -279,17 +293,17 @@ class BrowserService(BrowserServiceServicer):
     async def SaveState(
         self, request: state_pb2.SaveStateRequest, context: Context
     ) -> AsyncIterator[state_pb2.SaveStateResponse]:
-        async with translating(context):
+        async with translating_errors(context):
             saved = await login_state.save_state(
                 await caller.registry().ready(request.session), request
             )
-        for piece, events in _pieces(*saved):
+        for piece, events in _chunks_with_events(*saved):
             yield state_pb2.SaveStateResponse(json=piece, events=events)
 
     async def LoadState(
         self, request: state_pb2.LoadStateRequest, context: Context
     ) -> state_pb2.LoadStateResponse:
-        async with translating(context):
+        async with translating_errors(context):
             return await login_state.load_state(
                 await caller.registry().ready(request.session), request
             )
@@ -297,7 +311,7 @@ class BrowserService(BrowserServiceServicer):
     async def ListProfiles(
         self, request: state_pb2.ListProfilesRequest, context: Context
     ) -> state_pb2.ListProfilesResponse:
-        async with translating(context):
+        async with translating_errors(context):
             registry = caller.registry()
             names, token = page_of(
                 profiles.names(registry.home), request.page_size, request.page_token
@@ -310,6 +324,6 @@ class BrowserService(BrowserServiceServicer):
     async def DeleteProfile(
         self, request: state_pb2.DeleteProfileRequest, context: Context
     ) -> state_pb2.DeleteProfileResponse:
-        async with translating(context):
+        async with translating_errors(context):
             caller.registry().delete_profile(request.profile)
             return state_pb2.DeleteProfileResponse()

@@ -1,4 +1,4 @@
-"""Who the running call is from. The interceptor says so before any service sees it."""
+"""Holds who the running call is from. The interceptor sets this before any service runs."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from ..sessions.registry import Registry
 @dataclass
 class Caller:
     registry: Registry
-    # Whether it may decide on held downloads.
+    # Whether the caller may decide on held downloads, and approve held writes.
     approver: bool
     # The reason of the error that the call ended with.
     failure: str = ""
-    # Whether another broker has the call, and keeps the record of it.
+    # Whether the call was forwarded to another broker, which then writes its audit entry.
     forwarded: bool = False
 
 
@@ -21,4 +21,5 @@ CALLER: ContextVar[Caller] = ContextVar("caller")
 
 
 def registry() -> Registry:
+    """Returns the registry of the calling tenant's sessions."""
     return CALLER.get().registry

@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
-import orjson
+import msgspec
 
 from ..cdp.connection import Json
 from ..config import is_name
 from ..errors import BrokerError
-from ..errors.fleet import Passing
+from ..errors.fleet import RetryableError
 from ..errors.tenancy import NotAPeer
 from ..fleet.membership import Membership
-from ..fleet.placing import Placing
-from ..fleet.waiting import patiently
+from ..fleet.placement import Placement
+from ..fleet.waiting import with_retries
 from ..page.tabs.deadline import DEFAULT_MS
 from ..tenancy.audit import Audit
 from ..tenancy.metrics import Metrics
@@ -23,21 +23,29 @@ from ..tenancy.tokens import Token
 from . import peers
 from .caller import CALLER
 from .fleet_service import FleetService
-from .interceptors import Continuation, TokenInterceptor, Work, serializer_of, work_of, wrapped
+from .interceptors import (
+    ENDLESS_RPCS,
+    Continuation,
+    TokenInterceptor,
+    Work,
+    serializer_of,
+    work_of,
+    wrapped,
+)
 from .peer_status import ending_by_message
 from .status import Context, abort, caller_may_leave
 
-_SESSION = "browserd-session"
-# The address of the client, for the owner's audit log.
-_CLIENT = "browserd-client"
-_ENDLESS = {"Watch", "Handoff", "TunnelCdp", "SupplyFiles"}
+_SESSION_HEADER = "browserd-session"
+# This header has the client's address, for the owner's audit log.
+_CLIENT_HEADER = "browserd-client"
 # FleetService answers these without moving the session.
-_ANYWHERE = {"GetSession", "EndSession"}
-# Kept back from the client's deadline, to tell it why nothing was done.
+_UNROUTED_RPCS = {"GetSession", "EndSession"}
+# This time is kept back from the client's deadline, to tell it why nothing was done.
 _REPLY_SECONDS = 0.5
 
 
 async def _chained(first: Any, others: AsyncIterator[Any]) -> AsyncIterator[Any]:
+    """Yields a stream's first request, which was already read, and then the others."""
     if first is not None:
         yield first
     async for request in others:
@@ -48,19 +56,23 @@ class _FleetInterceptor(TokenInterceptor):
     def __init__(
         self,
         fleet: Membership,
-        placing: Placing,
+        placement: Placement,
         service: FleetService,
         audit: Audit,
         metrics: Metrics,
     ) -> None:
         super().__init__(fleet.tenants, fleet.tokens, audit, metrics)
         self._me = fleet.directory.me
-        self._placing = placing
+        self._placement = placement
         self._service = service
 
 
 class RoutingInterceptor(_FleetInterceptor):
-    def _admitted(self, handler: Any, details: Any, token: Token, rpc: str) -> Any:
+    """Receives tenants' calls, and runs each here or forwards it to its session's owner."""
+
+    def _wrap_handler(self, handler: Any, details: Any, token: Token, rpc: str) -> Any:
+        """Returns a handler that routes the call, as the token's tenant, and audits it."""
+
         async def around(work: Work, request: Any, context: Context) -> Any:
             async def routed(request: Any, context: Context) -> Any:
                 try:
@@ -76,6 +88,10 @@ class RoutingInterceptor(_FleetInterceptor):
     async def _route(
         self, handler: Any, details: Any, work: Work, request: Any, context: Context
     ) -> Any:
+        """Runs the call on the right broker, and retries while nothing has been done yet.
+
+        `work` runs the call's own method on this broker.
+        """
         first, others = request, None
         if handler.request_streaming:
             others = aiter(request)
@@ -85,10 +101,12 @@ class RoutingInterceptor(_FleetInterceptor):
             return await work(_chained(first, others) if others else request, context)
 
         rpc, caller = details.method.rpartition("/")[2], CALLER.get()
+        # "?" is no valid name, so a request that has no session field runs here.
         name = getattr(first, "session", "?") or "default"
-        if rpc in _ANYWHERE or not is_name(name):
+        if rpc in _UNROUTED_RPCS or not is_name(name):
             return await run_here()
-        path, placing = caller.registry.tenant.qualified(name), self._placing
+        path, placement = caller.registry.tenant.qualified(name), self._placement
+        # `profile` stays None unless the call may create the session.
         profile = None
         if rpc == "StartSession":
             profile = first.profile if is_name(first.profile) else ""
@@ -97,7 +115,7 @@ class RoutingInterceptor(_FleetInterceptor):
         async def run_at(broker: str) -> Any:
             caller.forwarded = broker != self._me
             if not caller.forwarded:
-                async with placing.admitting(caller.registry, name, rpc in _ENDLESS):
+                async with placement.admitting(caller.registry, name, rpc in ENDLESS_RPCS):
                     return await run_here()
             replies: list[bytes] = []
 
@@ -107,15 +125,20 @@ class RoutingInterceptor(_FleetInterceptor):
                 replies.append(reply)
 
             authorization = dict(details.invocation_metadata)["authorization"]
-            told = [("authorization", authorization), (_SESSION, name), (_CLIENT, context.peer())]
+            metadata = [
+                ("authorization", authorization),
+                (_SESSION_HEADER, name),
+                (_CLIENT_HEADER, context.peer()),
+            ]
             await self._service.peers.forward(
-                broker, details.method, told, (first, others), context, deliver
+                broker, details.method, metadata, (first, others), context, deliver
             )
-            placing.remember(path, broker)
+            placement.remember(path, broker)
             return replies[0] if replies else None
 
         async def attempt() -> Any:
-            broker = placing.known_owner(path, profile is None) or await placing.look_up(
+            # This is the owner's id, or "" if any broker may serve, or None if there is no session.
+            broker = placement.known_owner(path, profile is None) or await placement.look_up(
                 path, profile
             )
             if broker is None:
@@ -123,64 +146,79 @@ class RoutingInterceptor(_FleetInterceptor):
                 return await run_at(
                     await self._service.trace_holder(name) if is_trace else self._me
                 )
-            target = broker or await placing.roomiest(avoided)
+            target = broker or await placement.least_loaded(avoided)
             try:
-                with contextlib.nullcontext() if broker else placing.sending(target):
+                with contextlib.nullcontext() if broker else placement.sending(target):
                     return await run_at(target)
-            except Passing:
-                placing.forget(path)
+            except RetryableError:
+                placement.forget(path)
                 avoided.add(target)
                 raise
 
         seconds = (getattr(first, "timeout_ms", 0) or DEFAULT_MS) / 1000
-        left = context.time_remaining()
-        return await patiently(attempt, min(seconds, left - _REPLY_SECONDS if left else seconds))
+        remaining = context.time_remaining()
+        return await with_retries(
+            attempt, min(seconds, remaining - _REPLY_SECONDS if remaining else seconds)
+        )
 
 
 class PeerInterceptor(_FleetInterceptor):
-    """A call that comes in here is never forwarded again."""
+    """Receives the calls of other brokers. A call that comes in here is never forwarded again."""
 
+    # The secret that other brokers must show. Until it is set, every call is refused.
     secret = ""
 
     async def intercept_service(self, continuation: Continuation, details: Any) -> Any:
-        shown = str(dict(details.invocation_metadata or ()).get(peers.SECRET, ""))
-        if not (self.secret and hmac.compare_digest(shown.encode(), self.secret.encode())):
-            return self._refusing(NotAPeer(), "other", None)
+        """Refuses a caller without the peers' secret, and answers another broker's questions.
+
+        Any other call is a tenant's, and the base class checks its token.
+        """
+        given_secret = str(dict(details.invocation_metadata or ()).get(peers.SECRET, ""))
+        if not (self.secret and hmac.compare_digest(given_secret.encode(), self.secret.encode())):
+            return self._refusal_handler(NotAPeer(), "other", None)
         if details.method == peers.ASK:
-            return grpc.unary_unary_rpc_method_handler(self._answer, orjson.loads, orjson.dumps)
+            return grpc.unary_unary_rpc_method_handler(
+                self._answer, msgspec.json.decode, msgspec.json.encode
+            )
         return await super().intercept_service(continuation, details)
 
     async def _answer(self, question: Json, context: Context) -> Json:
+        """Answers another broker's question, and returns any error as data."""
         try:
             return await self._service.answer(**question)
         except BrokerError as error:
             return {"error": error.reason, "facts": error.facts}
 
     def _charge(self, token: Token) -> None:
-        """The broker that the client called has done so."""
+        """Does nothing, since the broker that the client called has applied the rate limit."""
 
-    def _admitted(self, handler: Any, details: Any, token: Token, rpc: str) -> Any:
-        told, work = dict(details.invocation_metadata), work_of(handler)
+    def _wrap_handler(self, handler: Any, details: Any, token: Token, rpc: str) -> Any:
+        """Returns a handler that tells the forwarder that the call is accepted, then runs it."""
+        metadata, work = dict(details.invocation_metadata), work_of(handler)
 
         async def call(requests: Any, context: Context) -> None:
             ending = ending_by_message if handler.request_streaming else contextlib.nullcontext
             with caller_may_leave():
-                async with ending(context) as used:
-                    await receive(requests, used)
+                async with ending(context) as call_context:
+                    await receive(requests, call_context)
 
         async def receive(requests: Any, context: Context) -> None:
             registry = self._tenants.of(token.tenant)
             try:
-                async with self._placing.admitting(registry, told[_SESSION], rpc in _ENDLESS):
+                async with self._placement.admitting(
+                    registry, metadata[_SESSION_HEADER], rpc in ENDLESS_RPCS
+                ):
                     await context.send_initial_metadata([(peers.ACCEPTED, "yes")])
                     request = requests if handler.request_streaming else await context.read()
                     if request is grpc.aio.EOF:
                         return
-                    reply = await self._serve(token, rpc, work, request, context, told[_CLIENT])
+                    reply = await self._serve(
+                        token, rpc, work, request, context, metadata[_CLIENT_HEADER]
+                    )
                 if not handler.response_streaming:
                     await context.write(reply)
-            except Passing:
-                await context.abort(peers.LOOK_AGAIN, "")
+            except RetryableError:
+                await context.abort(peers.RETRY_ROUTING, "")
             except BrokerError as error:
                 await abort(context, error)
 

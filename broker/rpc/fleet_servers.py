@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..config import Config, endpoint
 from ..fleet.membership import Membership
-from ..fleet.placing import Placing
+from ..fleet.placement import Placement
 from ..tenancy.audit import Audit
 from ..tenancy.metrics import Metrics
 from ..vault.store import Vaults
@@ -28,6 +28,8 @@ def _with_port(host: str, port: object) -> str:
 
 
 class FleetServers:
+    """A broker's `public` server for tenants, its `private` one for peers, and its membership."""
+
     def __init__(self, home: Path, config: Config, audit: Audit, metrics: Metrics) -> None:
         assert config.fleet
         fleet = self.membership = Membership(home, config)
@@ -35,8 +37,8 @@ class FleetServers:
         self._peers = Peers(fleet.directory)
         service, identity = FleetService(fleet, self._peers), Identity()
         fleet.tokens.announce = service.announce_tokens
-        fleet.ownership.browsers.make_way = service.make_way
-        parts = fleet, Placing(fleet), service, audit, metrics
+        fleet.ownership.browsers.hibernate_if_idle = service.hibernate_if_idle
+        parts = fleet, Placement(fleet), service, audit, metrics
         self.public = GrpcServer(RoutingInterceptor(*parts), self.vaults, service)
         interceptor = PeerInterceptor(*parts)
         interceptor.secret = identity.secret
@@ -49,12 +51,15 @@ class FleetServers:
         self._member = identity.member(_with_port(named, bound.rpartition(":")[2]))
 
     async def join(self) -> None:
+        """Registers this broker in etcd, and adopts the sessions in its home."""
         await self.membership.join(self._member)
 
     async def report_health(self) -> None:
+        """Reports this broker as healthy while it has a lease and is not draining."""
         ownership = self.membership.ownership
         await self.public.report(ownership.lease.valid and not ownership.draining)
 
     async def leave(self) -> None:
+        """Leaves the fleet, and closes the channels to the other brokers."""
         await self.membership.leave()
         await self._peers.close()

@@ -11,7 +11,7 @@ from browserd.v1 import browser_pb2
 from browserd.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
 from browserd.v1.browser_pb2_grpc import add_BrowserServiceServicer_to_server
 
-from ..config import BadConfig, Tls, content
+from ..config import BadConfig, Tls, read_configured_file
 from ..vault.store import Vaults
 from . import approval_service, vault_service, view_service
 from .admin_service import AdminService
@@ -40,7 +40,8 @@ class GrpcServer:
             interceptors=[interceptor], options=[*_OPTIONS, *options]
         )
         add_BrowserServiceServicer_to_server(browser or BrowserService(), server)
-        # Reflection knows only the files that have been imported, and the stubs leave this one out.
+        # Reflection knows only the `.proto` files whose modules are imported. The gRPC stubs do not
+        # import `browser_pb2`, so it is used here.
         self._services = [browser_pb2.DESCRIPTOR.services_by_name["BrowserService"].full_name]
         self._services += approval_service.add_to(server)
         self._services += vault_service.add_to(server, vaults)
@@ -56,7 +57,7 @@ class GrpcServer:
     def listen(
         self, address: str, credentials: grpc.ServerCredentials | None, key: str = "listen"
     ) -> str:
-        """Gives the address with the port that it got."""
+        """Binds the address, and returns it with the port that it got. `key` names it in errors."""
         try:
             if credentials:
                 port = self._server.add_secure_port(address, credentials)
@@ -71,9 +72,10 @@ class GrpcServer:
         await self._server.start()
 
     async def report(self, healthy: bool) -> None:
-        """For a load balancer. Calls that come are served either way."""
+        """Sets the health that a load balancer sees. Calls are served either way."""
         if healthy != self._healthy:
-            self._healthy, answer = healthy, health_pb2.HealthCheckResponse
+            self._healthy = healthy
+            answer = health_pb2.HealthCheckResponse
             for service in ["", *self._services]:
                 await self._health.set(service, answer.SERVING if healthy else answer.NOT_SERVING)
 
@@ -83,9 +85,13 @@ class GrpcServer:
 
 
 def credentials_of(tls: Tls) -> grpc.ServerCredentials:
-    pair = content(tls.key, "tls.key"), content(tls.certificate, "tls.certificate")
-    clients = content(tls.client_ca, "tls.client_ca") if tls.client_ca else None
-    # gRPC would say only that it cannot bind.
+    """Returns the server's TLS credentials, or raises BadConfig if its files cannot be used."""
+    pair = (
+        read_configured_file(tls.key, "tls.key"),
+        read_configured_file(tls.certificate, "tls.certificate"),
+    )
+    clients = read_configured_file(tls.client_ca, "tls.client_ca") if tls.client_ca else None
+    # The files are tried here first, since gRPC would say only that it cannot bind.
     trial = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     problem = "tls.certificate and tls.key must be a matching pair in PEM, with no passphrase"
     try:

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import grpc
-import orjson
+import msgspec
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -25,17 +25,17 @@ from .peer_status import replies_of
 from .status import Context
 
 SECRET = "browserd-peer-secret"
-# The owner's first metadata. Until it has come, the request is not sent.
+# The owner sends this metadata to accept a call. Until it has come, the request is not sent.
 ACCEPTED = "browserd-accepted"
 ASK = "/browserd.fleet.Peer/Ask"
 # The status with which a broker says that it did nothing, and that the caller should look again.
-LOOK_AGAIN = grpc.StatusCode.ABORTED
+RETRY_ROUTING = grpc.StatusCode.ABORTED
 
-_NAME = "browserd-peer"
+_CERTIFICATE_NAME = "browserd-peer"
 _CONNECT_SECONDS = 2
 _PING_MS = 1000
 _OPTIONS = [
-    ("grpc.ssl_target_name_override", _NAME),
+    ("grpc.ssl_target_name_override", _CERTIFICATE_NAME),
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.max_receive_message_length", -1),
@@ -46,17 +46,27 @@ _OPTIONS = [
     ("grpc.http2.ping_timeout_ms", 5000),
     ("grpc.http2.max_pings_without_data", 0),
 ]
+# By default, a gRPC server drops a client that pings as often as brokers do.
 SERVER_OPTIONS = [("grpc.http2.max_ping_strikes", 0)]
 
 
 class Identity:
+    """The self-signed certificate and the secret that this broker uses with its peers."""
+
     def __init__(self) -> None:
         key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, _NAME)])
-        years = datetime.timedelta(days=3650)
+        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, _CERTIFICATE_NAME)])
+        validity = datetime.timedelta(days=3650)
         draft = x509.CertificateBuilder(
-            name, name, key.public_key(), x509.random_serial_number(), now - years, now + years
-        ).add_extension(x509.SubjectAlternativeName([x509.DNSName(_NAME)]), critical=False)
+            name,
+            name,
+            key.public_key(),
+            x509.random_serial_number(),
+            now - validity,
+            now + validity,
+        ).add_extension(
+            x509.SubjectAlternativeName([x509.DNSName(_CERTIFICATE_NAME)]), critical=False
+        )
         pem = serialization.Encoding.PEM
         self._certificate = draft.sign(key, hashes.SHA256()).public_bytes(pem)
         private = key.private_bytes(
@@ -66,16 +76,18 @@ class Identity:
         self.secret = secrets.token_hex(32)
 
     def member(self, address: str) -> Member:
+        """Returns the entry for etcd that tells other brokers how to call this one."""
         return Member(address, self._certificate.decode(), self.secret)
 
 
-class _Link:
+class _PeerChannel:
     def __init__(self, member: Member) -> None:
         self.member = member
         trusted = grpc.ssl_channel_credentials(member.certificate.encode())
         self.channel = grpc.aio.secure_channel(f"dns:///{member.address}", trusted, _OPTIONS)
 
-    async def is_open(self) -> bool:
+    async def connect(self) -> bool:
+        """Connects if need be, and returns whether the channel became ready in time."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_CONNECT_SECONDS):
                 while (state := self.channel.get_state(True)) != grpc.ChannelConnectivity.READY:
@@ -89,20 +101,21 @@ class _Link:
 class Peers:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, _PeerChannel] = {}
 
-    async def _link(self, broker: str) -> _Link:
-        if (link := self._links.get(broker)) and await link.is_open():
+    async def _link(self, broker: str) -> _PeerChannel:
+        """Returns a ready channel to the broker, or raises OwnerUnreachable."""
+        if (link := self._links.get(broker)) and await link.connect():
             return link
         member, known = await self._directory.member(broker), self._links.get(broker)
         if not known or known.member != member:
-            # It has left, or has been restarted.
+            # The broker has left, or has been restarted.
             self._links.pop(broker, None)
             if member:
-                self._links[broker] = _Link(member)
+                self._links[broker] = _PeerChannel(member)
             if known:
                 await known.channel.close()
-        if (new := self._links.get(broker)) and new is not link and await new.is_open():
+        if (new := self._links.get(broker)) and new is not link and await new.connect():
             return new
         raise OwnerUnreachable
 
@@ -110,12 +123,15 @@ class Peers:
         await asyncio.gather(*(link.channel.close() for link in self._links.values()))
 
     async def ask(self, broker: str, seconds: float, **question: object) -> Json:
-        """Raises the other broker's errors as its own, and BrokerLost if no answer came."""
+        """Sends a question to another broker, and returns its answer.
+
+        Raises the other broker's errors as its own, and BrokerLost if no answer came.
+        """
         link = await self._link(broker)
         try:
-            answer: Json = await link.channel.unary_unary(ASK, orjson.dumps, orjson.loads)(
-                question, metadata=[(SECRET, link.member.secret)], timeout=seconds
-            )
+            answer: Json = await link.channel.unary_unary(
+                ASK, msgspec.json.encode, msgspec.json.decode
+            )(question, metadata=[(SECRET, link.member.secret)], timeout=seconds)
         except grpc.aio.AioRpcError:
             raise BrokerLost(how="went away") from None
         if "error" in answer:
@@ -123,7 +139,7 @@ class Peers:
         return answer
 
     async def ask_all(self, seconds: float, **question: object) -> dict[str, Json]:
-        """Of the others that answer."""
+        """Asks every other broker. Returns the answers of those that gave one, by broker."""
         answers = {}
 
         async def ask(broker: str) -> None:
@@ -144,9 +160,11 @@ class Peers:
         context: Context,
         deliver: Callable[[bytes], Awaitable[None]],
     ) -> None:
-        """`requests` are the first, and a stream's others. Ends the caller's call if the owner did.
+        """Forwards a call to the session's owner, and passes each reply to `deliver`.
 
-        A Passing error means that the call can be made again, with the same arguments.
+        `requests` holds the first request, and a stream's others. If the owner fails the call, the
+        caller's call is ended with the same status. A retryable error means that the call can be
+        made again, with the same arguments.
         """
         link = await self._link(broker)
         first, others = requests
@@ -161,12 +179,14 @@ class Peers:
                 await deliver(reply)
         except grpc.aio.AioRpcError as error:
             trailers = tuple(error.trailing_metadata() or ())
+            # Only browserd's own errors have these details. They are passed on as they are.
             if "grpc-status-details-bin" in dict(trailers):
                 await context.abort(error.code(), error.details() or "", trailers)
-            if error.code() == LOOK_AGAIN:
+            if error.code() == RETRY_ROUTING:
                 raise SessionMoving from None
             if error.code() == grpc.StatusCode.UNIMPLEMENTED:
                 await context.abort(error.code(), "the session's broker is too old for this call")
+            # Once the request is being sent, the outcome is unknown. Before that, a retry is safe.
             raise (BrokerLost(how="went away") if sending else OwnerUnreachable()) from None
         finally:
             call.cancel()
@@ -175,6 +195,7 @@ class Peers:
 
 
 async def _send(call: Any, first: Any, others: AsyncIterator[Any] | None) -> None:
+    """Writes the caller's first request, and those of a stream, to the forwarded call."""
     # If the call has ended, its reader is told why.
     with contextlib.suppress(grpc.RpcError, grpc.aio.InternalError, asyncio.InvalidStateError):
         await call.write(first)

@@ -33,15 +33,16 @@ _CODES = {
     Category.INTERNAL: grpc.StatusCode.INTERNAL,
 }
 # By default, clients may refuse trailers of more than 8 KiB.
-_MOST_DETAIL_BYTES = 5500
-# What a tenant is told of where the broker keeps things.
-_HOME = "BROKER_HOME"
+_MAX_DETAIL_BYTES = 5500
+# A tenant's errors show this in place of the path of the broker's home.
+_HOME_PLACEHOLDER = "BROKER_HOME"
 
 log = logging.getLogger(__name__)
 
 
 @contextlib.asynccontextmanager
-async def translating(context: Context) -> AsyncIterator[None]:
+async def translating_errors(context: Context) -> AsyncIterator[None]:
+    """Ends the call with a gRPC status if the block raises."""
     try:
         yield
     except (SessionMoving, grpc.aio.InternalError):
@@ -57,7 +58,7 @@ async def translating(context: Context) -> AsyncIterator[None]:
 
 @contextlib.contextmanager
 def caller_may_leave() -> Iterator[None]:
-    """gRPC would log it as a fault if a reply or a status finds the connection gone."""
+    """Turns a write to a caller that has gone into a cancellation, or gRPC would log a fault."""
     try:
         yield
     except grpc.aio.InternalError:
@@ -65,14 +66,17 @@ def caller_may_leave() -> Iterator[None]:
 
 
 async def abort(context: Context, error: BrokerError) -> None:
+    """Ends the call with the error's status, masked, and with its reason and facts as details."""
     if isinstance(context, MaskingContext):
         mask_error(error, context.reply_mask.mask)
     if caller := CALLER.get(None):
         caller.failure = error.reason
         if (tenant := caller.registry.tenant).is_remote:
             home = str(tenant.home)
-            error.message = error.message.replace(home, _HOME)
-            error.facts = {name: fact.replace(home, _HOME) for name, fact in error.facts.items()}
+            error.message = error.message.replace(home, _HOME_PLACEHOLDER)
+            error.facts = {
+                name: fact.replace(home, _HOME_PLACEHOLDER) for name, fact in error.facts.items()
+            }
     code = _CODES[error.category]
     status = Status(code=code.value[0], message=head(error.message, 900))
     status.details.add().Pack(
@@ -82,22 +86,31 @@ async def abort(context: Context, error: BrokerError) -> None:
         retry = RetryInfo()
         retry.retry_delay.FromMilliseconds(int(error.facts["retry_ms"]))
         status.details.add().Pack(retry)
+    # `partial` is the reply for the steps that were performed before the failure.
     if error.partial:
-        status.details.add().Pack(_within(error.partial, _MOST_DETAIL_BYTES - status.ByteSize()))
+        status.details.add().Pack(_shrunk_to(error.partial, _MAX_DETAIL_BYTES - status.ByteSize()))
+    # grpcio-status would replace only this line, so it is not worth a dependency.
     trailers = (("grpc-status-details-bin", status.SerializeToString()),)
-    await context.abort(code, status.message, trailers)
+    try:
+        await context.abort(code, status.message, trailers)
+    except grpc.aio.UsageError:
+        # The call has its status already, as when its token is revoked while that is being sent.
+        raise asyncio.CancelledError from None
 
 
-def _within(partial: ActResponse, room: int) -> ActResponse:
-    """The text goes last, and the count of outcomes never."""
-    if partial.ByteSize() > room:
+def _shrunk_to(partial: ActResponse, max_bytes: int) -> ActResponse:
+    """Cuts a partial reply down to `max_bytes`.
+
+    The text is cut last, and the count of outcomes never.
+    """
+    if partial.ByteSize() > max_bytes:
         partial.ClearField("snapshot")
         partial.ClearField("changes")
-    if partial.ByteSize() > room:
+    if partial.ByteSize() > max_bytes:
         partial.ClearField("events")
         for outcome in partial.outcomes:
             outcome.Clear()
-    if (excess := partial.ByteSize() - room) > 0:
+    if (excess := partial.ByteSize() - max_bytes) > 0:
         tail = partial.text.encode()[excess + 60 :].decode(errors="ignore").partition("\n")[2]
         partial.text = f"… {len(partial.outcomes)} steps were performed, ending with:\n{tail}"
     return partial

@@ -1,4 +1,4 @@
-"""Who is calling, and what is theirs.
+"""The tenants of a shared broker: their tokens, quotas, rate limits, audit log and metrics.
 
 It may import `sessions` and what is under it, but not `vault`.
 """

@@ -1,4 +1,4 @@
-"""How many calls a tenant may make: a second, and at once."""
+"""Limits how many calls a tenant may make each second, and how many it may have open at once."""
 
 import contextlib
 import math
@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from ..errors.tenancy import TooManyCalls
 
 _BURST_SECONDS = 2
-_MOST_AT_ONCE = 100
+_MAX_OPEN_CALLS = 100
 
 
 class Rate:
-    """A token bucket."""
+    """A token bucket that holds `_BURST_SECONDS` worth of calls. A rate of 0 means no limit."""
 
     def __init__(self, per_second: int) -> None:
         self._per_second = per_second
         self._credit = float(per_second * _BURST_SECONDS)
         self._counted_at = time.monotonic()
-        self._open = 0
+        self._open_calls = 0
 
     def charge(self) -> None:
-        if self._open >= _MOST_AT_ONCE:
-            raise TooManyCalls(limit=f"{_MOST_AT_ONCE} calls at once", retry_ms=1000)
+        """Takes one call from the bucket, or raises TooManyCalls."""
+        if self._open_calls >= _MAX_OPEN_CALLS:
+            raise TooManyCalls(limit=f"{_MAX_OPEN_CALLS} calls at once", retry_ms=1000)
         if not self._per_second:
             return
         now = time.monotonic()
@@ -35,9 +36,10 @@ class Rate:
         self._credit -= 1
 
     @contextlib.contextmanager
-    def holding(self) -> Iterator[None]:
-        self._open += 1
+    def count_open_call(self) -> Iterator[None]:
+        """Counts the block against the limit on calls that are open at once."""
+        self._open_calls += 1
         try:
             yield
         finally:
-            self._open -= 1
+            self._open_calls -= 1

@@ -1,4 +1,4 @@
-"""The tokens of a home. Only their hashes are stored."""
+"""Creates, checks and revokes the tokens of a broker's tenants. Only their hashes are stored."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import SessionDamaged
 from ..errors.tenancy import BadToken, NoSuchToken
 from ..page.reporting.grammar import quoted
-from ..sessions import files
+from ..sessions.persistence import files
 
 FORMAT = 1
 
@@ -21,10 +21,10 @@ FORMAT = 1
 class Token:
     id: str
     tenant: str
-    # It has too much chance in it to be guessed, so a plain hash is enough.
+    # The secret is too random to be guessed, so a plain hash is enough.
     sha256: str
     created: float
-    # 0 for never.
+    # The Unix time at which the token expires, or 0 for never.
     expires: float
     approver: bool
 
@@ -45,6 +45,7 @@ class Tokens:
         self._open_calls: dict[asyncio.Timeout, Token] = {}
 
     def _held(self) -> dict[str, Token]:
+        """Returns the tokens by their hashes, reading the file on the first call."""
         if self._by_hash is None:
             try:
                 stored = files.read(self._path, FORMAT)["tokens"] if self._path.exists() else []
@@ -59,13 +60,13 @@ class Tokens:
         return sorted(self._held().values(), key=lambda token: token.id)
 
     async def refresh(self) -> None:
-        """Takes in what others have changed. Here there are no others."""
+        """Loads the changes that other brokers have made. A lone broker has none to load."""
 
     async def _add(self, token: Token) -> None:
         await self._store([*self.all(), token])
 
     async def _remove(self, token: Token) -> None:
-        await self._store([one for one in self.all() if one != token])
+        await self._store([kept for kept in self.all() if kept != token])
 
     async def _store(self, tokens: list[Token]) -> None:
         encoded = files.encode(FORMAT, {"tokens": tokens})
@@ -73,13 +74,17 @@ class Tokens:
         self._hold(tokens)
 
     def _hold(self, tokens: list[Token]) -> None:
+        """Replaces the tokens in memory, and cuts off the open calls of any that has gone."""
         self._by_hash = {token.sha256: token for token in tokens}
         for call, holder in self._open_calls.items():
             if holder.sha256 not in self._by_hash and not call.expired():
                 call.reschedule(0)
 
     async def create(self, tenant: str, seconds: int, approver: bool) -> tuple[Token, str]:
-        """Gives the secret too, which cannot be had again."""
+        """Stores a new token, and returns it with its secret, which cannot be had again.
+
+        It expires after `seconds`, or with 0 never. An `approver` may decide on held downloads.
+        """
         token_id, now = secrets.token_hex(6), time.time()
         secret = f"browserd_{token_id}_{secrets.token_hex(32)}"
         token = Token(token_id, tenant, _hash(secret), now, seconds and now + seconds, approver)
@@ -88,11 +93,13 @@ class Tokens:
         return token, secret
 
     async def revoke(self, token_id: str) -> Token:
-        """Also takes the token itself, so that one which has leaked can be pasted in."""
+        """Removes a token, given its id or its secret, so that a leaked one can be pasted in."""
         await self.refresh()
         async with self._writing:
             named = (
-                one for one in self.all() if token_id == one.id or _hash(token_id) == one.sha256
+                candidate
+                for candidate in self.all()
+                if token_id == candidate.id or _hash(token_id) == candidate.sha256
             )
             if not (token := next(named, None)):
                 raise NoSuchToken(id=quoted(token_id, 24))
@@ -100,6 +107,7 @@ class Tokens:
         return token
 
     async def check(self, secret: str) -> Token:
+        """Returns the token that has this secret, or raises BadToken."""
         if _hash(secret) not in self._held():
             await self.refresh()
         token = self._held().get(_hash(secret))

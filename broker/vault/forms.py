@@ -1,4 +1,4 @@
-"""Finds the login forms of a tab, and keeps what is entered within one."""
+"""Finds the login forms of a tab, and keeps a secret from being entered anywhere else."""
 
 import asyncio
 import contextlib
@@ -13,27 +13,35 @@ from ..page.tabs.frame import Frame
 from ..page.tabs.locate import FRAME_SECONDS, child_of
 from ..page.tabs.tab import Tab
 from ..page.values import LoginForm
+from ..polling import poll
 
-_MOST_FRAMES = 30
+_MAX_FRAMES = 30
 
 
 class Form(LoginForm):
+    """A login form's fields, with its frame and the loader id of its document."""
+
     frame: Frame
     document: str
 
 
 async def find(browser: Browser, sign_up: bool) -> list[Form]:
-    """The likeliest first, and among equals the outermost."""
-    while True:
+    """Returns the current tab's login forms: the likeliest first, then the outermost."""
+
+    async def check(is_last: bool) -> list[Form] | None:
         tab = await browser.current()
         await tab.arrived()
         with contextlib.suppress(PageChanged, TabClosed):
-            return sorted(await _in_tab(tab, sign_up), key=lambda form: -form.rank)
-        await asyncio.sleep(0.05)
+            return sorted(await _forms_in_tab(tab, sign_up), key=lambda form: -form.rank)
+        return None
+
+    return await poll(check, pause=0.05)
 
 
-async def _in_tab(tab: Tab, sign_up: bool) -> list[Form]:
+async def _forms_in_tab(tab: Tab, sign_up: bool) -> list[Form]:
+    """Returns a form from each frame that has one, breadth first. A slow frame is skipped."""
     forms: list[Form] = []
+    # The frames still to be read, each as its parent and the number of its element there.
     holders: list[tuple[Frame, int]] = []
 
     async def read(frame: Frame) -> None:
@@ -44,7 +52,7 @@ async def _in_tab(tab: Tab, sign_up: bool) -> list[Form]:
         holders.extend((frame, number) for number in found.frames)
 
     await read(tab.main)
-    for _ in range(_MOST_FRAMES):
+    for _ in range(_MAX_FRAMES):
         if not holders:
             break
         with contextlib.suppress(PageChanged, NotHere, TimeoutError):
@@ -62,10 +70,13 @@ class FieldGuard:
         self._form = form
         self._fields = fields
         self._what = what
+        # Key presses go wherever the focus is when they arrive, so a password is never sent as
+        # keys.
         self.allows_keys = what != "password"
 
     async def insert(self, step: StepContext, text: str) -> None:
-        # Asked first without the text, so that it is not even sent to another site's process.
+        """Enters the text, or raises LoginDiverted if the page or its focus has moved."""
+        # The first check has no text, so that it is not even sent to another site's process.
         await self._check(self._fields[0], focus=False)
         async with self._form.frame.world() as world:
             entering = world.page.admit(self._fields[0], self._form.origin, False, text)
@@ -74,15 +85,18 @@ class FieldGuard:
             raise self.diverted()
 
     async def before_key(self, index: int) -> None:
+        """Raises LoginDiverted unless the key at this index would reach its field."""
         boxed = len(self._fields) > 1
         await self._check(self._fields[index if boxed else 0], focus=boxed)
 
     async def _check(self, field: int, focus: bool) -> None:
+        """Raises LoginDiverted unless input would reach this field. With `focus`, it focuses it."""
         with contextlib.suppress(PageChanged):
             if await self._form.frame.page.admit(field, self._form.origin, focus, ""):
                 return
         raise self.diverted()
 
     def diverted(self) -> LoginDiverted:
+        """Returns the error for text that would have gone elsewhere."""
         what = "the page or its focus moved elsewhere"
         return LoginDiverted(what=what, secret=self._what, origin=self._form.origin)

@@ -1,4 +1,7 @@
-"""Where a vault's key comes from. Everything here blocks."""
+"""Creates and fetches a vault's key: a systemd credential, a keyring entry or a file.
+
+Its functions do blocking I/O.
+"""
 
 import contextlib
 import os
@@ -9,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors.vault import VaultKeyUnavailable
-from ..sessions import files
+from ..sessions.persistence import files
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -22,11 +25,14 @@ _KEYRING_SECONDS = 5
 _KEY_BYTES = 32
 
 # Tenants share the key file.
-_making_file = threading.Lock()
+_key_file_lock = threading.Lock()
 
 
 def create(home: Path, vault_id: str) -> tuple[str, bytes]:
-    """The source and the key for a vault that does not exist yet."""
+    """Returns the source and the key for a new vault.
+
+    It prefers a systemd credential, then the keyring, and then a file.
+    """
     if (credential := _credential()) and credential.exists():
         return "credential", fetch("credential", home, vault_id)
     key = secrets.token_hex(_KEY_BYTES)
@@ -37,14 +43,14 @@ def create(home: Path, vault_id: str) -> tuple[str, bytes]:
 
     if _ask_keyring(store) == key:
         return "keyring", key.encode()
-    with _making_file:
+    with _key_file_lock:
         if not (home / _KEY_FILE).exists():
             files.write(home / _KEY_FILE, secrets.token_hex(_KEY_BYTES).encode())
     return "file", fetch("file", home, vault_id)
 
 
 def fetch(source: str, home: Path, vault_id: str) -> bytes:
-    """Never makes a key, and never turns to another source."""
+    """Returns an existing vault's key. It never makes a key, and never turns to another source."""
     if source == "keyring":
         if key := _ask_keyring(lambda backend: backend.get_password(_SERVICE, vault_id)):
             return key.encode()
@@ -64,11 +70,13 @@ def fetch(source: str, home: Path, vault_id: str) -> bytes:
 
 
 def _credential() -> Path | None:
+    """Returns the path that the systemd credential would have, if the broker was given any."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     return Path(folder, _CREDENTIAL) if folder else None
 
 
 def _read(path: Path, name: str, private: bool) -> bytes:
+    """Reads and checks a key file. With `private`, other users must have no access to it."""
     try:
         key, mode = path.read_bytes(), path.stat().st_mode
     except OSError as error:
@@ -83,7 +91,10 @@ def _read(path: Path, name: str, private: bool) -> bytes:
 
 
 def _ask_keyring(question: Callable[["KeyringBackend"], str | None]) -> str | None:
-    """None unless a real keyring answers in time. A locked one may wait for a person for ever."""
+    """Returns what `question` gets from the keyring, or None unless a real one answers in time.
+
+    A locked keyring may wait for a person for ever.
+    """
     import keyring
 
     answers: list[str | None] = []
@@ -93,7 +104,7 @@ def _ask_keyring(question: Callable[["KeyringBackend"], str | None]) -> str | No
         with contextlib.suppress(Exception):
             chosen = keyring.get_keyring()
             best = getattr(chosen, "backends", [chosen])[0]
-            # Those below 1 store nothing, or store it in the clear.
+            # Backends with a priority below 1 store nothing, or store it in the clear.
             if best.priority >= 1:
                 answers.append(question(best))
 

@@ -1,4 +1,4 @@
-"""The Login call: a session's turn, and a reply like that of an Act."""
+"""The Login call, which fills in forms from the vault, and replies as the Act call does."""
 
 from browserd.v1.act_pb2 import ActRequest, ActResponse
 from browserd.v1.vault_pb2 import LoginRequest
@@ -9,19 +9,20 @@ from ..errors import BrokerError
 from ..page.reading.snapshot import DEFAULT_BYTES
 from ..page.tabs.browser import Browser
 from ..page.tabs.deadline import Deadline
-from ..sessions.call_scope import add_late_warning, using
-from ..sessions.session import Session
+from ..sessions.call_queue.call_scope import add_late_warning, using_browser
+from ..sessions.call_queue.session import Session
 from .entries import check_user
 from .filling import Filling
 from .store import Vault
 
 
 async def log_in(session: Session, vault: Vault, request: LoginRequest) -> ActResponse:
+    """Waits for the session's turn, and then logs in or signs up from the vault."""
     if request.user or request.sign_up:
         check_user(request.user)
     deadline = Deadline.of(request.timeout_ms)
     async with session.turn(deadline):
-        async with using(session, deadline) as running:
+        async with using_browser(session, deadline) as running:
             reply = await _perform(session, running.browser, vault, request, deadline)
         add_late_warning(session, reply)
     return reply
@@ -30,9 +31,10 @@ async def log_in(session: Session, vault: Vault, request: LoginRequest) -> ActRe
 async def _perform(
     session: Session, browser: Browser, vault: Vault, request: LoginRequest, deadline: Deadline
 ) -> ActResponse:
+    """Fills the forms and returns the reply. An error carries the reply so far."""
     await browser.current()
     runner = Runner(browser, deadline)
-    session.shared.screen.require_agent()
+    session.process.screen.require_agent()
     report = Report(runner, ActRequest(text_only=request.text_only))
     filling = Filling(runner, vault)
     try:

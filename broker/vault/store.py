@@ -8,14 +8,14 @@ from browserd.v1.vault_pb2 import AddVaultEntryRequest
 
 from ..errors import BadRequest
 from ..errors.vault import EntryExists, NoSuchEntry, VaultFull
-from ..sessions import files
-from ..sessions.tenant import Tenant
+from ..sessions.persistence import files
+from ..sessions.settings.tenant import Tenant
 from .entries import Entry, check_secrets, check_user, checked_origin, choose, new_password
 from .sealed import SealedFile
 
-_MOST_ENTRIES = 1000
+_MAX_ENTRIES = 1000
 
-# Changes the list in place, and gives the entry that it was about. It may be run more than once.
+# A change edits the list in place, and returns the entry concerned. It may run more than once.
 Change = Callable[[list[Entry]], Entry]
 
 
@@ -26,7 +26,10 @@ class VaultBackend:
         return (await asyncio.to_thread(SealedFile, tenant)).entries
 
     async def edit(self, tenant: Tenant, change: Change) -> Entry:
-        """Saves nothing if `change` fails."""
+        """Applies a change, saves the entries, and returns its entry.
+
+        Nothing is saved if it raises.
+        """
         file = await asyncio.to_thread(SealedFile, tenant)
         entry = change(file.entries)
         await files.in_thread(file.save)
@@ -41,19 +44,20 @@ class Vault:
 
     async def entries(self) -> list[Entry]:
         async with self._lock:
-            return sorted(await self._backend.read(self._tenant), key=lambda one: one.key)
+            return sorted(await self._backend.read(self._tenant), key=lambda entry: entry.key)
 
     async def _edit(self, change: Change) -> Entry:
         async with self._lock:
             return await self._backend.edit(self._tenant, change)
 
     async def add(self, request: AddVaultEntryRequest) -> Entry:
+        """Stores a password, a TOTP seed or both. It overwrites one only with `request.replace`."""
         origin = checked_origin(request.origin)
         check_user(request.user)
         check_secrets(request.password, request.totp)
 
         def change(entries: list[Entry]) -> Entry:
-            entry = _found_or_made(entries, origin, request.user)
+            entry = _find_or_add(entries, origin, request.user)
             if not (request.password or (request.totp and (entry.password or entry.pending))):
                 raise BadRequest(problem="the entry needs a password")
             if request.password and entry.password and not request.replace:
@@ -67,7 +71,7 @@ class Vault:
         return await self._edit(change)
 
     async def remove(self, url: str, user: str, only_pending: bool) -> Entry:
-        """Gives the entry as it was."""
+        """Removes an entry, or only its pending password, and returns the entry as it was."""
         origin = checked_origin(url)
 
         def change(entries: list[Entry]) -> Entry:
@@ -82,6 +86,7 @@ class Vault:
         return await self._edit(change)
 
     async def confirm(self, url: str, user: str) -> Entry:
+        """Makes an entry's pending password its real one."""
         origin = checked_origin(url)
 
         def change(entries: list[Entry]) -> Entry:
@@ -92,19 +97,22 @@ class Vault:
 
         return await self._edit(change)
 
-    async def with_pending(self, origin: str, user: str, room: int) -> Entry:
-        """One that is already pending is kept, since the site may have accepted it."""
+    async def ensure_pending_password(self, origin: str, user: str, max_length: int) -> Entry:
+        """Returns the entry, having generated a pending password if it had none.
+
+        An existing one is kept, since the site may have accepted it.
+        """
 
         def change(entries: list[Entry]) -> Entry:
-            entry = _found_or_made(entries, origin, user)
-            entry.pending = entry.pending or new_password(room)
+            entry = _find_or_add(entries, origin, user)
+            entry.pending = entry.pending or new_password(max_length)
             return entry
 
         return await self._edit(change)
 
 
 class Vaults:
-    """One for each tenant, since each holds the lock on its entries."""
+    """Keeps a single `Vault` for each tenant, since that holds the lock on its entries."""
 
     def __init__(self, tenants_backend: VaultBackend) -> None:
         self._tenants_backend = tenants_backend
@@ -120,11 +128,12 @@ def _require_pending(entry: Entry) -> None:
         raise NoSuchEntry(wanted=f"pending password for {entry}")
 
 
-def _found_or_made(entries: list[Entry], origin: str, user: str) -> Entry:
+def _find_or_add(entries: list[Entry], origin: str, user: str) -> Entry:
+    """Returns the entry for this origin and user, and appends an empty one if there is none."""
     for entry in entries:
         if (entry.origin, entry.user) == (origin, user):
             return entry
-    if len(entries) >= _MOST_ENTRIES:
-        raise VaultFull(limit=_MOST_ENTRIES)
+    if len(entries) >= _MAX_ENTRIES:
+        raise VaultFull(limit=_MAX_ENTRIES)
     entries.append(Entry(origin, user))
     return entries[-1]

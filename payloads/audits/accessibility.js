@@ -1,19 +1,20 @@
-// Runs axe-core, which the broker has put in this world.
-import { MOST_FINDINGS, finding } from "./findings.js";
+// Runs axe-core, which the broker has put in this isolated world.
+import { MAX_FINDINGS, finding } from "./findings.js";
 
 const STANDARDS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
 const IMPACTS = ["critical", "serious", "moderate", "minor"];
-// These are asked of a page, and not of each frame in it.
-const OF_A_PAGE = ["bypass", "document-title", "html-has-lang"];
+// These rules apply to a page, and not to each frame in it.
+const TOP_FRAME_RULES = ["bypass", "document-title", "html-has-lang"];
 
-/** @returns {Promise<Api.Finding[] | null>} */
+/** Returns the document's WCAG violations, the most severe first, or null if axe-core is not loaded.
+ * @returns {Promise<Api.Finding[] | null>} */
 export async function auditAccessibility() {
   const axe = Reflect.get(globalThis, "axe");
   if (typeof axe?.run !== "function") return null;
   /** @type {{violations: {id: string, help: string, impact: string, nodes: {element: Element}[]}[]}} */
   const { violations } = await axe.run(document, {
     runOnly: STANDARDS,
-    rules: Object.fromEntries(window === top ? [] : OF_A_PAGE.map((id) => [id, { enabled: false }])),
+    rules: Object.fromEntries(window === top ? [] : TOP_FRAME_RULES.map((id) => [id, { enabled: false }])),
     resultTypes: ["violations"],
     elementRef: true,
     selectors: false,
@@ -23,6 +24,6 @@ export async function auditAccessibility() {
   return violations
     .sort((a, b) => IMPACTS.indexOf(a.impact) - IMPACTS.indexOf(b.impact))
     .flatMap(({ id, help, impact, nodes }) =>
-      nodes.slice(0, MOST_FINDINGS).map(({ element }) => finding(id, element, `${help} (${impact})`)),
+      nodes.slice(0, MAX_FINDINGS).map(({ element }) => finding(id, element, `${help} (${impact})`)),
     );
 }

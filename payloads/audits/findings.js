@@ -1,9 +1,10 @@
-// What the audits have in common.
+// Builds the findings that all the audits report.
 import { mention } from "../snapshot/mention.js";
 
-export const MOST_FINDINGS = 200;
+export const MAX_FINDINGS = 200;
 
-/** @param {string} kind @param {Node | null | undefined} node @param {string} text @returns {Api.Finding} */
+/** Returns a finding, with a description of the element at `node` if that is still on the page.
+ * @param {string} kind @param {Node | null | undefined} node @param {string} text @returns {Api.Finding} */
 export function finding(kind, node, text) {
   const el = node instanceof Element ? node : node?.parentElement;
   const isPart = el?.isConnected && el !== document.documentElement;

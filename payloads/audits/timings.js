@@ -1,11 +1,12 @@
 // Reads the Core Web Vitals from what the browser has buffered since the page began to load.
 import { finding } from "./findings.js";
 
-// Past these, the measure is no longer rated good.
-const GOOD = { lcp: 2500, cls: 0.1, inp: 200 };
-const LONG_TASK_WORTH_TELLING_MS = 200;
+// A Core Web Vital above its limit is not rated good. LCP and INP are in milliseconds.
+const GOOD_LIMITS = { lcp: 2500, cls: 0.1, inp: 200 };
+const LONG_TASK_LIMIT_MS = 200;
 
-/** @param {string} type @returns {any[]} */
+/** Returns the performance entries of a type that the browser has buffered.
+ * @param {string} type @returns {any[]} */
 function buffered(type) {
   const observer = new PerformanceObserver(() => {});
   observer.observe({ type, buffered: true });
@@ -14,12 +15,14 @@ function buffered(type) {
   return entries;
 }
 
-/** @template T @param {T[]} items @param {(item: T) => number} size */
+/** Returns the item for which `size` is greatest, or undefined if there are none.
+ * @template T @param {T[]} items @param {(item: T) => number} size */
 const largest = (items, size) => items.toSorted((a, b) => size(b) - size(a)).at(0);
 /** @param {number[]} amounts */
 const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
-/** The worst burst of shifts: each under a second after the last, and five seconds in all. */
+/** Returns the burst of layout shifts with the highest total. In a burst, each shift comes under a second
+ * after the last, and all within five seconds. */
 function worstShifts() {
   /** @type {any[][]} */
   const bursts = [];
@@ -36,24 +39,26 @@ function worstShifts() {
   return largest(bursts, (burst) => sum(burst.map(({ value }) => value))) ?? [];
 }
 
-/** @returns {Api.Timings} */
+/** Returns the page's LCP, CLS, INP and long tasks, with a finding for each that is not rated good.
+ * @returns {Api.Timings} */
 export function timings() {
   const paint = buffered("largest-contentful-paint").at(-1);
   const shifts = worstShifts();
   const cls = sum(shifts.map(({ value }) => value));
   // Only the first interaction, and those of 104 ms or more, are buffered.
-  const inputs = [...buffered("first-input"), ...buffered("event").filter((one) => one.interactionId)];
-  const input = largest(inputs, ({ duration, target }) => duration + 0.1 * +!!target);
+  const inputs = [...buffered("first-input"), ...buffered("event").filter((item) => item.interactionId)];
+  // The extra 0.1 breaks a tie in favour of an entry that still has its target element.
+  const input = largest(inputs, ({ duration, target }) => (target ? duration + 0.1 : duration));
   const tasks = buffered("longtask").map(({ duration }) => duration);
   const longest = Math.max(0, ...tasks);
   const moved = largest(shifts, ({ value }) => value)?.sources[0]?.node;
   const findings = [
-    paint?.startTime > GOOD.lcp &&
+    paint?.startTime > GOOD_LIMITS.lcp &&
       finding("lcp", paint.element, `was painted last, after ${Math.round(paint.startTime)} ms`),
-    cls > GOOD.cls && finding("cls", moved, "moved most as the layout shifted"),
-    input?.duration > GOOD.inp &&
+    cls > GOOD_LIMITS.cls && finding("cls", moved, "moved most as the layout shifted"),
+    input?.duration > GOOD_LIMITS.inp &&
       finding("inp", input.target, `took ${input.duration} ms to answer ${input.name}`),
-    longest > LONG_TASK_WORTH_TELLING_MS &&
+    longest > LONG_TASK_LIMIT_MS &&
       finding("long-task", null, `one task kept the page busy for ${Math.round(longest)} ms`),
   ];
   return {
@@ -64,6 +69,6 @@ export function timings() {
       long_tasks: tasks.length,
       long_tasks_ms: Math.round(sum(tasks)),
     },
-    findings: findings.filter((one) => !!one),
+    findings: findings.filter((item) => !!item),
   };
 }

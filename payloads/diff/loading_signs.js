@@ -1,11 +1,13 @@
-// How a page says by itself that it is not ready: `aria-busy`, a progress bar, a spinner, or nothing at all.
-import { animations, trees } from "../dom/activity.js";
+// Detects the signs that a page is still loading: `aria-busy`, a progress bar, a spinner, or a blank body.
+import { animations, observedRoots } from "../dom/activity.js";
 import { pending } from "../dom/main_world_link.js";
 
 const DECLARED = "[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:not([value])";
 const CONTENT = "img, svg, canvas, video, iframe, frame, embed, object, input, button, select, textarea";
-// A smaller thing that moves for ever is a status light or a caret.
+// An element that is smaller than this is taken for a status light or a caret, and not for a spinner.
 const MIN_PIXELS = 14;
+// An animation with a longer cycle than this is taken for a decoration.
+const MAX_PERIOD_MS = 2500;
 
 /** @param {Element} el */
 function isInView(el) {
@@ -15,30 +17,35 @@ function isInView(el) {
   return isInside && isLarge && el.checkVisibility({ opacityProperty: true, visibilityProperty: true });
 }
 
-/** A spinner or a skeleton moves for ever, and holds no words. @param {Animation} animation */
+/** Returns an animation's target, in a list, if it looks like a spinner or a skeleton: it loops for ever and
+ * holds no text.
+ * @param {Animation} animation */
 function placeholderOf({ effect, playState }) {
   if (playState !== "running" || !(effect instanceof KeyframeEffect) || !effect.target) return [];
-  const isEndless = effect.getTiming().iterations === Infinity;
-  return isEndless && !effect.target.textContent.trim() ? [effect.target] : [];
+  const { iterations, duration } = effect.getComputedTiming();
+  const loopsQuickly = iterations === Infinity && Number(duration) <= MAX_PERIOD_MS;
+  return loopsQuickly && !effect.target.textContent.trim() ? [effect.target] : [];
 }
 
-/** The elements in view that say that something is loading. */
-export function loadingSigns() {
-  const declared = trees().flatMap((root) => [...root.querySelectorAll(DECLARED)]);
-  return [...declared, ...animations().flatMap(placeholderOf)].filter(isInView);
+/** Returns the elements in view that show that something is loading. */
+export function loadingSigns(running = animations()) {
+  const declared = observedRoots().flatMap((root) => [...root.querySelectorAll(DECLARED)]);
+  return [...declared, ...running.flatMap(placeholderOf)].filter(isInView);
 }
 
-/** Whether the page has scripts, and they have yet to draw anything. */
+/** Returns whether the page has scripts, and they have yet to render anything. */
 export function isBlank() {
   const { body } = document;
   if (!body || !document.scripts.length) return false;
-  // A closed shadow root cannot be looked into, but what it holds takes room.
+  // If scripts have attached shadow roots, some may be closed to us, so a body with any height counts as
+  // content.
   if (pending().shadows && body.getBoundingClientRect().height) return false;
   const nodes = document.createTreeWalker(body, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
   for (let node; (node = nodes.nextNode());) {
     const el = node instanceof Element ? node : node.parentElement;
-    const holds = node instanceof Element ? node.shadowRoot || node.matches(CONTENT) : node.nodeValue?.trim();
-    if (holds && el?.checkVisibility()) return false;
+    const hasContent =
+      node instanceof Element ? node.shadowRoot || node.matches(CONTENT) : node.nodeValue?.trim();
+    if (hasContent && el?.checkVisibility()) return false;
   }
   return true;
 }

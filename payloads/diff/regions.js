@@ -1,55 +1,82 @@
 // Finds the lines that have not changed, but are needed to make sense of those around them.
+import { linesOfRecord } from "../snapshot/record_lines.js";
 import { controlsOf } from "../text/parts.js";
 
 const MIN_CHANGED = 3;
-const MAX_SURVIVORS = 10;
+const MAX_REMAINING_ROWS = 10;
 
-/** The stretch of `after` from the first difference to the last, as [from, to).
- * @param {Int32Array} source @param {number[]} added indexes in `after` @param {number[]} removed in `before` */
-function stretchOf(source, added, removed) {
-  let [from, to] = [added[0] ?? Infinity, (added.at(-1) ?? -Infinity) + 1];
-  if (removed.length) {
-    const [first, last] = [removed[0], removed[removed.length - 1]];
-    from = Math.min(from, source.findLastIndex((old) => old >= 0 && old < first) + 1);
-    const next = source.findIndex((old) => old > last);
-    to = Math.max(to, next < 0 ? source.length : next);
+/** A run of changes. It covers the new lines from `from` up to `to`, and `size` counts the lines that came
+ * or that went in it, whichever is more.
+ * @typedef {{from: number, to: number, size: number}} Hunk */
+
+/** Returns the runs of changes that lie between the unchanged lines.
+ * @param {Line[]} before @param {Line[]} after @param {Int32Array} source @param {Set<Line>} changed */
+function hunksOf(before, after, source, changed) {
+  /** @type {Hunk[]} */
+  const hunks = [];
+  /** @param {Line[]} lines */
+  const countIn = (lines) => lines.filter((line) => changed.has(line)).length;
+  for (let at = 0, from = 0, oldFrom = 0; at <= after.length; at++) {
+    const old = at < after.length ? source[at] : before.length;
+    if (old < 0) continue;
+    const size = Math.max(countIn(after.slice(from, at)), countIn(before.slice(oldFrom, old)));
+    if (size) hunks.push({ from, to: at, size });
+    [from, oldFrom] = [at + 1, old + 1];
   }
-  return [from, to];
+  return hunks;
 }
 
-/** The unchanged lines of a region that was mostly replaced, or of a list that lost most of its rows.
- * @param {Line[]} before @param {Line[]} after @param {Int32Array} source as `align` gives it
+/** Joins hunks wherever the unchanged lines between two are no more than either has changed. Such lines are
+ * equal by chance, as the labels of two different records are.
+ * @param {Hunk[]} hunks */
+function joinNear(hunks) {
+  /** @type {Hunk[]} */
+  const joined = [];
+  for (let hunk of hunks) {
+    for (let last; (last = joined.at(-1)) && hunk.from - last.to <= Math.min(last.size, hunk.size);) {
+      hunk = { from: last.from, to: hunk.to, size: last.size + hunk.size };
+      joined.pop();
+    }
+    joined.push(hunk);
+  }
+  return joined;
+}
+
+/** Returns the rows that are left in the lists that have lost several, unless there are many.
+ * @param {Line[]} kept @param {Line[]} removed */
+function remainingRows(kept, removed) {
+  const rows = Map.groupBy(kept, (line) => line.group?.el);
+  const remaining = [...Map.groupBy(removed, (line) => line.group?.el)].flatMap(([list, gone]) =>
+    list && gone.length >= MIN_CHANGED ? (rows.get(list)?.filter((line) => !isHeading(line)) ?? []) : [],
+  );
+  return remaining.length <= MAX_REMAINING_ROWS ? remaining : [];
+}
+
+/** Returns the unchanged lines that a diff of several lines should print: those in a region that was mostly
+ * replaced, the title of each card in which a line changed, and the few rows that a filter has left.
+ * `source` gives the index in `before` of each line of `after`, or -1 if the line is new.
+ * @param {Line[]} before @param {Line[]} after @param {Int32Array} source
  * @param {Line[]} added @param {Line[]} removed */
-export function survivors(before, after, source, added, removed) {
-  const changed = Math.max(added.length, removed.length);
-  if (changed < MIN_CHANGED) return [];
-  /** @param {Line[]} all @param {Line[]} some */
-  const indexes = (all, some) => {
-    const chosen = new Set(some);
-    return [...all.keys()].filter((at) => chosen.has(all[at]));
-  };
-  const isAdded = new Set(added);
-  /** @param {number} from @param {number} to */
-  const keptIn = (from, to) =>
-    after.filter((line, at) => at >= from && at < to && source[at] >= 0 && !isAdded.has(line));
-  const [from, to] = stretchOf(source, indexes(after, added), indexes(before, removed));
-  // A line at the edge belongs to the region if the page drew it again along with the rest.
-  /** @param {number} at */
-  const isRedrawn = (at) => source[at] >= 0 && before[source[at]].sources[0] !== after[at].sources[0];
-  let [wideFrom, wideTo] = [from, to];
-  while (isRedrawn(wideFrom - 1)) wideFrom--;
-  while (isRedrawn(wideTo)) wideTo++;
-  const region = [keptIn(wideFrom, wideTo), keptIn(from, to)].find((kept) => 2 * kept.length < changed) ?? [];
-  const thinned = Map.groupBy(removed, (line) => line.group?.el);
-  const rows = Map.groupBy(keptIn(0, after.length), (line) => line.group?.el);
-  const left = [...thinned].flatMap(([list, went]) => {
-    const stayed = (list && rows.get(list)?.filter((line) => !isHeading(line))) || [];
-    return went.length >= MIN_CHANGED ? stayed : [];
-  });
-  return [...new Set([...region, ...(left.length <= MAX_SURVIVORS ? left : [])])];
+export function contextLines(before, after, source, added, removed) {
+  if (Math.max(added.length, removed.length) < MIN_CHANGED) return [];
+  const changed = new Set([...added, ...removed]);
+  /** @type {Set<number>} */
+  const needed = new Set();
+  for (const { from, to, size } of joinNear(hunksOf(before, after, source, changed))) {
+    if (!after.slice(from, to).some((line) => changed.has(line))) continue;
+    if (size >= MIN_CHANGED) for (let at = from; at < to; at++) needed.add(at);
+    // The hunk may begin in the middle of a card.
+    const [title] = linesOfRecord(after, from);
+    if (title < from) needed.add(title);
+  }
+  const isKept = (/** @type {Line} */ line, /** @type {number} */ at) =>
+    source[at] >= 0 && !changed.has(line);
+  const inRegions = after.filter((line, at) => needed.has(at) && isKept(line, at));
+  return [...new Set([...inRegions, ...remainingRows(after.filter(isKept), removed)])];
 }
 
-/** Whether the line only names its container. @param {Line} line */
+/** Returns whether a line is the first of a table, list or pane, which only names that container. The
+ * control on such a line has a `group`. @param {Line} line */
 function isHeading({ parts }) {
   return !!controlsOf({ parts })[0]?.group;
 }

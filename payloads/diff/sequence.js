@@ -1,8 +1,8 @@
-// Matches two lists of keys, in O(n log n).
+// Aligns two lists of strings for a diff, in O(n log n).
 
-/** The indexes of a longest rising run within `values`, which skips those below 0.
+/** Returns the indexes of a longest increasing subsequence of `values`, ignoring negative values.
  * @param {number[]} values */
-function longestRise(values) {
+function longestIncreasingSubsequence(values) {
   /** @type {number[]} */
   const tails = [];
   const previous = new Int32Array(values.length);
@@ -17,21 +17,21 @@ function longestRise(values) {
     previous[index] = low ? tails[low - 1] : -1;
     tails[low] = index;
   });
-  const rise = [];
-  for (let index = tails.at(-1) ?? -1; index >= 0; index = previous[index]) rise.push(index);
-  return rise.reverse();
+  const indexes = [];
+  for (let index = tails.at(-1) ?? -1; index >= 0; index = previous[index]) indexes.push(index);
+  return indexes.reverse();
 }
 
-/** Where each key stands within a range; -1 if more than once.
+/** Returns the index of each key within a range, or -1 for a key that occurs more than once.
  * @param {string[]} keys @param {number} from @param {number} to */
-function places(keys, from, to) {
+function uniqueIndexes(keys, from, to) {
   /** @type {Map<string, number>} */
   const found = new Map();
   for (let at = from; at < to; at++) found.set(keys[at], found.has(keys[at]) ? -1 : at);
   return found;
 }
 
-/** For each of `after`, the index of the same key in `before`, or -1 if it is new or has moved.
+/** Returns, for each key in `after`, the index of the same key in `before`, or -1 if it is new or has moved.
  * Keys that are unique on both sides anchor the match, as in a patience diff.
  * @param {string[]} before @param {string[]} after */
 export function align(before, after) {
@@ -42,19 +42,18 @@ export function align(before, after) {
     while (oldFrom < oldTo && from < to && before[oldFrom] === after[from]) source[from++] = oldFrom++;
     while (oldFrom < oldTo && from < to && before[oldTo - 1] === after[to - 1]) source[--to] = --oldTo;
     if (oldFrom === oldTo || from === to || depth > 8) continue;
-    const [oldPlaces, newPlaces] = [places(before, oldFrom, oldTo), places(after, from, to)];
-    const candidates = after
+    const [oldIndexes, newIndexes] = [uniqueIndexes(before, oldFrom, oldTo), uniqueIndexes(after, from, to)];
+    let candidates = after
       .slice(from, to)
-      .map((key) => (newPlaces.get(key) === -1 ? -1 : (oldPlaces.get(key) ?? -1)));
-    const anchors = longestRise(candidates);
-    if (!anchors.length) {
-      // Only repeated keys are left: pair them off in order.
-      const repeats = Map.groupBy(before.slice(oldFrom, oldTo).keys(), (at) => before[oldFrom + at]);
-      for (const list of repeats.values()) list.reverse();
-      const paired = after.slice(from, to).map((key) => repeats.get(key)?.pop() ?? -1);
-      for (const at of longestRise(paired)) source[from + at] = oldFrom + paired[at];
-      continue;
+      .map((key) => (newIndexes.get(key) === -1 ? -1 : (oldIndexes.get(key) ?? -1)));
+    if (candidates.every((index) => index < 0)) {
+      // Only repeated keys are left, so they are paired off in order.
+      const indexes = Array.from({ length: oldTo - oldFrom }, (_, at) => oldTo - 1 - at);
+      const repeats = Map.groupBy(indexes, (at) => before[at]);
+      candidates = after.slice(from, to).map((key) => repeats.get(key)?.pop() ?? -1);
     }
+    const anchors = longestIncreasingSubsequence(candidates);
+    if (!anchors.length) continue;
     const base = from;
     for (const anchor of anchors) {
       ranges.push([oldFrom, candidates[anchor], from, base + anchor, depth + 1]);

@@ -1,65 +1,71 @@
-// What an action changed in the picture without changing any text: a class that draws a tick, an
-// icon, a canvas, a scroll. What the pointer and the focus draw is not counted.
-import { activity, onChange, trees } from "../dom/activity.js";
+// Detects what an action changed on the screen without changing any text: a class that draws a tick,
+// an icon, a canvas, a scroll. Hover and focus effects are not counted. `activity.armed` is true from the
+// start of an action until it is reported.
+import { activity, onChange, observedRoots } from "../dom/activity.js";
 import { closest, focusedElement, matches, parentOf } from "../dom/flat_tree.js";
 import { onDrawing } from "../dom/main_world_link.js";
 import { lifetime } from "../dom/store.js";
-import { isVisible } from "../dom/visibility.js";
+import { isVisible } from "../paint/tree.js";
 
-const MOST_NOTED = 200;
-const PASSING = /hover|focus|ripple|pressed|wave/i;
-// These draw something by themselves; any other attribute needs a rule that mentions it.
-const DRAWING =
+const MAX_NOTED = 200;
+const TRANSIENT_STATE = /hover|focus|ripple|pressed|wave/i;
+// These attributes affect rendering by themselves. Any other does so only if a selector mentions it.
+const VISUAL_ATTRIBUTE =
   /^(?:style|src|srcset|href|xlink:href|width|height|hidden|open|value|poster|color|bgcolor|dir)$/;
+// An element that scrolled, played or paused by itself within this time before the action is ignored.
 const STEADY_MS = 1000;
 
 /** What each changed attribute held before the action. @type {Map<Element, Map<string, string | null>>} */
-let attributes = new Map();
-/** Elements that have come, gone from the element given, been drawn on or scrolled.
+let oldAttributes = new Map();
+/** The elements that were added, removed, drawn on or scrolled. A removed element maps to its former
+ * parent.
  * @type {Map<Element, Element | null>} */
-let others = new Map();
-/** When each was last scrolled or animated with no action under way. @type {WeakMap<object, number>} */
-const restless = new WeakMap();
+let changedElements = new Map();
+/** When each element last scrolled, played or paused while no action was under way.
+ * @type {WeakMap<object, number>} */
+const lastIdleEventAt = new WeakMap();
 let armedAt = 0;
 /** @type {Element | null} */
 let pickerBefore = null;
 
-/** The field whose list or picker the browser itself is showing. */
+/** Returns the field whose native list or picker is open, or null. */
 function openPicker() {
   const el = focusedElement();
   return el && matches(el, ":is(select, input):is(:open)") ? el : null;
 }
 
-/** @param {Element} el @param {Element | null} formerParent */
-function noteOther(el, formerParent = null) {
-  if (others.size < MOST_NOTED) others.set(el, formerParent);
+/** Records an element as changed, up to a limit. `formerParent` is given if it was removed.
+ * @param {Element} el @param {Element | null} formerParent */
+function noteChangedElement(el, formerParent = null) {
+  if (changedElements.size < MAX_NOTED) changedElements.set(el, formerParent);
 }
 
 onChange(({ type, target, attributeName, oldValue, addedNodes, removedNodes }, author) => {
   if (author !== "action" || !activity.armed) return;
   const holder = target instanceof ShadowRoot ? target.host : target;
   if (!(holder instanceof Element)) return;
-  if (type === "attributes" && attributeName && attributes.size < MOST_NOTED) {
-    const before = attributes.get(holder) ?? new Map();
+  if (type === "attributes" && attributeName && oldAttributes.size < MAX_NOTED) {
+    const before = oldAttributes.get(holder) ?? new Map();
     if (!before.has(attributeName)) before.set(attributeName, oldValue);
-    attributes.set(holder, before);
+    oldAttributes.set(holder, before);
   }
-  for (const node of addedNodes) if (node instanceof Element) noteOther(node);
+  for (const node of addedNodes) if (node instanceof Element) noteChangedElement(node);
   for (const node of removedNodes) {
-    // One that the action itself had added leaves nothing changed.
-    if (node instanceof Element && !others.delete(node)) noteOther(node, holder);
+    // Removing an element that the action itself had added leaves nothing changed.
+    if (node instanceof Element && !changedElements.delete(node)) noteChangedElement(node, holder);
   }
 });
 
-onDrawing((canvas) => activity.armed && noteOther(canvas));
+onDrawing((canvas) => activity.armed && noteChangedElement(canvas));
 
 for (const type of ["scroll", "play", "pause"]) {
   addEventListener(
     type,
     ({ target }) => {
       const el = target instanceof Element ? target : document.documentElement;
-      if (!activity.armed) restless.set(el, performance.now());
-      else if (armedAt - (restless.get(el) ?? -Infinity) > STEADY_MS && !scrolledByUs(el)) noteOther(el);
+      if (!activity.armed) lastIdleEventAt.set(el, performance.now());
+      else if (armedAt - (lastIdleEventAt.get(el) ?? -Infinity) > STEADY_MS && !wasScrolledByAiming(el))
+        noteChangedElement(el);
     },
     { capture: true, passive: true, signal: lifetime },
   );
@@ -67,11 +73,11 @@ for (const type of ["scroll", "play", "pause"]) {
 
 /** The fields that a form has found invalid. The browser puts a bubble on the one that it focuses.
  * @type {Set<EventTarget | null>} */
-const refused = new Set();
+const invalidFields = new Set();
 
-/** @param {Event} event */
-function noteRefusal({ isTrusted, target }) {
-  if (isTrusted && activity.armed) refused.add(target);
+/** Records a field that the browser's form validation has rejected during an action. @param {Event} event */
+function noteInvalidField({ isTrusted, target }) {
+  if (isTrusted && activity.armed) invalidFields.add(target);
 }
 
 /** Where each scroller was when the action began. @type {WeakMap<Element, string>} */
@@ -80,40 +86,47 @@ let positions = new WeakMap();
 /** @param {Element} el */
 const positionOf = (el) => `${el.scrollLeft},${el.scrollTop}`;
 
-/** Aiming scrolls just before the action begins, and the event for that comes just after.
+/** Returns whether `el` is still where it was when the action began. Aiming scrolls just before the action
+ * begins, and the event for that comes just after.
  * @param {Element} el */
-function scrolledByUs(el) {
+function wasScrolledByAiming(el) {
   return positions.get(el) === positionOf(el);
 }
 
-/** For when an action begins. @param {Element | null} target what has been scrolled into view */
-export function watchLooks(target) {
+/** Starts recording visual changes, as an action begins.
+ * @param {Element | null} target the element that has been scrolled into view */
+export function watchVisualChanges(target) {
   if (!activity.armed) {
-    [attributes, others, pickerBefore] = [new Map(), new Map(), openPicker()];
-    refused.clear();
+    oldAttributes = new Map();
+    changedElements = new Map();
+    pickerBefore = openPicker();
+    invalidFields.clear();
   }
-  for (const root of trees())
-    root.addEventListener("invalid", noteRefusal, { capture: true, signal: lifetime });
+  for (const root of observedRoots())
+    root.addEventListener("invalid", noteInvalidField, { capture: true, signal: lifetime });
   armedAt = performance.now();
   positions = new WeakMap();
   for (let el = target; el; el = parentOf(el)) positions.set(el, positionOf(el));
   positions.set(document.documentElement, positionOf(document.documentElement));
 }
 
-/** @param {Animation} animation one that the action started */
+/** Records the target of a scripted animation whose effect stays after it ends.
+ * @param {Animation} animation an animation that the action started */
 export function noteAnimation(animation) {
   const { effect } = animation;
-  // A transition follows from a change that is judged by itself, or from the pointer.
+  // CSS transitions and animations are skipped. They follow from hovering, or from a DOM change that is
+  // recorded separately.
   if (animation instanceof CSSTransition || animation instanceof CSSAnimation) return;
   if (
     effect instanceof KeyframeEffect &&
     effect.target &&
     /forwards|both/.test(effect.getTiming().fill ?? "")
   )
-    noteOther(effect.target);
+    noteChangedElement(effect.target);
 }
 
-/** @param {CSSRuleList} rules @returns {string} */
+/** Returns the selectors of these rules and of their nested rules, one to a line.
+ * @param {CSSRuleList} rules @returns {string} */
 function selectorsIn(rules) {
   let all = "";
   for (const rule of /** @type {Iterable<CSSStyleRule & CSSImportRule>} */ (rules)) {
@@ -123,10 +136,10 @@ function selectorsIn(rules) {
   return all;
 }
 
-/** Every selector of the page, or null if some sheet cannot be read. */
+/** Returns every selector of the page as one text, or null if some sheet cannot be read. */
 function allSelectors() {
   try {
-    const sheets = trees().flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
+    const sheets = observedRoots().flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
     return [...new Set(sheets)].map((sheet) => selectorsIn(sheet.cssRules)).join("");
   } catch (error) {
     if (error instanceof DOMException) return null;
@@ -134,44 +147,46 @@ function allSelectors() {
   }
 }
 
-/** @param {Element} el @param {string} name @param {string | null} before
- * @param {(piece: string) => boolean} isStyled whether some selector has this in it */
-function draws(el, name, before, isStyled) {
+/** Returns whether the change of attribute `name` from the value `before` may alter how `el` looks.
+ * @param {Element} el @param {string} name @param {string | null} before
+ * @param {(piece: string) => boolean} isStyled returns whether any selector contains a text */
+function changesAppearance(el, name, before, isStyled) {
   const now = Element.prototype.getAttribute.call(el, name);
-  if (now === before || PASSING.test(name) || (name === "style" && (now || "") === (before || "")))
+  if (now === before || TRANSIENT_STATE.test(name) || (name === "style" && (now || "") === (before || "")))
     return false;
   if (name !== "class")
     return (
-      (DRAWING.test(name) && (name !== "href" || el instanceof SVGElement)) ||
+      (VISUAL_ATTRIBUTE.test(name) && (name !== "href" || el instanceof SVGElement)) ||
       (el instanceof SVGElement && !/^(?:aria|data)-/.test(name)) ||
       isStyled(`[${name}`)
     );
   const [had, has] = [before, now].map((list) => new Set(list?.match(/\S+/g)));
-  const changed = [...had.symmetricDifference(has)].filter((token) => !PASSING.test(token));
+  const changed = [...had.symmetricDifference(has)].filter((token) => !TRANSIENT_STATE.test(token));
   return changed.some((token) => isStyled(`.${CSS.escape(token)}`) || isStyled("[class"));
 }
 
-/** @param {Element} el */
-const isPassing = (el) => !!closest(el, (outer) => matches(outer, "[class*=ripple i], [class*=wave i]"));
+/** Returns whether `el` is part of a click ripple, which appears whether or not the click did anything.
+ * @param {Element} el */
+const isInRipple = (el) => !!closest(el, (outer) => matches(outer, "[class*=ripple i], [class*=wave i]"));
 
-/** An element whose look the action has changed, if there is one. */
+/** Returns an element whose appearance the action has changed, or null. */
 export function redrawnElement() {
   const picker = openPicker();
   if (picker !== pickerBefore) return picker ?? pickerBefore;
-  if (refused.size && refused.has(focusedElement())) return focusedElement();
+  if (invalidFields.size && invalidFields.has(focusedElement())) return focusedElement();
   /** @type {string | null | undefined} */
   let selectors;
   /** @param {string} piece */
   const isStyled = (piece) =>
     (selectors === undefined ? (selectors = allSelectors()) : selectors)?.includes(piece) ?? true;
-  for (const [el, before] of attributes) {
-    // It may be by this very change that it is no longer seen.
+  for (const [el, before] of oldAttributes) {
+    // This very change may have hidden the element, so a visible parent is enough.
     const around = el.isConnected && (parentOf(el) ?? el);
-    if (!around || isPassing(el) || !(isVisible(around) || isVisible(el))) continue;
-    if ([...before].some(([name, value]) => draws(el, name, value, isStyled))) return el;
+    if (!around || isInRipple(el) || !(isVisible(around) || isVisible(el))) continue;
+    if ([...before].some(([name, value]) => changesAppearance(el, name, value, isStyled))) return el;
   }
-  for (const [el, formerParent] of others) {
-    if (matches(el, "script, template, link, meta, title, head") || isPassing(el)) continue;
+  for (const [el, formerParent] of changedElements) {
+    if (matches(el, "script, template, link, meta, title, head") || isInRipple(el)) continue;
     if (matches(el, "style")) return document.documentElement;
     const place = formerParent && !el.isConnected ? formerParent : el;
     const { width, height } = Element.prototype.getBoundingClientRect.call(place);

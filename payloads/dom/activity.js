@@ -1,64 +1,73 @@
-// Who changed what. A change is put down to the action unless that same place had been seen
-// changing by itself, again and again, before the action began.
+// Works out who caused each DOM change: the caller's "action", the "page", or a "ticker". A ticker is a node
+// that keeps changing by itself, such as a clock. During an action, a change counts as the action's unless
+// its node was already known to be a ticker. `store.version` is a counter that grows with each batch of
+// changes.
 import { contains, parentNodeOf } from "./flat_tree.js";
-import { ask } from "./main_world_link.js";
-import { noteMutation } from "./steadiness.js";
+import { askMainWorld } from "./main_world_link.js";
 import { lifetime, store } from "./store.js";
 
 const OBSERVED = { subtree: true, childList: true, attributeOldValue: true, characterDataOldValue: true };
-// So many changes with no action between them make a ticker. The late effect of an action, which
-// looks like the page's own doing, comes once for each action.
-const TICKS = 2;
-const TICKS_DURING_AN_ACTION = 4;
-// A place that has missed this many of its beats has stopped.
-const MISSED_BEATS = 3;
+// A node is a ticker after this many changes with no new action between them. One is not enough, since it may
+// be a late effect of the last action.
+const MIN_TICKS = 2;
+const MIN_TICKS_DURING_ACTION = 4;
+// A node stops being a ticker when it has not changed for this many of its intervals, plus GRACE_MS.
+const MAX_MISSED_TICKS = 3;
 const GRACE_MS = 500;
-// For this long after a pane has scrolled, what changes in it is drawn because of that.
+// For this long after a pane has scrolled, changes in it are attributed to the scrolling.
 const SCROLL_MS = 300;
 
 /** @typedef {"action" | "page" | "ticker"} Author */
-/** How a place changes by itself. `since` is the count of actions when it was found to be a ticker.
- * @typedef {{epoch: number, ticks: number, last: number, beat: number, since: number}} Habit */
+/** The history of a node's changes that no action caused. `ticks` counts those since action `epoch`,
+ * `last` is the time of the latest, and `intervalMs` is the usual gap. `since` is the count of actions
+ * when the node was found to be a ticker.
+ * @typedef {{epoch: number, ticks: number, last: number, intervalMs: number, since: number}} TickHistory */
 
-/** `store.version` when a node was last changed by an action, and when by the page.
- * @type {WeakMap<Node, {action: number, page: number, ticker: boolean}>} */
-const marks = new WeakMap();
-/** A box that the page moves about is not thereby one whose content it changes.
- * @type {Record<"content" | "attributes", WeakMap<Node, Habit>>} */
-const habits = { content: new WeakMap(), attributes: new WeakMap() };
-/** `store.version` when the text or children of anything in an element last changed.
+/** The `store.version` at which an action last changed each node, and at which the page did. A node shares
+ * its `action` with the equal nodes that replace it, so what an action does to them counts for it too.
+ * @type {WeakMap<Node, {action: {version: number}, page: number, ticker: boolean}>} */
+const lastChanges = new WeakMap();
+/** Each node's history of changing by itself. Content and attributes are kept apart, since a page that keeps
+ * moving a box does not thereby change its content.
+ * @type {Record<"content" | "attributes", WeakMap<Node, TickHistory>>} */
+const tickHistories = { content: new WeakMap(), attributes: new WeakMap() };
+/** The `store.version` at which the text or children of anything in each element last changed.
  * @type {WeakMap<Node, number>} */
-const touched = new WeakMap();
+const touchedAt = new WeakMap();
+/** For each node, the last action during which it changed, and whether only work that this action did not
+ * start has changed it since. @type {WeakMap<Node, {epoch: number, isUnprompted: boolean}>} */
+const origins = new WeakMap();
 /** @type {WeakSet<Node>} */
 const watched = new WeakSet();
 /** @type {Set<WeakRef<Document | ShadowRoot>>} */
 const shadowTrees = new Set();
-/** When each pane last scrolled, if that was recent. @type {Map<Element, number>} */
+/** The time at which each pane last scrolled, if that was recent. @type {Map<Element, number>} */
 const scrolledAt = new Map();
 const watchedSince = store.version++;
 /** @type {((record: MutationRecord, author: Author) => void)[]} */
 const listeners = [];
 
 export const activity = {
-  /** `store.version` at the last change that an action is known to have caused. */
+  /** The `store.version` of the last change that an action is known to have caused. */
   lastCaused: 0,
   /** How many actions there have been, and whether the last has yet to be reported. */
   epoch: 0,
   armed: false,
 };
 
-/** @param {(record: MutationRecord, author: Author) => void} listener */
+/** Registers a listener for each DOM mutation that really changes something.
+ * @param {(record: MutationRecord, author: Author) => void} listener */
 export function onChange(listener) {
   listeners.push(listener);
 }
 
-/** @param {Event} event */
+/** Records when the element that a scroll event came from last scrolled. @param {Event} event */
 function noteScroll({ target }) {
   if (target instanceof Element) scrolledAt.set(target, performance.now());
 }
 
-/** A virtual list draws its rows again and again as it scrolls, which does not make them tickers.
- * @param {Node} place @param {number} now */
+/** Returns whether a node is in a pane that has just scrolled. A virtual list draws its rows again and again
+ * as it scrolls, which does not make them tickers. @param {Node} place @param {number} now */
 function followsAScroll(place, now) {
   for (const [pane, at] of scrolledAt) {
     if (now - at > SCROLL_MS) scrolledAt.delete(pane);
@@ -67,50 +76,85 @@ function followsAScroll(place, now) {
   return false;
 }
 
-/** Who is to answer for a change at a place.
- * @param {WeakMap<Node, Habit>} kind @param {Node} place @param {string} origin as causes.js sees it
+/** Returns who caused a change to the node `place`, and updates that node's history.
+ * @param {WeakMap<Node, TickHistory>} histories @param {Node} place
+ * @param {string} origin the cause that causes.js gives
  * @returns {Author} */
-function authorOf(kind, place, origin) {
+function authorOf(histories, place, origin) {
   if (origin === "action") return "action";
   const now = performance.now();
   if (followsAScroll(place, now)) return activity.armed ? "action" : "page";
-  let habit = kind.get(place);
-  if (!habit) kind.set(place, (habit = { epoch: -1, ticks: 0, last: -Infinity, beat: 0, since: Infinity }));
-  if (now - habit.last > MISSED_BEATS * habit.beat + GRACE_MS) habit.since = Infinity;
-  // Records that come together are one change.
-  if (now - habit.last > 4 && (origin === "page" || !activity.armed || habit.since < Infinity)) {
-    if (habit.epoch !== activity.epoch) [habit.epoch, habit.ticks] = [activity.epoch, 0];
-    const beat = Math.min(now - habit.last, 60000);
-    habit.beat = habit.since < Infinity ? Math.max(beat, 0.9 * habit.beat) : beat;
-    habit.last = now;
-    if (++habit.ticks >= (activity.armed ? TICKS_DURING_AN_ACTION : TICKS))
-      habit.since = Math.min(habit.since, activity.epoch);
+  let history = histories.get(place);
+  if (!history)
+    histories.set(
+      place,
+      (history = { epoch: -1, ticks: 0, last: -Infinity, intervalMs: 0, since: Infinity }),
+    );
+  if (now - history.last > MAX_MISSED_TICKS * history.intervalMs + GRACE_MS) history.since = Infinity;
+  // Count a tick, unless the change may be the running action's. Records within 4 ms are one change.
+  if (now - history.last > 4 && (origin === "page" || !activity.armed || history.since < Infinity)) {
+    if (history.epoch !== activity.epoch) {
+      history.epoch = activity.epoch;
+      history.ticks = 0;
+    }
+    const gapMs = Math.min(now - history.last, 60000);
+    // A known ticker's interval shrinks only slowly, so that a burst does not make it expire early.
+    history.intervalMs = history.since < Infinity ? Math.max(gapMs, 0.9 * history.intervalMs) : gapMs;
+    history.last = now;
+    if (++history.ticks >= (activity.armed ? MIN_TICKS_DURING_ACTION : MIN_TICKS))
+      history.since = Math.min(history.since, activity.epoch);
   }
-  if (activity.armed) return habit.since < activity.epoch ? "ticker" : "action";
-  return habit.since < Infinity ? "ticker" : "page";
+  if (activity.armed) return history.since < activity.epoch ? "ticker" : "action";
+  return history.since < Infinity ? "ticker" : "page";
 }
 
-/** @param {Node} node @param {Author} author */
-function mark(node, author) {
-  let entry = marks.get(node);
-  if (!entry) marks.set(node, (entry = { action: 0, page: 0, ticker: false }));
-  if (author === "action") entry.action = store.version;
-  else [entry.page, entry.ticker] = [store.version, author === "ticker"];
+/** Returns whether only work that the last action did not start, such as an earlier timer, has changed this
+ * very node since that action began. It returns undefined if nothing has changed it. @param {Node} node */
+export function changedUnprompted(node) {
+  const origin = origins.get(node);
+  return origin?.epoch === activity.epoch ? origin.isUnprompted : undefined;
 }
 
-/** Writing a change again does not make it a ticker's, so what is written keeps any mark that it had.
+/** Records whose work has changed a node. The page's own changes to `data-` attributes are passed over, since
+ * they are often only a script's notes on a whole form.
+ * @param {MutationRecord} record @param {Node} place @param {string} origin the cause that causes.js gives */
+function recordOrigin({ type, attributeName, addedNodes }, place, origin) {
+  if (origin === "page" && attributeName?.startsWith("data-")) return;
+  for (const added of type === "childList" ? addedNodes : [place]) {
+    const node = added instanceof Element ? added : place;
+    if (node === document.body || node === document.documentElement) continue;
+    const isUnprompted = origin === "page" && changedUnprompted(node) !== false;
+    origins.set(node, { epoch: activity.epoch, isUnprompted });
+  }
+}
+
+/** Records that `author` has changed a node in the current version.
+ * @param {Node} node @param {Author} author */
+function recordChange(node, author) {
+  let entry = lastChanges.get(node);
+  if (!entry) lastChanges.set(node, (entry = { action: { version: 0 }, page: 0, ticker: false }));
+  if (author === "action") entry.action.version = store.version;
+  else {
+    entry.page = store.version;
+    entry.ticker = author === "ticker";
+  }
+}
+
+/** Records nodes that were replaced by equal ones. Each new node keeps the author of the node that it
+ * replaced, so that redrawing an action's change does not turn it into a ticker's.
  * @param {MutationRecord} record */
-function markRewrite({ target, addedNodes, removedNodes }) {
+function recordRewrite({ target, addedNodes, removedNodes }) {
   addedNodes.forEach((node, at) => {
-    const [was, is] = node instanceof Element ? [removedNodes[at], node] : [target, target];
-    const had = marks.get(was);
-    if (had) marks.set(is, { ...had });
-    else mark(is, "ticker");
-    if (was !== is) mark(was, "ticker");
+    const [oldNode, newNode] = node instanceof Element ? [removedNodes[at], node] : [target, target];
+    const previous = lastChanges.get(oldNode);
+    if (!previous) recordChange(oldNode, "ticker");
+    const entry = previous ?? lastChanges.get(oldNode);
+    if (entry) lastChanges.set(newNode, { ...entry });
+    if (oldNode !== newNode) recordChange(oldNode, "ticker");
   });
 }
 
-/** Whether a record only wrote again what was there, as a page that draws on a timer does.
+/** Returns whether a record only wrote again what was there, as a page that draws on a timer does.
  * @param {MutationRecord} record */
 function isRewrite({ type, target, oldValue, attributeName, addedNodes, removedNodes }) {
   if (type === "characterData") return oldValue === target.nodeValue;
@@ -120,14 +164,18 @@ function isRewrite({ type, target, oldValue, attributeName, addedNodes, removedN
   return [...addedNodes].every((node, at) => Node.prototype.isEqualNode.call(node, removedNodes[at]));
 }
 
-/** @param {MutationRecord[]} records */
-function note(records) {
+/** Advances `store.version`, records the author of each mutation, and calls the listeners.
+ * @param {MutationRecord[]} records */
+function handleMutations(records) {
   if (!records.length) return;
   store.version++;
-  records.forEach(noteMutation);
+  // A change made while real input is being handled is the action's. Otherwise ask the hooks in the page's
+  // own world, which follow timers and requests, and answer "action", "page" or "unknown".
   const origin =
-    window.event?.isTrusted && window.event instanceof UIEvent ? "action" : (ask("origin") ?? "unknown");
-  /** Whether each value has ended up as it began, as its first record tells.
+    window.event?.isTrusted && window.event instanceof UIEvent
+      ? "action"
+      : (askMainWorld("origin") ?? "unknown");
+  /** Whether each attribute or text has ended up as it began, which its first record tells.
    * @type {Map<Node, Map<string | null, boolean>>} */
   const restored = new Map();
   for (const record of records) {
@@ -139,28 +187,30 @@ function note(records) {
       if (rewrite || values.get(attributeName)) continue;
     }
     const place = type === "characterData" ? (target.parentNode ?? target) : target;
-    const kind = type === "attributes" ? habits.attributes : habits.content;
-    const author = rewrite && origin !== "action" ? "ticker" : authorOf(kind, place, origin);
+    const histories = type === "attributes" ? tickHistories.attributes : tickHistories.content;
+    const author = rewrite && origin !== "action" ? "ticker" : authorOf(histories, place, origin);
     if (author === "action" && origin !== "page") activity.lastCaused = store.version;
-    if (type === "childList" && rewrite && origin !== "action") markRewrite(record);
+    if (type === "childList" && rewrite && origin !== "action") recordRewrite(record);
     else if (type === "childList") {
       for (const nodes of [addedNodes, removedNodes])
-        for (const node of nodes) mark(node instanceof Element ? node : target, author);
-    } else if (place !== document.body && place !== document.documentElement) mark(place, author);
+        for (const node of nodes) recordChange(node instanceof Element ? node : target, author);
+    } else if (place !== document.body && place !== document.documentElement) recordChange(place, author);
+    if (!rewrite) recordOrigin(record, place, origin);
     if (!rewrite) for (const listener of listeners) listener(record, author);
     if (attributeName === "style" || attributeName === "class") continue;
-    for (let /** @type {Node | null} */ node = target; node && touched.get(node) !== store.version;) {
-      touched.set(node, store.version);
+    for (let /** @type {Node | null} */ node = target; node && touchedAt.get(node) !== store.version;) {
+      touchedAt.set(node, store.version);
       node = node instanceof ShadowRoot ? node.host : node.parentNode;
     }
   }
 }
 
-const observer = new MutationObserver(note);
+const observer = new MutationObserver(handleMutations);
 lifetime.addEventListener("abort", () => observer.disconnect());
 
-/** @param {Document | ShadowRoot} root */
-export function watch(root) {
+/** Starts to observe the mutations and scrolling in a document or a shadow root.
+ * @param {Document | ShadowRoot} root */
+export function observeRoot(root) {
   if (watched.has(root)) return;
   watched.add(root);
   if (root !== document) shadowTrees.add(new WeakRef(root));
@@ -168,8 +218,8 @@ export function watch(root) {
   root.addEventListener("scroll", noteScroll, { capture: true, passive: true, signal: lifetime });
 }
 
-/** The document, and the shadow trees in it that have been read. */
-export function trees() {
+/** Returns the document, and the shadow trees in it that have been read. */
+export function observedRoots() {
   /** @type {(Document | ShadowRoot)[]} */
   const found = [document];
   for (const ref of shadowTrees) {
@@ -180,30 +230,30 @@ export function trees() {
   return found;
 }
 
-/** A document's own list leaves out those in its shadow trees. */
+/** Returns the animations in the document and its shadow trees, which the document's own list omits. */
 export function animations() {
-  return trees().flatMap((root) => root.getAnimations());
+  return observedRoots().flatMap((root) => root.getAnimations());
 }
 
-/** Whether the content of `node` may have changed since `version`.
+/** Returns whether the content of `node` may have changed since `version`.
  * @param {Node} node @param {number} version */
 export function touchedSince(node, version) {
-  return version <= watchedSince || (touched.get(node) ?? 0) > version;
+  return version <= watchedSince || (touchedAt.get(node) ?? 0) > version;
 }
 
-/** Who has changed these nodes, or what holds them, since `version`. A change that left no trace,
+/** Returns who has changed these nodes, or their ancestors, since `version`. A change that left no trace,
  * such as a style on hover, is put down to the action.
  * @param {Node[]} nodes @param {number} version @returns {Author} */
 export function changedBy(nodes, version) {
   /** @type {Author} */
-  let by = "action";
+  let author = "action";
   for (const start of nodes) {
     for (let /** @type {Node | null} */ node = start; node; node = parentNodeOf(node)) {
-      const entry = marks.get(node);
+      const entry = lastChanges.get(node);
       if (!entry) continue;
-      if (entry.action > version) return "action";
-      if (entry.page > version && by !== "page") by = entry.ticker ? "ticker" : "page";
+      if (entry.action.version > version) return "action";
+      if (entry.page > version && author !== "page") author = entry.ticker ? "ticker" : "page";
     }
   }
-  return by;
+  return author;
 }

@@ -1,6 +1,7 @@
-// The numbers that the browser draws but tells no script: those of list items, and CSS counters.
+// Computes the numbers of list items and CSS counters, which the browser draws but does not expose to
+// scripts.
 import { childrenOf, closest, parentOf, styleOf, unclobbered } from "./flat_tree.js";
-import { COUNTED, GENERATED, mayHave } from "./stylesheets.js";
+import { COUNTED, GENERATED, possibleStyleBits } from "./stylesheets.js";
 
 const NUMERALS = Object.entries({ m: 1000, cm: 900, d: 500, cd: 400, c: 100, xc: 90, l: 50, xl: 40 }).concat(
   Object.entries({ x: 10, ix: 9, v: 5, iv: 4, i: 1 }),
@@ -10,37 +11,38 @@ const MAX_DEPTH = 1000;
 
 /** @type {Map<Element, number>} */
 let ordinals = new Map();
-/** By pseudo-element: the values of each counter there, outermost first.
+/** The values of each counter at each pseudo-element, outermost first.
  * @type {Record<string, Map<Element, Map<string, number[]>>> | null} */
-let counted = null;
+let counterValues = null;
 
-/** Styles can change with no trace in the DOM, so each walk counts afresh. */
+/** Clears the cached numbers. Styles can change with no trace in the DOM, so each walk counts afresh. */
 export function forgetCounts() {
   ordinals = new Map();
-  counted = null;
+  counterValues = null;
 }
 
-/** A number in a counter style. One that is not known here is written in digits.
+/** Formats a number in a CSS counter style. An unknown style is written in digits.
  * @param {number} n @param {string} style */
 export function formatCount(n, style) {
   if (/^(?:none|disc|circle|square|disclosure-\w+)$/.test(style)) return "";
   if (style === "decimal-leading-zero") return `${n}`.padStart(2, "0");
-  const [, size, system] = /^(lower|upper)-(roman|alpha|latin|greek)$/.exec(style) ?? [];
+  const [, letterCase, system] = /^(lower|upper)-(roman|alpha|latin|greek)$/.exec(style) ?? [];
   if (!system || n < 1 || n > 3999) return `${n}`;
   let text = "";
   if (system === "roman") {
-    for (const [numeral, worth] of NUMERALS) for (; n >= worth; n -= worth) text += numeral;
+    for (const [numeral, amount] of NUMERALS) for (; n >= amount; n -= amount) text += numeral;
   } else {
     const letters = ALPHABETS[system === "greek" ? system : "alpha"];
     for (; n > 0; n = Math.floor((n - 1) / letters.length)) text = letters[(n - 1) % letters.length] + text;
   }
-  return size === "upper" ? text.toUpperCase() : text;
+  return letterCase === "upper" ? text.toUpperCase() : text;
 }
 
 /** @param {Element} el */
 const isList = (el) => /^(?:ol|ul|menu)$/.test(el.localName);
 
-/** @param {Element} parent @param {Element[]} items */
+/** Returns the list items in `parent`, without those of nested lists.
+ * @param {Element} parent @param {Element[]} items */
 function itemsIn(parent, items = []) {
   for (const node of parent.localName === "ol" ? parent.children : childrenOf(parent)) {
     if (!(node instanceof Element) || isList(node)) continue;
@@ -51,7 +53,7 @@ function itemsIn(parent, items = []) {
   return items;
 }
 
-/** The place of an item in its list. @param {Element} item */
+/** Returns a list item's number, which follows `start`, `reversed` and `value`. @param {Element} item */
 export function ordinalOf(item) {
   const parent = parentOf(item);
   if (parent && !ordinals.has(item)) {
@@ -59,42 +61,48 @@ export function ordinalOf(item) {
     const items = itemsIn(list);
     const step = list.reversed ? -1 : 1;
     let next = list.hasAttribute("start") ? (list.start ?? 1) : list.reversed ? items.length : 1;
-    for (const one of items) {
-      const given = one.localName === "li" ? parseInt(one.getAttribute("value") ?? "") : NaN;
+    for (const listItem of items) {
+      const given = listItem.localName === "li" ? parseInt(listItem.getAttribute("value") ?? "") : NaN;
       if (!Number.isNaN(given)) next = given;
-      ordinals.set(one, next);
+      ordinals.set(listItem, next);
       next += step;
     }
   }
   return ordinals.get(item) ?? 1;
 }
 
-/** @param {string} value of counter-reset, counter-increment or counter-set */
+/** Parses a counter property into names and amounts.
+ * @param {string} value of counter-reset, counter-increment or counter-set */
 function changesIn(value) {
   return [...value.matchAll(/(\S+) (-?\d+)/g)].map(([, name, amount]) => ({ name, amount: +amount }));
 }
 
-/** Follows every counter through the document. A counter lasts until its maker's parent ends. */
+/** Returns the values of every CSS counter at each pseudo-element of the document. A counter is in scope
+ * until the end of its `owner`, the parent of the element that created it. */
 function countAll() {
-  /** @type {NonNullable<typeof counted>} */
+  /** @type {NonNullable<typeof counterValues>} */
   const found = { "::marker": new Map(), "::before": new Map(), "::after": new Map() };
   /** @type {Map<string, {owner: Element | null, value: number}[]>} */
   const stacks = new Map();
-  /** @param {string} name @param {Element | null} owner @param {boolean} fresh */
-  function counter(name, owner, fresh) {
+  /** Returns the innermost counter of this name. Creates it if there is none, or if a reset needs one.
+   * @param {string} name @param {Element | null} owner @param {boolean} isReset */
+  function counter(name, owner, isReset) {
     const stack = stacks.get(name) ?? [];
     stacks.set(name, stack);
-    if (!stack.length || (fresh && stack[stack.length - 1].owner !== owner)) stack.push({ owner, value: 0 });
+    if (!stack.length || (isReset && stack[stack.length - 1].owner !== owner))
+      stack.push({ owner, value: 0 });
     return stack[stack.length - 1];
   }
-  /** @param {CSSStyleDeclaration} style @param {Element | null} owner */
+  /** Applies a style's counter resets, increments and assignments.
+   * @param {CSSStyleDeclaration} style @param {Element | null} owner */
   function apply(style, owner) {
     for (const { name, amount } of changesIn(style.counterReset)) counter(name, owner, true).value = amount;
     for (const { name, amount } of changesIn(style.counterIncrement))
       counter(name, owner, false).value += amount;
     for (const { name, amount } of changesIn(style.counterSet)) counter(name, owner, false).value = amount;
   }
-  /** @param {Element} el @param {string} side */
+  /** Applies a pseudo-element's counter changes, and records the values there. `side` is its name, such as
+   * "::before". @param {Element} el @param {string} side */
   function visitPseudo(el, side) {
     const style = getComputedStyle(el, side);
     if (/^(?:none|normal)$/.test(style.content) || style.display === "none") return;
@@ -102,10 +110,13 @@ function countAll() {
     const values = stacks.entries().map(([name, stack]) => [name, stack.map(({ value }) => value)]);
     found[side].set(el, new Map(/** @type {Iterable<[string, number[]]>} */ (values)));
   }
-  /** @param {Element} el @param {Element | null} parent @param {number} depth */
+  /** Applies the counter changes of an element, its pseudo-elements and its descendants in order. Then ends
+   * the counters that its children began.
+   * @param {Element} el @param {Element | null} parent @param {number} depth */
   function visit(el, parent, depth) {
     if (depth > MAX_DEPTH || styleOf(el).display === "none") return;
-    const bits = mayHave(el instanceof HTMLFormElement ? unclobbered(el) : el);
+    const bits = possibleStyleBits(el instanceof HTMLFormElement ? unclobbered(el) : el);
+    // Skip the pseudo-elements unless some rule may give this element generated text or a counter.
     const decorated = bits & (GENERATED | COUNTED);
     if (bits & COUNTED) apply(styleOf(el), parent);
     if (decorated) for (const side of ["::marker", "::before"]) visitPseudo(el, side);
@@ -117,11 +128,11 @@ function countAll() {
   return found;
 }
 
-/** The values of a counter at a pseudo-element, outermost first.
+/** Returns the values of a counter at a pseudo-element, outermost first.
  * @param {Element} el @param {string} side @param {string} name */
 export function counterAt(el, side, name) {
   if (name !== "list-item") {
-    const values = (counted ??= countAll())[side].get(el)?.get(name);
+    const values = (counterValues ??= countAll())[side].get(el)?.get(name);
     return values?.length ? values : [0];
   }
   const values = [];

@@ -1,8 +1,8 @@
-// The flat tree: the DOM as it is drawn, through shadow roots and slots.
+// Traverses the flat tree, which is the DOM as it is drawn, through shadow roots and slots.
 import { store } from "./store.js";
 
-// A form's fields shadow its properties by name, so these go through the prototype.
-/** @param {object} prototype @param {string} name @returns {(node: Node) => any} */
+/** Returns a function that reads a property through the prototype, since a form's fields shadow the form's
+ * properties by name. @param {object} prototype @param {string} name @returns {(node: Node) => any} */
 function getter(prototype, name) {
   const get = /** @type {() => any} */ (Object.getOwnPropertyDescriptor(prototype, name)?.get);
   return (node) => get.call(node);
@@ -13,13 +13,14 @@ export const parentNodeOf = getter(Node.prototype, "parentNode");
 export const parentElementOf = getter(Node.prototype, "parentElement");
 export const textContentOf = getter(Node.prototype, "textContent");
 
-/** @param {Element} el */
+/** Returns an element's shadow root, open or closed, or null. @param {Element} el */
 export function shadowOf(el) {
   const open = el.shadowRoot;
   return open instanceof ShadowRoot ? open : (store.closedRoots.get(el) ?? null);
 }
 
-/** @param {Node} node @returns {Element | null} */
+/** Returns a node's parent in the flat tree: its slot, its shadow host, or its parent element.
+ * @param {Node} node @returns {Element | null} */
 export function parentOf(node) {
   const parent = parentNodeOf(node);
   if (parent instanceof ShadowRoot) return parent.host;
@@ -30,28 +31,32 @@ export function parentOf(node) {
   return slotsIn(shadow).get(node) ?? parent;
 }
 
-/** Remembers what `work` gives for a root until the DOM next changes.
- * @template T @param {(root: Document | ShadowRoot) => T} work */
-function perRoot(work) {
+/** Wraps `compute` so that its result for each root is cached until the DOM next changes.
+ * @template T @param {(root: Document | ShadowRoot) => T} compute */
+function cachedPerRoot(compute) {
   /** @type {WeakMap<Node, {version: number, value: T}>} */
-  const known = new WeakMap();
+  const cache = new WeakMap();
   return (/** @type {Document | ShadowRoot} */ root) => {
-    let entry = known.get(root);
+    let entry = cache.get(root);
     if (entry?.version !== store.version)
-      known.set(root, (entry = { version: store.version, value: work(root) }));
+      cache.set(root, (entry = { version: store.version, value: compute(root) }));
     return entry.value;
   };
 }
 
-const slotsIn = perRoot(
+/** Returns a map from each slotted node to its slot in a shadow root. */
+const slotsIn = cachedPerRoot(
   (root) =>
     new Map(
       [...root.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes().map((node) => [node, slot])),
     ),
 );
-const labelsIn = perRoot((root) => Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
+/** Returns a root's <label> elements, grouped by the control that they label. */
+const labelsIn = cachedPerRoot((root) =>
+  Map.groupBy(root.querySelectorAll("label"), (label) => label.control),
+);
 
-/** @param {Element} el @returns {Iterable<Node>} */
+/** Returns an element's children in the flat tree. @param {Element} el @returns {Node[]} */
 export function childrenOf(el) {
   if (el instanceof HTMLSlotElement) {
     const assigned = el.assignedNodes();
@@ -63,23 +68,27 @@ export function childrenOf(el) {
   return children;
 }
 
-/** @param {Node | null} node @param {(el: Element) => unknown} test */
+/** Returns the nearest element, from `node` upwards in the flat tree, that passes `test`.
+ * @param {Node | null} node @param {(el: Element) => unknown} test */
 export function closest(node, test) {
   let el = node instanceof Element ? node : node && parentOf(node);
   while (el && !test(el)) el = parentOf(el);
   return el;
 }
 
-/** @param {Element} outer @param {Node | null} inner */
+/** Returns whether `inner` is `outer` or is within it in the flat tree.
+ * @param {Element} outer @param {Node | null} inner */
 export function contains(outer, inner) {
   return closest(inner, (el) => el === outer) !== null;
 }
 
-/** @param {Element} el @param {string} selector */
+/** Calls `Element.matches` in a way that a form's fields cannot shadow.
+ * @param {Element} el @param {string} selector */
 export function matches(el, selector) {
   return Element.prototype.matches.call(el, selector);
 }
 
+/** Returns the element that has the focus, even within shadow roots, or null. */
 export function focusedElement() {
   let el = document.activeElement;
   // The body is active in any frame that has no focus at all.
@@ -88,7 +97,7 @@ export function focusedElement() {
   return el;
 }
 
-/** What a pointer at this point of the viewport would hit. @param {Point} point */
+/** Returns what a pointer at this point of the viewport would hit. @param {Point} point */
 export function elementAt({ x, y }) {
   let el = document.elementFromPoint(x, y);
   for (let inner; el && (inner = shadowOf(el)?.elementFromPoint(x, y)); el = inner) {
@@ -97,7 +106,7 @@ export function elementAt({ x, y }) {
   return el;
 }
 
-/** The elements that an attribute such as aria-labelledby names.
+/** Returns the elements that an attribute such as aria-labelledby names.
  * @param {Element} el @param {string} attribute */
 export function referenced(el, attribute) {
   const root = /** @type {Document} */ (el.getRootNode());
@@ -105,7 +114,8 @@ export function referenced(el, attribute) {
   return ids.flatMap((id) => root.getElementById?.(id) ?? []);
 }
 
-/** An element's own `labels` searches the whole document each time. @param {Element} el */
+/** Returns an element's labels from a cache, since its own `labels` searches the whole document each time.
+ * @param {Element} el */
 export function labelsOf(el) {
   if (!Reflect.has(el, "labels")) return [];
   const root = /** @type {Document} */ (Node.prototype.getRootNode.call(el));
@@ -115,14 +125,14 @@ export function labelsOf(el) {
 /** @type {WeakMap<Element, CSSStyleDeclaration>} */
 const styles = new WeakMap();
 
-/** A computed style is live, so one serves for good. @param {Element} el */
+/** Returns an element's computed style. The object is live, so it is cached for good. @param {Element} el */
 export function styleOf(el) {
   let style = styles.get(el);
   if (!style) styles.set(el, (style = getComputedStyle(el)));
   return style;
 }
 
-/** In a frame that is sandboxed without scripts, no timer or listener of ours is called either. */
+/** Whether this frame is sandboxed without scripts, so that no timer or listener of ours is called either. */
 export const scriptless = matchMedia("(scripting: none)").matches;
 
 /** @param {number} ms @returns {Promise<void>} */
@@ -143,7 +153,7 @@ export function nextFrame() {
   });
 }
 
-/** A form's fields shadow its properties by name; this view of it looks past them.
+/** Returns a proxy of a form that reads its real properties, which its fields may shadow by name.
  * @param {Element} form @returns {Element} */
 export function unclobbered(form) {
   return new Proxy(form, {
@@ -154,7 +164,7 @@ export function unclobbered(form) {
   });
 }
 
-/** Whether a frame is known to hold nothing, and to be loading nothing.
+/** Returns whether a frame is known to hold nothing, and to be loading nothing.
  * @param {Element | undefined} el */
 export function isBlankFrame(el) {
   if (!(el instanceof HTMLIFrameElement) || el.srcdoc || !/^(?:about:blank)?$/.test(el.src)) return false;

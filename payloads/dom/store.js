@@ -1,8 +1,8 @@
-// What a document remembers. It lives on the isolated world's global, apart from the code, so
+// Holds the state that is kept for each document. It lives on the isolated world's global, apart from the code, so
 // that a broker which restarts, or is upgraded, finds the same numbers.
 
 /** @type {Store} */
-const empty = {
+const defaults = {
   channel: "",
   next: 1,
   version: 1,
@@ -13,6 +13,7 @@ const empty = {
   closedRoots: new WeakMap(),
   listeners: new WeakMap(),
   delegated: "",
+  backdrop: null,
   roots: [],
   hoverTriggers: new WeakSet(),
   secrets: new WeakSet(),
@@ -21,15 +22,18 @@ const empty = {
   edited: new Set(),
 };
 
-/** One that an earlier release left may lack some of the fields. @type {Store} */
-export const store = (globalThis.browserdStore = { ...empty, ...globalThis.browserdStore });
+/** The document's state. The defaults fill in any field that an earlier release's store lacks.
+ * @type {Store} */
+export const store = (globalThis.browserdStore = { ...defaults, ...globalThis.browserdStore });
 
 globalThis.browserdStop?.abort();
 
-/** Ends this copy's listeners and observers when a newer copy is installed. */
+/** This signal ends this script's listeners and observers when a newer copy of it is installed. */
 export const lifetime = (globalThis.browserdStop = new AbortController()).signal;
 
-// The bits of `store.listeners`; broker/page/tabs/discovery.py sets them.
+// The bits of `store.listeners`, which broker/page/tabs/discovery.py sets. They say that a node listens for
+// clicks or presses, for the pointer entering, for drops, or for the wheel. ROOT says that it listens on
+// behalf of its descendants, as a framework's root does.
 export const PRESS = 1;
 export const HOVER = 2;
 export const DROP = 4;

@@ -1,24 +1,23 @@
-// In a diagram, one thing is drawn as several shapes that are siblings: its body, its label, and
-// often a wider, transparent copy that takes the pointer.
+// Relates the sibling shapes that draw one thing in an SVG diagram: its body, its label, and often a wider,
+// transparent copy that receives pointer events.
 import { styleOf } from "./flat_tree.js";
-import { noteUnsteady } from "./steadiness.js";
 import { PRESS, store } from "./store.js";
 
 // Shapes in a larger group than this are separate things.
-const MOST_PARTS = 16;
+const MAX_PARTS = 16;
 
-/** @param {Element} shape */
+/** Returns the siblings of an SVG shape, if its group is small enough to be one thing.
+ * @param {Element} shape */
 function partsBeside(shape) {
   const group = shape instanceof SVGGeometryElement ? shape.parentElement : null;
-  if (!group || group.childElementCount > MOST_PARTS) return [];
+  if (!group || group.childElementCount > MAX_PARTS) return [];
   return [...group.children].filter((part) => part !== shape);
 }
 
-/** Whether a transparent shape takes the pointer for one that is drawn in its place.
- * @param {Element} el */
+/** Returns whether a shape is transparent, listens for presses, and has the same centre as a visible sibling,
+ * so that it receives that sibling's clicks. @param {Element} el */
 export function isHitArea(el) {
   if (!(el instanceof SVGGeometryElement) || !((store.listeners.get(el) ?? 0) & PRESS)) return false;
-  noteUnsteady();
   const { opacity, pointerEvents } = styleOf(el);
   if (opacity !== "0" || pointerEvents === "none" || !el.checkVisibility({ visibilityProperty: true }))
     return false;
@@ -30,7 +29,7 @@ export function isHitArea(el) {
   });
 }
 
-/** The text that is drawn over a shape, of which that is then the body. @param {Element} shape */
+/** Returns the SVG text that is drawn over a shape, and so labels it. @param {Element} shape */
 export function labelOver(shape) {
   const parts = partsBeside(shape);
   const box = parts.length ? shape.getBoundingClientRect() : new DOMRect();
@@ -41,6 +40,6 @@ export function labelOver(shape) {
     const { left, top, right, bottom, width } = text.getBoundingClientRect();
     return width && left >= box.left && right <= box.right && top >= box.top - 2 && bottom <= box.bottom + 2;
   });
-  // A backdrop has many labels over it.
+  // A shape with more than two texts over it is a background, and they are not its label.
   return over.length <= 2 ? over.map((text) => text.textContent).join(" ") : "";
 }

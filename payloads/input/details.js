@@ -1,4 +1,4 @@
-// What `inspect element` and screenshots need to know of elements.
+// Gives the details and boxes of elements, for `inspect element` and for annotated screenshots.
 import { elementAt } from "../dom/flat_tree.js";
 import { numberFor } from "../refs/numbers.js";
 import { readNumbered } from "../refs/twins.js";
@@ -6,7 +6,7 @@ import { CONTAINERS } from "../semantics/kinds.js";
 import { isSecret } from "../semantics/states.js";
 import { mention } from "../snapshot/mention.js";
 import { controlsIn } from "../text/parts.js";
-import { pointsOn, project, reaches } from "./aim.js";
+import { pointsOn, frameToParentPoint, hitsTarget } from "./aim.js";
 
 const STYLES = `display visibility opacity position z-index overflow pointer-events cursor color
   background-color font-family font-size font-weight margin padding border`.split(/\s+/);
@@ -18,7 +18,8 @@ export function boxOf(el) {
   return { x, y, width, height };
 }
 
-/** @param {Element} el @returns {Api.Details} */
+/** Returns an element's description, tag, attributes and main computed styles. A secret value is masked.
+ * @param {Element} el @returns {Api.Details} */
 export function detailsOf(el) {
   const style = getComputedStyle(el);
   /** @param {string} name */
@@ -32,12 +33,13 @@ export function detailsOf(el) {
   };
 }
 
-/** Boxes in a frame's viewport, as they lie in this document's. Those outside the frame are null.
+/** Converts boxes from a frame's viewport to this document's. Each has `inside` set to whether it overlaps
+ * the frame's viewport.
  * @param {HTMLElement} frame @param {Api.Mark[]} boxes */
 export function throughFrame(frame, boxes) {
   return boxes.map((box) => {
-    const from = project(frame, box);
-    const to = project(frame, { x: box.x + box.width, y: box.y + box.height });
+    const from = frameToParentPoint(frame, box);
+    const to = frameToParentPoint(frame, { x: box.x + box.width, y: box.y + box.height });
     const [x, y] = [Math.min(from.x, to.x), Math.min(from.y, to.y)];
     const inside =
       box.x < frame.clientWidth && box.y < frame.clientHeight && box.x > -box.width && box.y > -box.height;
@@ -45,43 +47,49 @@ export function throughFrame(frame, boxes) {
   });
 }
 
-/** The controls that a picture shows, numbered. @param {boolean} beyond the viewport too */
-export function marks(beyond) {
+/** Returns the box and number of each control that a screenshot would show.
+ * @param {boolean} beyondViewport whether to include controls outside the viewport */
+export function marks(beyondViewport) {
   return controlsIn(readNumbered().lines).flatMap((control) => {
     const { el, kind } = control;
+    // A styled checkbox often shrinks its input to nothing, so its label is marked instead.
     const drawn = (el instanceof HTMLInputElement && boxOf(el).width < 2 && el.labels?.[0]) || el;
     const middle = pointsOn(drawn).next().value;
     const hit = middle && elementAt(middle);
     const box = boxOf(drawn);
-    const shows = middle ? CONTAINERS.has(kind) || (hit && reaches(hit, drawn, true)) : beyond && box.width;
-    return shows ? { ...box, number: numberFor(control), isFrame: kind === "iframe" } : [];
+    const isShown = middle
+      ? CONTAINERS.has(kind) || (hit && hitsTarget(hit, drawn, true))
+      : beyondViewport && box.width;
+    return isShown ? { ...box, number: numberFor(control), isFrame: kind === "iframe" } : [];
   });
 }
 
-/** Draws on a picture, so that the page sees nothing of it.
- * @param {string} png in base64 @param {Api.Box} shown what it shows, in the marks' coordinates
+/** Draws numbered boxes on a screenshot, and returns the new PNG in base64. It uses an offscreen canvas, so
+ * that the page sees nothing of it.
+ * @param {string} png in base64
+ * @param {Api.Box} shown the area that the screenshot covers, in the marks' coordinates
  * @param {Api.Mark[]} boxes */
 export async function drawMarks(png, shown, boxes) {
   const picture = await createImageBitmap(
     new Blob([Uint8Array.from(atob(png), (byte) => byte.charCodeAt(0))]),
   );
   const canvas = new OffscreenCanvas(picture.width, picture.height);
-  const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.drawImage(picture, 0, 0);
-  pen.scale(picture.width / shown.width, picture.width / shown.width);
-  pen.font = "bold 12px sans-serif";
+  const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.drawImage(picture, 0, 0);
+  context.scale(picture.width / shown.width, picture.width / shown.width);
+  context.font = "bold 12px sans-serif";
   for (const { number = 0, width, height, ...at } of boxes) {
     const [x, y] = [at.x - shown.x, at.y - shown.y];
     if (x + width < 0 || y + height < 0) continue;
     const [left, top] = [Math.max(0, x), Math.max(0, y - 11)];
-    pen.strokeStyle = pen.fillStyle = MARK_COLOURS[number % MARK_COLOURS.length];
-    pen.strokeRect(x, y, width, height);
-    pen.fillRect(left, top, pen.measureText(`${number}`).width + 4, 13);
-    pen.fillStyle = "white";
-    pen.fillText(`${number}`, left + 2, top + 11);
+    context.strokeStyle = context.fillStyle = MARK_COLOURS[number % MARK_COLOURS.length];
+    context.strokeRect(x, y, width, height);
+    context.fillRect(left, top, context.measureText(`${number}`).width + 4, 13);
+    context.fillStyle = "white";
+    context.fillText(`${number}`, left + 2, top + 11);
   }
-  const url = new FileReader();
-  url.readAsDataURL(await canvas.convertToBlob());
-  await new Promise((resolve) => url.addEventListener("loadend", resolve));
-  return String(url.result).split(",")[1];
+  const reader = new FileReader();
+  reader.readAsDataURL(await canvas.convertToBlob());
+  await new Promise((resolve) => reader.addEventListener("loadend", resolve));
+  return String(reader.result).split(",")[1];
 }

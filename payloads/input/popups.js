@@ -1,39 +1,42 @@
 // Finds what a click has opened, where no role says so: whatever is drawn now and was not before.
-import { trees } from "../dom/activity.js";
+import { observedRoots } from "../dom/activity.js";
 import { closest, contains, parentOf, styleOf } from "../dom/flat_tree.js";
-import { SEEN, isVisible } from "../dom/visibility.js";
 import { textNodesIn } from "../matching/pieces.js";
+import { SEEN, isVisible } from "../paint/tree.js";
 
 // A popup is drawn within this many pixels of what opens it.
 const MAX_GAP_PIXELS = 24;
 
 /** @type {WeakSet<Element>} */
-let drawnBefore = new WeakSet();
+let visibleBefore = new WeakSet();
 let textBefore = "";
 
 /** @param {Element} el */
 const boxOf = (el) => Element.prototype.getBoundingClientRect.call(el);
 
-function drawnElements() {
-  const all = trees().flatMap((root) => [...root.querySelectorAll("*")]);
+/** Returns every element that is drawn and is over a pixel tall, including those in shadow trees. */
+function visibleElements() {
+  const all = observedRoots().flatMap((root) => [...root.querySelectorAll("*")]);
   return all.filter((el) => Element.prototype.checkVisibility.call(el, SEEN) && boxOf(el).height > 1);
 }
 
-export function noteDrawn() {
-  drawnBefore = new WeakSet(drawnElements());
+/** Records the elements and the text that are visible now, for `wasVisible` and `appearedSince`. */
+export function recordVisibleElements() {
+  visibleBefore = new WeakSet(visibleElements());
   textBefore = document.body?.innerText ?? "";
 }
 
-/** @param {Element} el */
-export function wasDrawn(el) {
-  return drawnBefore.has(el);
+/** Returns whether `el` was visible at the last `recordVisibleElements`. @param {Element} el */
+export function wasVisible(el) {
+  return visibleBefore.has(el);
 }
 
-/** The outermost elements with text that have come since `noteDrawn`, apart from those that a page
- * has only drawn again along with the trigger. @param {Element} trigger */
+/** Returns the outermost elements with text that have appeared since `recordVisibleElements`, apart from
+ * those that the page has only re-rendered along with the trigger.
+ * @param {Element} trigger */
 export function appearedSince(trigger) {
-  const fresh = new Set(drawnElements().filter((el) => !drawnBefore.has(el) && !contains(el, trigger)));
-  const isRedrawn = !drawnBefore.has(trigger);
+  const fresh = new Set(visibleElements().filter((el) => !visibleBefore.has(el) && !contains(el, trigger)));
+  const isRedrawn = !visibleBefore.has(trigger);
   return [...fresh].filter(
     (el) =>
       !closest(parentOf(el), (outer) => fresh.has(outer)) &&
@@ -44,7 +47,8 @@ export function appearedSince(trigger) {
   );
 }
 
-/** The floating box around an element, if that hangs from the trigger as an open list does.
+/** Returns the floating ancestor of `el` that lies just above or below the trigger, as an open list does, or
+ * null.
  * @param {Element} el @param {Element} trigger */
 export function popupAround(el, trigger) {
   const from = boxOf(trigger);

@@ -1,15 +1,17 @@
 // Judges what a field holds against what was entered.
 
-/** Letters and digits alone, which is what masks and formatters keep. @param {string} text */
-function essence(text) {
+/** Returns only the letters, digits and emoji of a text, in lower case, which is what input masks and
+ * formatters keep.
+ * @param {string} text */
+function significantCharacters(text) {
   return text
     .normalize("NFKC")
     .toLowerCase()
     .replace(/[^\p{L}\p{N}\p{Extended_Pictographic}]/gu, "");
 }
 
-/** The amount that `text` states, or NaN. @param {string} text */
-function amount(text) {
+/** Returns the number in a text such as "$1,200.50", or NaN. @param {string} text */
+function parseAmount(text) {
   const bare = text.replace(/[\p{Sc}%\s]|,(?=\d{3}(?!\d))/gu, "");
   return /^[-+]?(?:\d+[.,]?\d*|\.\d+)$/.test(bare) ? Number(bare.replace(",", ".")) : NaN;
 }
@@ -21,38 +23,55 @@ function isSubsequence(part, whole) {
   return at === part.length;
 }
 
-/** @param {string} wanted @param {string} got @param {string} before what the field held
+/** Returns whether a field's value is exactly the text that was entered, a reformatted form of it, or
+ * something else.
+ * @param {string} wanted @param {string} actual @param {string} before what the field held
  * @returns {"exact" | "reformatted" | "rejected"} */
-export function judge(wanted, got, before) {
-  if (got === wanted.replace(/\r\n?/g, "\n")) return "exact";
-  const [asked, held] = [amount(wanted), amount(got)];
+export function judgeValue(wanted, actual, before) {
+  if (actual === wanted.replace(/\r\n?/g, "\n")) return "exact";
+  const [wantedAmount, actualAmount] = [parseAmount(wanted), parseAmount(actual)];
   // Digits in groups, such as a card number, are too long to be amounts.
-  if (!Number.isNaN(asked + held) && essence(wanted).length < 10)
-    return asked === held ? "reformatted" : "rejected";
-  const [want, have, had] = [wanted, got, before].map(essence);
-  if (want === have) return want || !wanted.trim() ? "reformatted" : "rejected";
-  if (!want) return !wanted && held === 0 ? "reformatted" : "rejected";
+  if (!Number.isNaN(wantedAmount + actualAmount) && significantCharacters(wanted).length < 10)
+    return wantedAmount === actualAmount ? "reformatted" : "rejected";
+  const [wantedCharacters, actualCharacters, oldCharacters] = [wanted, actual, before].map(
+    significantCharacters,
+  );
+  if (wantedCharacters === actualCharacters)
+    return wantedCharacters || !wanted.trim() ? "reformatted" : "rejected";
+  if (!wantedCharacters) return !wanted && actualAmount === 0 ? "reformatted" : "rejected";
+  // A formatter may add characters around the text, but a field that still has its old value has not taken
+  // it.
   const keptOldText =
-    got === before || (had.length > 2 && have.includes(had) && have.length >= had.length + want.length);
-  return !keptOldText && isSubsequence(want, have) ? "reformatted" : "rejected";
+    actual === before ||
+    (oldCharacters.length > 2 &&
+      actualCharacters.includes(oldCharacters) &&
+      actualCharacters.length >= oldCharacters.length + wantedCharacters.length);
+  return !keptOldText && isSubsequence(wantedCharacters, actualCharacters) ? "reformatted" : "rejected";
 }
 
-/** Whether the page has moved the text out of its field, as a tag box makes chips of it. A message
- * that only quotes the text has more in it than the text.
- * @param {string} text @param {string} got what the field holds @param {string[]} beside the texts
- * that have appeared outside it */
-export function wasMovedOut(text, got, beside) {
-  const wanted = essence(text);
-  const chips = beside.map(essence).filter((chip) => chip && wanted.includes(chip.replace(/x$/, "")));
-  const held = [...chips, essence(got)].join(" ");
-  return chips.length > 0 && text.split(/[,;\s]+/).every((word) => held.includes(essence(word)));
+/** Returns whether the page has moved the text out of its field, as a tag input does when it makes chips. A
+ * message that only quotes the text does not count, since it has other words too.
+ * @param {string} text @param {string} actual what the field holds
+ * @param {string[]} newTexts the texts that have appeared outside it */
+export function wasMovedOut(text, actual, newTexts) {
+  const wanted = significantCharacters(text);
+  // A chip's text may end in an "x", which is its remove button.
+  const chips = newTexts
+    .map(significantCharacters)
+    .filter((chip) => chip && wanted.includes(chip.replace(/x$/, "")));
+  const held = [...chips, significantCharacters(actual)].join(" ");
+  return (
+    chips.length > 0 && text.split(/[,;\s]+/).every((word) => held.includes(significantCharacters(word)))
+  );
 }
 
-/** Judges text that went to a field which nobody sees, as a terminal's does.
- * @param {string} text @param {string} got @param {string[]} beside
+/** Returns the verdict on text that went to an invisible field, such as a terminal's. It is "exact" if the
+ * text's first line is in `newTexts`, the texts that have appeared on the page. It is "relayed" if there is
+ * only a sign that the page took it, and otherwise "rejected". `actual` is what the field holds.
+ * @param {string} text @param {string} actual @param {string[]} newTexts
  * @param {boolean} passedOn whether the page then sent a message, or drew on a canvas */
-export function judgeRelayed(text, got, beside, passedOn) {
-  const [first] = text.split("\n").map(essence);
-  if (first && essence(beside.join("")).includes(first)) return "exact";
-  return passedOn || (text ? got.includes(text) && beside.length > 0 : !got) ? "relayed" : "rejected";
+export function judgeRelayed(text, actual, newTexts, passedOn) {
+  const [first] = text.split("\n").map(significantCharacters);
+  if (first && significantCharacters(newTexts.join("")).includes(first)) return "exact";
+  return passedOn || (text ? actual.includes(text) && newTexts.length > 0 : !actual) ? "relayed" : "rejected";
 }

@@ -1,7 +1,7 @@
-// Finds what a scroll should move, and where a wheel would move it.
+// Chooses the pane that a scroll step should move, and the point at which to turn the mouse wheel.
 import { closest, contains, elementAt, matches, nextFrame } from "../dom/flat_tree.js";
+import { hiddenExtent } from "../dom/panes.js";
 import { Refusal, WHEEL, store } from "../dom/store.js";
-import { hiddenExtent } from "../dom/visibility.js";
 import { isDrawnEditor } from "../semantics/editors.js";
 import { mention } from "../snapshot/mention.js";
 import { readPage } from "../walk/page.js";
@@ -9,39 +9,48 @@ import { pointsOn } from "./aim.js";
 
 /** @typedef {"above" | "below" | "left" | "right"} Edge */
 
-const OWN_WHEEL = "iframe, frame, canvas, select, input, embed, object";
-const MOST_FRAMES = 40;
+const CONSUMES_WHEEL = "iframe, frame, canvas, select, input, embed, object";
+const MAX_FRAMES = 40;
 const MAX_SEARCHED_PANES = 4;
-// The pixels of one click of a mouse's wheel.
-const NOTCH = 100;
+// One click of a mouse's wheel scrolls this far.
+const WHEEL_NOTCH_PIXELS = 100;
 
-/** @type {{pane: Element, edge: Edge, from: number} | null} */
-let scrolling = null;
+/** The scroll that `planScroll` has planned: its pane, its direction, and the starting position.
+ * @type {{pane: Element, edge: Edge, from: number} | null} */
+let currentScroll = null;
 
 /** @param {Edge} edge */
 const isVertical = (edge) => edge === "above" || edge === "below";
-/** @param {Edge} edge */
+/** Returns -1 if scrolling towards an edge lowers the scroll offset, and otherwise 1. @param {Edge} edge */
 const signOf = (edge) => (edge === "above" || edge === "left" ? -1 : 1);
 const pageScroller = () => document.scrollingElement ?? document.documentElement;
 
-/** @param {Element} pane */
-function extentOf(pane) {
+/** Returns the sides on which a pane has content scrolled out of view, each with the amount.
+ * @param {Element} pane */
+function overflowOf(pane) {
   if (pane !== pageScroller()) return hiddenExtent(pane, getComputedStyle(pane));
+  // The viewport takes its overflow from <html>, or from <body> if that is "visible", and scrolls by default.
   const root = getComputedStyle(document.documentElement);
   const { overflowX, overflowY } =
     root.overflow === "visible" && document.body ? getComputedStyle(document.body) : root;
   /** @param {string} overflow */
-  const usable = (overflow) => (overflow === "visible" ? "auto" : overflow);
-  const style = { overflowX: usable(overflowX), overflowY: usable(overflowY), direction: root.direction };
+  const effectiveOverflow = (overflow) => (overflow === "visible" ? "auto" : overflow);
+  const style = {
+    overflowX: effectiveOverflow(overflowX),
+    overflowY: effectiveOverflow(overflowY),
+    direction: root.direction,
+  };
   return hiddenExtent(pane, /** @type {CSSStyleDeclaration} */ (style));
 }
 
-/** @param {Element} pane @param {Edge} edge */
+/** Returns whether a pane can scroll along the axis of `edge`, in either direction.
+ * @param {Element} pane @param {Edge} edge */
 function scrollsAlong(pane, edge) {
-  return extentOf(pane).some(([side]) => isVertical(/** @type {Edge} */ (side)) === isVertical(edge));
+  return overflowOf(pane).some(([side]) => isVertical(/** @type {Edge} */ (side)) === isVertical(edge));
 }
 
-/** The page if it scrolls, or else its largest pane. @param {Edge} edge */
+/** Returns the page's scroller if the page scrolls, or else its largest scrollable pane.
+ * @param {Edge} edge */
 function mainPane(edge) {
   const { groups, modal } = readPage();
   if (!modal && scrollsAlong(pageScroller(), edge)) return pageScroller();
@@ -50,89 +59,105 @@ function mainPane(edge) {
   return panes[0] ?? closest(modal, (el) => scrollsAlong(el, edge)) ?? pageScroller();
 }
 
-/** @param {Element} pane @param {Edge} edge */
+/** Returns a pane's scroll offset along the axis that leads to `edge`.
+ * @param {Element} pane @param {Edge} edge */
 function positionOf(pane, edge) {
   return isVertical(edge) ? pane.scrollTop : pane.scrollLeft;
 }
 
-/** Whether `el` listens to the wheel in order to move what it shows, as a map does.
- * @param {Element} el @param {Element | null} pane the one around it, which may only be watching */
-function takesWheel(el, pane) {
+/** Returns whether `el` listens to the wheel in order to move what it shows, as a map does.
+ * @param {Element} el
+ * @param {Element | null} pane the pane around `el`, whose own listener does not count */
+function handlesWheel(el, pane) {
   const hit = elementAt(pointsOn(el).next().value ?? { x: -1, y: -1 });
-  const listens = (/** @type {Element} */ one) => (store.listeners.get(one) ?? 0) & WHEEL;
-  const taker = closest(contains(el, hit) ? hit : el, (one) => one === pane || listens(one));
-  return !!taker && taker !== pane && (contains(el, taker) || matches(el, "canvas, svg"));
+  const listens = (/** @type {Element} */ candidate) => (store.listeners.get(candidate) ?? 0) & WHEEL;
+  const handler = closest(
+    contains(el, hit) ? hit : el,
+    (candidate) => candidate === pane || listens(candidate),
+  );
+  return !!handler && handler !== pane && (contains(el, handler) || matches(el, "canvas, svg"));
 }
 
-/** Where and how far to turn the wheel; no point if nothing there would pass it to the pane.
+/** Chooses the pane to scroll, and returns where and how far to turn the wheel. The point is null if no point
+ * would pass the wheel to that pane. `within` is the step's target, if any, `edge` the direction, and `pages`
+ * the distance in lengths of the pane. If the target has no pane, or handles the wheel itself, the result has
+ * `byNotches` set and `pixels` is the size of one notch.
  * @param {Element | null} within @param {Edge} edge @param {number} pages */
 export function planScroll(within, edge, pages) {
   const page = pageScroller();
   const inside =
     within && [...within.querySelectorAll("*")].slice(0, 200).find((el) => scrollsAlong(el, edge));
   const around = closest(within, (el) => el !== page && scrollsAlong(el, edge));
-  const pane = within ? (around === within ? within : (inside ?? around)) : mainPane(edge);
-  if (!pane || (within && pane === around && pane !== within && takesWheel(within, pane))) {
+  let pane;
+  if (!within) pane = mainPane(edge);
+  else pane = around === within ? within : (inside ?? around);
+  if (!pane || (within && pane === around && pane !== within && handlesWheel(within, pane))) {
     const moved = around ?? page;
-    scrolling = { pane: moved, edge, from: positionOf(moved, edge) };
-    // An editor that draws its own text scrolls by what it is sent, where a map zooms by the notch.
-    const notch = within && isDrawnEditor(within) ? within.clientHeight : NOTCH;
+    currentScroll = { pane: moved, edge, from: positionOf(moved, edge) };
+    // A code editor scrolls by the pixels that it is sent, so its notch is its height. A map zooms once for
+    // each ordinary notch.
+    const notch = within && isDrawnEditor(within) ? within.clientHeight : WHEEL_NOTCH_PIXELS;
     return { pane: null, possible: true, pixels: notch * signOf(edge), point: null, byNotches: true };
   }
   if (pane !== page) pane.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
-  scrolling = { pane, edge, from: positionOf(pane, edge) };
+  currentScroll = { pane, edge, from: positionOf(pane, edge) };
   const length = isVertical(edge) ? pane.clientHeight : pane.clientWidth;
   const point = pointsOn(pane === page ? document.documentElement : pane).find((candidate) => {
     const hit = elementAt(candidate);
-    if (!hit || matches(hit, OWN_WHEEL) || (pane !== page && !contains(pane, hit))) return false;
+    if (!hit || matches(hit, CONSUMES_WHEEL) || (pane !== page && !contains(pane, hit))) return false;
     return (
       (closest(hit, (el) => el !== page && el !== document.body && scrollsAlong(el, edge)) ?? page) === pane
     );
   });
   return {
     pane: pane === page ? null : mention(pane),
-    possible: extentOf(pane).some(([side]) => side === edge),
+    possible: overflowOf(pane).some(([side]) => side === edge),
     pixels: Math.round(length * pages) * signOf(edge),
     point: point ?? null,
   };
 }
 
-/** Aiming may have scrolled since the plan was made. */
+/** Records the pane's starting position again, since aiming may have scrolled it after `planScroll`. */
 export function noteScrollStart() {
-  if (scrolling) scrolling.from = positionOf(scrolling.pane, scrolling.edge);
+  if (currentScroll) currentScroll.from = positionOf(currentScroll.pane, currentScroll.edge);
 }
 
-/** For a pane that no wheel can reach. @param {number} pixels */
+/** Scrolls the planned pane by script, for when no wheel event can reach it. @param {number} pixels */
 export function scrollDirectly(pixels) {
-  scrolling?.pane.scrollBy({ [isVertical(scrolling.edge) ? "top" : "left"]: pixels, behavior: "instant" });
+  currentScroll?.pane.scrollBy({
+    [isVertical(currentScroll.edge) ? "top" : "left"]: pixels,
+    behavior: "instant",
+  });
 }
 
-/** Waits for the pane to come to rest, and says how far it went and how much is left. */
+/** Waits for the pane to come to rest, and returns how far it moved and how much is left. */
 export async function finishScroll() {
-  if (!scrolling) throw new Refusal("NOT_HERE", { number: 0 });
-  const { pane, edge, from } = scrolling;
+  if (!currentScroll) throw new Refusal("NOT_HERE", { number: 0 });
+  const { pane, edge, from } = currentScroll;
   let last = from;
-  for (let frames = 0; frames < MOST_FRAMES; frames++) {
+  for (let frames = 0; frames < MAX_FRAMES; frames++) {
     await nextFrame();
     const now = positionOf(pane, edge);
+    // A wheel event takes some frames to have an effect, so a pane that has not moved yet gets longer.
     if (now === last && (now !== from || frames >= 8)) break;
     last = now;
   }
   return {
     moved: Math.round(Math.abs(last - from)),
-    left: Number(extentOf(pane).find(([side]) => side === edge)?.[1] ?? 0),
+    left: Number(overflowOf(pane).find(([side]) => side === edge)?.[1] ?? 0),
   };
 }
 
-/** The panes in which to look for something that is not drawn yet: the one that `within` is or holds,
- * or else the page and then its panes, the largest first. The page is 0. @param {Element | null} within */
+/** Returns the numbers of the panes to scroll through in search of something that is not rendered yet. That
+ * is the pane of `within`, or else the page (as 0) and then its panes, the largest first.
+ * @param {Element | null} within */
 export function panesToSearch(within) {
   /** @param {Element} el */
-  const scrolls = (el) => scrollsAlong(el, "below") || scrollsAlong(el, "right");
+  const isScrollable = (el) => scrollsAlong(el, "below") || scrollsAlong(el, "right");
   const page = pageScroller();
   if (within) {
-    const inner = [within, ...[...within.querySelectorAll("*")].slice(0, 200)].find(scrolls);
-    const pane = inner ?? closest(within, (el) => el !== page && scrolls(el));
+    const inner = [within, ...[...within.querySelectorAll("*")].slice(0, 200)].find(isScrollable);
+    const pane = inner ?? closest(within, (el) => el !== page && isScrollable(el));
     return [pane && pane !== page ? mention(pane).element[0] : 0];
   }
   const { groups, modal } = readPage();
@@ -142,7 +167,8 @@ export function panesToSearch(within) {
   return !modal && scrollsAlong(page, "below") ? [0, ...own] : own;
 }
 
-/** Moves a pane by some of its own lengths, along the way that it scrolls, and says by how many it moved.
+/** Scrolls a pane by a multiple of its own length, along the axis on which it scrolls. Returns how many
+ * lengths it moved.
  * @param {Element | null} given null for the page @param {number} lengths */
 export function stepPane(given, lengths) {
   const pane = given ?? pageScroller();

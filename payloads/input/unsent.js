@@ -5,7 +5,7 @@ import { valueOf } from "../semantics/editors.js";
 
 const options = { capture: true, signal: lifetime };
 
-/** @param {(field: Element) => boolean} test */
+/** Stops tracking the edited fields that pass `test`. @param {(field: Element) => boolean} test */
 function forget(test) {
   for (const field of store.edited) if (test(field)) store.edited.delete(field);
 }
@@ -29,21 +29,24 @@ for (const type of ["submit", "reset"]) {
 }
 
 // Playwright or a person may have typed before this script was first run in the document.
+// `store.channel` is empty only on that first run.
 if (!store.channel && navigator.userActivation.hasBeenActive) {
   for (const field of document.querySelectorAll(":user-valid, :user-invalid")) store.edited.add(field);
-  // A field matches those only once it has lost the focus.
+  // A field matches those selectors only once it has lost the focus.
   const field = focusedElement();
   const isField = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
   if (isField && field.value !== field.defaultValue) store.edited.add(field);
 }
 
+/** Returns whether a field has been edited and its form has not been submitted or reset since. */
 export function hasUnsentInput() {
   return [...store.edited].some(
     (field) => field.isConnected && (field instanceof HTMLSelectElement || valueOf(field).trim()),
   );
 }
 
-/** Many listeners guard nothing, or only while there are changes, so each has to be run. */
+/** Returns whether a `beforeunload` listener would ask before the page is left. Many listeners guard nothing,
+ * or only while there are changes, so it runs them to find out. */
 export function objectsToUnloading() {
   // Only this kind of event has a text for its `returnValue`, and it has no constructor.
   const event = document.createEvent("BeforeUnloadEvent");

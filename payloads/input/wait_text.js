@@ -1,27 +1,28 @@
-// Whether a text that a caller waits for is on the page. It must be one text there too, and not the
+// Checks whether a text that a caller waits for is on the page. It must be one text there, and not the
 // end of one element with the start of the next.
 import { searchable } from "../text/folding.js";
-import { spelled } from "../text/formatting.js";
+import { withMarksAsText } from "../text/formatting.js";
 import { readPage } from "../walk/page.js";
 import { wasTyped } from "./fields.js";
 
-/** What a control says: its name, and apart from that, what it shows or holds.
+/** Returns a control's name, and then the text that it shows and, with `withValue`, its value.
  * @param {Control} control @param {boolean} withValue */
 function textsOf({ name, states }, withValue) {
   const shown = states.filter(([state]) => state === "text" || (withValue && state === "value"));
   return [name, ...shown.map(([, value]) => `${value}`)];
 }
 
-/** A line's pieces: the runs of it that read as one text. Text runs on into a link, but a cell, a
- * box that stands beside another, or a control that follows one, begins a new piece.
+/** Splits a line into the pieces that each read as one text, normalised for searching. Text runs on into a
+ * link, but a cell, a box that stands beside another, or a control that follows one, begins a new piece.
  * @param {Line} line @param {boolean} withValues */
 function piecesOf(line, withValues) {
   const pieces = [];
   for (const parts of line.joined ?? [line.parts]) {
-    let [piece, afterControl] = ["", false];
+    let piece = "";
+    let afterControl = false;
     for (const part of parts) {
       if (typeof part === "string") {
-        piece += spelled(part);
+        piece += withMarksAsText(part);
         afterControl &&= !part.trim();
         continue;
       }
@@ -42,38 +43,41 @@ function piecesOf(line, withValues) {
   return pieces.map(searchable).filter(Boolean);
 }
 
-/** Across pieces, as with a label and its value, the text must begin where one does.
+/** Returns whether `wanted` is in one piece, or spans several, as a label and its value do. A text that spans
+ * pieces must begin where a piece begins.
  * @param {string[]} pieces @param {string} wanted */
-function holds(pieces, wanted) {
+function containsText(pieces, wanted) {
   if (pieces.some((piece) => piece.includes(wanted))) return true;
   const whole = pieces.join("");
   let start = 0;
   return pieces.some((piece) => whole.startsWith(wanted, (start += piece.length) - piece.length));
 }
 
-/** @param {Node} node */
+/** Returns a text node's parent, or any other node itself. @param {Node} node */
 const holderOf = (node) => (node instanceof Text ? node.parentNode : node);
 
-/** Whether only a <br> or a line break of the text itself parts two lines.
+/** Returns whether two lines are separated only by a <br> or by a line break in the text itself.
  * @param {Line} line @param {Line} next */
-function runsOn(line, next) {
+function continuesOnto(line, next) {
   return (
     (line.pre && next.pre) || holderOf(line.sources[line.sources.length - 1]) === holderOf(next.sources[0])
   );
 }
 
-/** @param {string} text @param {boolean} evenIfTyped whether it counts in a field, though a step has
- * typed it there */
-export function shows(text, evenIfTyped) {
+/** Returns whether the page shows `text`.
+ * @param {string} text @param {boolean} evenIfTyped whether the text counts as a field's value even though a
+ * step has typed it there */
+export function pageShowsText(text, evenIfTyped) {
   const wanted = searchable(text);
   const withValues = evenIfTyped || !wasTyped((typed) => searchable(typed).includes(wanted));
-  const { lines } = readPage();
+  const lines = readPage().lines.filter(({ lead }) => lead !== "… ");
   /** @type {string[]} */
   let pieces = [];
   return lines.some((line, at) => {
     const own = piecesOf(line, withValues);
-    const before = at && runsOn(lines[at - 1], line) ? (pieces.at(-1) ?? "").slice(-wanted.length) : "";
+    const before =
+      at && continuesOnto(lines[at - 1], line) ? (pieces.at(-1) ?? "").slice(-wanted.length) : "";
     pieces = before ? [before + (own[0] ?? ""), ...own.slice(1)] : own;
-    return holds(pieces, wanted) || (!!before && holds(own, wanted));
+    return containsText(pieces, wanted) || (!!before && containsText(own, wanted));
   });
 }

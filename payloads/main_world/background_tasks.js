@@ -1,15 +1,18 @@
-// Work that the browser does for a page in the background, which is neither a timer nor a request.
+// Follows the work that the browser does for a page in the background, which is neither a timer nor a request.
 
 const CRYPTO = "decrypt deriveBits deriveKey digest encrypt generateKey importKey sign unwrapKey verify";
 
-/** Has the action that starts such work wait for it. @param {import("./causes.js").Hooks} hooks */
+/** Wraps the APIs for crypto, blobs, image decoding, WebAssembly, IndexedDB and view transitions. `follow`
+ * makes the action that called one wait briefly for its promise.
+ * @param {import("./causes.js").Hooks} hooks */
 export function followBackgroundTasks({ wrap, follow }) {
   const { apply } = Reflect;
   const { Promise } = window;
   const { then } = Promise.prototype;
   const { addEventListener } = EventTarget.prototype;
 
-  /** @param {any} owner @param {string} names methods that return a promise */
+  /** Wraps methods so that the action waits for the promises that they return.
+   * @param {any} owner @param {string} names methods that return a promise */
   function followResults(owner, names) {
     for (const name of names.split(" "))
       wrap(owner, name, (native, self, args) => follow(apply(native, self, args), name));
@@ -20,7 +23,8 @@ export function followBackgroundTasks({ wrap, follow }) {
   followResults(window, "createImageBitmap");
   followResults(window.WebAssembly, "compile compileStreaming instantiate instantiateStreaming");
 
-  /** @param {object} owner @param {string} names
+  /** Wraps methods so that the action waits until `onEnd` calls `end`.
+   * @param {object} owner @param {string} names
    * @param {(result: any, self: any, end: (value: unknown) => void) => void} onEnd */
   function followCalls(owner, names, onEnd) {
     for (const name of names.split(" "))

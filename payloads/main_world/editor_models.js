@@ -1,14 +1,15 @@
-// Runs in the page's own world, where alone a code editor's whole text can be seen, and answers
-// `modelTextOf` of main_world_link.js.
+// Runs in the page's own world, the only one that can reach a code editor's API, and gives the isolated world
+// an editor's whole text. The question is an event on `performance`, which both worlds see, with the editor
+// as its `relatedTarget`. The answer is another event, with JSON as its `detail`.
 
-/** @param {string} channel */
+/** Starts to answer each question about an editor with its whole text. @param {string} channel */
 export function answerForEditors(channel) {
   const { apply } = Reflect;
   const { CustomEvent, performance } = window;
   const { stringify } = JSON;
   const { addEventListener, dispatchEvent } = EventTarget.prototype;
 
-  /** @param {any} el */
+  /** Returns the text of a CodeMirror, Ace or Monaco editor, by its own API. @param {any} el */
   function textOf(el) {
     if (el.CodeMirror) return el.CodeMirror.getValue();
     if (el.env?.editor) return el.env.editor.getValue();

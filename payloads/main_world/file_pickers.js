@@ -1,40 +1,44 @@
 // Runs in the page's own world. The debugger can give files only to an <input>, so the File System
 // Access pickers are made of one, and what a page saves through them becomes a download.
 
-/** @param {import("./causes.js").Hooks} hooks */
+/** Replaces `showOpenFilePicker`, `showDirectoryPicker` and `showSaveFilePicker`. `isOn` says whether our
+ * hooks are still installed, and `onRemoval` runs when the session detaches and removes them.
+ * @param {import("./causes.js").Hooks} hooks */
 export function replaceFilePickers({ wrap, follow, isOn, onRemoval }) {
   if (!("showOpenFilePicker" in window)) return;
   /** Keeps an input from being collected while it waits for its files. @type {Element[]} */
   const waiting = [];
   onRemoval(() => waiting.pop()?.dispatchEvent(new Event("unhooked")));
 
-  /** @param {Function} type @param {string} kind @param {string} name @param {object} methods */
-  function handle(type, kind, name, methods) {
-    const made = Object.create(type.prototype);
+  /** Returns an object that passes for a file system handle of this type, with every permission granted.
+   * @param {Function} type @param {string} kind @param {string} name @param {object} methods */
+  function fakeHandle(type, kind, name, methods) {
+    const result = Object.create(type.prototype);
     const granted = async () => "granted";
-    const isSameEntry = async (/** @type {unknown} */ other) => other === made;
+    const isSameEntry = async (/** @type {unknown} */ other) => other === result;
     const own = { kind, name, queryPermission: granted, requestPermission: granted, isSameEntry, ...methods };
     // Not enumerable, since a page that stores a handle would fail on its functions.
     for (const key of Reflect.ownKeys(own))
-      Object.defineProperty(made, key, { value: Reflect.get(own, key) });
-    return made;
+      Object.defineProperty(result, key, { value: Reflect.get(own, key) });
+    return result;
   }
 
-  /** @param {Blob} start @param {(whole: Blob) => void} save */
-  function writable(start, save) {
+  /** Returns a stream that edits a copy of `start` in memory, and calls `save` with the result when it is
+   * closed. @param {Blob} start @param {(whole: Blob) => void} save */
+  function writableStream(start, save) {
     let [content, position] = [start, 0];
-    /** @param {number} size */
-    const sized = (size) =>
+    /** Returns the content, cut or padded with zeros to `size` bytes. @param {number} size */
+    const resized = (size) =>
       new Blob([content.slice(0, size), new Uint8Array(Math.max(0, size - content.size))]);
     const stream = new WritableStream({
       write(chunk) {
-        const order = /^(?:write|seek|truncate)$/.test(chunk.type) ? chunk : { type: "write", data: chunk };
-        position = order.position ?? position;
-        if (order.type === "truncate")
-          [content, position] = [sized(order.size), Math.min(position, order.size)];
-        if (order.type !== "write") return;
-        const piece = new Blob([order.data]);
-        content = new Blob([sized(position), piece, content.slice(position + piece.size)]);
+        const command = /^(?:write|seek|truncate)$/.test(chunk.type) ? chunk : { type: "write", data: chunk };
+        position = command.position ?? position;
+        if (command.type === "truncate")
+          [content, position] = [resized(command.size), Math.min(position, command.size)];
+        if (command.type !== "write") return;
+        const piece = new Blob([command.data]);
+        content = new Blob([resized(position), piece, content.slice(position + piece.size)]);
         position += piece.size;
       },
       close: () => save(content),
@@ -53,9 +57,9 @@ export function replaceFilePickers({ wrap, follow, isOn, onRemoval }) {
     });
   }
 
-  /** @param {File} file */
+  /** Returns a handle for a file. What is written to it becomes a download. @param {File} file */
   function fileHandle(file) {
-    /** @param {Blob} content */
+    /** Makes `content` the file's content, and downloads it under the file's name. @param {Blob} content */
     function download(content) {
       file = new File([content], file.name, { type: file.type });
       // With a type that it does not know, Chromium adds no extension to the name.
@@ -67,21 +71,23 @@ export function replaceFilePickers({ wrap, follow, isOn, onRemoval }) {
       link.remove();
     }
     /** The file that a person has chosen for it, once the session has gone. @type {FileSystemFileHandle} */
-    let real;
-    return handle(FileSystemFileHandle, "file", file.name, {
-      getFile: async () => real?.getFile() ?? file,
+    let realHandle;
+    return fakeHandle(FileSystemFileHandle, "file", file.name, {
+      getFile: async () => realHandle?.getFile() ?? file,
       async createWritable({ keepExistingData = false } = {}) {
-        if (isOn()) return writable(keepExistingData ? file : new Blob(), download);
-        if (real) return real.createWritable({ keepExistingData });
-        real = await Reflect.get(window, "showSaveFilePicker")({ suggestedName: file.name });
-        const stream = await real.createWritable();
+        if (isOn()) return writableStream(keepExistingData ? file : new Blob(), download);
+        // The session has detached, so the person chooses a real file with the browser's own picker.
+        if (realHandle) return realHandle.createWritable({ keepExistingData });
+        realHandle = await Reflect.get(window, "showSaveFilePicker")({ suggestedName: file.name });
+        const stream = await realHandle.createWritable();
         if (keepExistingData) await stream.write(file).then(() => stream.seek(0));
         return stream;
       },
     });
   }
 
-  /** @param {string} name @param {File[]} files @param {number} depth @returns {unknown} */
+  /** Returns a handle for a folder, whose children are named at `depth` in the files' paths.
+   * @param {string} name @param {File[]} files @param {number} depth @returns {unknown} */
   function folderHandle(name, files, depth) {
     const children = new Map();
     for (const [child, inside] of Map.groupBy(files, (file) => file.webkitRelativePath.split("/")[depth])) {
@@ -94,24 +100,25 @@ export function replaceFilePickers({ wrap, follow, isOn, onRemoval }) {
         yield* /** @type {Iterable<unknown>} */ (children[method]());
       };
     /** @param {string} kind @param {(name: string) => unknown} make */
-    const getting =
+    const childGetter =
       (kind, make) =>
       async (/** @type {string} */ child, { create = false } = {}) => {
         if (create && !children.has(child)) children.set(child, make(child));
         if (children.get(child)?.kind === kind) return children.get(child);
         throw new DOMException(child, children.has(child) ? "TypeMismatchError" : "NotFoundError");
       };
-    return handle(FileSystemDirectoryHandle, "directory", name, {
+    return fakeHandle(FileSystemDirectoryHandle, "directory", name, {
       entries: listing("entries"),
       keys: listing("keys"),
       values: listing("values"),
       [Symbol.asyncIterator]: listing("entries"),
-      getFileHandle: getting("file", (child) => fileHandle(new File([], child))),
-      getDirectoryHandle: getting("directory", (child) => folderHandle(child, [], depth + 1)),
+      getFileHandle: childGetter("file", (child) => fileHandle(new File([], child))),
+      getDirectoryHandle: childGetter("directory", (child) => folderHandle(child, [], depth + 1)),
     });
   }
 
-  /** @param {{multiple?: boolean, webkitdirectory?: boolean}} settings @returns {Promise<File[]>} */
+  /** Opens the file chooser of a new <input>, and resolves to the chosen files.
+   * @param {{multiple?: boolean, webkitdirectory?: boolean}} settings @returns {Promise<File[]>} */
   function choose(settings) {
     const input = Object.assign(document.createElement("input"), { type: "file", ...settings });
     return new Promise((resolve, reject) => {
@@ -122,8 +129,8 @@ export function replaceFilePickers({ wrap, follow, isOn, onRemoval }) {
     });
   }
 
-  /** Without a click or a key, the browser's own refuses.
-   * @param {string} name @param {(options: any) => Promise<unknown>} picker */
+  /** Replaces one of the window's pickers. Without a click or a key, the browser's own is called, and
+   * refuses. @param {string} name @param {(options: any) => Promise<unknown>} picker */
   function replace(name, picker) {
     wrap(window, name, (native, self, args) =>
       navigator.userActivation.isActive ? picker(args[0] ?? {}) : Reflect.apply(native, self, args),

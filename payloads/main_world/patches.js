@@ -1,9 +1,11 @@
-// Runs in the page's own world. Every built-in that our scripts replace, and every event that they
-// intercept, goes through here, so that all of it can be undone when a session lets go of a tab.
-// As in causes.js, all that is used is captured first, and nothing is iterated.
+// Runs in the page's own world. Every built-in that our scripts replace, and every event that they intercept,
+// goes through here, so that all of it can be undone when a session detaches from a tab. The page may replace
+// built-ins later, so those used here are captured first, and no iterator is used.
 
-/** @typedef {(native: Function, self: any, args: any[]) => any} Around */
+/** A function that runs in place of a built-in, given that built-in, the receiver and the arguments.
+ * @typedef {(native: Function, self: any, args: any[]) => any} Around */
 
+/** Returns the functions that install patches, and those that remove and reinstall all of them. */
 export function createPatches() {
   const { apply, defineProperty, getOwnPropertyDescriptor } = Reflect;
   const { Proxy } = window;
@@ -13,13 +15,15 @@ export function createPatches() {
   let count = 0;
   let isOn = true;
 
-  /** @param {() => void} install @param {() => void} remove */
+  /** Installs a patch, and records how to remove it.
+   * @param {() => void} install @param {() => void} remove */
   function add(install, remove) {
     patches[count++] = { install, remove };
     install();
   }
 
-  /** A proxy still prints as native code.
+  /** Replaces a method, a getter or a setter with a proxy that calls `around`. A proxy still prints as native
+   * code.
    * @param {any} owner @param {string} name @param {"value" | "get" | "set"} part @param {Around} around */
   function wrapProperty(owner, name, part, around) {
     const read = () => getOwnPropertyDescriptor(owner, name)?.[part];
@@ -30,13 +34,16 @@ export function createPatches() {
     const handler = { __proto__: null };
     /** @type {Function} */
     let native;
-    /** Is null while the property holds neither it nor a wrapper of it. @type {Function | null} */
+    /** This is null while the property holds neither our proxy nor a wrapper of it. @type {Function | null} */
     let proxy = null;
+    /** Puts a proxy that calls `around` in the property, or reactivates the one that is there. */
     function install() {
       handler.apply = around;
       if (proxy || typeof (native = read()) !== "function") return;
       write((proxy = /** @type {Function} */ (new Proxy(native, handler))));
     }
+    /** Stops the proxy from calling `around`, and restores the native function if the page has not
+     * replaced the proxy. */
     function remove() {
       // The page may have kept the proxy, or wrapped it. With no trap, it only passes calls on.
       delete handler.apply;
@@ -47,7 +54,7 @@ export function createPatches() {
 
   return {
     wrapProperty,
-    /** @param {any} owner @param {string} name @param {Around} around */
+    /** Wraps a method. @param {any} owner @param {string} name @param {Around} around */
     wrap: (owner, name, around) => wrapProperty(owner, name, "value", around),
     /** Listens in the capturing phase.
      * @param {EventTarget} target @param {string} type @param {(event: any) => unknown} listener */
@@ -56,14 +63,16 @@ export function createPatches() {
         () => apply(addEventListener, target, [type, listener, true]),
         () => apply(removeEventListener, target, [type, listener, true]),
       ),
-    /** @param {() => void} listener */
+    /** Has a listener called when the patches are removed. @param {() => void} listener */
     onRemoval: (listener) => add(() => {}, listener),
     isOn: () => isOn,
+    /** Restores every built-in that has been wrapped. */
     removeAll() {
       // The last comes off first, since a built-in may have been wrapped twice.
       if (isOn) for (let at = count - 1; at >= 0; at--) patches[at].remove();
       isOn = false;
     },
+    /** Wraps the built-ins again after `removeAll`. */
     reinstall() {
       if (!isOn) for (let at = 0; at < count; at++) patches[at].install();
       isOn = true;

@@ -1,7 +1,9 @@
-// Runs in the page's own world, where alone React's props can be seen, and answers `handlersIn` of
-// main_world_link.js. As in causes.js, all that is used is captured first, and nothing is iterated.
+// Runs in the page's own world, the only one that can see React's props, and tells the isolated world which
+// elements have handlers. The question is an event on `performance`, which both worlds see, with React's root
+// as its `relatedTarget`. The answer is another event, with JSON as its `detail`. The page may replace
+// built-ins later, so those used here are captured first, and no iterator is used.
 
-/** @param {string} channel */
+/** Starts to answer each question about a React root with the handlers in it. @param {string} channel */
 export function answerForProps(channel) {
   // The bits of `store.listeners`.
   const [PRESS, DROP] = [1, 4];
@@ -16,14 +18,16 @@ export function answerForProps(channel) {
     getOwnPropertyDescriptor(FocusEvent.prototype, "relatedTarget")?.get
   );
 
-  /** @param {any} el @param {string} prefix */
+  /** Returns the first of an element's own keys that begins with `prefix`, or "".
+   * @param {any} el @param {string} prefix */
   function keyOf(el, prefix) {
     const names = keys(el);
     for (let at = 0; at < names.length; at++) if (apply(startsWith, names[at], [prefix])) return names[at];
     return "";
   }
 
-  /** @param {Element} root */
+  /** Returns the listener bits of the elements in a root, by index, or null if the root is not React's.
+   * @param {Element} root */
   function handlersIn(root) {
     if (!keyOf(root, "__react") && !keyOf(root, "_react")) return null;
     /** @type {Record<string, any>} */

@@ -1,6 +1,7 @@
 // Notes the shadow roots that scripts attach, since no other world hears of a closed one.
 
-/** @param {import("./causes.js").Hooks} hooks */
+/** Hooks the calls that make shadow roots. Returns functions that count them and report new closed ones.
+ * @param {import("./causes.js").Hooks} hooks */
 export function watchShadowRoots({ wrap }) {
   const { apply } = Reflect;
   const { WeakRef } = window;
@@ -17,6 +18,7 @@ export function watchShadowRoots({ wrap }) {
     if (root.mode === "closed") closedHosts[serial++] = new WeakRef(self);
     return root;
   });
+  // HTML may declare closed shadow roots, so assume that each such call has made one.
   for (const owner of [Element.prototype, ShadowRoot.prototype]) {
     wrap(owner, "setHTMLUnsafe", (native, self, args) => {
       const result = apply(native, self, args);
@@ -26,7 +28,7 @@ export function watchShadowRoots({ wrap }) {
   }
   return {
     count: () => attached,
-    /** Whether a closed root has come into the document since this was last asked. */
+    /** Returns whether a closed root has come into the document since this was last asked. */
     takeClosed() {
       let found = false;
       for (const key in closedHosts) {

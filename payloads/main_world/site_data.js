@@ -16,7 +16,8 @@ const TYPED_ARRAYS = /** @type {Record<string, any>} */ ({
 });
 const CONSTANTS = { undefined, null: null, NaN, Infinity, "-Infinity": -Infinity, "-0": -0 };
 
-/** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
+/** Returns a promise for the result of an IndexedDB request.
+ * @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
 const resultOf = (request) =>
   new Promise((resolve, reject) => {
     request.addEventListener("success", () => resolve(request.result));
@@ -29,6 +30,7 @@ const toBase64 = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode
 /** @param {string} text */
 const fromBase64 = (text) => Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0)).buffer;
 
+/** Encodes one key or value in Playwright's serialised form. */
 class Encoder {
   /** @type {Map<object, number>} */
   ids = new Map();
@@ -40,16 +42,18 @@ class Encoder {
     this.lost = lost;
   }
 
-  /** @param {any} value @returns {unknown} */
+  /** Returns a value in Playwright's form, in which a short key gives the type, such as `a` for an array or
+   * `d` for a date. A container that was met before becomes a `ref` to its id.
+   * @param {any} value @returns {unknown} */
   encode(value) {
-    const [constant] = Object.entries(CONSTANTS).find(([, one]) => Object.is(one, value)) ?? [];
+    const [constant] = Object.entries(CONSTANTS).find(([, item]) => Object.is(item, value)) ?? [];
     if (value === null) return { v: constant };
     if (!constant && /string|number|boolean/.test(typeof value)) return value;
     const isContainer = Array.isArray(value) || value?.constructor === Object;
     if (isContainer && !this.ids.has(value)) {
       const id = this.ids.set(value, this.ids.size + 1).size;
-      if (Array.isArray(value)) return { a: Array.from(value, (one) => this.encode(one)), id };
-      return { o: Object.entries(value).map(([k, one]) => ({ k, v: this.encode(one) })), id };
+      if (Array.isArray(value)) return { a: Array.from(value, (item) => this.encode(item)), id };
+      return { o: Object.entries(value).map(([k, item]) => ({ k, v: this.encode(item) })), id };
     }
     this.isPlain = false;
     if (constant) return { v: constant };
@@ -65,27 +69,29 @@ class Encoder {
   }
 }
 
-/** Recent versions of Playwright write a container as a list: a tag, and then its parts.
- * @param {any[]} form @param {Map<number, unknown>} seen */
+/** Decodes a container that is written as a list, as recent versions of Playwright do: a tag, and then its
+ * parts. @param {any[]} form @param {Map<number, unknown>} seen */
 function decodeList([tag, ...parts], seen) {
   /** @type {any} */
-  const made = { a: [], o: {}, m: new Map(), s: new Set() }[/** @type {"a"} */ (tag)];
-  seen.set(seen.size + 1, made);
+  const container = { a: [], o: {}, m: new Map(), s: new Set() }[/** @type {"a"} */ (tag)];
+  seen.set(seen.size + 1, container);
   const values = parts.map((part) => decode(part, seen));
   for (let at = 0; at < values.length; at++) {
-    if (tag === "a") made.push(values[at]);
-    else if (tag === "s") made.add(values[at]);
-    else if (tag === "m") made.set(values[at], values[++at]);
-    else put(made, values[at], values[++at]);
+    if (tag === "a") container.push(values[at]);
+    else if (tag === "s") container.add(values[at]);
+    else if (tag === "m") container.set(values[at], values[++at]);
+    else put(container, values[at], values[++at]);
   }
-  return made;
+  return container;
 }
 
-/** A key such as `__proto__` stays a key. @param {object} holder @param {string} key @param {unknown} value */
+/** Defines a property, so that a key such as `__proto__` stays a key.
+ * @param {object} holder @param {string} key @param {unknown} value */
 const put = (holder, key, value) =>
   Object.defineProperty(holder, key, { value, enumerable: true, configurable: true });
 
-/** @param {any} form @param {Map<number, unknown>} seen @returns {any} */
+/** Decodes a value from Playwright's serialised form. `seen` has the containers so far, by id.
+ * @param {any} form @param {Map<number, unknown>} seen @returns {any} */
 function decode(form, seen) {
   if (typeof form !== "object" || !form) return form;
   if (Array.isArray(form)) return decodeList(form, seen);
@@ -97,17 +103,19 @@ function decode(form, seen) {
   if ("e" in form) return Object.assign(new Error(form.e.m), { name: form.e.n, stack: form.e.s });
   if ("ab" in form) return fromBase64(form.ab.b);
   if ("ta" in form) return new TYPED_ARRAYS[form.ta.k](fromBase64(form.ta.b));
-  const made = form.a ? [] : {};
-  seen.set(form.id, made);
-  for (const [key, one] of form.a?.entries() ?? form.o.map((/** @type {any} */ { k, v }) => [k, v]))
-    put(made, key, decode(one, seen));
-  return made;
+  const container = form.a ? [] : {};
+  seen.set(form.id, container);
+  for (const [key, item] of form.a?.entries() ?? form.o.map((/** @type {any} */ { k, v }) => [k, v]))
+    put(container, key, decode(item, seen));
+  return container;
 }
 
-/** @param {string | string[] | null} path */
+/** Returns an IndexedDB key path as Playwright's storage state has it, where a list has its own field.
+ * @param {string | string[] | null} path */
 const keyPathOf = (path) => (Array.isArray(path) ? { keyPathArray: path } : { keyPath: path ?? undefined });
 
-/** @param {IDBObjectStore} store @param {Set<string>} lost */
+/** Returns an object store's schema and records, and adds to `lost` the types that cannot be encoded.
+ * @param {IDBObjectStore} store @param {Set<string>} lost */
 async function readStore(store, lost) {
   const indexes = Array.from(store.indexNames, (name) => {
     const { keyPath, multiEntry, unique } = store.index(name);
@@ -128,7 +136,14 @@ async function readStore(store, lost) {
   return { name, records, indexes, autoIncrement, ...keyPathOf(keyPath) };
 }
 
-/** As JSON, in which text that is not valid Unicode survives. */
+/** Returns whether the origin's private file system has anything in it. Only a secure origin has one. */
+async function hasFiles() {
+  const root = await navigator.storage?.getDirectory().catch(() => null);
+  return !!root && !(await root.keys().next()).done;
+}
+
+/** Returns the origin's localStorage and databases as JSON, in which text that is not valid Unicode
+ * survives. */
 export async function readSite() {
   /** @type {Set<string>} */
   const lost = new Set();
@@ -143,34 +158,35 @@ export async function readSite() {
   }
   const keys = Array.from({ length: localStorage.length }, (_, at) => `${localStorage.key(at)}`);
   const items = Object.fromEntries(keys.map((key) => [key, localStorage.getItem(key)]));
-  return JSON.stringify({ items, databases, lost: [...lost] });
+  return JSON.stringify({ items, databases, lost: [...lost], has_files: await hasFiles() });
 }
 
-/** @param {any} wanted one database */
+/** Creates a database with any stores that it lacks, and writes its records.
+ * @param {any} database its name, version and stores */
 async function writeDatabase({ name, version, stores }) {
-  const opening = indexedDB.open(name, version);
-  opening.addEventListener("upgradeneeded", () => {
-    for (const { name: own, autoIncrement, keyPath, keyPathArray, indexes = [] } of stores) {
-      if (opening.result.objectStoreNames.contains(own)) continue;
-      const store = opening.result.createObjectStore(own, {
+  const openRequest = indexedDB.open(name, version);
+  openRequest.addEventListener("upgradeneeded", () => {
+    for (const { name: storeName, autoIncrement, keyPath, keyPathArray, indexes = [] } of stores) {
+      if (openRequest.result.objectStoreNames.contains(storeName)) continue;
+      const store = openRequest.result.createObjectStore(storeName, {
         autoIncrement,
         keyPath: keyPathArray ?? keyPath,
       });
       for (const index of indexes) store.createIndex(index.name, index.keyPathArray ?? index.keyPath, index);
     }
   });
-  const database = await resultOf(opening);
+  const database = await resultOf(openRequest);
   /** @param {any} record @param {string} field */
   const valueOf = (record, field) =>
     field in record ? record[field] : decode(record[`${field}Encoded`], new Map());
   try {
-    for (const { name: own, records } of stores) {
-      const writing = database.transaction(own, "readwrite");
+    for (const { name: storeName, records } of stores) {
+      const transaction = database.transaction(storeName, "readwrite");
       for (const record of records)
-        writing.objectStore(own).put(valueOf(record, "value"), valueOf(record, "key"));
+        transaction.objectStore(storeName).put(valueOf(record, "value"), valueOf(record, "key"));
       await new Promise((resolve, reject) => {
-        writing.addEventListener("complete", resolve);
-        writing.addEventListener("abort", () => reject(writing.error));
+        transaction.addEventListener("complete", resolve);
+        transaction.addEventListener("abort", () => reject(transaction.error));
       });
     }
   } finally {
@@ -178,7 +194,7 @@ async function writeDatabase({ name, version, stores }) {
   }
 }
 
-/** @param {string} databases as JSON */
+/** Creates the origin's IndexedDB databases, and writes their records. @param {string} databases as JSON */
 export async function writeDatabases(databases) {
   for (const database of JSON.parse(databases)) await writeDatabase(database);
 }

@@ -1,6 +1,7 @@
-// A script that holds a rule's style can change it at any time, and no observer hears of that.
+// Detects that a script may have edited a style rule, which no observer reports. Merely reading a rule's
+// `style` counts, since the script can then change it at any time.
 
-/** Gives a function that says whether a script may have changed a rule.
+/** Hooks the ways to edit a rule. Returns a function that says whether a script may have changed one.
  * @param {import("./causes.js").Hooks} hooks */
 export function watchStyleRules({ wrap, wrapProperty }) {
   const { apply } = Reflect;
@@ -15,12 +16,10 @@ export function watchStyleRules({ wrap, wrapProperty }) {
   wrapProperty(CSSStyleRule.prototype, "selectorText", "set", editRule);
   wrap(CSSGroupingRule.prototype, "insertRule", editRule);
   wrap(CSSStyleRule.prototype, "insertRule", editRule);
-  // One that takes another's place leaves the count of rules as it was.
+  // A rule that takes another's place leaves the count of rules as it was.
   for (const { prototype } of [CSSStyleSheet, CSSGroupingRule, CSSStyleRule])
     wrap(prototype, "deleteRule", editRule);
   wrap(CSSStyleSheet.prototype, "removeRule", editRule);
-  wrapProperty(MediaList.prototype, "mediaText", "set", editRule);
-  for (const name of ["appendMedium", "deleteMedium"]) wrap(MediaList.prototype, name, editRule);
   if (window.CSSNestedDeclarations) wrapProperty(CSSNestedDeclarations.prototype, "style", "get", editRule);
   return () => rulesEdited;
 }

@@ -1,59 +1,64 @@
 // Divides the text of a page into pieces, as a person sees them: a cell, a label, a row's title.
-import { childrenOf, closest, contains, matches, parentOf, styleOf } from "../dom/flat_tree.js";
-import { isTuckedAway } from "../dom/visibility.js";
+import { closest, contains, parentOf, styleOf } from "../dom/flat_tree.js";
+import { Box } from "../paint/box.js";
+import { paintedIn } from "../paint/tree.js";
 import { searchable } from "../text/folding.js";
-import { jointBetween, spelled } from "../text/formatting.js";
+import { separatorBetween, withMarksAsText } from "../text/formatting.js";
 import { WORDY, tidy } from "../text/grammar.js";
 
 /** A text node, and the control that it is part of. @typedef {{node: Text, owner?: Control}} Run */
 /** @typedef {{text: string, runs: Run[]}} Piece */
 
-// The label of one of these is one phrase, however its words are styled.
+// The label of a control of these kinds is one phrase, however its words are styled.
 const LABELLED = /^(?:a|button|checkbox|radio|switch|menuitem|tab|option)$/;
 const MAX_TEXT_NODES = 500;
 
-/** The text nodes that are drawn in an element, apart from those that a font draws as icons.
- * @param {Element} el @param {(inner: Element) => unknown} isApart says which parts to leave out
- * @param {Text[]} found */
-export function textNodesIn(el, isApart = () => false, found = []) {
-  const style = styleOf(el);
-  if (style.display === "none" || style.opacity === "0" || matches(el, "select, textarea, script, style"))
-    return found;
-  const overflow = /^(?:inline|contents)$/.test(style.display) ? "visible" : style.overflowY;
-  if (isTuckedAway(el, style, style.position, overflow)) return found;
-  const shows = style.visibility === "visible" && !/^"?[^,]*(?:icon|symbols)/i.test(style.fontFamily);
-  for (const child of childrenOf(el)) {
+/** Adds the non-blank text nodes in a painted box to `found`, and returns that. It skips ruby annotations,
+ * text in an icon font, and the elements that `isExcluded` accepts.
+ * @param {Box} box @param {(inner: Element) => unknown} isExcluded @param {Text[]} found */
+function collectText(box, isExcluded, found) {
+  const isIcon = /^"?[^,]*(?:icon|symbols)/i.test(box.style.fontFamily);
+  for (const child of box.children) {
     if (found.length >= MAX_TEXT_NODES) break;
-    if (child instanceof Element && !isApart(child)) textNodesIn(child, isApart, found);
-    else if (child instanceof Text && shows && /\S/.test(child.data)) found.push(child);
+    if (child instanceof Box && child.tag !== "rt" && !isExcluded(child.real))
+      collectText(child, isExcluded, found);
+    else if (child instanceof Text && !isIcon && /\S/.test(child.data)) found.push(child);
   }
   return found;
 }
 
-/** The box in whose lines a node is laid out. @param {Node} node */
+/** Returns the visible text nodes in an element, apart from those that a font draws as icons.
+ * @param {Element} el @param {(inner: Element) => unknown} isExcluded says which parts to leave out */
+export function textNodesIn(el, isExcluded = () => false) {
+  return collectText(paintedIn(el), isExcluded, []);
+}
+
+/** Returns the nearest element around a node that is not inline. @param {Node} node */
 export function blockOf(node) {
   return closest(node, (el) => !/^(?:inline|contents|ruby.*)$/.test(styleOf(el).display));
 }
 
-/** The innermost element that holds all these nodes. @param {Node[]} nodes */
+/** Returns the innermost element that holds all these nodes, which are in document order.
+ * @param {Node[]} nodes */
 export function holderOf(nodes) {
   return closest(nodes[0], (el) => contains(el, nodes[nodes.length - 1]));
 }
 
-/** @param {Node} node */
+/** Returns the client rectangles of a node that have an area. @param {Node} node */
 export function boxesOf(node) {
   const range = new Range();
   range.selectNode(node);
   return [...range.getClientRects()].filter(({ width, height }) => width && height);
 }
 
-/** @param {DOMRect} one @param {DOMRect} other */
-export function onOneLine(one, other) {
-  const overlap = Math.min(one.bottom, other.bottom) - Math.max(one.top, other.top);
-  return overlap > Math.min(one.height, other.height) / 2;
+/** Returns whether two boxes overlap vertically by more than half of the shorter one.
+ * @param {DOMRect} a @param {DOMRect} b */
+export function onOneLine(a, b) {
+  const overlap = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+  return overlap > Math.min(a.height, b.height) / 2;
 }
 
-/** The nodes between two text nodes, or null if they are far apart in the markup.
+/** Returns the nodes between two text nodes, or null if they are far apart in the markup.
  * @param {Text} before @param {Text} after */
 function nodesBetween(before, after) {
   const walker = document.createTreeWalker(before.getRootNode());
@@ -65,82 +70,96 @@ function nodesBetween(before, after) {
   return null;
 }
 
-/** Whether a text goes on from another as one phrase. @param {Run} run @param {Run} next */
-function runsOn({ node: before, owner }, { node: after, owner: nextOwner }) {
+/** Returns whether `next` continues the phrase of `run`, judging by their owner, spacing and font size.
+ * @param {Run} run @param {Run} next */
+function continuesPhrase({ node: before, owner }, { node: after, owner: nextOwner }) {
   if (owner !== nextOwner) return false;
-  const [one, other] = [before, after].map((node) => styleOf(parentOf(node) ?? document.documentElement));
+  const [style, nextStyle] = [before, after].map((node) =>
+    styleOf(parentOf(node) ?? document.documentElement),
+  );
   const [last, first] = [boxesOf(before).at(-1), boxesOf(after)[0]];
   if (last && first && onOneLine(last, first)) {
     const gap = Math.max(first.left - last.right, last.left - first.right);
     const zoom = parentOf(before)?.currentCSSZoom ?? 1;
-    if (gap >= parseFloat(one.fontSize) * zoom) return false;
+    // A gap as wide as the font's size separates two phrases.
+    if (gap >= parseFloat(style.fontSize) * zoom) return false;
   } else if (blockOf(before) !== blockOf(after)) return false;
   else if (nodesBetween(before, after)?.some((node) => node.nodeName === "BR"))
-    return isLabel(owner) && one === other;
-  return isLabel(owner) || (one.fontSize === other.fontSize && isBare(before, after));
+    return isLabel(owner) && style === nextStyle;
+  return isLabel(owner) || (style.fontSize === nextStyle.fontSize && isBare(before, after));
 }
 
-/** A sentence, unlike a phrase, runs on through its links. @param {Run} run @param {Run} next */
+/** Returns whether two runs are in one sentence. A sentence, unlike a phrase, continues through its links.
+ * @param {Run} run @param {Run} next */
 export function isOneSentence(run, next) {
-  return runsOn(run, next) || runsOn({ node: run.node }, { node: next.node });
+  return continuesPhrase(run, next) || continuesPhrase({ node: run.node }, { node: next.node });
 }
 
 /** @param {Control | undefined} owner */
 const isLabel = (owner) => !!owner && LABELLED.test(owner.kind);
 
-/** Whether one of two texts has no element of its own, so that the other is only styled within it.
+/** Returns whether either text has words and is a direct child of the element that holds both. The other is
+ * then only a styled part of it, as in `Hello <b>Ann</b>`.
  * @param {Text} before @param {Text} after */
 function isBare(before, after) {
   const holder = holderOf([before, after]);
   return [before, after].some((node) => parentOf(node) === holder && WORDY.test(node.data));
 }
 
-/** @param {Run[]} runs @returns {Piece} */
-export function joined(runs) {
+/** Joins runs into one piece, with a space wherever the page separates them.
+ * @param {Run[]} runs @returns {Piece} */
+export function joinRuns(runs) {
   let text = "";
   runs.forEach(({ node }, at) => {
     const before = runs[at - 1]?.node;
     const between = before && (blockOf(before) === blockOf(node) ? nodesBetween(before, node) : null);
-    const isSpaced = !between || between.some((one) => one instanceof Text || one.nodeName === "BR");
-    text += (!before ? "" : isSpaced ? " " : spelled(jointBetween(before, node))) + node.data;
+    const isSpaced = !between || between.some((inner) => inner instanceof Text || inner.nodeName === "BR");
+    if (before) text += isSpaced ? " " : withMarksAsText(separatorBetween(before, node));
+    text += node.data;
   });
   return { text: tidy(text), runs };
 }
 
-/** Cuts a list wherever two neighbours do not go together.
- * @template T @param {T[]} items @param {(one: T, next: T) => boolean} goTogether */
-export function split(items, goTogether) {
+/** Splits a list into groups, cutting wherever two neighbours do not belong together.
+ * @template T @param {T[]} items @param {(previous: T, next: T) => boolean} belongTogether */
+export function groupAdjacent(items, belongTogether) {
   /** @type {T[][]} */
   const groups = [];
   items.forEach((item, at) => {
-    if (at && goTogether(items[at - 1], item)) groups[groups.length - 1].push(item);
+    if (at && belongTogether(items[at - 1], item)) groups[groups.length - 1].push(item);
     else groups.push([item]);
   });
   return groups;
 }
 
-/** The phrases of some text. A word that is only styled within a phrase is none. @param {Run[]} runs */
+/** Groups runs into phrases. A word that is only styled within a phrase stays part of it.
+ * @param {Run[]} runs */
 export function phrasesOf(runs) {
-  return split(runs, runsOn).map(joined);
+  return groupAdjacent(runs, continuesPhrase).map(joinRuns);
 }
 
-/** The wholes that several phrases make, such as a cell with an amount and a unit.
+/** Returns the groups of phrases that share a cell or a block, such as an amount and its unit, each with its
+ * joined text.
  * @param {Piece[]} phrases */
-export function wholesOf(phrases) {
+export function combinedPhrasesOf(phrases) {
   /** @param {Piece} phrase */
   const boxOf = ({ runs: [{ node }] }) =>
     closest(node, (el) => /^t[dh]$/.test(el.localName)) ?? blockOf(node);
-  return split(phrases, (one, next) => one.runs[0].owner === next.runs[0].owner && boxOf(one) === boxOf(next))
+  return groupAdjacent(
+    phrases,
+    (previous, next) => previous.runs[0].owner === next.runs[0].owner && boxOf(previous) === boxOf(next),
+  )
     .filter((parts) => parts.length > 1)
-    .map((parts) => ({ parts, whole: joined(parts.flatMap(({ runs }) => runs)) }));
+    .map((parts) => ({ parts, whole: joinRuns(parts.flatMap(({ runs }) => runs)) }));
 }
 
-/** The phrases that an element shows. @param {Element} el */
+/** Returns the phrases that an element shows. @param {Element} el */
 export function phrasesIn(el) {
   return phrasesOf(textNodesIn(el).map((node) => ({ node })));
 }
 
-/** Where an element shows a text: as a whole text node if it can, and otherwise as whole words.
+/** Returns the range in which an element shows `text`, or null. It prefers a whole text node, and then whole
+ * words.
  * @param {Element} el @param {string} text */
 export function rangeOfText(el, text) {
   const [nodes, wanted] = [textNodesIn(el), searchable(text)];
@@ -152,12 +171,13 @@ export function rangeOfText(el, text) {
     return range;
   }
   /** @type {[Text, number, number][]} */
-  const places = [];
+  const characterRanges = [];
   let all = "";
   for (const node of nodes) {
     for (const { 0: character, index } of node.data.matchAll(/\S/gu)) {
       all += searchable(character);
-      while (places.length < all.length) places.push([node, index, index + character.length]);
+      while (characterRanges.length < all.length)
+        characterRanges.push([node, index, index + character.length]);
     }
   }
   const starts = [];
@@ -169,12 +189,12 @@ export function rangeOfText(el, text) {
     starts.push(at);
   /** @param {number} at */
   function isWholeWords(at) {
-    const [[first, from], [last, , to]] = [places[at], places[at + wanted.length - 1]];
+    const [[first, from], [last, , to]] = [characterRanges[at], characterRanges[at + wanted.length - 1]];
     return !WORDY.test(first.data[from - 1] ?? "") && !WORDY.test(last.data[to] ?? "");
   }
   const start = starts.find(isWholeWords) ?? starts[0];
   if (start === undefined) return null;
-  const [[first, from], [last, , to]] = [places[start], places[start + wanted.length - 1]];
+  const [[first, from], [last, , to]] = [characterRanges[start], characterRanges[start + wanted.length - 1]];
   range.setStart(first, from);
   if (first.getRootNode() === last.getRootNode()) range.setEnd(last, to);
   else range.setEnd(first, first.length);

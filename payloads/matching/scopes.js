@@ -1,4 +1,5 @@
-// Works out which of a name's matches belong with an anchor: the B of `A >> B`.
+// For a target `A >> B`, works out which matches of B belong with the element that A has matched, the anchor.
+// A record is one of a series of like items, such as a row or a card.
 import { childrenOf, closest, contains, matches, parentOf, styleOf } from "../dom/flat_tree.js";
 import { isWholePage } from "../refs/records.js";
 import { INTERACTIVE } from "../semantics/kinds.js";
@@ -9,30 +10,35 @@ import { boxesOf, onOneLine, textNodesIn } from "./pieces.js";
 const ROW = "tr, li, article, [role=row], [role=listitem], [role=option], [role=treeitem], [role=article]";
 const SECTION = `${ROW}, section, fieldset, form, details, dialog, [role=region], [role=group], [role$=dialog]`;
 const HEADING = "h1, h2, h3, h4, h5, h6, [role=heading], dt";
-// Things that are taller than this stand side by side as columns, and not as the parts of a row.
+// Elements that are side by side and taller than this are columns of the layout, and not parts of one row.
 const MAX_ROW_PIXELS = 120;
 const MAX_SIBLINGS = 30;
 
-/** @param {Node} node */
+/** Returns a node's bounding box, or the first box of its content if it has no height of its own.
+ * @param {Node} node */
 function boxOf(node) {
   const own = node instanceof Element ? Element.prototype.getBoundingClientRect.call(node) : null;
   return own?.height ? own : (boxesOf(node)[0] ?? new DOMRect());
 }
 
 /** @param {Node} outer @param {Node} inner */
-const holds = (outer, inner) => outer === inner || (outer instanceof Element && contains(outer, inner));
+const containsNode = (outer, inner) =>
+  outer === inner || (outer instanceof Element && contains(outer, inner));
 
 /** @param {Node} node */
 const isDeclaredRow = (node) => node instanceof Element && matches(node, ROW);
 
-/** Rows may differ in the classes that give their state. @param {Element} one @param {Element} other */
-function looksAlike(one, other) {
-  if (one.localName !== other.localName) return false;
-  const [classes, others] = [one.classList, other.classList];
+/** Returns whether two elements have the same tag, and share a class or have none. Rows may differ in the
+ * classes that give their state.
+ * @param {Element} a @param {Element} b */
+function looksAlike(a, b) {
+  if (a.localName !== b.localName) return false;
+  const [classes, others] = [a.classList, b.classList];
   return (!classes.length && !others.length) || [...classes].some((name) => others.contains(name));
 }
 
-/** Whether `other` has words where `row` has the anchor, and so is a record of the same sort.
+/** Returns whether `other` is a record of the same sort as `row`: the path of tags that leads from `row` to
+ * the anchor leads, in `other`, to an input or to text outside any control. `except` is an element to ignore.
  * @param {Element} other @param {Element} row @param {Node} anchor @param {Element} [except] */
 function hasPeer(other, row, anchor, except) {
   /** @type {Element[]} */
@@ -46,15 +52,15 @@ function hasPeer(other, row, anchor, except) {
       .map((el) => /** @type {Element} */ (el));
   }
   /** @param {Element} el */
-  const isApart = (el) => el === except || matches(el, INTERACTIVE);
+  const isExcluded = (el) => el === except || matches(el, INTERACTIVE);
   return found.some(
     (el) =>
       el !== except &&
-      (matches(el, "input") || textNodesIn(el, isApart).some(({ data }) => WORDY.test(data))),
+      (matches(el, "input") || textNodesIn(el, isExcluded).some(({ data }) => WORDY.test(data))),
   );
 }
 
-/** The elements on either side of `el`. @param {Element} el */
+/** Returns the nearest sibling elements on either side of `el`. @param {Element} el */
 function siblingsOf(el) {
   const parent = parentOf(el);
   const all = parent ? [...childrenOf(parent)].filter((node) => node instanceof Element) : [];
@@ -62,12 +68,14 @@ function siblingsOf(el) {
   return all.slice(Math.max(0, at - MAX_SIBLINGS), at + MAX_SIBLINGS).filter((other) => other !== el);
 }
 
-/** Whether an element is one of several records of a sort. @param {Element} el @param {Node} anchor */
+/** Returns whether an element has a sibling with the same look and structure.
+ * @param {Element} el @param {Node} anchor */
 function isRepeated(el, anchor) {
   return siblingsOf(el).some((other) => looksAlike(el, other) && hasPeer(other, el, anchor));
 }
 
-/** Whether like elements are the cells or the lines of one record, rather than records themselves.
+/** Returns whether `el` and its similar siblings are the cells or lines of one record, rather than records
+ * themselves.
  * @param {Element} el @param {Node} anchor */
 function isPartOfRecord(el, anchor) {
   const parent = parentOf(el);
@@ -76,6 +84,8 @@ function isPartOfRecord(el, anchor) {
   if (!el.classList.length && isDeclaredRow(parent)) return true;
   /** @param {Element} row */
   const columnsOf = (row) => [...row.children].map((cell) => Math.round(boxOf(cell).left)).join();
+  // Otherwise the parent must have a look-alike sibling. Parts on one line must then form the same columns in
+  // both, and stacked parts must have no class while the parent has one.
   const isOneLine = siblingsOf(el).every((other) => onOneLine(boxOf(el), boxOf(other)));
   return siblingsOf(parent).some(
     (row) =>
@@ -88,7 +98,8 @@ function isPartOfRecord(el, anchor) {
   );
 }
 
-/** Whether an element is the row or the card of the anchor. @param {Node} node @param {Node} anchor */
+/** Returns whether a node is a record (a row or a card) around the anchor.
+ * @param {Node} node @param {Node} anchor */
 function isRecord(node, anchor) {
   return (
     isDeclaredRow(node) ||
@@ -96,13 +107,15 @@ function isRecord(node, anchor) {
   );
 }
 
-/** The innermost row or card around an element, if it is in one. @param {Element} anchor */
+/** Returns the innermost row or card around an element, or null. @param {Element} anchor */
 export function recordAround(anchor) {
   const found = closest(anchor, (el) => isWholePage(el) || isRecord(el, anchor));
   return found && !isWholePage(found) ? found : null;
 }
 
-/** @param {Node} node @returns {number} 0 if it is no heading, and does not just wrap one */
+/** Returns the level of the heading that a node is or merely wraps, 7 if that heading has no level, or 0 for
+ * anything else.
+ * @param {Node} node @returns {number} */
 function headingLevel(node) {
   if (!(node instanceof Element)) return 0;
   const heading = matches(node, HEADING) ? node : Element.prototype.querySelector.call(node, HEADING);
@@ -110,30 +123,31 @@ function headingLevel(node) {
   return Number(heading.ariaLevel ?? heading.localName[1]) || 7;
 }
 
-/** The siblings that come under the same heading as `child`, or under `child` if that is one.
+/** Returns the siblings that come under the same heading as `child`, or under `child` if it is a heading.
  * @param {Node} child @param {Node[]} siblings */
 function sectionOf(child, siblings) {
   const [at, own] = [siblings.indexOf(child), headingLevel(child)];
   /** @param {Node} node */
-  const begins = (node) => node.nodeName === "HR" || (headingLevel(node) || Infinity) <= (own || 7);
-  const earlier = siblings.slice(0, at + 1).filter(begins);
-  // What comes before the only heading of a card is the card's too.
+  const beginsSection = (node) => node.nodeName === "HR" || (headingLevel(node) || Infinity) <= (own || 7);
+  const earlier = siblings.slice(0, at + 1).filter(beginsSection);
+  // If there is only one heading, as in a card, the siblings before it belong to its section too.
   const start =
-    earlier.length > 1 || siblings.slice(at + 1).some(begins)
+    earlier.length > 1 || siblings.slice(at + 1).some(beginsSection)
       ? siblings.indexOf(earlier.at(-1) ?? siblings[0])
       : 0;
-  const end = siblings.findIndex((node, index) => index > at && begins(node));
+  const end = siblings.findIndex((node, index) => index > at && beginsSection(node));
   return new Set(siblings.slice(start, end < 0 ? undefined : end));
 }
 
-/** @param {Element} el */
-function isPainted(el) {
+/** Returns whether an element has a border, a shadow or a background colour. @param {Element} el */
+function hasVisibleBox(el) {
   const { borderTopWidth, borderLeftWidth, boxShadow, backgroundColor } = styleOf(el);
   const hasBorder = parseFloat(borderTopWidth) > 0 || parseFloat(borderLeftWidth) > 0;
   return hasBorder || boxShadow !== "none" || backgroundColor !== "rgba(0, 0, 0, 0)";
 }
 
-/** One step out from the anchor: from `child`, which holds it, to the rest of `parent`. */
+/** One step of the search outwards from the anchor: from `child`, which holds the anchor, to the rest of
+ * `parent`. */
 class Level {
   /** @param {Node} anchor @param {Node} child @param {Element} parent */
   constructor(anchor, child, parent) {
@@ -143,18 +157,20 @@ class Level {
     this.siblings = [...childrenOf(parent)];
   }
 
-  /** The child of `parent` that holds an element. @param {Element} el */
+  /** Returns the child of `parent` that holds an element. @param {Element} el */
   branchOf(el) {
     return closest(el, (outer) => outer === this.parent || parentOf(outer) === this.parent) ?? el;
   }
 
-  /** @param {Element} el */
+  /** Returns whether `el` is drawn level with `child`, and neither is part of a tall column.
+   * @param {Element} el */
   isOnAnchorsLine(el) {
-    const isLow = [this.child, this.branchOf(el)].every((node) => boxOf(node).height <= MAX_ROW_PIXELS);
-    return isLow && onOneLine(boxOf(this.child), boxOf(el));
+    const isShort = [this.child, this.branchOf(el)].every((node) => boxOf(node).height <= MAX_ROW_PIXELS);
+    return isShort && onOneLine(boxOf(this.child), boxOf(el));
   }
 
-  /** Whether an element is in a row beside the anchor's, or on the line of another such label.
+  /** Returns whether an element is in a row beside the anchor's, or on the line of another label like the
+   * anchor.
    * @param {Element} el */
   isInSiblingRow(el) {
     const { anchor, child } = this;
@@ -177,7 +193,8 @@ class Level {
       .some((label) => onOneLine(boxOf(label), boxOf(el)));
   }
 
-  /** Whether a person would take an element beside `child` to go with the anchor.
+  /** Returns whether a person would take an element beside `child` to go with the anchor. `hasLeftRecord`
+   * says that the search has already gone outside the anchor's own row or card.
    * @param {Element} el @param {boolean} hasLeftRecord */
   belongs(el, hasLeftRecord) {
     const { anchor, child, parent } = this;
@@ -189,41 +206,45 @@ class Level {
     const branch = this.branchOf(el);
     const hasLabel =
       branch !== el && textNodesIn(branch, (inner) => inner === el || matches(inner, INTERACTIVE)).length > 0;
-    return !hasLabel || isPainted(parent) || !!closest(anchor, (outer) => matches(outer, HEADING));
+    // An element with a label of its own goes with that, unless a drawn box or a heading ties it to the
+    // anchor.
+    return !hasLabel || hasVisibleBox(parent) || !!closest(anchor, (outer) => matches(outer, HEADING));
   }
 }
 
-/** Rows within the anchor's row have controls of their own.
+/** Returns the matches in the anchor's own row if there are any, and otherwise all of them. Nested rows have
+ * controls of their own.
  * @template {{el: Element}} T @param {T[]} found @param {Node} anchor */
-function ownRowFirst(found, anchor) {
+function preferOwnRow(found, anchor) {
   const row = closest(anchor, isDeclaredRow);
   const own = found.filter(({ el }) => closest(el, isDeclaredRow) === row);
   return own.length ? own : found;
 }
 
-/** Those that are inside the anchor. @template {{el: Element}} T @param {Node} anchor @param {T[]} found */
-export function inside(anchor, found) {
-  return found.filter(({ el }) => el !== anchor && holds(anchor, el));
+/** Returns the matches that are inside the anchor.
+ * @template {{el: Element}} T @param {Node} anchor @param {T[]} found */
+export function filterInside(anchor, found) {
+  return found.filter(({ el }) => el !== anchor && containsNode(anchor, el));
 }
 
-/** Those that are inside the anchor, or else in the nearest row, card or section around it. None if
- * they are of a sort that the rows beside the anchor's have, and its own row lacks.
+/** Returns the matches that are inside the anchor, or else in the nearest row, card or section around it.
+ * Returns none if the neighbouring rows have a match and the anchor's own row does not.
  * @template {{el: Element}} T @param {Node} anchor @param {T[]} found
  * @param {boolean} mayLeaveRecord whether to look beyond the anchor's own row or card @returns {T[]} */
 export function nearestTo(anchor, found, mayLeaveRecord) {
-  const inner = inside(anchor, found);
-  if (inner.length) return isDeclaredRow(anchor) ? ownRowFirst(inner, anchor) : inner;
+  const inner = filterInside(anchor, found);
+  if (inner.length) return isDeclaredRow(anchor) ? preferOwnRow(inner, anchor) : inner;
   let hasLeftRecord = false;
   for (let child = anchor, parent; found.length && (parent = parentOf(child)); child = parent) {
     if (child instanceof Element && isWholePage(child)) break;
     const level = new Level(anchor, child, parent);
     const [from, to] = [child, parent];
-    const beside = found.filter(({ el }) => holds(to, el) && !holds(from, el));
+    const beside = found.filter(({ el }) => containsNode(to, el) && !containsNode(from, el));
     const others = beside.filter(({ el }) => !level.isInSiblingRow(el));
     const onLine = others.filter(({ el }) => el !== to && level.isOnAnchorsLine(el));
     if (onLine.length) return onLine;
     if (others.length < beside.length) return [];
-    // A label that is like the texts beside it is not thereby a record.
+    // A lone label does not count as a record merely because it looks like the texts beside it.
     hasLeftRecord ||=
       isRecord(child, anchor) &&
       (isDeclaredRow(child) || textNodesIn(/** @type {Element} */ (child)).length > 1);
@@ -231,7 +252,7 @@ export function nearestTo(anchor, found, mayLeaveRecord) {
     if (!others.length) continue;
     const section = sectionOf(child, level.siblings);
     const near = others.filter(({ el }) => el === to || section.has(level.branchOf(el)));
-    return ownRowFirst(
+    return preferOwnRow(
       near.filter(({ el }) => level.belongs(el, hasLeftRecord)),
       anchor,
     );

@@ -1,5 +1,10 @@
-// Gives elements their numbers. A number is given when an element is first shown, so what a budget
-// cuts uses none.
+// Gives elements their numbers. An element is numbered when it is first shown, so those that are omitted to
+// fit a budget use no numbers.
+//
+// An Entry is what a number stands for, and its `identity` is the element's place in the page.
+// `store.version` counts DOM changes. An entry notes it when it is created (`born`), last shown (`shown`),
+// identified (`placed`) and validated (`checked`). A span, or cut, is a run of omitted lines, which has a
+// number too.
 import { store } from "../dom/store.js";
 import { FIELDS, TOGGLES } from "../semantics/kinds.js";
 import { formatElement, head } from "../text/grammar.js";
@@ -10,17 +15,20 @@ import { rowText } from "./records.js";
 const MAX_ENTRIES = 50000;
 let pruneAt = MAX_ENTRIES;
 
-/** Controls with the same key are lookalikes. @param {{kind: string, name: string}} control */
+/** Returns a control's kind and name. Controls with the same key are lookalikes.
+ * @param {{kind: string, name: string}} control */
 export const lookalikeKey = ({ kind, name }) => `${kind} ${name}`;
 
-/** The rows of a form are alike, but a field in one is known by its own label. @param {Entry} entry */
+/** Returns whether an entry is a field or a toggle with a real label. The rows of a form are alike, but a
+ * field in one is known by its own label. @param {Entry} entry */
 export function isLabelledField({ kind, name, guessed }) {
   return (FIELDS.has(kind) || TOGGLES.has(kind)) && !!name && !guessed;
 }
 
-/** Whether `el` is still what `entry` was given for; the entry is retired if not.
+/** Returns whether `el` still stands for the item of data, such as one row's order, that `entry` was given
+ * for. If not, marks the entry as retired, so that its number no longer means `el`.
  * @param {Entry} entry @param {Element} el */
-export function holds(entry, el) {
+export function revalidateEntry(entry, el) {
   if (entry.retired || entry.checked === store.version) return !entry.retired;
   entry.checked = store.version;
   if (!isUntouched(entry.identity, el, entry.placed))
@@ -28,20 +36,22 @@ export function holds(entry, el) {
   return !entry.retired;
 }
 
-/** The entry that stands for `el` now, if one does. @param {Element} el */
+/** Returns the entry of an element's number, unless it has none or now shows other data.
+ * @param {Element} el */
 export function entryFor(el) {
   const entry = store.entryOf.get(el);
-  return entry && store.entries.has(entry.number) && holds(entry, el) ? entry : undefined;
+  return entry && store.entries.has(entry.number) && revalidateEntry(entry, el) ? entry : undefined;
 }
 
-/** The number that `el` has now, or 0. @param {Element} el */
+/** Returns the number that `el` has now, or 0. @param {Element} el */
 export function currentNumber(el) {
   return entryFor(el)?.number ?? 0;
 }
 
-/** Makes a number stand for `el`, which has taken the place of its element.
+/** Makes a number stand for `el`, which has taken the place of its element. If the old element held a secret,
+ * such as a password, the new one is treated as holding one too.
  * @param {Entry} entry @param {Element} el */
-export function passOn(entry, el) {
+export function transferNumber(entry, el) {
   const old = entry.ref.deref();
   if (old && store.secrets.has(old)) store.secrets.add(el);
   if (old && store.entryOf.get(old) === entry) store.entryOf.delete(old);
@@ -53,6 +63,7 @@ export function passOn(entry, el) {
   store.entryOf.set(el, entry);
 }
 
+/** Forgets the entries and cuts whose nodes are gone, and the entries that are retired. */
 function prune() {
   for (const [number, entry] of store.entries) {
     if (entry.retired || !entry.ref.deref()?.isConnected) store.entries.delete(number);
@@ -63,7 +74,7 @@ function prune() {
   pruneAt = store.entries.size + MAX_ENTRIES;
 }
 
-/** @param {number} first */
+/** Forgets every number from `first` upwards. @param {number} first */
 export function forgetNumbersFrom(first) {
   for (const [number, entry] of store.entries) {
     if (number < first) continue;
@@ -74,9 +85,11 @@ export function forgetNumbersFrom(first) {
   for (const number of store.spans.keys()) if (number >= first) store.spans.delete(number);
 }
 
-/** @param {Control} control @param {number} number @returns {Entry} */
+/** Creates and stores the entry for a control's new number.
+ * @param {Control} control @param {number} number @returns {Entry} */
 function newEntry({ el, kind, name, states }, number) {
-  const [identity, { version }] = [identify(el, kind), store];
+  const identity = identify(el, kind);
+  const { version } = store;
   const entry = {
     number,
     ref: new WeakRef(el),
@@ -99,7 +112,8 @@ function newEntry({ el, kind, name, states }, number) {
   return entry;
 }
 
-/** The number of a control that is being shown. @param {Control} control */
+/** Returns the number of a control that is being shown, and gives it one if it has none. Records how it was
+ * shown. @param {Control} control */
 export function numberFor(control) {
   const { el, kind, name } = control;
   if (store.entries.size > pruneAt) prune();
@@ -108,6 +122,7 @@ export function numberFor(control) {
   if (!isCurrent && !isUntouched(entry.identity, el, entry.placed)) entry.identity = identify(el, kind);
   entry.kind = kind;
   entry.name = name;
+  // Remember that such controls occur in several rows, so that none is later matched by its name alone.
   if (entry.identity.isRepeated && !isLabelledField(entry)) store.repeated.add(lookalikeKey(entry));
   entry.seen = entry.identity;
   entry.shown = entry.placed = store.version;
@@ -117,7 +132,8 @@ export function numberFor(control) {
   return entry.number;
 }
 
-/** The number of a cut, which stays the same while the cut does. @param {Line} first
+/** Returns the number of the cut between two lines, which stays the same while the cut does.
+ * @param {Line} first
  * @param {Line} last */
 export function numberForSpan(first, last) {
   const [from, to] = [first.sources[0], last.sources[last.sources.length - 1]];
@@ -129,20 +145,20 @@ export function numberForSpan(first, last) {
   return store.next++;
 }
 
-/** @param {Entry} entry */
+/** Formats an entry as it was last shown, such as `[7]<button>Save />`. @param {Entry} entry */
 export function lastSeenAs({ number, kind, name }) {
   return `[${number}]${formatElement(kind, [], head(name, 80))}`;
 }
 
-/** Converts the entries that an earlier release left in a live document, and drops those whose
- * element has changed since. */
+/** Converts the entries that an earlier release left in a live document, and drops those whose element has
+ * changed since. Such entries have no `seen` field. */
 export function migrateEntries() {
   for (const [number, old] of [...store.entries].filter(([, { seen }]) => !seen)) {
     store.entries.delete(number);
-    const [el, was] = [old.ref.deref(), /** @type {any} */ (old.identity)];
+    const [el, oldIdentity] = [old.ref.deref(), /** @type {any} */ (old.identity)];
     if (el) store.entryOf.delete(el);
-    if (!el?.isConnected || old.retired || (was.label && was.label !== labelOf(el))) continue;
-    if (was.row && rowText(was.row.deref() ?? el) !== was.rowText) continue;
+    if (!el?.isConnected || old.retired || (oldIdentity.label && oldIdentity.label !== labelOf(el))) continue;
+    if (oldIdentity.row && rowText(oldIdentity.row.deref() ?? el) !== oldIdentity.rowText) continue;
     Object.assign(newEntry({ ...old, el, states: [] }, number), { guessed: old.guessed, value: old.value });
   }
 }

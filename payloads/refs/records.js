@@ -10,8 +10,10 @@ export const LETTER = /\p{L}/u;
 // A button's label names an action rather than a record, and often flips when it is used.
 const NOT_THE_RECORD =
   "button, select, textarea, script, style, [role=button], [role=combobox], [contenteditable]";
+// A lone arrow turns when its row is opened or its column is sorted, and names no record either.
+const NAMING_TEXT = /[^\s▲-◅›❯⌄]/;
 const ACTION_LINK = "a:not([href]), a[href='#'], a[href^='javascript:'], [role=link]";
-const FURNITURE = "main, [role=main], [role=menubar], [role=feed]";
+const PAGE_LAYOUT = "main, [role=main], [role=menubar], [role=feed]";
 const ASIDE = "nav, footer, aside, dialog, [role=navigation], [role=complementary], [role$=dialog]";
 const LANDMARK = `${ASIDE}, main, [role=main], [role=menu], [role=listbox]`;
 const HEADING = /^(?:h[1-6]|legend)$/;
@@ -22,44 +24,46 @@ const MAX_FLAT_RECORD_NODES = 16;
 const caches = [];
 let cachedAt = 0;
 
-/** Caches what `work` gives for each node until the DOM next changes.
- * @template {Node} K @template V @param {(node: K) => V} work @returns {(node: K) => V} */
-export function cached(work) {
+/** Caches what `compute` gives for each node until the DOM next changes.
+ * @template {Node} K @template V @param {(node: K) => V} compute @returns {(node: K) => V} */
+export function cached(compute) {
   const cache = newCache();
   return (node) => {
     dropStaleCaches();
-    if (!cache.has(node)) cache.set(node, work(node));
+    if (!cache.has(node)) cache.set(node, compute(node));
     return cache.get(node);
   };
 }
 
-/** @returns {Map<Node, any>} */
+/** Returns a map that is emptied whenever the DOM has changed. @returns {Map<Node, any>} */
 function newCache() {
   const cache = new Map();
   caches.push(cache);
   return cache;
 }
 
+/** Empties every cache if the DOM has changed since they were last emptied. */
 function dropStaleCaches() {
   if (cachedAt === store.version) return;
   cachedAt = store.version;
   for (const cache of caches) cache.clear();
 }
 
-/** Counts such as "Cart (2)" or "Score: 7" do not change what a thing is. @param {string} text */
+/** Removes counts such as those of "Cart (2)" and "Score: 7", which do not change what a thing is.
+ * @param {string} text */
 export function withoutCounts(text) {
   return text.replace(/\(\d+\)|(?<=: ?)\d{1,3}$/g, "");
 }
 
-/** The first text nodes in an element, apart from the labels of its buttons. */
-export const runsOf = cached((/** @type {Element} */ row) => {
+/** Returns the first text nodes in an element, apart from its arrows and the labels of its buttons. */
+export const textNodesOf = cached((/** @type {Element} */ row) => {
   /** @type {Text[]} */
   const runs = [];
   /** @param {Node} parent @param {number} depth */
-  function gather(parent, depth) {
+  function collect(parent, depth) {
     for (let node = parent.firstChild; node && runs.length < MAX_RUNS; node = node.nextSibling) {
       if (node instanceof Text) {
-        if (/\S/.test(node.data)) runs.push(node);
+        if (NAMING_TEXT.test(node.data)) runs.push(node);
       } else if (
         node instanceof Element &&
         !(node instanceof HTMLFormElement && node.length > 20) &&
@@ -67,57 +71,58 @@ export const runsOf = cached((/** @type {Element} */ row) => {
       ) {
         if (matches(node, NOT_THE_RECORD)) continue;
         const shadow = shadowOf(node);
-        if (shadow instanceof ShadowRoot) gather(shadow, depth + 1);
-        gather(node, depth + 1);
+        if (shadow instanceof ShadowRoot) collect(shadow, depth + 1);
+        collect(node, depth + 1);
       }
     }
   }
-  gather(shadowOf(row) ?? row, 0);
+  collect(shadowOf(row) ?? row, 0);
   return runs;
 });
 
-/** @param {Text} run */
-export const textOfRun = (run) => withoutCounts(run.data.trim().slice(0, 200)).replaceAll("\n", " ");
+/** Returns the start of a text node on one line, without counts. @param {Text} run */
+export const recordTextOf = (run) => withoutCounts(run.data.trim().slice(0, 200)).replaceAll("\n", " ");
 
-/** The first runs of text in a row, one a line. */
-export const rowText = cached((/** @type {Element} */ row) => runsOf(row).map(textOfRun).join("\n"));
+/** Returns the first runs of text in a row, one a line. */
+export const rowText = cached((/** @type {Element} */ row) => textNodesOf(row).map(recordTextOf).join("\n"));
 
-/** The runs of a row's text up to its first with a letter in it. @param {string} text */
+/** Returns the runs of a row's text up to its first with a letter in it. @param {string} text */
 export function leadOf(text) {
   const end = text.indexOf("\n", Math.max(0, text.search(LETTER)));
   return end < 0 ? text : text.slice(0, end);
 }
 
-/** The innermost element at one end of `el`.
+/** Returns the innermost element at one end of `el`.
  * @param {Element} el @param {"firstElementChild" | "lastElementChild"} end */
-function endOf(el, end) {
+function innermostAtEnd(el, end) {
   let inner = el[end];
   for (let depth = 0; inner?.[end] && depth < 5; depth++) inner = inner[end];
   return inner;
 }
 
-/** Whether two elements are the same control over again.
- * @param {Element | null} one @param {Element | null} other */
-function repeats(one, other) {
-  if (!one || one.localName !== other?.localName || one.className !== other.className) return false;
-  const operable =
-    store.listeners.has(one) ||
-    one.closest("a, button, [role=button]") ||
-    getComputedStyle(one).cursor === "pointer";
-  return !!operable && one.textContent === other.textContent;
+/** Returns whether two elements are copies of one clickable control, with the same tag, class and text.
+ * @param {Element | null} first @param {Element | null} second */
+function isSameControl(first, second) {
+  if (!first || first.localName !== second?.localName || first.className !== second.className) return false;
+  const isOperable =
+    store.listeners.has(first) ||
+    first.closest("a, button, [role=button]") ||
+    getComputedStyle(first).cursor === "pointer";
+  return !!isOperable && first.textContent === second.textContent;
 }
 
-/** Whether a link leads somewhere, so that its address tells it from others. @param {Element} el */
+/** Returns whether a link leads somewhere, so that its address tells it from others. @param {Element} el */
 export function hasAddress(el) {
   return el.localName === "a" && !matches(el, ACTION_LINK);
 }
 
-/** Records that are laid out flat, as in a grid, have no element of their own. A control that
- * repeats among its siblings belongs to the text between it and the one before.
- * @param {Element} el */
+/** Returns the text between a control and the previous copy of it among its siblings, or "" if it is not
+ * repeated. Records that are laid out flat, as in a grid, have no element of their own, so that text is the
+ * control's record. @param {Element} el */
 export function textSinceRepeat(el) {
   /** @param {Element} other */
-  const isRepeat = (other) => repeats(other, el) && (!!el.textContent || other.innerHTML === el.innerHTML);
+  const isRepeat = (other) =>
+    isSameControl(other, el) && (!!el.textContent || other.innerHTML === el.innerHTML);
   let text = "";
   let node = el.previousSibling;
   for (let steps = 0; node && steps < MAX_FLAT_RECORD_NODES; steps++, node = node.previousSibling) {
@@ -131,7 +136,8 @@ export function textSinceRepeat(el) {
   return "";
 }
 
-/** The first text field of a row that has no text but what its fields hold. @param {Element} el */
+/** Returns the first text field of the row around `el` if the row's text has no letters, so that the field's
+ * value is what identifies the row. Otherwise returns null. @param {Element} el */
 export function namingField(el) {
   const row = Element.prototype.closest.call(el, ROW);
   return row && namingFieldIn(row);
@@ -143,7 +149,8 @@ const namingFieldIn = cached((/** @type {Element} */ row) => {
   return field instanceof HTMLInputElement ? field : null;
 });
 
-/** @param {Element} el */
+/** Returns whether an element is one record of a list, by its markup or by its likeness to its siblings.
+ * @param {Element} el */
 function isRow(el) {
   if (el instanceof HTMLFormElement) return false;
   if (el.matches(ROW)) return true;
@@ -157,18 +164,18 @@ function isRow(el) {
         el.childElementCount > 1 &&
         other.childElementCount === el.childElementCount &&
         other.firstElementChild?.className === el.firstElementChild?.className) ||
-      repeats(endOf(el, "lastElementChild"), endOf(other, "lastElementChild")) ||
-      repeats(endOf(el, "firstElementChild"), endOf(other, "firstElementChild")) ||
+      isSameControl(innermostAtEnd(el, "lastElementChild"), innermostAtEnd(other, "lastElementChild")) ||
+      isSameControl(innermostAtEnd(el, "firstElementChild"), innermostAtEnd(other, "firstElementChild")) ||
       (shadowOf(el) && shadowOf(other)),
   );
   // The panels that an app is laid out with are alike too.
-  return repeated && !el.querySelector(FURNITURE);
+  return repeated && !el.querySelector(PAGE_LAYOUT);
 }
 
 /** Makes a search that goes from element to element, and caches its answer for each on the way.
  * @param {(el: Element) => Element | null | undefined} answer gives undefined to go on
  * @param {(el: Element) => Element | null} next */
-function search(answer, next) {
+function cachedSearch(answer, next) {
   const cache = newCache();
   return (/** @type {Element | null} */ start) => {
     dropStaleCaches();
@@ -184,21 +191,23 @@ function search(answer, next) {
   };
 }
 
-/** The nearest row around an element that has text of its own. */
-export const rowOf = search(
+/** Returns the nearest row around an element that has text of its own. */
+export const rowOf = cachedSearch(
   (el) => (el === document.body ? null : isRow(el) && rowText(el) ? el : undefined),
   parentOf,
 );
 
-/** @param {Element | null} el @returns {Element | null} */
+/** Returns the nearest landmark, menu or listbox around an element, even outside its shadow root.
+ * @param {Element | null} el @returns {Element | null} */
 export function landmarkOf(el) {
   const own = el && Element.prototype.closest.call(el, LANDMARK);
   const root = el && !own ? Node.prototype.getRootNode.call(el) : null;
   return root instanceof ShadowRoot ? landmarkOf(root.host) : own;
 }
 
-/** The heading that an element comes under. What stands aside comes under none of the page's. */
-export const headingOf = search(
+/** Returns the heading that an element comes under. Navigation, footers, asides and dialogs come under
+ * none of the page's. */
+export const headingOf = cachedSearch(
   (el) => {
     const before = el.previousElementSibling;
     if (!(before instanceof HTMLElement) || before instanceof HTMLFormElement) return undefined;
@@ -212,30 +221,32 @@ export const headingOf = search(
   },
 );
 
-/** @param {Element} heading */
+/** Returns a heading's level. A <legend> ranks below them all. @param {Element} heading */
 const levelOf = (heading) => Number(heading.localName[1]) || 7;
 
-/** A heading, and those of higher levels that it comes under. @type {(heading: Element) => Element[]} */
+/** Returns a heading, and then the headings of higher levels that it comes under.
+ * @type {(heading: Element) => Element[]} */
 export const outlineOf = cached((/** @type {Element} */ heading) => {
   let above = headingOf(heading);
   while (above && levelOf(above) >= levelOf(heading)) above = headingOf(above);
   return above ? [heading, ...outlineOf(above)] : [heading];
 });
 
-/** A heading such as "3 items" counts what is under it. @param {Element} heading */
+/** Returns a heading's text without counts, since a heading such as "3 items" counts what is under it.
+ * @param {Element} heading */
 export function headingText(heading) {
   return withoutCounts(tidy(heading.textContent)).replace(/\d+(?= \p{Ll})/gu, "");
 }
 
-/** Whether an element shows words that are no label of a control. */
+/** Returns whether an element shows words that are no label of a control. */
 const hasProse = cached((/** @type {Element} */ el) =>
-  runsOf(el).some(({ data, parentElement: holder }) => {
+  textNodesOf(el).some(({ data, parentElement: holder }) => {
     const isLabel = holder && holder !== el && (matches(holder, ACTION_LINK) || store.listeners.has(holder));
     return !isLabel && WORDY.test(data);
   }),
 );
 
-/** The nearest element around or before a control that says what the control is about.
+/** Returns the nearest element around or before a control that says what the control is about.
  * @param {Element} el */
 export function surroundingsOf(el) {
   let inner = el;
@@ -254,11 +265,11 @@ export function isWholePage(el) {
   return matches(el, "html, body, main, [role=main]");
 }
 
-/** The text node that is the title of the card or the outer row that a list is in, if it has one.
- * @param {Element} row one of the list's */
+/** Returns the text node that is the title of the card or the outer row that a list is in, if it has one.
+ * @param {Element} row any row of the list */
 export function outerTitleOf(row) {
   const outer = rowOf(parentOf(row));
-  const title = outer && runsOf(outer).find(({ data }) => LETTER.test(data));
+  const title = outer && textNodesOf(outer).find(({ data }) => LETTER.test(data));
   const isInRow = (/** @type {Element} */ el) =>
     el.parentNode === row.parentNode && el.localName === row.localName && isRow(el);
   return title && !closest(title, isInRow) ? title : null;

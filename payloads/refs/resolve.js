@@ -1,18 +1,23 @@
 // Finds the element that a number means now, and refuses one that may mean something else.
+//
+// An Entry is what a number stands for. Its `identity` is the element's place in the page, `seen` is that
+// place when it was last shown, and `shown` is the DOM's version then. A record is the item of data that a
+// control acts on, such as one row's order. A twin is a new element that has replaced the numbered one.
 import { activity, changedBy } from "../dom/activity.js";
 import { focusedElement } from "../dom/flat_tree.js";
 import { Refusal, store } from "../dom/store.js";
 import { escapeText, head, tidy } from "../text/grammar.js";
 import { controlsIn } from "../text/parts.js";
 import { NAMING_RUNS, identify, isReplaced, isUntouched, labelOf } from "./identity.js";
-import { entryFor, holds, lastSeenAs, lookalikeKey, numberFor } from "./numbers.js";
-import { hasAddress, namingField, runsOf } from "./records.js";
+import { entryFor, revalidateEntry, lastSeenAs, lookalikeKey, numberFor } from "./numbers.js";
+import { hasAddress, leadOf, namingField, textNodesOf } from "./records.js";
 import { readNumbered } from "./twins.js";
 
 const MAX_CANDIDATES = 5;
 
-/** A numbered control, with the start of its row or of what else is around it. @param {Control} control */
-function inItsPlace(control) {
+/** Numbers a control, and returns it as text with the start of its row or of what else is around it.
+ * @param {Control} control */
+function describeWithPlace(control) {
   numberFor(control);
   const entry = /** @type {Entry} */ (control.entry);
   const { record, field, section } = entry.identity;
@@ -20,10 +25,11 @@ function inItsPlace(control) {
   return lastSeenAs(entry) + (place ? ` in: ${escapeText(head(place, 80))}` : "");
 }
 
-/** Reads the page, so that a twin can take the number over, and refuses if none does.
+/** Reads the page and returns the twin that takes the number over. Throws STALE_NUMBER if none does.
  * @param {Entry} entry */
 function twinOf(entry) {
-  const controls = controlsIn(readNumbered().lines);
+  const { lines, modal } = readNumbered();
+  const controls = controlsIn(lines);
   const twin = controls.find((control) => control.entry === entry);
   if (twin) return twin.el;
   const { record, field } = entry.identity;
@@ -38,24 +44,37 @@ function twinOf(entry) {
     throw new Refusal("STALE_NUMBER", {
       element,
       why,
-      candidates: candidates.slice(0, MAX_CANDIDATES).map(inItsPlace).join("\n"),
+      candidates: candidates.slice(0, MAX_CANDIDATES).map(describeWithPlace).join("\n"),
     });
   }
-  const isReused = entry.retired && entry.ref.deref()?.isConnected;
-  throw new Refusal("STALE_NUMBER", {
-    element,
-    why: isReused ? "now stands for another record" : "is no longer on the page",
-  });
+  if (entry.retired && entry.ref.deref()?.isConnected)
+    throw new Refusal("STALE_NUMBER", { element, why: "may now stand for another record" });
+  // A row's control is named by the row's text, so an edit of the row leaves it no twin.
+  const lead = entry.identity.row && entry.identity.depth === 0 && leadOf(record);
+  const edited = controls
+    .filter(({ kind, name }) => lead && kind === entry.kind && name.includes(lead))
+    .filter(({ el, kind, entry: own }) => !own && leadOf(identify(el, kind).record) === lead);
+  if (edited.length) {
+    throw new Refusal("STALE_NUMBER", {
+      element,
+      why: "is no longer on the page, but a row begins as it did",
+      candidates: edited.slice(0, MAX_CANDIDATES).map(describeWithPlace).join("\n"),
+    });
+  }
+  // Only the modal is read while it is open, so a twin behind it cannot be found.
+  const why = modal ? "has gone, or is behind the open dialog" : "is no longer on the page";
+  throw new Refusal("STALE_NUMBER", { element, why });
 }
 
-/** @param {Element} el */
+/** Reads the page, and returns the control that an element is. @param {Element} el */
 const controlAt = (el) => controlsIn(readNumbered().lines).find((control) => control.el === el);
 
 /** @param {string} text */
 const withoutDigits = (text) => text.replace(/\d+/g, "");
 
-/** A label that the page changed after it was last shown may mean something else now, so the first
- * attempt is refused. One that only counts, such as a timer, is let through after that.
+/** Throws ELEMENT_CHANGED if the page has changed a label since it was last shown, as it may mean something
+ * else now. A change is allowed if an action has changed the page since then. After one refusal, a label that
+ * changes only in its digits, such as a countdown, is allowed too.
  * @param {Entry} entry @param {Element} el */
 function refuseIfRelabelled(entry, el) {
   const [before, now] = [entry.seen.label, labelOf(el)];
@@ -68,50 +87,55 @@ function refuseIfRelabelled(entry, el) {
   throw new Refusal("ELEMENT_CHANGED", { element, now: lastSeenAs(entry) });
 }
 
-/** Whether the page has by itself put other words in these nodes, and the caller has not been told.
+/** Returns whether the page has by itself put other words in these nodes, and the caller has not been told.
  * @param {Entry} entry @param {Node[]} nodes @param {string} before @param {string} now */
 function isUnseenChange(entry, nodes, before, now) {
-  // A reply leaves out what a ticker does.
+  // Replies leave out a ticker, which is text that keeps changing by itself. So its change is always unseen,
+  // but matters only if more than digits differ.
   if (changedBy(nodes, entry.shown) === "ticker") return withoutDigits(before) !== withoutDigits(now);
+  // `store.reported` is the version at which a reply last showed the page or its changes.
   return changedBy(nodes, Math.max(entry.shown, store.reported)) === "page";
 }
 
-/** A control that belongs to no row keeps its number when another record comes around it. If the
- * page did that by itself, the caller may mean the old record, so the first attempt is refused.
- * @param {Entry} entry @param {Element} el */
+/** Throws ELEMENT_CHANGED if the page has by itself put another record around a control. A control that
+ * belongs to no row keeps its number then, but the caller may mean the old record, so the first attempt is
+ * refused. @param {Entry} entry @param {Element} el */
 function refuseIfSurroundingsChanged(entry, el) {
   const { seen } = entry;
   if (hasAddress(el) || (seen === entry.identity && isUntouched(seen, el, entry.shown))) return;
   const now = identify(el, entry.kind);
-  const headings = now.section?.refs.flatMap((heading) => heading.deref() ?? []).flatMap(runsOf) ?? [];
-  const [was, is] = [seen.section?.text ?? "", now.section?.text ?? ""];
+  const headings = now.section?.refs.flatMap((heading) => heading.deref() ?? []).flatMap(textNodesOf) ?? [];
+  const [oldHeadings, newHeadings] = [seen.section?.text ?? "", now.section?.text ?? ""];
   const around = now.recordNode?.deref();
   const isChanged =
-    (isReplaced(was, is) && isUnseenChange(entry, headings, was, is)) ||
+    (isReplaced(oldHeadings, newHeadings) && isUnseenChange(entry, headings, oldHeadings, newHeadings)) ||
     (!seen.isRepeated &&
       around &&
       isReplaced(seen.record, now.record) &&
-      isUnseenChange(entry, runsOf(around).slice(0, NAMING_RUNS), seen.record, now.record));
+      isUnseenChange(entry, textNodesOf(around).slice(0, NAMING_RUNS), seen.record, now.record));
   const control = isChanged && controlAt(el);
   if (!control) return;
   const element = lastSeenAs(entry);
   const under =
-    isReplaced(was, is) && !now.record.includes(is) ? `, under: ${escapeText(head(tidy(is), 80))}` : "";
-  throw new Refusal("ELEMENT_CHANGED", { element, now: inItsPlace(control) + under });
+    isReplaced(oldHeadings, newHeadings) && !now.record.includes(newHeadings)
+      ? `, under: ${escapeText(head(tidy(newHeadings), 80))}`
+      : "";
+  throw new Refusal("ELEMENT_CHANGED", { element, now: describeWithPlace(control) + under });
 }
 
-/** A row that only a field names stands for another record once the page has changed that field.
- * @param {Entry} entry @param {Element} el */
+/** Retires the entry and throws STALE_NUMBER if the page has changed the field that alone names its row. The
+ * row then stands for another record. @param {Entry} entry @param {Element} el */
 function refuseIfRefilled(entry, el) {
   const field = namingField(el);
   const shown = field && store.entryOf.get(field);
   if (!shown || !/\p{L}/u.test(shown.value) || shown.value === field?.value || field === focusedElement())
     return;
   entry.retired = true;
-  throw new Refusal("STALE_NUMBER", { element: lastSeenAs(entry), why: "now stands for another record" });
+  throw new Refusal("STALE_NUMBER", { element: lastSeenAs(entry), why: "may now stand for another record" });
 }
 
-/** @param {string} selector @param {ParentNode} scope */
+/** Returns the elements that match a selector. Throws BAD_SELECTOR if it is invalid.
+ * @param {string} selector @param {ParentNode} scope */
 export function selectAll(selector, scope) {
   try {
     return [...scope.querySelectorAll(selector)];
@@ -120,7 +144,8 @@ export function selectAll(selector, scope) {
   }
 }
 
-/** The element that a target means now. @param {Api.Target} target
+/** Returns the element that a target means now, and whether it is a twin. With `toAct`, it also refuses an
+ * element whose label or record has changed unseen. @param {Api.Target} target
  * @returns {{el: Element, twin: boolean}} */
 export function resolve(target, toAct = true) {
   const { css, number = 0 } = target;
@@ -130,9 +155,15 @@ export function resolve(target, toAct = true) {
     return { el: found[0], twin: false };
   }
   const entry = store.entries.get(number);
+  // `store.spans` has the numbers that stand for lines omitted from a snapshot.
   if (!entry) throw new Refusal(store.spans.has(number) ? "NOT_AN_ELEMENT" : "NOT_HERE", { number });
   let el = entry.ref.deref();
-  if (!el?.isConnected || el.ownerDocument !== document || !holds(entry, el) || entryFor(el) !== entry)
+  if (
+    !el?.isConnected ||
+    el.ownerDocument !== document ||
+    !revalidateEntry(entry, el) ||
+    entryFor(el) !== entry
+  )
     el = twinOf(entry);
   if (toAct) {
     refuseIfRefilled(entry, el);

@@ -1,25 +1,35 @@
-// When a page draws an element again, the new one is its twin, and takes over its number.
+// Keeps numbers stable when a page renders its elements again. The new element that replaces a numbered one
+// is its twin, and takes over its number.
+//
+// An Entry is what a number stands for. It is `retired` if its node now shows other data, and `born` and
+// `shown` are the DOM's versions when it was first and last shown. An Identity is an element's place: its
+// landmark, its headings (`section`), and the text of its row (`record`). `leadOf` gives the start of that
+// text. `store.repeated` has the kinds and names of the controls that have been seen in several rows.
 import { childrenOf, parentOf } from "../dom/flat_tree.js";
 import { store } from "../dom/store.js";
 import { CONTAINERS, FIELDS, TOGGLES } from "../semantics/kinds.js";
+import { markRestyled } from "../semantics/restyled.js";
 import { sameText } from "../text/folding.js";
 import { controlsIn } from "../text/parts.js";
 import { readPage } from "../walk/page.js";
-import { identify, isDoubled, isEdited, sameOrFlipped, sameSection } from "./identity.js";
-import { entryFor, isLabelledField, lookalikeKey, passOn } from "./numbers.js";
+import { identify, hasDuplicateRow, isEdited, isSameOrToggledLabel, sameSection } from "./identity.js";
+import { entryFor, isLabelledField, lookalikeKey, transferNumber } from "./numbers.js";
 import { leadOf } from "./records.js";
 
 /** A control that has no number, with its place. @typedef {{control: Control, now: Identity}} Newcomer */
 
 const CHOOSERS = new Set(["combobox", "select"]);
 
-/** Whether the caller had both numbers at one time. @param {Entry} one @param {Entry} other */
-const stoodBeside = (one, other) => one !== other && other.born <= one.shown && other.shown >= one.born;
+/** Returns whether two entries were on show during overlapping periods, and so are different controls.
+ * @param {Entry} first @param {Entry} second */
+const wereShownTogether = (first, second) =>
+  first !== second && second.born <= first.shown && second.shown >= first.born;
 
-/** The entry that was shown last, unless another stood beside it. @param {Entry[]} entries */
+/** Returns the entry that was shown last, or null if another was shown together with it.
+ * @param {Entry[]} entries */
 function soleLatest(entries) {
-  const latest = entries.reduce((one, other) => (other.shown >= one.shown ? other : one));
-  return entries.some((other) => stoodBeside(latest, other)) ? null : latest;
+  const latest = entries.reduce((newest, entry) => (entry.shown >= newest.shown ? entry : newest));
+  return entries.some((other) => wereShownTogether(latest, other)) ? null : latest;
 }
 
 /** The controls of one kind and name that have no number, and the numbers that have lost such a control. */
@@ -33,9 +43,9 @@ class Lookalikes {
     this.unnumbered = new Set(this.vacant.size ? all.filter(({ entry }) => !entry) : []);
   }
 
-  /** @param {Entry} entry @param {Control} control */
-  give(entry, control) {
-    passOn(entry, control.el);
+  /** Passes a vacant number to a control. @param {Entry} entry @param {Control} control */
+  assign(entry, control) {
+    transferNumber(entry, control.el);
     control.entry = entry;
     this.vacant.delete(entry);
     this.unnumbered.delete(control);
@@ -45,20 +55,22 @@ class Lookalikes {
    * @param {Entry[]} entries @param {Newcomer[]} newcomers @param {(place: Identity) => string} keyOf
    * @param {(before: Identity, now: Identity) => boolean} accepts */
   pair(entries, newcomers, keyOf, accepts) {
-    const waiting = Map.groupBy(newcomers, ({ now }) => keyOf(now));
+    const newcomersByKey = Map.groupBy(newcomers, ({ now }) => keyOf(now));
     for (const [key, same] of Map.groupBy(entries, ({ identity }) => keyOf(identity))) {
-      const [entry, found] = [soleLatest(same), waiting.get(key)];
+      const [entry, found] = [soleLatest(same), newcomersByKey.get(key)];
       if (!entry || found?.length !== 1) continue;
       const [{ control, now }] = found;
       if (!this.vacant.has(entry) || !this.unnumbered.has(control)) continue;
-      if (!isDoubled(entry.identity) && !isDoubled(now) && accepts(entry.identity, now))
-        this.give(entry, control);
+      if (!hasDuplicateRow(entry.identity) && !hasDuplicateRow(now) && accepts(entry.identity, now))
+        this.assign(entry, control);
     }
   }
 
-  /** Finds the twins that stand in the same row as before, or beside the same text. */
+  /** Gives vacant numbers to the unnumbered controls that stand in the same row as before, or beside the
+   * same text. */
   pairByPlace() {
-    // The last row of a list does not look like one, so a row is sought as far up as it was before.
+    // A list's only remaining row has no siblings to identify it as a row, so take the ancestor at the same
+    // depth as before.
     for (const [depth, entries] of Map.groupBy(this.vacant, ({ identity }) => identity.depth)) {
       const newcomers = [...this.unnumbered].map((control) => ({
         control,
@@ -71,9 +83,18 @@ class Lookalikes {
       /** @param {Identity} before @param {Identity} now */
       const fits = (before, now) =>
         sameSection(before, now) && (isNamed(before) || !this.areRepeated(before));
+      // Match the row's text with its headings, then with its outer row, then alone. Last, match a row that
+      // begins the same but has been edited.
       this.pair(entries, newcomers, (place) => `${record(place)}\0${place.section?.text}`, fits);
       this.pair(entries, newcomers, (place) => `${record(place)}\0${place.row?.outer}`, fits);
       this.pair(entries, newcomers, record, fits);
+      // Like controls within one record are told apart by their attributes.
+      this.pair(
+        entries,
+        newcomers,
+        (place) => `${record(place)}\0${place.section?.text}\0${place.attributes}`,
+        (before, now) => !!now.attributes && !!now.record && fits(before, now),
+      );
       this.pair(
         entries.filter((entry) => this.vacant.has(entry)),
         newcomers.filter(({ control }) => this.unnumbered.has(control)),
@@ -84,35 +105,38 @@ class Lookalikes {
     }
   }
 
-  /** Whether such controls are repeated from record to record, or have been in this document.
+  /** Returns whether such controls are repeated from record to record, or have been in this document.
    * @param {Identity} place that of one of them */
   areRepeated(place) {
     if (place.isRepeated || store.repeated.has(this.key)) return true;
-    /** @param {Identity} one @param {Identity} other */
-    const areTwoRecords = (one, other) =>
-      one.tags === other.tags &&
-      one.landmark === other.landmark &&
-      (one.record !== other.record || one.field !== other.field || one.section?.text !== other.section?.text);
+    /** @param {Identity} first @param {Identity} second */
+    const areTwoRecords = (first, second) =>
+      first.tags === second.tags &&
+      first.landmark === second.landmark &&
+      (first.record !== second.record ||
+        first.field !== second.field ||
+        first.section?.text !== second.section?.text);
     const shown = this.all.slice(0, 20).map(({ el, kind }) => identify(el, kind));
     const entries = this.entries.slice(-20);
     const found =
-      shown.some((one) => shown.some((other) => areTwoRecords(one, other))) ||
-      entries.some((one) =>
-        entries.some((other) => stoodBeside(one, other) && areTwoRecords(one.seen, other.seen)),
+      shown.some((first) => shown.some((second) => areTwoRecords(first, second))) ||
+      entries.some((first) =>
+        entries.some((second) => wereShownTogether(first, second) && areTwoRecords(first.seen, second.seen)),
       );
     if (found) store.repeated.add(this.key);
     return found;
   }
 
-  /** Whether a control keeps its number though what is around it has changed. One that is repeated
-   * belongs to its row, unless its own name is what names that row.
+  /** Returns whether a control keeps its number though what is around it has changed. A control that is
+   * repeated belongs to its row, unless its own name is what names that row.
    * @param {Entry} entry @param {Identity} now */
-  isFreeOfItsRow(entry, now) {
+  isIndependentOfRow(entry, now) {
     const { identity, name } = entry;
     if (isLabelledField(entry)) {
-      // A chooser's row may begin with what is chosen. Any other new beginning is another record's.
-      const [was, is] = [leadOf(identity.record), leadOf(now.record)];
-      const isSameRow = !now.isRepeated || was === is || is.startsWith(name) || CHOOSERS.has(entry.kind);
+      // A dropdown's row may begin with its chosen value. For other fields, a new start means another record.
+      const [oldLead, newLead] = [leadOf(identity.record), leadOf(now.record)];
+      const isSameRow =
+        !now.isRepeated || oldLead === newLead || newLead.startsWith(name) || CHOOSERS.has(entry.kind);
       return isSameRow && !store.repeated.has(this.key);
     }
     if (!this.areRepeated(identity) && !now.isRepeated) return true;
@@ -120,21 +144,25 @@ class Lookalikes {
     return identity.record === now.record && sameText(leadOf(now.record), name);
   }
 
-  /** Finds the twins of controls that are alone of their name, such as a next-month arrow. */
-  pairAlone() {
+  /** Gives a vacant number to an unnumbered control that is the very same node, or is the only one with
+   * its name, such as a next-month arrow. The control must not belong to a row that has changed. */
+  pairByUniqueName() {
     for (const control of this.unnumbered) {
-      const [own, now] = [store.entryOf.get(control.el), identify(control.el, control.kind)];
-      const isSameNode = !!own && this.vacant.has(own);
-      const canBeTold = this.all.length === 1 && (!!control.name || CONTAINERS.has(control.kind));
-      if (!isSameNode && !canBeTold) continue;
+      const ownEntry = store.entryOf.get(control.el);
+      const now = identify(control.el, control.kind);
+      const isSameNode = !!ownEntry && this.vacant.has(ownEntry);
+      const isUnique = this.all.length === 1 && (!!control.name || CONTAINERS.has(control.kind));
+      if (!isSameNode && !isUnique) continue;
       const nearby = [...this.vacant].filter(({ identity }) => identity.landmark === now.landmark);
-      const entry = isSameNode ? own : nearby.length ? soleLatest(nearby) : null;
-      if (entry && this.isFreeOfItsRow(entry, now)) this.give(entry, control);
+      let entry = isSameNode ? ownEntry : null;
+      if (!entry && nearby.length) entry = soleLatest(nearby);
+      if (entry && this.isIndependentOfRow(entry, now)) this.assign(entry, control);
     }
   }
 }
 
-/** @param {Element} el @param {number} levels -1 for none */
+/** Returns the ancestor that is `levels` above an element, if there is one.
+ * @param {Element} el @param {number} levels -1 for none */
 function ancestorOf(el, levels) {
   /** @type {Element | null} */
   let outer = levels < 0 ? null : el;
@@ -142,19 +170,38 @@ function ancestorOf(el, levels) {
   return outer ?? undefined;
 }
 
-/** A control that belongs to no row keeps its number when its label flips along with the text
- * beside it, as Play does to Pause. @param {Control} control */
-function keepIfFlipped(control) {
+/** Returns whether a dropdown's name holds its value beside a label, and had that same label before.
+ * @param {Entry} entry @param {Control} control */
+function isRenamedByValue(entry, { kind, name, states }) {
+  const value = `${states.find(([state]) => state === "value")?.[1] ?? ""}`;
+  const at = value && kind === entry.kind && CHOOSERS.has(kind) ? name.lastIndexOf(value) : -1;
+  if (at < 0 || name === value) return false;
+  return entry.name.startsWith(name.slice(0, at)) && entry.name.endsWith(name.slice(at + value.length));
+}
+
+/** Gives a retired number back to its element if that is in no row, and its label has only toggled, as Play
+ * does to Pause. So it does for a field that has only gained or lost a guessed name, and for a dropdown whose
+ * name has only followed its value.
+ * @param {Control} control */
+function keepNumberIfToggled(control) {
   const entry = store.entryOf.get(control.el);
   if (!entry?.retired || !store.entries.has(entry.number) || entry.name === control.name) return;
   const [before, now] = [entry.identity, identify(control.el, control.kind)];
-  if (before.row || now.row || [entry, control].some((one) => store.repeated.has(lookalikeKey(one)))) return;
-  if (before.label === now.label || before.url !== now.url || !sameOrFlipped(before, now)) return;
-  passOn(entry, control.el);
+  if (before.url !== now.url || [entry, control].some((item) => store.repeated.has(lookalikeKey(item))))
+    return;
+  const isGuessed = entry.guessed || control.states.some(([state]) => state === "guessed");
+  const isGuessOnly = FIELDS.has(control.kind) && isGuessed && !(entry.name && control.name);
+  const isSameField =
+    (isGuessOnly || isRenamedByValue(entry, control)) && !before.isRepeated && !now.isRepeated;
+  const isToggled =
+    !before.row && !now.row && before.label !== now.label && isSameOrToggledLabel(before, now);
+  if (!isSameField && !isToggled) return;
+  transferNumber(entry, control.el);
   control.entry = entry;
 }
 
-/** @type {{version: number, reading: Reading} | null} */
+/** The last reading, which can be used again until the DOM changes.
+ * @type {{version: number, reading: Reading} | null} */
 let latest = null;
 
 /** Reads the page. Each control that has a number, its own or one that it takes over, gets its entry. */
@@ -170,37 +217,46 @@ export function readNumbered() {
   const present = new Set(controls.map(({ entry }) => entry));
   for (const entry of present.has(undefined) ? store.entries.values() : []) {
     if (present.has(entry)) continue;
-    // The broker knows a frame by its number, so another frame needs another number.
+    // A frame's number is never passed on, since the broker identifies the frame by it.
     if ((entry.retired || !entry.ref.deref()?.isConnected) && entry.kind !== "iframe")
       vacated.add(lookalikeKey(entry));
   }
-  if (!vacated.size) return reading;
+  if (vacated.size) passToTwins(controls, vacated);
+  markRestyled(controls);
+  return reading;
+}
+
+/** Passes each number that has lost its element to that element's twin, if it has one.
+ * @param {Control[]} controls
+ * @param {Set<string>} vacated the keys of the numbers that have lost their elements */
+function passToTwins(controls, vacated) {
   const entries = Map.groupBy(store.entries.values(), lookalikeKey);
   for (const [key, all] of Map.groupBy(controls, lookalikeKey)) {
     if (!vacated.has(key) || all.every(({ entry }) => entry)) continue;
     const lookalikes = new Lookalikes(key, all, entries.get(key) ?? []);
     lookalikes.pairByPlace();
-    lookalikes.pairAlone();
+    lookalikes.pairByUniqueName();
   }
-  for (const control of controls) if (!control.entry) keepIfFlipped(control);
-  return reading;
+  for (const control of controls) if (!control.entry) keepNumberIfToggled(control);
 }
 
-/** The control that an element without a number is. Reading the page lets it take over any number that
- * is due to it, before it is given a new one. @param {Element} el */
+/** Returns the control that an element without a number is. Reading the page lets it take over any number
+ * that is due to it, before it is given a new one. @param {Element} el */
 export function controlOnPage(el) {
   if (!el.isConnected || entryFor(el)) return undefined;
   const reading = latest?.version === store.version ? latest.reading : readNumbered();
   return controlsIn(reading.lines).find((control) => control.el === el);
 }
 
-/** For the elements that steps have taken: the index of each ancestor among its siblings.
+/** For each element that a step has resolved, the index of each of its ancestors among their siblings.
  * @type {WeakMap<Entry, number[]>} */
 const positions = new WeakMap();
 
-/** @param {Element} el */
+/** Records an element's position in the tree, for `successorInPosition`. @param {Element} el */
 export function notePosition(el) {
-  const [entry, position] = [store.entryOf.get(el), /** @type {number[]} */ ([])];
+  const entry = store.entryOf.get(el);
+  /** @type {number[]} */
+  const position = [];
   for (let at = el, parent; (parent = parentOf(at)); at = parent)
     position.unshift(elementsIn(parent).indexOf(at));
   if (entry) positions.set(entry, position);
@@ -209,9 +265,9 @@ export function notePosition(el) {
 /** @param {Element} el */
 const elementsIn = (el) => [...childrenOf(el)].filter((node) => node instanceof Element);
 
-/** A dropdown is often named by its value, so a page that draws it again leaves it no twin. The step
- * that is changing it may go on with the control in its very position, if that is in the same row.
- * @param {Entry} entry */
+/** Passes an entry's number to the new control of its kind in its very position, if that is in the same row,
+ * and returns that element or null. A dropdown is often named by its value, so a page that draws it again
+ * leaves it no twin, and the step that is changing it needs this to go on. @param {Entry} entry */
 export function successorInPosition(entry) {
   /** @type {Element | undefined} */
   let el = document.documentElement;
@@ -223,7 +279,7 @@ export function successorInPosition(entry) {
   const leadBeside = (place, name) => leadOf(place.record.replace(name, "").trim());
   const isSameRow = leadBeside(before, entry.name) === leadBeside(now, control.name);
   if (!isSameRow || before.tags !== now.tags || !sameSection(before, now)) return null;
-  passOn(entry, control.el);
+  transferNumber(entry, control.el);
   entry.name = control.name;
   return control.el;
 }

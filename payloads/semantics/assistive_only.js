@@ -1,12 +1,12 @@
-// Controls that a painted app offers only to assistive technology, and that no pointer can reach.
+// Handles the controls that a canvas app offers only to assistive technology, and no pointer can reach.
 import { closest, matches, parentOf } from "../dom/flat_tree.js";
-import { isVisible } from "../dom/visibility.js";
+import { isVisible } from "../paint/tree.js";
 import { accessibleName } from "./names.js";
 
 const BUTTON = "button, [role=button]";
 
-/** Whether `el` is the hidden button that has an app describe what it paints, as Flutter's does.
- * @param {Element} el */
+/** Returns whether `el` is the tiny button that makes a canvas app, such as Flutter, build DOM elements for
+ * screen readers. @param {Element} el */
 export function turnsSemanticsOn(el) {
   if (!matches(el, BUTTON) || !el.checkVisibility({ visibilityProperty: true })) return false;
   if (el.localName === "flt-semantics-placeholder") return true;
@@ -15,14 +15,15 @@ export function turnsSemanticsOn(el) {
   return el.hasAttribute("aria-live") || /accessib|screen.?reader|semantic/i.test(accessibleName(el, true));
 }
 
-/** Whether `el` is in a canvas's fallback content, or is such a button. @param {Element} el */
+/** Returns whether `el` is in a canvas's fallback content, or is the hidden button that turns on an app's
+ * accessibility. @param {Element} el */
 export function needsNoPointer(el) {
   const canvas = closest(parentOf(el), (outer) => outer instanceof HTMLCanvasElement);
   return canvas ? isVisible(canvas) : turnsSemanticsOn(el) && !isVisible(el);
 }
 
-/** Uses it as a screen reader would. Gives the key that is still to be pressed, if a key will do.
- * @param {HTMLElement} el */
+/** Focuses a control as a screen reader would. Returns the key that is still to be pressed, or "" if the
+ * control takes text or has been clicked instead. @param {HTMLElement} el */
 export function activate(el) {
   el.focus({ preventScroll: true });
   if (matches(el, ":focus")) {

@@ -1,70 +1,161 @@
-// The words in a class, an id or a file's name that say what a control is for.
+// Finds the words in a class, an id or a file's name that say what a control is for.
+import { store } from "../dom/store.js";
+import { setOf } from "../text/word_sets.js";
 
-const FILLER = new Set(
-  `icon icons ico btn button fa fas far fab fal solid regular bi glyphicon material symbols outlined
-  mdi svg img image ui mod jp lm mui root js css sc link wrapper container inner item small medium
-  large sm md lg xl xs fw primary secondary default active disabled selected hover hovered focus focused pull float
-  flex inline block center text clickable pointer cursor rounded px py mx my mt mb ml mr png gif
-  jpg jpeg webp html php lucide feather octicon corner all only absolute relative widget state
-  base size color outline ghost light dark variant ant anticon module private input ag react aria`.split(
-    /\s+/,
-  ),
-);
-// Classes that say how a thing looks, as those of Tailwind, Bootstrap, Bulma and Tachyons do.
-const UTILITY_WORDS = new Set(
-  `flex grid block inline hidden contents table relative absolute fixed sticky static isolate group
-  peer border shadow ring outline rounded transition transform grow shrink truncate underline italic
-  uppercase lowercase capitalize antialiased invisible visible blur grayscale container clearfix
-  small row col pointer dim db dib tc`.split(/\s+/),
-);
-const UTILITY_PREFIXES = new Set(
-  `p px py pt pb pl pr ps pe m mx my mt mb ml mr ms me w h z d g size gap space flex grid col cols row
-  items justify content self place align order basis grow shrink inline bg text font leading tracking
-  whitespace break border rounded shadow ring outline opacity divide fill stroke inset overflow
-  object cursor pointer touch transition duration ease delay animate scale rotate translate origin
-  transform backdrop blur from via to aspect appearance decoration underline sr not no float position
-  fs fw lh tw u has is group peer will drop brightness line list accent caret snap shrink`.split(/\s+/),
-);
-const UTILITY_SHAPE =
-  /[:[/!]|^-|^(?:min|max)-[wh]-|^(?:top|bottom|left|right|start|end)-(?:\d|auto|full|px)|^select-(?:none|text|all|auto)$|^[a-z]{1,3}\d+$/;
-// The name of the library or the app, as in `red-ui-palette`.
-const VENDOR = /\b[a-z]+-ui-/g;
-// The hash that CSS-in-JS and CSS modules put in a class.
-const HASHED = /^(?:css|sc|jsx|svelte|emotion|astro)-|^_?(?=[a-z]*[A-Z][a-z]{0,2}[A-Z])[A-Za-z]{5,7}$/;
+const MAX_WORDS = 4;
+const MAX_CACHED = 5000;
 
-/** @param {string} name */
-function isUtility(name) {
-  const [prefix, rest] = name.split("-");
-  return (
-    (rest ? UTILITY_PREFIXES : UTILITY_WORDS).has(prefix) || UTILITY_SHAPE.test(name) || HASHED.test(name)
+// These say what sort of thing it is, or how it looks just now, and so are true of many controls.
+const FILLER = setOf(`icon icons ico btn button svg img image link root wrapper container inner item
+  control form input widget state variant base mod small medium large tiny compact dense primary secondary default
+  success info warning danger light dark ghost solid regular outline outlined rounded size color only
+  active disabled selected hover hovered focus focused invisible clickable pointer text png gif jpg jpeg
+  pristine dirty touched untouched valid invalid webp html php sm md lg xl xs fw js ui`);
+// At the end of a class name, these words say what a control does.
+const PURPOSES = setOf(`close dismiss cancel clear remove delete trash add create edit save submit send
+  search filter sort menu burger hamburger more settings help expand collapse toggle toggler open prev
+  previous next back forward play pause stop mute volume fullscreen refresh reload undo redo copy share
+  download upload print like star favorite bookmark reply home login logout increase decrease increment
+  decrement plus minus arrow chevron caret drag grip zoom`);
+const DIRECTIONS = setOf("up down left right first last in out");
+// A class that begins with one of these is a utility class, though the word is not one of CSS's own.
+const STYLE_PREFIXES = setOf(
+  "bg ring col cols pull sr no not has is group peer truncate clearfix ease duration",
+);
+// A class of this shape is a utility with a variant or a number, or is a hash that a bundler made.
+const GENERATED_CLASS =
+  /[:[/!]|^-|^[a-z]{1,3}-?\d|-\d+[a-z]\w*$|^_?(?=[a-z]*[A-Z][a-z]{0,2}[A-Z])[A-Za-z]{5,7}$|^(?:css|sc)-/;
+const ICON_CLASS = /^(?:[\w-]*?icons?|ico|fa|bi|mdi|lucide)[-_]+(?!button|btn)(.+)/;
+
+/** These are the words that the names of CSS properties are made of. @type {Set<string> | undefined} */
+let propertyWords;
+/** This counts the document's classes that begin with each word, as of this `store.version`. */
+const prefixCounts = { version: -1, namespaces: /** @type {Map<string, number>} */ (new Map()) };
+/** @type {Map<string, boolean>} */
+const styleVerdicts = new Map();
+/** @type {Map<string, string[]>} */
+const splits = new Map();
+
+/** Splits an identifier at punctuation and camel case, into lower-case words. @param {string} identifier */
+export function splitWords(identifier) {
+  let words = splits.get(identifier);
+  if (!words) {
+    words = identifier
+      .replace(/([a-z])([A-Z])/g, "$1 $2")
+      .toLowerCase()
+      .split(/[^a-z\d]+/)
+      .filter(Boolean);
+    if (splits.size > MAX_CACHED) splits.clear();
+    splits.set(identifier, words);
+  }
+  return words;
+}
+
+/** Drops filler words, single letters, and words with digits. @param {string[]} words */
+const withoutFiller = (words) => words.filter((word) => /^[a-z]{2,}$/.test(word) && !FILLER.has(word));
+/** Joins the first few distinct words. @param {string[]} words */
+const phrase = (words) => [...new Set(words)].slice(0, MAX_WORDS).join(" ");
+
+/** Returns whether a word names a style. The browser knows which words are CSS. @param {string} word */
+function isStyleWord(word) {
+  let verdict = styleVerdicts.get(word);
+  if (verdict === undefined) {
+    propertyWords ??= new Set(
+      [...getComputedStyle(document.documentElement)].flatMap((name) =>
+        name.startsWith("--") ? [] : name.split("-"),
+      ),
+    );
+    const isKeyword = ["display", "position", "visibility", "color", "font-style", "text-transform"].some(
+      (name) => CSS.supports(name, word),
+    );
+    verdict = STYLE_PREFIXES.has(word) || (!PURPOSES.has(word) && (isKeyword || propertyWords.has(word)));
+    styleVerdicts.set(word, verdict);
+  }
+  return verdict;
+}
+
+/** Returns whether a class only sets a style, or was generated by a tool. @param {string} name */
+const isUtilityClass = (name) => GENERATED_CLASS.test(name) || isStyleWord(splitWords(name)[0] ?? "");
+
+/** Returns whether a word is the prefix of a library or a component, and so says nothing of one control. That
+ * is so if it begins several different classes of the document, or has only a letter or two.
+ * @param {string} word */
+function isNamespace(word) {
+  if (word.length <= 2) return true;
+  if (prefixCounts.version !== store.version) {
+    Object.assign(prefixCounts, { version: store.version, namespaces: new Map() });
+    const lists = new Set();
+    for (const el of document.querySelectorAll("[class]"))
+      lists.add(Element.prototype.getAttribute.call(el, "class"));
+    for (const name of new Set([...lists].join(" ").split(/\s+/))) {
+      const [first, second] = splitWords(name);
+      if (second) prefixCounts.namespaces.set(first, (prefixCounts.namespaces.get(first) ?? 0) + 1);
+    }
+  }
+  return !PURPOSES.has(word) && (prefixCounts.namespaces.get(word) ?? 0) > 2;
+}
+
+/** Returns the meaningful words of an id or a file's name. @param {string | null | undefined} identifier */
+export function meaningfulWords(identifier) {
+  return phrase(withoutFiller(splitWords(identifier ?? "")));
+}
+
+/** Returns the name of the icon that an element's classes ask for. @param {Element} el */
+export function iconWords(el) {
+  const classes = [...el.classList];
+  const names = classes.flatMap((name) => {
+    // Any set of icons has one class for the set, and another that adds the icon's name to it.
+    const set =
+      /^(?:i|svg)$/.test(el.localName) &&
+      classes.find((other) => other.length < 9 && name.startsWith(`${other}-`));
+    const icon = ICON_CLASS.exec(name)?.[1] ?? (set ? name.slice(set.length + 1) : "");
+    return /^(?:link|image|text|pointer|info|warning)$/.test(icon) ? [icon] : withoutFiller(splitWords(icon));
+  });
+  return phrase(names);
+}
+
+/** Returns the words that end a class and say what a control does. @param {string} name */
+function purposeOf(name) {
+  const words = withoutFiller(splitWords(name));
+  const purpose = words.slice(
+    words.findLastIndex((word) => !PURPOSES.has(word) && !DIRECTIONS.has(word)) + 1,
   );
+  return purpose.some((word) => PURPOSES.has(word)) ? purpose : [];
 }
 
-/** The meaningful words of a class, id or file name. @param {string | null | undefined} identifier */
-export function words(identifier) {
-  const all = (identifier ?? "")
-    .replace(VENDOR, "")
-    .replace(/([a-z])([A-Z])/g, "$1 $2")
-    .toLowerCase()
-    .split(/[^a-z\d]+/);
-  const kept = all.filter((word) => /^[a-z]{2,}$/.test(word) && !FILLER.has(word));
-  return [...new Set(kept)].slice(0, 4).join(" ");
+/** Returns what an element's classes say that it does, in words that are common for that.
+ * @param {Element} el */
+export function purposeWords(el) {
+  const words = [...el.classList].filter((name) => !isUtilityClass(name)).flatMap(purposeOf);
+  // A button that removes something is often built from a close button, and has that class too.
+  const removes = words.some((word) => /^(?:remove|delete|clear)$/.test(word));
+  return phrase(words.filter((word) => !removes || word !== "close"));
 }
 
-/** @param {Iterable<string>} classes */
-export function classWords(classes) {
-  const telling = [...classes].filter((name) => !isUtility(name));
-  return words(telling.map((name) => name.replace(/__(?=.*[A-Z\d])[\w-]{5}$/, "")).join(" "));
+/** Returns the words of the classes that the page's author has given to this very thing.
+ * @param {Element} el */
+export function ownClassWords(el) {
+  // Strip the hash that CSS Modules append, as in `close__a1B2c`.
+  const classes = [...el.classList].map((name) => name.replace(/__(?=.*[A-Z\d])[\w-]{5}$/, ""));
+  const rest = classes.filter((name) => !isUtilityClass(name)).map(splitWords);
+  // If an element has several utility classes, its others are probably utilities too.
+  if (classes.length - rest.length > 1) return "";
+  const plain = withoutFiller(rest.filter((words) => words.length === 1).flat());
+  const compounds = rest.filter((words) => words.length > 1);
+  const own = compounds.flatMap((words) => {
+    // A library stacks several of its classes on an element, where an author gives it one.
+    if (compounds.some((other) => other[0] === words[0] && other[1] !== words[1])) return [];
+    if (!isNamespace(words[0])) return withoutFiller(words);
+    const remainder = withoutFiller(words.slice(1));
+    const isAlone = compounds.every((other) => other === words || other[0] !== words[0]);
+    return isAlone && remainder.length === 1 && !isStyleWord(remainder[0]) ? remainder : [];
+  });
+  const names = plain.filter((word) => word.length > 2);
+  return phrase(names.length ? names : own);
 }
 
-/** Among many utility classes, one that is not known here is most likely another.
- * @param {Iterable<string>} classes */
-export function isStyledByUtilities(classes) {
-  return [...classes].filter(isUtility).length > 1;
-}
-
-/** @param {string | null | undefined} url */
+/** Returns the meaningful words in a URL's file name or fragment. @param {string | null | undefined} url */
 export function fileWords(url) {
   if (!url || /^(?:data|blob|javascript):/.test(url)) return "";
-  return words(url.replace(/[?].*/, "").split(/[/#]/).findLast(Boolean));
+  return meaningfulWords(url.replace(/[?].*/, "").split(/[/#]/).findLast(Boolean));
 }

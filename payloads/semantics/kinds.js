@@ -1,4 +1,4 @@
-// What kind of control or group an element is, by what it declares.
+// Works out what kind of control or group an element is, from its tag and its role.
 
 /** @type {Record<string, string | undefined>} */
 const CONTROL_ROLES = Object.assign(Object.create(null), {
@@ -64,22 +64,11 @@ export const INTERACTIVE =
     .map((role) => `[role=${role}]`)
     .join(", ");
 
-/** Kinds that hold lines of the page, rather than say something themselves. */
+/** Kinds that contain other lines of the page. */
 export const CONTAINERS = new Set("nav table dialog pane form region listbox iframe".split(" "));
 
-/** The role that the markup asks for. Later ones in its list are for browsers that lack the first.
- * @param {Element} el */
-export function roleAttribute(el) {
-  const value = el.getAttribute("role") ?? "";
-  if (!/[^a-z-]/.test(value)) return value;
-  const roles = value.toLowerCase().trim().split(/\s+/);
-  return (
-    roles.find((role) => CONTROL_ROLES[role] ?? GROUPS[role] ?? /^(?:none|presentation)$/.test(role)) ??
-    roles[0]
-  );
-}
-
-/** An <embed> does not say whether it has a frame, so what it was given to show must. @param {Element} el */
+/** Returns whether an <embed> shows a document. It does not say whether it has a frame, so its type or URL
+ * decides. @param {Element} el */
 function embedsDocument(el) {
   const { type, src } = /** @type {HTMLEmbedElement} */ (el);
   const media = type
@@ -88,7 +77,8 @@ function embedsDocument(el) {
   return !!src && !media;
 }
 
-/** @param {HTMLInputElement} input @param {string} role */
+/** Returns the kind of control that an <input> is, from its type and its role.
+ * @param {HTMLInputElement} input @param {string} role */
 function inputKind(input, role) {
   const { type } = input;
   if (/^(?:button|submit|reset|image)$/.test(type)) return TOGGLES.has(role) ? role : "button";
@@ -97,7 +87,7 @@ function inputKind(input, role) {
   return role === "combobox" || input.hasAttribute("list") ? "combobox" : "input";
 }
 
-/** The kind of a control that says what it is, or nothing.
+/** Returns the kind of control that an element's tag or role declares, or "".
  * @param {Element} el @param {string} tag @param {string} role */
 export function declaredKind(el, tag, role) {
   switch (tag) {
@@ -127,21 +117,21 @@ export function declaredKind(el, tag, role) {
   }
 }
 
-/** @param {string} tag @param {string} role */
+/** Returns the kind of group that a role or a tag makes, or "". @param {string} tag @param {string} role */
 export function groupKind(tag, role) {
   return GROUPS[role || tag] ?? "";
 }
 
-/** Whether its content is its value, and so neither its name nor lines of the page.
+/** Returns whether a control's content is its value, and so is neither its name nor lines of the page.
  * @param {string} tag @param {string} kind */
 export function isField(tag, kind) {
   return tag === "input" || tag === "select" || tag === "textarea" || kind === "editor";
 }
 
-/** Whether `el` is one of a run of like siblings. @param {Element} el */
+/** Returns the adjacent siblings that have the same tag and first class as `el`. @param {Element} el */
 export function likeSiblings(el) {
   return [el.previousElementSibling, el.nextElementSibling].filter(
-    /** @returns {other is Element} */
-    (other) => other?.localName === el.localName && other.classList[0] === el.classList[0],
+    /** @returns {sibling is Element} */
+    (sibling) => sibling?.localName === el.localName && sibling.classList[0] === el.classList[0],
   );
 }

@@ -1,6 +1,6 @@
-// Labels: those whose text is shown as a name, and those that stand in for a hidden input.
+// Finds the labels whose text is shown as a name, and the elements that stand in for a hidden input.
 import { closest, labelsOf, matches, parentOf, referenced, styleOf } from "../dom/flat_tree.js";
-import { isVisible } from "../dom/visibility.js";
+import { isVisible } from "../paint/tree.js";
 import { ariaName, textOf } from "./names.js";
 
 const LABELLED_FIELD =
@@ -8,14 +8,14 @@ const LABELLED_FIELD =
 const MAX_WIDGET_PIXELS = 120;
 const FIELD_GROUP = "[role=group], [role=radiogroup]";
 
-/** The thumb of a slider whose input is in a wrapper of one pixel inside it. @param {Element} el */
+/** Returns the thumb of a slider whose input is in a wrapper of one pixel inside it. @param {Element} el */
 function thumbOf(el) {
   const wrapper = el instanceof HTMLInputElement && el.type === "range" ? el.parentElement : null;
   if (!wrapper || wrapper.clientWidth > 1 || wrapper.clientHeight > 1 || !el.checkVisibility()) return null;
   return wrapper.parentElement && isVisible(wrapper.parentElement) ? wrapper.parentElement : null;
 }
 
-/** The box that a widget draws for an input that it has made transparent, and has given a role.
+/** Returns the visible ancestor that draws a combobox or a switch whose own <input> is invisible, or null.
  * @param {Element} el */
 function widgetOf(el) {
   if (!matches(el, "input:is([role=combobox], [role=switch])") || el.ariaHidden === "true") return null;
@@ -33,31 +33,31 @@ function widgetOf(el) {
   return null;
 }
 
-/** What a person would press in place of `el`. @param {Element} el @returns {Element[]} */
+/** Returns what a person would press in place of `el`. @param {Element} el @returns {Element[]} */
 export function standInsFor(el) {
   const [thumb, widget] = [thumbOf(el), widgetOf(el)];
   return thumb ? [thumb] : [...(widget ? [widget] : []), ...labelsOf(el)];
 }
 
-/** Whether a styled label, a thumb, or the box itself made transparent, stands in for a hidden input.
- * @param {Element} el */
+/** Returns whether a hidden input or select can still be operated: through a visible label, a slider's thumb
+ * or a widget, or because it is only transparent and still receives clicks. @param {Element} el */
 export function isStyledInput(el) {
   if (el instanceof HTMLInputElement && widgetOf(el)) return true;
   const type = el instanceof HTMLSelectElement ? "select" : el instanceof HTMLInputElement ? el.type : "";
   if (!/^(?:select|checkbox|radio|file|range)$/.test(type)) return false;
   if (type === "range" ? thumbOf(el) : type !== "select" && labelsOf(el).some(isVisible)) return true;
-  // One that only carries a widget's value into its form.
+  // An input that ARIA hides only carries a widget's value into its form.
   if (el.ariaHidden === "true") return false;
   const { width, height } = el.getBoundingClientRect();
   const present = width > 4 && height > 4 && el.checkVisibility({ visibilityProperty: true });
   if (!present || !el.parentElement || !isVisible(el.parentElement)) return false;
   const { opacity, pointerEvents } = styleOf(el);
-  // A slider's thumb holds its input. A select that no pointer can reach is only written to by its
-  // widget, which would not show a choice made there.
+  // A hidden range input lies within its visible thumb. A select that ignores the pointer only mirrors a
+  // custom widget, which would not show a choice that was made in it.
   return type === "range" || (opacity === "0" && (type !== "select" || pointerEvents !== "none"));
 }
 
-/** The styled inputs that the walk would not come to, since what holds them is hidden too.
+/** Returns the styled inputs that the walk would not come to, since what holds them is hidden too.
  * @param {Element} el a label, or a wrapper that is out of sight */
 export function styledInputsFor(el) {
   const input = el instanceof HTMLLabelElement ? el.control : el.firstElementChild;
@@ -67,7 +67,8 @@ export function styledInputsFor(el) {
   return reached || closest(input, (outer) => matches(outer, "[inert]")) ? [] : [input];
 }
 
-/** Whether some of a label is raised or struck out, which a name cannot show. @param {Element} label */
+/** Returns whether a label has a number that is raised or struck out, which a name cannot show.
+ * @param {Element} label */
 function hasFormatting(label) {
   return [...label.querySelectorAll("*")].some((part) => {
     if (!/\d/.test(part.textContent)) return false;
@@ -78,7 +79,8 @@ function hasFormatting(label) {
   });
 }
 
-/** Whether `label`'s text will be shown as the name of its control. @param {HTMLLabelElement} label */
+/** Returns whether `label`'s text will be shown as the name of its control.
+ * @param {HTMLLabelElement} label */
 export function namesItsControl(label) {
   const { control } = label;
   if (!control || control.matches("meter, output, progress") || hasFormatting(label)) return false;
@@ -94,8 +96,8 @@ export function namesItsControl(label) {
   );
 }
 
-/** The elements that label fields by aria-labelledby, each with whether the field's name shows all
- * of its text. @param {ParentNode} root @returns {[Element, boolean][]} */
+/** Returns the elements that label fields by aria-labelledby, each with whether the field's name shows all of
+ * its text. @param {ParentNode} root @returns {[Element, boolean][]} */
 export function ariaLabelsIn(root) {
   return [...root.querySelectorAll("[aria-labelledby]")]
     .filter((el) => matches(el, `${LABELLED_FIELD}, ${FIELD_GROUP}`) && (isVisible(el) || isStyledInput(el)))
@@ -110,7 +112,8 @@ export function ariaLabelsIn(root) {
     });
 }
 
-/** Whether nothing is lost if its text is shown only as a name. @param {Element} label */
+/** Returns whether nothing is lost if a label's text is shown only as a field's name.
+ * @param {Element} label */
 export function isOnlyALabel(label) {
   return !/^(?:h\d|th|td|legend)$/.test(label.localName) && !label.ariaLabel && !hasFormatting(label);
 }

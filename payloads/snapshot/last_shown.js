@@ -1,37 +1,43 @@
-// What the caller last saw of this document, for `*` and for the changes after an action.
+// Remembers what the caller last saw of this document, in order to mark new elements with `*` and to work out
+// the changes after an action.
 import { store } from "../dom/store.js";
 import { FIELDS } from "../semantics/kinds.js";
 import { controlsIn, controlsOf } from "../text/parts.js";
 import { pageWasShown } from "./brief_text.js";
 
-/** @typedef {{reading: Reading, version: number, title: string, known: Set<Element | Entry | undefined> | null}} Sighting */
+/** @typedef {{reading: Reading, version: number, title: string, known: Set<Element | Entry | undefined> | null}} ShownPage */
 
-/** The page's last sighting outlasts a modal's, to compare with when the modal closes. */
+/** The document as it was last shown (`last`), and as it was last shown with no modal (`page`), to compare
+ * with when a modal closes. */
 export const memory = {
-  /** @type {Sighting | null} */
+  /** @type {ShownPage | null} */
   last: null,
-  /** @type {Sighting | null} */
+  /** @type {ShownPage | null} */
   page: null,
 };
 
-/** An outcome has given the caller this control's new state, so the changes need not.
+/** Updates a control's states in the remembered page. A step's outcome has given the caller those states, so
+ * the next diff need not.
  * @param {Control} now */
 export function rememberState(now) {
   const own = store.entryOf.get(now.el);
   for (const line of memory.last?.reading.lines ?? []) {
     const before = controlsOf(line).find(({ el, entry }) => el === now.el || (entry && entry === own));
     if (!before) continue;
-    // What it shows beside its name comes from a walk, and an outcome has made none.
+    // The `text` state is worked out only when the whole page is read, which an outcome does not do. So keep
+    // the old one.
     const shown = FIELDS.has(now.kind) ? [] : before.states.filter(([state]) => state === "text");
     before.states = [...shown, ...now.states.filter(([state]) => !shown.length || state !== "text")];
     line.key = null;
   }
 }
 
-/** What a line says, whatever its numbers. @param {Line} line */
+/** Returns a string that identifies a line's content, without its element numbers, and caches it on the
+ * line.
+ * @param {Line} line */
 export function keyOf(line) {
   if (line.key !== null) return line.key;
-  let key = line.lead;
+  let key = line.lead + "·".repeat(line.depth);
   for (const part of line.parts) {
     if (typeof part === "string") key += `${part}\0`;
     else if (!part) key += "|";
@@ -40,7 +46,7 @@ export function keyOf(line) {
   return (line.key = key);
 }
 
-/** @param {Line[]} lines */
+/** Returns a 32-bit hash of the content of the lines. @param {Line[]} lines */
 export function digestOf(lines) {
   let hash = 0;
   for (const key of lines.map(keyOf))
@@ -48,7 +54,7 @@ export function digestOf(lines) {
   return hash;
 }
 
-/** @param {Reading} reading */
+/** Records a reading as what the caller has last been shown. @param {Reading} reading */
 export function remember(reading) {
   pageWasShown(() => reading.lines.map(keyOf).join(" "));
   memory.last = { reading, version: store.version, title: document.title, known: null };
@@ -56,21 +62,21 @@ export function remember(reading) {
   if (!reading.modal) memory.page = memory.last;
 }
 
-/** Whether a sighting had this element, or the number that this entry stands for.
- * @param {Sighting} sighting @param {Element | Entry | undefined} sought */
-export function wasIn(sighting, sought) {
-  if (!sighting.known) {
-    sighting.known = new Set();
-    for (const { el, entry } of controlsIn(sighting.reading.lines)) sighting.known.add(el).add(entry);
+/** Returns whether a shown page had this element, or the number that this entry stands for.
+ * @param {ShownPage} shownPage @param {Element | Entry | undefined} sought */
+export function wasIn(shownPage, sought) {
+  if (!shownPage.known) {
+    shownPage.known = new Set();
+    for (const { el, entry } of controlsIn(shownPage.reading.lines)) shownPage.known.add(el).add(entry);
   }
-  return !!sought && sighting.known.has(sought);
+  return !!sought && shownPage.known.has(sought);
 }
 
-/** A test for whether an element has appeared since the page was last shown. */
-export function noveltyTest() {
-  const sightings = [...new Set([memory.last, memory.page])].filter((sighting) => sighting !== null);
+/** Returns a function that tells whether an element has appeared since the page was last shown. */
+export function makeIsNew() {
+  const shownPages = [...new Set([memory.last, memory.page])].filter((shownPage) => shownPage !== null);
   /** @param {Element} el */
   const wasShown = (el) =>
-    sightings.some((sighting) => wasIn(sighting, el) || wasIn(sighting, store.entryOf.get(el)));
-  return (/** @type {Element} */ el) => sightings.length > 0 && !wasShown(el);
+    shownPages.some((shownPage) => wasIn(shownPage, el) || wasIn(shownPage, store.entryOf.get(el)));
+  return (/** @type {Element} */ el) => shownPages.length > 0 && !wasShown(el);
 }

@@ -1,10 +1,12 @@
-// The same controls over and over, which are the first thing to go from a page that does not fit.
+// Removes controls that repeat on many lines. They are the first thing cut from a page that does not fit.
 
-const MANY = 8;
+const MIN_REPEATS = 8;
 
-/** The controls that end a line, by the index at which they begin. A link there ends a sentence.
+/** Returns the index at which the controls that end a line begin. Links right after text end its sentence,
+ * and do not count.
  * @param {Line} line */
 function tailStart({ parts, lead }) {
+  // A line with a `lead` is a heading, an alert, a table row or a cut marker, and keeps all its controls.
   if (lead) return parts.length;
   let start = parts.length;
   /** @param {Part | undefined} part */
@@ -19,18 +21,18 @@ function tailStart({ parts, lead }) {
  * @param {Line[]} lines @param {Float64Array} distances from the viewport */
 export function withoutRepeats(lines, distances) {
   /** @type {Map<string, number[]>} */
-  const places = new Map();
+  const indexesByTail = new Map();
   lines.forEach((line, index) => {
     const tail = /** @type {Control[]} */ (line.parts.slice(tailStart(line)));
     if (!tail.length) return;
     const key = tail.map(({ kind, name, states }) => `${kind} ${states} ${name}`).join("\0");
-    const known = places.get(key);
+    const known = indexesByTail.get(key);
     if (known) known.push(index);
-    else places.set(key, [index]);
+    else indexesByTail.set(key, [index]);
   });
   const kept = [...lines];
-  for (const indexes of places.values()) {
-    if (indexes.length < MANY) continue;
+  for (const indexes of indexesByTail.values()) {
+    if (indexes.length < MIN_REPEATS) continue;
     indexes.sort((a, b) => Math.abs(distances[a]) - Math.abs(distances[b]) || a - b);
     for (const index of indexes.slice(1).filter((at) => distances[at])) {
       kept[index] = { ...lines[index], parts: lines[index].parts.slice(0, tailStart(lines[index])) };

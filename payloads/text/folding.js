@@ -1,9 +1,10 @@
-// The one way in which a caller's text is compared with a page's.
+// Normalises text. Every comparison of a caller's text with a page's goes through here.
 import { tidy } from "./grammar.js";
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
-/** Text without its differences of case, spacing, quotation marks or Unicode form. @param {string} text */
+/** Returns text without its differences of case, spacing, quotation marks or Unicode form.
+ * @param {string} text */
 export function fold(text) {
   if (!/[^ -~]/.test(text)) return tidy(text).toLowerCase();
   return tidy(text.normalize("NFKC").replace(/[\ufe0e\ufe0f]/g, ""))
@@ -14,23 +15,24 @@ export function fold(text) {
     .replace(/[“”]/g, '"');
 }
 
-/** Folded text with no spaces, except those that keep two numbers apart. @param {string} text */
+/** Returns folded text with no spaces, except those that keep two numbers apart. @param {string} text */
 export function compact(text) {
   return fold(text).replace(/(?<!\d) | (?!\d)/g, "");
 }
 
-/** Folded text with no spaces at all, and none of a snapshot's marks, for a search within a text.
+/** Returns folded text with no spaces at all, and none of a snapshot's marks, for a search within a text.
  * @param {string} text */
 export function searchable(text) {
   return fold(text).replace(/[ \\|^_]+|~~/g, "");
 }
 
-/** @param {string} one @param {string} other */
-export function sameText(one, other) {
-  return one === other || compact(one) === compact(other);
+/** Returns whether two texts are equal apart from case, spacing, quotation marks and Unicode form.
+ * @param {string} first @param {string} second */
+export function sameText(first, second) {
+  return first === second || compact(first) === compact(second);
 }
 
-/** Whether a text fits a pattern in which `*` stands for any text. Both are compact.
+/** Returns whether a text fits a pattern in which `*` stands for any text. Both are compact.
  * @param {string} text @param {string} pattern */
 export function fitsPattern(text, pattern) {
   const [first, ...rest] = pattern.split("*");
@@ -45,16 +47,16 @@ export function fitsPattern(text, pattern) {
   return text.length - at >= last.length && text.endsWith(last);
 }
 
-/** @param {string} text @param {number} count */
+/** Returns whether a text has at least `count` words. @param {string} text @param {number} count */
 export function hasWords(text, count) {
   for (const { isWordLike } of segmenter.segment(text)) if (isWordLike && !--count) return true;
   return false;
 }
 
-/** Whether `wanted` is in `text` as whole words, so that "$10" is not in "$10.50".
- * @param {string} text @param {string} wanted */
-export function holdsWords(text, wanted) {
-  const [whole, words] = [fold(text), fold(wanted)];
+/** Returns whether `phrase` is in `text` as whole words, so that "$10" is not in "$10.50".
+ * @param {string} text @param {string} phrase */
+export function holdsWords(text, phrase) {
+  const [whole, words] = [fold(text), fold(phrase)];
   const segments = segmenter.segment(whole);
   /** @param {number} at */
   const isBoundary = (at) => at === whole.length || segments.containing(at)?.index === at;
@@ -64,7 +66,7 @@ export function holdsWords(text, wanted) {
   return false;
 }
 
-/** A label without the icon at either end, or a trailing `*`, `:` or `…`. @param {string} text */
+/** Returns a label without the icon at either end, or a trailing `*`, `:` or `…`. @param {string} text */
 export function undecorated(text) {
   return fold(text)
     .replace(/^(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\u200d] ?)+/u, "")

@@ -1,7 +1,6 @@
-// Text that a style sheet draws: ::before, ::after and the markers of list items.
+// Reads the text that a style sheet draws: ::before, ::after and the markers of list items.
 import { counterAt, formatCount, ordinalOf } from "../dom/counters.js";
 import { styleOf } from "../dom/flat_tree.js";
-import { noteUnsteady } from "../dom/steadiness.js";
 import { GENERATED, unescaped } from "../dom/stylesheets.js";
 import { WORDY } from "./grammar.js";
 
@@ -21,20 +20,21 @@ const REPLACED = /^(?:img|input|select|textarea|iframe|video|audio|canvas|object
  * @property {CSSStyleDeclaration} style
  */
 
-/** @param {string} string with its quotes */
-const valueOf = (string) => unescaped(string.slice(1, -1));
+/** Returns the value of a CSS string. @param {string} string with its quotes */
+const unquoted = (string) => unescaped(string.slice(1, -1));
 
-/** @param {Element} el @param {string} side @param {string} piece */
+/** Returns the text of a `counter()` or `counters()` call in a pseudo-element's `content`.
+ * @param {Element} el @param {string} side @param {string} piece */
 function counterText(el, side, piece) {
-  noteUnsteady();
   const [, name, between, style = "decimal"] = COUNTER.exec(piece) ?? [];
   const values = counterAt(el, side, name).map((n) => formatCount(n, style));
-  return between ? values.join(valueOf(between)) : values[values.length - 1];
+  return between ? values.join(unquoted(between)) : values[values.length - 1];
 }
 
-/** @param {Element} el @param {"::before" | "::after" | "::marker"} side
+/** Returns the text of a pseudo-element, or null if it has no content or is hidden.
+ * @param {Element} el @param {"::before" | "::after" | "::marker"} side
  * @returns {Generated | null} */
-export function generated(el, side) {
+export function generatedContentOf(el, side) {
   const style = getComputedStyle(el, side);
   const { content } = style;
   if (/^(?:|none|normal|"")$/.test(content) || REPLACED.test(el.localName)) return null;
@@ -43,7 +43,8 @@ export function generated(el, side) {
   for (const [piece, call] of content.matchAll(PIECE)) {
     const counts = /^counters?$/.test(call);
     const quote = piece === "open-quote" ? "“" : piece === "close-quote" ? "”" : "";
-    const text = counts ? counterText(el, side, piece) : piece[0] === '"' ? valueOf(piece) : quote;
+    const text = counts ? counterText(el, side, piece) : piece[0] === '"' ? unquoted(piece) : quote;
+    // In `content: "★" / "Favourite"`, what follows the slash is alternative text.
     if (piece === "/") Object.assign(found, { hasAlt: true, spoken: "" });
     if (found.hasAlt || !counts) found.spoken += text;
     if (!found.hasAlt) found.drawn += text;
@@ -52,23 +53,26 @@ export function generated(el, side) {
   return found;
 }
 
-/** What it adds to the page's text. @param {Generated} found */
-export function readable({ drawn, spoken, hasAlt, style }) {
+/** Returns what generated content adds to the page's text. Bullets and separators add a space at most.
+ * @param {Generated} found */
+export function readableTextOf({ drawn, spoken, hasAlt, style }) {
   if (style.opacity === "0" || style.fontSize === "0px" || style.transform.startsWith("matrix(0, 0, 0, 0"))
     return "";
+  // Use the alternative text in place of a symbol that has no letter or digit.
   if (hasAlt && spoken && !WORDY.test(drawn)) return ` ${spoken} `;
-  return ORNAMENT.test(drawn) ? (/^[,;:] /.test(drawn) ? drawn : drawn && " ") : drawn;
+  if (!ORNAMENT.test(drawn) || /^[,;:] /.test(drawn)) return drawn;
+  return drawn ? " " : "";
 }
 
-/** The number or word before a list item, with its space. A bullet is left out.
- * @param {Element} item @param {number} bits from `mayHave` */
+/** Returns the number or word before a list item, with its space. A bullet is left out.
+ * @param {Element} item @param {number} bits the styles that a rule may give the item, of which
+ * GENERATED says that a `::marker` may have its own `content` */
 export function markerOf(item, bits) {
-  const own = bits & GENERATED ? generated(item, "::marker") : null;
+  const own = bits & GENERATED ? generatedContentOf(item, "::marker") : null;
   const type = own ? "" : styleOf(item).listStyleType;
   if (type === "none" || type === "disc") return "";
-  const given = own?.drawn ?? (type[0] === '"' ? valueOf(type) : null);
+  const given = own?.drawn ?? (type[0] === '"' ? unquoted(type) : null);
   if (given !== null) return ORNAMENT.test(given) ? "" : `${given} `;
-  // Its number depends on the other items, and only a list is sure to be read with all of them.
-  if (!/^[ou]l$/.test(item.parentElement?.localName ?? "")) noteUnsteady();
+  // `formatCount` gives "" for the remaining bullet styles, such as `square`.
   return formatCount(1, type) && `${formatCount(ordinalOf(item), type)}. `;
 }

@@ -1,4 +1,4 @@
-// Picks the controls out of lines.
+// Picks the controls out of lines. A line's parts are strings of text, controls, and nulls for cell borders.
 
 /** @param {{parts: Part[]}} line */
 export function controlsOf(line) {

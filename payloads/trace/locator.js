@@ -1,4 +1,4 @@
-// The most durable Playwright locator that finds an element and nothing else.
+// Builds the most durable Playwright locator that finds an element and nothing else, and runs such locators.
 import {
   firstChildOf,
   matches,
@@ -8,84 +8,91 @@ import {
   textContentOf,
 } from "../dom/flat_tree.js";
 import { sameText } from "../text/folding.js";
-import { playwrightName, hasDrawnText, isExposed, labelTexts, mayHaveRole, roleOf } from "./roles.js";
+import { playwrightName, hasDrawnText, isExposed, labelTexts, selectorForRole, roleOf } from "./roles.js";
 
 /** A call, such as ["get_by_role", "button", {name: "Save"}]. `has` is the whole text of a part.
  * @typedef {[method: string, argument: string | number | null, options: {name?: string, exact?: boolean, has_text?: string, has?: string}]} Call */
-/** @typedef {{calls: Call[], finds: (scope: Element | Document) => IteratorObject<Element>}} Way */
+/** A locator that may suit: its calls, and a function that yields what they find in a scope.
+ * @typedef {{calls: Call[], finds: (scope: Element | Document) => IteratorObject<Element>}} Candidate */
 
-const LONGEST_TEXT = 80;
-const MOST_SCOPES = 12;
-const ROWS = /^(?:row|listitem|article|treeitem)$/;
-const LANDMARKS =
+const MAX_TEXT_CHARS = 80;
+const MAX_SCOPES = 12;
+const ROW_ROLES = /^(?:row|listitem|article|treeitem)$/;
+const LANDMARK_ROLES =
   /^(?:dialog|alertdialog|navigation|main|group|region|form|table|grid|listbox|menu|tabpanel|toolbar)$/;
 const LABELLED = "[aria-label], [aria-labelledby], input, select, textarea, button, meter, output, progress";
 const WITH_TEXT = "body *:not(script, style), :host *";
-// Counters, hashes and the ids that frameworks make up.
+// This matches counters, hashes and the ids that frameworks make up.
 const GENERATED = /\d{2}|[-_]\d|\d$|^[:«_]|[a-f\d]{8}|^(?:css|sc|jsx|svelte|ng)-/i;
 
-/** @param {string | null} text */
-const squeeze = (text) =>
+/** Normalises white space as Playwright does. @param {string | null} text */
+const normalizeSpaces = (text) =>
   (text ?? "")
     .replace(/[\u200b\xad]/g, "")
     .replace(/\s+/g, " ")
     .trim();
 
-/** @param {string} text @param {string} wanted @param {boolean} exact */
-function reads(text, wanted, exact) {
-  return exact ? squeeze(text) === wanted : squeeze(text).toLowerCase().includes(wanted.toLowerCase());
+/** Returns whether a text equals `query`, or unless `exact`, contains it in any case.
+ * @param {string} text @param {string} query @param {boolean} exact */
+function matchesText(text, query, exact) {
+  return exact
+    ? normalizeSpaces(text) === query
+    : normalizeSpaces(text).toLowerCase().includes(query.toLowerCase());
 }
 
-/** The roots under each scope, while one locator is being worked out.
+/** A cache of the roots under each scope, which lasts while one locator is being worked out.
  * @type {Map<Node, ParentNode[]>} */
-const roots = new Map();
+const rootsByScope = new Map();
 
-/** Playwright looks into open shadow roots. @param {ParentNode} scope @returns {ParentNode[]} */
+/** Returns a scope and the open shadow roots under it, since Playwright looks into those.
+ * @param {ParentNode} scope @returns {ParentNode[]} */
 function rootsIn(scope) {
-  let found = roots.get(scope);
+  let found = rootsByScope.get(scope);
   if (!found) {
     found = [scope];
     for (const el of [scope, ...scope.querySelectorAll("*")]) {
       if (el instanceof Element && el.shadowRoot instanceof ShadowRoot) found.push(...rootsIn(el.shadowRoot));
     }
-    roots.set(scope, found);
+    rootsByScope.set(scope, found);
   }
   return found;
 }
 
-/** Lazily, since the first that is not the one wanted settles the question.
- * @param {ParentNode} scope @param {string} selector */
-const all = (scope, selector) =>
+/** Yields the elements that match a selector, within open shadow roots too. It is lazy, since the first wrong
+ * element shows that a locator is not unique. @param {ParentNode} scope @param {string} selector */
+const queryAll = (scope, selector) =>
   rootsIn(scope)
     .values()
     .flatMap((root) => root.querySelectorAll(selector).values());
 
-/** Without a count at its end, which would soon be out of date. @param {string} text */
-function lasting(text) {
-  const steady = squeeze(text).replace(/\s*\(\d+\)$/, "");
-  return steady.length > LONGEST_TEXT
-    ? steady.slice(0, steady.lastIndexOf(" ", LONGEST_TEXT) + 1).trim()
-    : steady;
+/** Returns a text without a count at its end, which would soon be out of date, and cut at a word if it is
+ * long. @param {string} text */
+function stableText(text) {
+  const stable = normalizeSpaces(text).replace(/\s*\(\d+\)$/, "");
+  return stable.length > MAX_TEXT_CHARS
+    ? stable.slice(0, stable.lastIndexOf(" ", MAX_TEXT_CHARS) + 1).trim()
+    : stable;
 }
 
-/** A replay takes a whole name, where Playwright would take any that holds the words.
- * @type {typeof reads} */
-const readsWhole = (text, wanted) => sameText(lasting(text), wanted);
+/** Returns whether a text's stable part is the whole of `query`. A replay takes a whole name, where
+ * Playwright would take any that holds the words. @type {typeof matchesText} */
+const matchesWholeText = (text, query) => sameText(stableText(text), query);
 
-/** @param {string} role @param {string} [name] @param {boolean} [exact] @returns {Way} */
-function byRole(role, name, exact = false, isNamed = reads) {
+/** Returns a `get_by_role` candidate, with a name if one is given.
+ * @param {string} role @param {string} [name] @param {boolean} [exact] @returns {Candidate} */
+function byRole(role, name, exact = false, isNamed = matchesText) {
   /** @param {Element} el */
-  const mayRead = (el) =>
+  const mayMatch = (el) =>
     !name ||
     el.childElementCount ||
     !matches(el, "a:not([aria-label], [aria-labelledby], [title])") ||
-    reads(textContentOf(el), name, false);
+    matchesText(textContentOf(el), name, false);
   return {
     calls: [["get_by_role", role, name ? { name, ...(exact && { exact }) } : {}]],
     finds: (scope) =>
-      all(scope, mayHaveRole(role)).filter(
+      queryAll(scope, selectorForRole(role)).filter(
         (el) =>
-          mayRead(el) &&
+          mayMatch(el) &&
           roleOf(el) === role &&
           (!name || isNamed(playwrightName(el, role), name, exact)) &&
           isExposed(el),
@@ -93,59 +100,70 @@ function byRole(role, name, exact = false, isNamed = reads) {
   };
 }
 
-/** @param {string} selector @returns {Way} */
-const byCss = (selector) => ({ calls: [["locator", selector, {}]], finds: (scope) => all(scope, selector) });
+/** @param {string} selector @returns {Candidate} */
+const byCss = (selector) => ({
+  calls: [["locator", selector, {}]],
+  finds: (scope) => queryAll(scope, selector),
+});
 
-/** Loosely and then exactly. @param {string} method @param {string | null} text @param {string} selector
- * @param {(el: Element) => string[]} textsOf @returns {Way[]} */
+/** Returns the candidates that find a text by `method`: a loose one, and then an exact one.
+ * @param {string} method @param {string | null} text @param {string} selector
+ * @param {(el: Element) => string[]} textsOf @returns {Candidate[]} */
 function byText(method, text, selector, textsOf) {
-  return [lasting(text ?? ""), squeeze(text)].flatMap((wanted, exact) => {
-    if (!wanted || wanted.length > LONGEST_TEXT) return [];
+  return [stableText(text ?? ""), normalizeSpaces(text)].flatMap((query, exact) => {
+    if (!query || query.length > MAX_TEXT_CHARS) return [];
     /** @param {Element} el */
-    const has = (el) => textsOf(el).some((found) => reads(found, wanted, !!exact));
+    const has = (el) => textsOf(el).some((found) => matchesText(found, query, !!exact));
     const innermost = (/** @type {Element} */ el) =>
       method !== "get_by_text" ||
       !Element.prototype.querySelectorAll.call(el, ":scope > *").values().some(has);
     return {
-      calls: [[method, wanted, exact ? { exact: true } : {}]],
-      finds: (scope) => all(scope, selector).filter((el) => has(el) && innermost(el)),
+      calls: [[method, query, exact ? { exact: true } : {}]],
+      finds: (scope) => queryAll(scope, selector).filter((el) => has(el) && innermost(el)),
     };
   });
 }
 
-/** @param {Element} el @param {string} method @param {string} name */
+/** Returns the candidates that find an element by the text of one attribute.
+ * @param {Element} el @param {string} method @param {string} name */
 const byAttribute = (el, method, name) =>
   byText(method, el.getAttribute(name), `[${name}]`, (other) => [other.getAttribute(name) ?? ""]);
 
-/** The ways that rest on what a person sees, or on a test id. @param {Element} el @returns {Way[]} */
-function meaningful(el) {
-  const ways = [];
+/** Returns the candidates that rest on what a person sees, or on a test id, with the best first.
+ * @param {Element} el @returns {Candidate[]} */
+function userFacingCandidates(el) {
+  const candidates = [];
   const role = roleOf(el);
   const name = role && !el.matches("input:is([type=password], [type=file])") ? playwrightName(el, role) : "";
-  if (lasting(name)) ways.push(byRole(role, lasting(name)));
-  if (name && name.length <= LONGEST_TEXT && !hasDrawnText(el)) ways.push(byRole(role, name, true));
-  ways.push(...byText("get_by_label", labelTexts(el)[0], LABELLED, labelTexts));
+  if (stableText(name)) candidates.push(byRole(role, stableText(name)));
+  if (name && name.length <= MAX_TEXT_CHARS && !hasDrawnText(el)) candidates.push(byRole(role, name, true));
+  candidates.push(...byText("get_by_label", labelTexts(el)[0], LABELLED, labelTexts));
   const testId = el.getAttribute("data-testid");
   if (testId)
-    ways.push({ ...byCss(`[data-testid="${CSS.escape(testId)}"]`), calls: [["get_by_test_id", testId, {}]] });
-  ways.push(
+    candidates.push({
+      ...byCss(`[data-testid="${CSS.escape(testId)}"]`),
+      calls: [["get_by_test_id", testId, {}]],
+    });
+  candidates.push(
     ...byAttribute(el, "get_by_placeholder", "placeholder"),
     ...byAttribute(el, "get_by_alt_text", "alt"),
   );
-  ways.push(...byAttribute(el, "get_by_title", "title"));
+  candidates.push(...byAttribute(el, "get_by_title", "title"));
   if (!el.matches("select, textarea, [contenteditable]")) {
-    ways.push(...byText("get_by_text", el.textContent, WITH_TEXT, (other) => [textContentOf(other)]));
+    candidates.push(...byText("get_by_text", el.textContent, WITH_TEXT, (other) => [textContentOf(other)]));
   }
-  return /** @type {Way[]} */ (ways);
+  return /** @type {Candidate[]} */ (candidates);
 }
 
-/** The ways that rest on what the author called it. @param {Element} el */
-function authored(el) {
+/** Returns the CSS candidates that rest on an element's id, name, test attributes or classes.
+ * @param {Element} el */
+function cssCandidates(el) {
   const tag = CSS.escape(el.localName);
-  /** @param {string} name */
-  const steady = (name) => {
+  /** Returns an attribute's value, or "" if that is long, looks generated, or needs escaping.
+   * @param {string} name */
+  const stableAttribute = (name) => {
     const value = Element.prototype.getAttribute.call(el, name);
-    return value && value.length <= LONGEST_TEXT && !GENERATED.test(value) && !/["\\\n]/.test(value)
+    return value && value.length <= MAX_TEXT_CHARS && !GENERATED.test(value) && !/["\\\n]/.test(value)
       ? value
       : "";
   };
@@ -153,9 +171,9 @@ function authored(el) {
     (name) => !GENERATED.test(name) && !/activ|focus|hover|select|open|^(?:odd|even)$/i.test(name),
   );
   return [
-    steady("id") && `#${CSS.escape(steady("id"))}`,
+    stableAttribute("id") && `#${CSS.escape(stableAttribute("id"))}`,
     ...["name", "data-test", "data-cy", "data-qa"].map(
-      (name) => steady(name) && `${tag}[${name}="${steady(name)}"]`,
+      (name) => stableAttribute(name) && `${tag}[${name}="${stableAttribute(name)}"]`,
     ),
     ...classes.slice(0, 3).map((name) => `${tag}.${CSS.escape(name)}`),
   ]
@@ -163,21 +181,22 @@ function authored(el) {
     .map(byCss);
 }
 
-/** @param {Way[]} ways @param {Element | Document} scope @param {Element} el */
-function firstUnique(ways, scope, el) {
-  return ways.find((way) => {
-    const found = way.finds(scope);
+/** Returns the calls of the first candidate that finds only `el` in the scope, if any does.
+ * @param {Candidate[]} candidates @param {Element | Document} scope @param {Element} el */
+function firstUnique(candidates, scope, el) {
+  return candidates.find((candidate) => {
+    const found = candidate.finds(scope);
     return found.next().value === el && found.next().done;
   })?.calls;
 }
 
-/** The texts that might tell a row from its like: its heading or link first, and no dates.
+/** Returns the texts that might tell a row from other rows: its heading or link first, and no dates.
  * @param {Element} row */
 function keysOf(row) {
   const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT);
   const keys = [];
   while (keys.length < 12 && walker.nextNode()) {
-    const text = lasting(walker.currentNode.textContent ?? "");
+    const text = stableText(walker.currentNode.textContent ?? "");
     const holder = walker.currentNode.parentElement;
     if (text && !holder?.closest("script, style, select, time")) {
       keys.push({ text, rank: holder?.closest("a, th, h1, h2, h3, h4") ? 0 : 1 });
@@ -187,57 +206,59 @@ function keysOf(row) {
   return keys.sort((a, b) => rank(a) - rank(b)).map(({ text }) => text);
 }
 
-/** The ways to something that holds the element: a row by its text, or a part of the page by its name.
- * @param {Element} holder @returns {Way[]} */
-function scopes(holder) {
+/** Returns the candidates for an ancestor of the element: a row by its text, or a part of the page by its
+ * name. @param {Element} holder @returns {Candidate[]} */
+function scopeCandidates(holder) {
   const role = roleOf(holder);
-  const kinds = ROWS.test(role) ? [byRole(role)] : authored(holder);
-  const named = LANDMARKS.test(role)
-    ? [byRole(role, lasting(playwrightName(holder, role))), byRole(role)]
+  const kinds = ROW_ROLES.test(role) ? [byRole(role)] : cssCandidates(holder);
+  const named = LANDMARK_ROLES.test(role)
+    ? [byRole(role, stableText(playwrightName(holder, role))), byRole(role)]
     : [];
   const testId = holder.matches("[data-testid]")
-    ? meaningful(holder).filter(({ calls }) => calls[0][0] === "get_by_test_id")
+    ? userFacingCandidates(holder).filter(({ calls }) => calls[0][0] === "get_by_test_id")
     : [];
   const keyed = [
     ...testId,
     ...kinds,
-    ...(LANDMARKS.test(role) ? [] : [byCss(CSS.escape(holder.localName))]),
+    ...(LANDMARK_ROLES.test(role) ? [] : [byCss(CSS.escape(holder.localName))]),
   ].flatMap((kind) => {
     /** @type {Element[] | undefined} */
-    let like;
-    /** @param {Call[2]} filter @param {(el: Element) => boolean} passes @returns {Way[]} */
+    let sameKind;
+    /** @param {Call[2]} filter @param {(el: Element) => boolean} passes @returns {Candidate[]} */
     const narrowed = (filter, passes) =>
       passes(holder)
         ? [
             {
               calls: [...kind.calls, ["filter", null, filter]],
-              finds: (scope) => (like ??= kind.finds(scope).toArray()).values().filter(passes),
+              finds: (scope) => (sameKind ??= kind.finds(scope).toArray()).values().filter(passes),
             },
           ]
         : [];
     return keysOf(holder).flatMap((key) => {
-      const holds = (/** @type {Element} */ el) => reads(textContentOf(el), key, false);
+      const holds = (/** @type {Element} */ el) => matchesText(textContentOf(el), key, false);
       const hasPart = (/** @type {Element} */ el) =>
-        holds(el) && all(el, "*").some((part) => reads(textContentOf(part), key, true));
+        holds(el) && queryAll(el, "*").some((part) => matchesText(textContentOf(part), key, true));
       return [...narrowed({ has_text: key }, holds), ...narrowed({ has: key }, hasPart)];
     });
   });
-  return [...named, ...testId, ...(ROWS.test(role) ? [] : kinds), ...keyed];
+  return [...named, ...testId, ...(ROW_ROLES.test(role) ? [] : kinds), ...keyed];
 }
 
-/** @param {Element} el @param {Way[]} ways */
-function within(el, ways) {
+/** Returns the calls that find some ancestor and then the element within it, if both can be found uniquely.
+ * @param {Element} el @param {Candidate[]} candidates */
+function scopedLocator(el, candidates) {
   let holder = parentOf(el);
-  for (let depth = 0; holder && holder !== document.body && depth < MOST_SCOPES; depth++) {
-    const inner = holder instanceof HTMLFormElement ? undefined : firstUnique(ways, holder, el);
-    const outer = inner && firstUnique(scopes(holder), document, holder);
+  for (let depth = 0; holder && holder !== document.body && depth < MAX_SCOPES; depth++) {
+    const inner = holder instanceof HTMLFormElement ? undefined : firstUnique(candidates, holder, el);
+    const outer = inner && firstUnique(scopeCandidates(holder), document, holder);
     if (outer) return [...outer, ...inner];
     holder = parentOf(holder);
   }
 }
 
-/** Its place among all that have its tag. @param {Element} el @returns {Call[]} */
-function path(el) {
+/** Returns a fragile locator: the element's id if that is unique, or else its path of `:nth-child` steps.
+ * @param {Element} el @returns {Call[]} */
+function fallbackLocator(el) {
   const id = el.getAttribute("id");
   const byId = id && firstUnique([byCss(`#${CSS.escape(id)}`)], document, el);
   if (byId) return byId;
@@ -263,69 +284,78 @@ function isBehindClosedRoot(el) {
   return false;
 }
 
-/** No calls if Playwright cannot reach it. @param {Element} el
+/** Returns the best locator for an element, and whether it is fragile. It has no calls if Playwright cannot
+ * reach the element. @param {Element} el
  * @returns {{calls: Call[], fragile: boolean}} */
 export function locatorOf(el) {
   if (isBehindClosedRoot(el)) return { calls: [], fragile: false };
   try {
-    const seen = el instanceof HTMLFormElement ? [] : meaningful(el);
+    const userFacing = el instanceof HTMLFormElement ? [] : userFacingCandidates(el);
     const role = roleOf(el);
-    const bare = [...authored(el), ...(role ? [byRole(role)] : []), byCss(CSS.escape(el.localName))];
+    const structural = [
+      ...cssCandidates(el),
+      ...(role ? [byRole(role)] : []),
+      byCss(CSS.escape(el.localName)),
+    ];
     const calls =
-      firstUnique(seen, document, el) ??
-      within(el, seen) ??
-      firstUnique(bare, document, el) ??
-      within(el, bare);
-    return calls ? { calls, fragile: false } : { calls: path(el), fragile: true };
+      firstUnique(userFacing, document, el) ??
+      scopedLocator(el, userFacing) ??
+      firstUnique(structural, document, el) ??
+      scopedLocator(el, structural);
+    return calls ? { calls, fragile: false } : { calls: fallbackLocator(el), fragile: true };
   } finally {
-    roots.clear();
+    rootsByScope.clear();
   }
 }
 
 const ATTRIBUTE_OF = { get_by_placeholder: "placeholder", get_by_alt_text: "alt", get_by_title: "title" };
 
-/** Whether a row has the text that `keysOf` took from it, and not only a longer one.
+/** Returns whether a row has the text that `keysOf` took from it, and not only a longer one.
  * @param {Element} row @param {string} key */
 function hasText(row, key) {
   const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT);
-  while (walker.nextNode()) if (readsWhole(`${walker.currentNode.textContent}`, key, false)) return true;
+  while (walker.nextNode())
+    if (matchesWholeText(`${walker.currentNode.textContent}`, key, false)) return true;
   return false;
 }
 
-/** @param {Call} call @param {Element | Document} scope @returns {Iterable<Element>} */
-function follow([method, argument, { name, exact = false, has, has_text }], scope) {
+/** Returns the elements that one call of a locator finds in a scope.
+ * @param {Call} call @param {Element | Document} scope @returns {Iterable<Element>} */
+function runCall([method, argument, { name, exact = false, has, has_text }], scope) {
   const text = `${argument}`;
-  const isNamed = exact ? reads : readsWhole;
+  const isNamed = exact ? matchesText : matchesWholeText;
   /** @param {string} selector @param {(el: Element) => string[]} textsOf */
-  const reading = (selector, textsOf) =>
-    all(scope, selector).filter((el) => textsOf(el).some((found) => isNamed(found, text, exact)));
+  const findByText = (selector, textsOf) =>
+    queryAll(scope, selector).filter((el) => textsOf(el).some((found) => isNamed(found, text, exact)));
   if (method === "get_by_role") return byRole(text, name, exact, isNamed).finds(scope);
-  if (method === "get_by_test_id") return all(scope, `[data-testid="${CSS.escape(text)}"]`);
-  if (method === "get_by_label") return reading(LABELLED, labelTexts);
-  if (method === "locator") return CSS.supports(`selector(:is(${text}))`) ? all(scope, `:is(${text})`) : [];
+  if (method === "get_by_test_id") return queryAll(scope, `[data-testid="${CSS.escape(text)}"]`);
+  if (method === "get_by_label") return findByText(LABELLED, labelTexts);
+  if (method === "locator")
+    return CSS.supports(`selector(:is(${text}))`) ? queryAll(scope, `:is(${text})`) : [];
   if (method === "get_by_text") {
-    const holders = new Set(reading(WITH_TEXT, (el) => [textContentOf(el)]));
+    const holders = new Set(findByText(WITH_TEXT, (el) => [textContentOf(el)]));
     return holders.difference(new Set(holders.values().map(parentOf)));
   }
   if (method === "filter" && scope instanceof Element) {
-    const hasPart = !has || all(scope, "*").some((part) => reads(textContentOf(part), has, true));
+    const hasPart = !has || queryAll(scope, "*").some((part) => matchesText(textContentOf(part), has, true));
     const hasKey = !has_text || hasText(scope, has_text);
     return hasPart && hasKey ? [scope] : [];
   }
   const attribute = Reflect.get(ATTRIBUTE_OF, method);
   return typeof attribute === "string"
-    ? reading(`[${attribute}]`, (el) => [`${el.getAttribute(attribute)}`])
+    ? findByText(`[${attribute}]`, (el) => [`${el.getAttribute(attribute)}`])
     : [];
 }
 
-/** What a locator that `locatorOf` gave finds now. @param {Call[]} calls @returns {Element[]} */
+/** Returns the elements that a locator from `locatorOf` finds now.
+ * @param {Call[]} calls @returns {Element[]} */
 export function locate(calls) {
   /** @type {any[]} */
   let found = [document];
   try {
-    for (const call of calls) found = [...new Set(found.flatMap((scope) => [...follow(call, scope)]))];
+    for (const call of calls) found = [...new Set(found.flatMap((scope) => [...runCall(call, scope)]))];
     return found;
   } finally {
-    roots.clear();
+    rootsByScope.clear();
   }
 }

@@ -1,9 +1,9 @@
-// Roles and names as Playwright's locators work them out, near enough to tell what they will match.
+// Works out roles and names as Playwright's locators do, near enough to tell what they will match.
 import { closest, labelsOf, referenced } from "../dom/flat_tree.js";
 import { accessibleName } from "../semantics/names.js";
 
-/** What has each role without saying so. @type {Record<string, string>} */
-const IMPLIED = {
+/** For each role, a selector for the elements that have it implicitly. @type {Record<string, string>} */
+const IMPLICIT_ROLES = {
   link: "a[href], area[href]",
   button: "button, input:is([type=button], [type=submit], [type=reset], [type=image], [type=file])",
   checkbox: "input[type=checkbox]",
@@ -29,32 +29,35 @@ const IMPLIED = {
 const NAMED_BY_CONTENT =
   /^(?:button|link|checkbox|radio|switch|tab|option|heading|treeitem|cell|gridcell|menuitem\w*)$/;
 
-/** @param {Element} el */
+/** Returns an element's explicit or implicit role, or "". @param {Element} el */
 export function roleOf(el) {
   const declared = Element.prototype.getAttribute.call(el, "role")?.trim().split(/\s+/)[0];
   if (declared) return /^(?:none|presentation|generic)$|[^a-z]/.test(declared) ? "" : declared;
-  return Object.keys(IMPLIED).find((role) => Element.prototype.matches.call(el, IMPLIED[role])) ?? "";
+  return (
+    Object.keys(IMPLICIT_ROLES).find((role) => Element.prototype.matches.call(el, IMPLICIT_ROLES[role])) ?? ""
+  );
 }
 
-/** A selector for all that may have `role`. @param {string} role */
-export function mayHaveRole(role) {
-  return [`[role~=${role}]`, IMPLIED[role]].filter(Boolean).join(", ");
+/** Returns a selector for every element that may have `role`. @param {string} role */
+export function selectorForRole(role) {
+  return [`[role~=${role}]`, IMPLICIT_ROLES[role]].filter(Boolean).join(", ");
 }
 
-/** Whether a locator by role can find it at all. @param {Element} el */
+/** Returns whether a locator by role can find an element at all. @param {Element} el */
 export function isExposed(el) {
   const drawn =
     el.checkVisibility({ visibilityProperty: true }) || getComputedStyle(el).display === "contents";
   return drawn && !closest(el, (outer) => outer.ariaHidden === "true");
 }
 
-/** @param {Element} el @param {string} role */
+/** Returns an element's accessible name as Playwright computes it.
+ * @param {Element} el @param {string} role */
 export function playwrightName(el, role) {
   const isField = el.matches("input, select, textarea");
   return accessibleName(el, !isField && NAMED_BY_CONTENT.test(role), true);
 }
 
-/** Whether styles add to its text, as icon fonts do, so that its name is not known exactly.
+/** Returns whether styles add to an element's text, as icon fonts do, so that its name is not known exactly.
  * @param {Element} el */
 export function hasDrawnText(el) {
   return [el, ...labelsOf(el)]
@@ -64,7 +67,7 @@ export function hasDrawnText(el) {
     );
 }
 
-/** The texts by which a locator by label finds it. @param {Element} el */
+/** Returns the texts by which `get_by_label` finds an element. @param {Element} el */
 export function labelTexts(el) {
   const sources = referenced(el, "aria-labelledby");
   if (!sources.length && el.ariaLabel?.trim()) return [el.ariaLabel];

@@ -1,4 +1,4 @@
-"""Selects, boxes, pickers and sliders, and which verb suits which element."""
+"""Handles selects, checkboxes and native pickers, and says which verb suits an element."""
 
 import asyncio
 
@@ -8,13 +8,19 @@ from ...errors import InputRejected, NotReady, ReadOnly, WrongVerb
 from ...page.values import Aim, Needs
 from .. import keys
 from ..aiming import ANY_PART, aim_and_arm
-from ..frame_points import through_frames
+from ..frame_points import to_tab_viewport
 from ..handlers import handles
-from ..keyboard import pressing
+from ..keyboard import hold_key
 from ..listboxes import pick_options
 from ..pointer import Mouse, click_on
 from ..step import Outcome, StepContext, Subject, after_input
 
+# A click on an editor opens no list, and one on a container would land on whatever it holds.
+_NEVER_DROPDOWNS = frozenset(
+    {"textarea", "editor", "password", "nav", "table", "dialog", "form", "region", "iframe"}
+)
+# The key is a field's `takes`: "picked" is a native date, time, colour or range input, "steps" an
+# ARIA slider or spin button, "option" a <select>, and "tick" a checkbox, radio or switch.
 _ADVICE = {
     "text": "Use fill or type.",
     "picked": "Use fill.",
@@ -26,6 +32,7 @@ _ADVICE = {
 
 
 async def _advice_for(subject: Subject) -> str:
+    """Returns a sentence that names the right verb for the element."""
     field = subject.field
     if field.is_rating:
         return "Use fill, with the number of stars."
@@ -33,13 +40,15 @@ async def _advice_for(subject: Subject) -> str:
         return "Use select."
     if field.takes != "nothing":
         return _ADVICE[field.takes]
+    if subject.element.kind == "draggable":
+        return "Use drag."
     if fields := await subject.page.fields_near(subject.number):
         return f"It is no field. Use one that is near it: {' '.join(fields)}"
     return "It is no field: use click."
 
 
 async def require(subject: Subject, verb: str, *takes: str) -> None:
-    """That the field takes a value in one of these ways."""
+    """Raises WrongVerb unless the field takes its value in one of the ways in `takes`."""
     if subject.field.takes not in takes:
         raise WrongVerb(verb=verb, element=subject.text, advice=await _advice_for(subject))
 
@@ -47,22 +56,33 @@ async def require(subject: Subject, verb: str, *takes: str) -> None:
 async def _expect_value(
     step: StepContext, outcome: Outcome, subject: Subject, wanted: str | bool
 ) -> Outcome:
-    """Reads the value now, in case the page then leaves, and again once the page has settled."""
-    kept, earlier = True, outcome.verify
+    """Makes the outcome raise InputRejected unless the field keeps the value `wanted`.
+
+    The value is read now, in case the page then navigates, and again once the page has settled.
+    A checkbox has also done its work if it has given the value to all those under it.
+    """
+    kept, boxes_set, earlier_verify = True, 0, outcome.verify
 
     async def read() -> None:
-        nonlocal kept
+        nonlocal kept, boxes_set
         found = await subject.page.confirm_value(subject.number, wanted)
         subject.update(found.field)
-        kept = found.verdict != "rejected"
+        kept, boxes_set = found.is_kept, found.boxes_set
 
     async def verify() -> None:
-        if earlier:
-            await earlier()
-        # A box that stands for a request may turn only when that has been answered.
+        if earlier_verify:
+            await earlier_verify()
+        # A checkbox that sends a request may change state only when the response has come.
         with after_input():
             await read()
-        if not kept and step.document == step.tab.documents and not step.tab.obstacle():
+        if boxes_set:
+            state = "checked" if wanted else "unchecked"
+            boxes = "the box" if boxes_set == 1 else f"all {boxes_set} boxes"
+            outcome.did, outcome.manner = "clicked", "click"
+            outcome.notes = [f", which is not {state} itself, but has {state} {boxes} under it"]
+        elif (
+            not kept and step.document == step.tab.navigation.documents and not step.tab.obstacle()
+        ):
             raise InputRejected(element=subject.text, advice="See what the page needs first.")
 
     outcome.verify = verify
@@ -72,14 +92,14 @@ async def _expect_value(
 
 @handles("select")
 async def select(step: StepContext, asked: Select) -> Outcome:
-    subject = await step.take(asked.target)
+    """Chooses options in a custom dropdown by clicking them, or in a <select> by script."""
+    subject = await step.take_field(asked.target)
     field = subject.field
     may_open_list = field.takes in ("nothing", "text") and not (field.leads_away or field.is_rating)
-    is_editor = subject.element.kind in ("textarea", "editor", "password")
     if (
         field.takes != "option"
         and asked.labels
-        and (field.has_list or (may_open_list and not is_editor))
+        and (field.has_list or (may_open_list and subject.element.kind not in _NEVER_DROPDOWNS))
     ):
         return await pick_options(step, subject, list(asked.labels))
     await require(subject, "select", "option")
@@ -90,7 +110,7 @@ async def select(step: StepContext, asked: Select) -> Outcome:
 
 
 async def pick(step: StepContext, subject: Subject, text: str) -> Outcome:
-    """`fill` for a date, time, colour or range, which take no typed text."""
+    """Fills a date, time, colour or range input, none of which takes typed text."""
     if subject.field.readonly:
         raise ReadOnly(element=subject.text, advice="Clicking it may open a picker.")
     await aim_and_arm(step, subject, Needs())
@@ -103,12 +123,16 @@ async def pick(step: StepContext, subject: Subject, text: str) -> Outcome:
 
 
 async def _slide(step: StepContext, subject: Subject, text: str) -> str:
-    """Many pages take a slider's value only when a key or the pointer is released, so both are."""
+    """Sets a range input, and returns the value set.
+
+    Many pages take a slider's value only when a key or the pointer is released, so this presses and
+    releases both.
+    """
     move = await step.input.in_page(subject.page.approach(subject.number, text))
-    async with pressing(step.input, keys.parse(move.key or "Shift")):
+    async with hold_key(step.input, keys.parse(move.key or "Shift")):
         if thumb := await subject.page.hold_slider(subject.number, move.value):
             try:
-                at = await through_frames(subject.place, subject.text, Aim(thumb.x, thumb.y))
+                at = await to_tab_viewport(subject.place, subject.text, Aim(thumb.x, thumb.y))
             except NotReady:
                 return move.value
             mouse = Mouse(step.input)
@@ -119,7 +143,8 @@ async def _slide(step: StepContext, subject: Subject, text: str) -> str:
 
 
 async def _set_box(step: StepContext, target: Target, verb: str, wanted: bool) -> Outcome:
-    subject = await step.take(target)
+    """Clicks a checkbox or radio button, unless it is already in the wanted state."""
+    subject = await step.take_field(target)
     await require(subject, verb, "tick")
     if subject.field.checked == wanted:
         subject.update(await subject.page.mention(subject.number))
@@ -129,12 +154,12 @@ async def _set_box(step: StepContext, target: Target, verb: str, wanted: bool) -
     outcome = step.expect(Outcome(f"{verb}ed", subject))
 
     async def note_dialog() -> None:
-        if step.browser.shared.dialog:
+        if step.browser.dialogs.first:
             outcome.did, outcome.notes = "clicked", [", which waits on a dialog"]
 
     outcome.verify = note_dialog
     await click_on(step, subject)
-    # A box that was neither on nor off may have gone the other way.
+    # A click on a mixed checkbox may give either state, so a second click may be needed.
     if subject.field.checked == "mixed":
         now = await subject.page.field_facts(subject.number)
         if now.checked == (not wanted):

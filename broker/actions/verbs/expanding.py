@@ -7,10 +7,14 @@ from ..handlers import handles
 from ..step import Outcome, StepContext
 
 
-async def _toggle(step: StepContext, target: Target, wanted: bool) -> Outcome:
+async def _toggle(step: StepContext, target: Target, should_open: bool) -> Outcome:
+    """Finds the element and expands or collapses it, unless it is already so.
+
+    If a click takes the page away first, the outcome is only "clicked".
+    """
     subject = await step.take(target)
     step.expect(Outcome("clicked", subject))
-    return await set_expanded(step, subject, wanted)
+    return await set_expanded(step, subject, should_open)
 
 
 @handles("expand")

@@ -16,20 +16,22 @@ from ...errors import (
 from ...errors.targets import NoSuchName, NotAsExpected
 from ...page import values
 from ...page.reading import elements
-from ...page.reading.finder import Finder, Found, is_sought, spelling_of
+from ...page.reading.finder import Finder, Found, format_target, needs_search
 from ...page.reporting.grammar import inline, quoted
 from ...page.tabs.deadline import Deadline
 from ...page.values import Observed
 from ..handlers import handles
 from ..step import Outcome, StepContext
 
-_FLAGS = """checked mixed selected pressed expanded collapsed current focused disabled readonly
-    required invalid filled distinct struck multiple visible gone""".split()  # noqa: SIM905
-_VALUED = (
+_BOOLEAN_STATES = """checked mixed selected pressed expanded collapsed current focused disabled
+    readonly required invalid filled distinct restyled struck multiple visible
+    gone""".split()  # noqa: SIM905
+_STATES_WITH_VALUES = (
     "text",
     "value",
     "placeholder",
     "options",
+    "groups",
     "invalid",
     "min",
     "max",
@@ -51,18 +53,22 @@ _ROLES = {"a": "link", "input": "textbox", "textarea": "textbox", "select": "com
         "table",
     )
 }
-_USUAL_SECONDS = 5
+_DEFAULT_SECONDS = 5
 
 
 def _validate(asked: Expect) -> None:
+    """Raises BadRequest if the step has no state, or one that is not known."""
     for state in asked.states or [Expectation()]:
-        if state.name not in (_VALUED if state.HasField("value") else _FLAGS):
-            known = " ".join([*_FLAGS, *(f"{name}=" for name in _VALUED)])
+        if state.name not in (_STATES_WITH_VALUES if state.HasField("value") else _BOOLEAN_STATES):
+            known = " ".join([*_BOOLEAN_STATES, *(f"{name}=" for name in _STATES_WITH_VALUES)])
             raise BadRequest(problem=f"{quoted(state.name, 40)} is not one of the states: {known}")
 
 
 def _holds(state: Expectation, seen: Observed | None) -> bool:
-    """Of an element that is gone, only that holds: a box that is not there is not unchecked."""
+    """Returns whether the element is in the state.
+
+    An element that is gone is in no other state: a box that is not there is not unchecked.
+    """
     if state.name in ("gone", "visible"):
         return ((state.name == "visible") == bool(seen and seen.visible)) != state.negated
     if not (seen and seen.visible):
@@ -74,12 +80,14 @@ def _holds(state: Expectation, seen: Observed | None) -> bool:
     return (seen.states.get(state.name, "") == state.value) != state.negated
 
 
-def _spelled(state: Expectation) -> str:
+def _format_state(state: Expectation) -> str:
     value = f"={quoted(state.value, 80)}" if state.HasField("value") else ""
-    return f"{'!' * state.negated}{state.name}{value}"
+    negation = "!" if state.negated else ""
+    return f"{negation}{state.name}{value}"
 
 
-def _found(asked: Expect, seen: Observed | None, text: str) -> str:
+def _describe_actual(asked: Expect, seen: Observed | None, text: str) -> str:
+    """Returns a clause that says what the element is instead. `text` is its masked content."""
     if not (seen and seen.visible):
         return "it is not showing"
     if any(state.name == "text" for state in asked.states):
@@ -92,9 +100,9 @@ class _Undecided(Exception):
 
 
 async def _locate(finder: Finder, target: Target, is_last: bool) -> Found | None:
-    """None if the element is not there."""
+    """Returns the target's element, or None if it is not there. May raise `_Undecided`."""
     try:
-        if not is_sought(target):
+        if not needs_search(target):
             return await finder.find(target)
         look = await finder.look(target)
     except (NoSuchName, StaleNumber, NotHere):
@@ -109,16 +117,20 @@ async def _locate(finder: Finder, target: Target, is_last: bool) -> Found | None
 
 
 async def _observe(step: StepContext, asked: Expect, found: Found) -> Observed | None:
+    """Returns the element's current states, masked, or None if it has gone.
+
+    For a target that is a name, it raises `_Undecided` instead, so that the name is searched again.
+    """
     texts = [state.value for state in asked.states if state.name == "text"]
     try:
         await found.place.frame.page.take(values.Target(number=found.number))
         seen = await found.place.frame.page.observe(found.number, texts)
     except (StaleNumber, NotHere):
-        if is_sought(asked.target):
+        if needs_search(asked.target):
             raise _Undecided from None
         return None
     seen.states = {name: step.secrets.mask(value) for name, value in seen.states.items()}
-    # The latest is traced, since a locator may rest on the very text that is awaited.
+    # The latest identity is traced, since a locator may rest on the very text that is awaited.
     if seen.visible or not step.identities:
         step.identities[:] = [await elements.identity_of(found.place, seen.identity)]
     return seen
@@ -126,11 +138,15 @@ async def _observe(step: StepContext, asked: Expect, found: Found) -> Observed |
 
 @handles("expect", validate=_validate)
 async def expect(step: StepContext, asked: Expect) -> Outcome:
+    """Polls until the element is in all the states, or raises NotAsExpected.
+
+    It waits for the caller's timeout if there is one, and otherwise for `_DEFAULT_SECONDS`.
+    """
     mask, deadline = step.secrets.mask, step.deadline
-    wanted = mask(" ".join(map(_spelled, asked.states)))
-    called = inline(mask(spelling_of(asked.target)))
-    seconds = deadline.spare() if deadline.patient else deadline.spare(_USUAL_SECONDS)
-    # A trace's path is looked for once in each turn, as a name is.
+    wanted = mask(" ".join(map(_format_state, asked.states)))
+    target_text = inline(mask(format_target(asked.target)))
+    seconds = deadline.remaining() if deadline.patient else deadline.remaining(_DEFAULT_SECONDS)
+    # A recorded locator gets no wait of its own, since `look` below is already polled.
     finder = Finder(step.browser, Deadline(0) if asked.target.recorded else deadline)
     seen: Observed | None = None
 
@@ -143,17 +159,19 @@ async def expect(step: StepContext, asked: Expect) -> Outcome:
         return None
 
     if not await deadline.poll(look, seconds):
-        found = _found(asked, seen, mask(seen.content) if seen else "")
-        raise NotAsExpected(wanted=wanted, target=called, ms=round(seconds * 1000), found=found)
+        found = _describe_actual(asked, seen, mask(seen.content) if seen else "")
+        raise NotAsExpected(
+            wanted=wanted, target=target_text, ms=round(seconds * 1000), found=found
+        )
     if seen and seen.visible:
         return Outcome(f"{wanted} holds of", seen)
     if not step.identities:
-        step.identities.append(await _absent(step, asked.target))
-    return Outcome(f"{called} is gone")
+        step.identities.append(await _identity_of_absent(step, asked.target))
+    return Outcome(f"{target_text} is gone")
 
 
-async def _absent(step: StepContext, target: Target) -> dict[str, object]:
-    """What a trace can say of an element that was not there to be asked."""
+async def _identity_of_absent(step: StepContext, target: Target) -> dict[str, object]:
+    """Returns a locator for the trace, or why there is none, for an element that is gone."""
     if target.HasField("anchor") or "*" in target.name.text:
         return {"locator_note": "it was gone, and its name is no locator"}
     if target.css:

@@ -6,12 +6,12 @@ from browserd.v1 import act_pb2
 from browserd.v1.act_pb2 import Scroll, Target
 
 from ...errors import BadRequest, NotReady
-from ...page.reading.finder import is_sought
+from ...page.reading.finder import needs_search
 from ...page.reporting.grammar import count
 from ...page.tabs.locate import Place, child_of
 from ...page.values import Aim, Edge, Mention, ScrollPlan
 from ..aiming import ANYWHERE, aim_and_arm
-from ..frame_points import through_frames
+from ..frame_points import to_tab_viewport
 from ..handlers import handles
 from ..pointer import Mouse
 from ..scroll_search import scroll_until_found
@@ -24,19 +24,23 @@ _DIRECTIONS: dict[int, tuple[str, Edge, str]] = {
     act_pb2.DIRECTION_LEFT: ("left", "left", "left end"),
     act_pb2.DIRECTION_RIGHT: ("right", "right", "right end"),
 }
-_MOST_PAGES = 10_000
-_MOST_NOTCHES = 100
+_MAX_PAGES = 10_000
+_MAX_NOTCHES = 100
 
 
 def _validate(step: Scroll) -> None:
     if not step.HasField("to") and step.direction not in _DIRECTIONS:
         raise BadRequest(problem="a scroll needs a direction or an element")
-    if not 0 <= step.pages <= _MOST_PAGES:
-        raise BadRequest(problem=f"a scroll can go up to {_MOST_PAGES} pages")
+    if not 0 <= step.pages <= _MAX_PAGES:
+        raise BadRequest(problem=f"a scroll can go up to {_MAX_PAGES} pages")
 
 
 @handles("scroll", validate=_validate)
 async def scroll(step: StepContext, asked: Scroll) -> Outcome:
+    """Scrolls the page, a pane or a frame by some pages, or until an element is in view.
+
+    The outcome says how much is left in that direction, or that nothing scrolled.
+    """
     if asked.HasField("to"):
         return await _scroll_to(step, asked)
 
@@ -50,6 +54,7 @@ async def scroll(step: StepContext, asked: Scroll) -> Outcome:
     if pane:
         await place.frame.discover()
     plan = await place.frame.page.plan_scroll(number, edge, asked.pages or 1)
+    # The element handles the wheel itself, as a map does.
     if pane and plan.by_notches:
         return await _wheel_over(step, pane, asked, plan.pixels)
     named = plan.pane or (Mention(pane.text, pane.element) if pane else None)
@@ -70,9 +75,10 @@ async def scroll(step: StepContext, asked: Scroll) -> Outcome:
 
 
 async def _scroll_to(step: StepContext, asked: Scroll) -> Outcome:
+    """Scrolls an element into view, searching through a virtual list if it is given by name."""
     outcome = Outcome("scrolled to", scrolled=True)
     pane = await step.take(asked.within, scoping=True) if asked.HasField("within") else None
-    if is_sought(asked.to):
+    if needs_search(asked.to):
         found, scrolled = await scroll_until_found(step, asked.to, pane)
         if scrolled and not pane:
             await step.take(Target(number=scrolled))
@@ -90,27 +96,31 @@ async def _scroll_to(step: StepContext, asked: Scroll) -> Outcome:
 
 
 async def _wheel_over(step: StepContext, subject: Subject, asked: Scroll, notch: int) -> Outcome:
+    """Turns the wheel by notches of `notch` pixels over an element, such as a map."""
     word, edge, _ = _DIRECTIONS[asked.direction]
-    if (notches := asked.pages or 1) > _MOST_NOTCHES:
-        raise BadRequest(problem=f"the wheel turns up to {_MOST_NOTCHES} notches in one step")
+    if (notches := asked.pages or 1) > _MAX_NOTCHES:
+        raise BadRequest(problem=f"the wheel turns up to {_MAX_NOTCHES} notches in one step")
     at = await aim_and_arm(step, subject, ANYWHERE)
     await subject.page.note_scroll_start()
-    outcome = step.expect(Outcome(f"turned the wheel {word} over", subject, blind=True))
+    outcome = step.expect(
+        Outcome(f"turned the wheel {word} over", subject, needs_visible_effect=True)
+    )
     mouse = Mouse(step.input)
     await mouse.move(at)
     for turned in range(math.ceil(notches)):
         pixels = notch * min(1, notches - turned)
         await mouse.wheel(at, *((0, pixels) if edge in ("above", "below") else (pixels, 0)))
     if (await subject.page.finish_scroll()).moved:
-        outcome.notes, outcome.blind = [", which scrolled what is around it"], False
+        outcome.notes, outcome.needs_visible_effect = [", which scrolled what is around it"], False
         outcome.scrolled = True
     outcome.manner = "wheel"
     return outcome
 
 
 async def _turn_wheel(step: StepContext, place: Place, plan: ScrollPlan, edge: Edge) -> None:
+    """Scrolls as planned, with the wheel if a pointer can reach the pane, or else by script."""
     try:
-        at = plan.point and await through_frames(place, "", Aim(plan.point.x, plan.point.y))
+        at = plan.point and await to_tab_viewport(place, "", Aim(plan.point.x, plan.point.y))
     except NotReady:
         at = None
     if at is None:

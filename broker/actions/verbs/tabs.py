@@ -2,7 +2,7 @@
 
 from browserd.v1.act_pb2 import DialogAnswer, TabStep
 
-from ...cdp.connection import CdpError
+from ...cdp.errors import CdpError
 from ...errors import BadRequest, DialogOpen, LastTab, NoDialog
 from ...page.reporting.grammar import count, inline
 from ...page.tabs.browser import Browser
@@ -15,34 +15,33 @@ from .navigation import open_url
 
 @handles("tab", validate=lambda asked: asked.open and normalize(asked.open), needs_page=False)
 async def tab(step: StepContext, asked: TabStep) -> Outcome:
+    """Opens, switches to, closes or lists tabs. The last tab cannot be closed."""
     browser = step.browser
     match asked.WhichOneof("operation"):
         case "open":
-            # The new tab could not be sent anywhere, nor read.
-            if dialog := browser.shared.dialog:
+            # While a dialog is open, a new tab could be neither navigated nor read.
+            if dialog := browser.dialogs.first:
                 raise DialogOpen(dialog=dialog)
             step.move_to(await browser.open_tab())
             did = f"opened tab {step.tab.number}"
             return await open_url(step, asked.open, did) if asked.open else Outcome(did)
         case "use":
             browser.use(await browser.find(asked.use))
-            # Shown whole, even if it was in use already.
+            # This has the reply show the whole page, even if the tab was in use already.
             browser.shown_tab = 0
             return Outcome(f"using tab {asked.use}")
         case "close":
-            doomed = await browser.find(asked.close or step.tab.number)
+            closing_tab = await browser.find(asked.close or step.tab.number)
             if len(browser.tabs) == 1:
                 raise LastTab
-            await browser.close_tab(doomed)
-            step.journal.withdraw(("closed", doomed.number))
-            return Outcome(
-                f"closed tab {doomed.number}; tab {browser.shared.current_tab} is in use"
-            )
+            await browser.close_tab(closing_tab)
+            step.journal.withdraw(("closed", closing_tab.number))
+            return Outcome(f"closed tab {closing_tab.number}; tab {browser.current_tab} is in use")
         case "list":
             mask = step.secrets.mask
             lines = [
-                f"tab {number}{' (in use)' * (number == step.tab.number)}"
-                f"{' (not yours)' * (number not in browser.tabs)}: "
+                f"tab {number}{' (in use)' if number == step.tab.number else ''}"
+                f"{'' if number in browser.tabs else ' (not yours)'}: "
                 f"{inline(mask(target['title']), 80)} | {inline(mask(target['url']))}"
                 for number, target in sorted((await browser.titles()).items())
             ]
@@ -51,9 +50,11 @@ async def tab(step: StepContext, asked: TabStep) -> Outcome:
 
 
 async def answer(browser: Browser, asked: DialogAnswer, input: Input | None = None) -> Outcome:
-    """With no `input`, for an answer that is no step of the call that has the turn."""
-    dialogs = browser.shared.dialogs
-    if not (dialog := browser.shared.dialog):
+    """Accepts or dismisses the first open dialog.
+
+    `input` is None for an answer that skips the queue, and so is no step of the running call.
+    """
+    if not (dialog := browser.dialogs.first):
         raise NoDialog
     if asked.HasField("text") and dialog.type != "prompt":
         raise BadRequest(problem=f"only a prompt takes text, and this is {dialog}")
@@ -62,14 +63,15 @@ async def answer(browser: Browser, asked: DialogAnswer, input: Input | None = No
     except CdpError as error:
         raise NoDialog from error
     finally:
-        if dialogs.get(dialog.tab) is dialog:
-            del dialogs[dialog.tab]
+        browser.dialogs.answered(dialog)
     return Outcome(f"{'accepted' if asked.accept else 'dismissed'} the {dialog.type}")
 
 
 @handles("dialog", needs_page=False)
 async def dialog(step: StepContext, asked: DialogAnswer) -> Outcome:
-    waiting = step.browser.shared.dialog
+    """Answers the first open dialog, as a step of the running call."""
+    waiting = step.browser.dialogs.first
     if asked.accept and waiting and waiting.type == "beforeunload":
-        step.tab.asked_at = step.began
+        # Accepting lets the held navigation go on, so the step must wait for it.
+        step.tab.navigation.requested()
     return await answer(step.browser, asked, step.input)

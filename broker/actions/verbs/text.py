@@ -1,8 +1,8 @@
 """Puts text in fields, and reads it back."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
-from browserd.v1.act_pb2 import TextEntry
+from browserd.v1.act_pb2 import TEXT_FORMAT_MARKDOWN, TextEntry
 
 from ...errors import BadRequest, InputRejected, ReadOnly
 from ...errors.targets import NothingFocused
@@ -11,16 +11,16 @@ from ...page.values import Entry, TextVerdict
 from .. import keys
 from ..aiming import ANY_PART, aim_and_arm
 from ..handlers import handles
-from ..keyboard import BACKSPACE, move_to_end, select_all, strike
+from ..keyboard import BACKSPACE, move_to_end, press_chord, select_all
 from ..pointer import click_on
 from ..sliders import set_rating, set_slider
 from ..step import Outcome, StepContext, Subject, after_input
 from .choices import pick, require
 
 # Beyond this, a text that a field refuses is not tried again key by key.
-_LONGEST_RETYPED = 100
-_MOST_LINES_SENT = 10
-# A space or a line break in the text would press one of these.
+_MAX_RETYPED_CHARACTERS = 100
+_MAX_LINES_SENT = 10
+# If one of these kinds of element has the focus, a typed space or line break would activate it.
 _PRESSED_BY_KEYS = frozenset({"a", "button", "tab", "menuitem", "option", "treeitem"})
 _NOTES: dict[TextVerdict | None, str] = {
     "reformatted": ", as the page reformatted it",
@@ -31,19 +31,28 @@ _NOTES: dict[TextVerdict | None, str] = {
 
 
 class EntryGuard(Protocol):
-    """For text that must reach its own field or none. Its methods raise if it would not."""
+    """Keeps text from reaching any field but its own. Its methods raise if the text would stray."""
 
     # Keys go wherever the focus is when they arrive, so no check of them is watertight.
     allows_keys: bool
 
-    async def insert(self, step: StepContext, text: str) -> None: ...
+    async def insert(self, step: StepContext, text: str) -> None:
+        """Enters the whole text in the guarded field."""
 
-    async def before_key(self, index: int) -> None: ...
+    async def before_key(self, index: int) -> None:
+        """Checks that the key for the character at `index` would reach the guarded field."""
 
 
 @handles("fill")
 async def fill(step: StepContext, asked: TextEntry, guard: EntryGuard | None = None) -> Outcome:
-    subject = await step.take(asked.target)
+    """Replaces a field's text, or sets a slider, a rating or a native picker.
+
+    If the field rejects the text, it is typed key by key where that is safe, or inserted without a
+    paste in a code editor. With a `guard`, the value is only ever entered as text.
+    """
+    subject = await step.take_field(asked.target)
+    if asked.format:
+        return await _fill_formatted(step, subject, asked)
     if not guard and subject.field.takes == "steps":
         return await set_slider(step, subject, asked.text)
     if not guard and subject.field.is_rating:
@@ -61,12 +70,29 @@ async def fill(step: StepContext, asked: TextEntry, guard: EntryGuard | None = N
     return entry.outcome
 
 
+async def _fill_formatted(step: StepContext, subject: Subject, asked: TextEntry) -> Outcome:
+    """Replaces a rich editor's content with Markdown, which is pasted as formatted text."""
+    if asked.format != TEXT_FORMAT_MARKDOWN:
+        raise BadRequest(problem="this broker does not know that format")
+    # Its libraries are slow to import, and few sessions need them.
+    from .. import rich_text
+
+    rich_text.require_rich_editor(subject, asked)
+    entry = _Entry(step, Outcome("filled", subject), subject, asked, replace=True, guard=None)
+    await entry.begin()
+    await rich_text.RichEntry(step, subject, entry.outcome).insert(asked.text)
+    return entry.outcome
+
+
 @handles("type")
 async def type_text(
     step: StepContext, asked: TextEntry, guard: EntryGuard | None = None
 ) -> Outcome:
+    """Types key by key at the end of a field, or at the caret if the target is the focus."""
+    if asked.format:
+        raise BadRequest(problem="only fill takes a format")
     try:
-        subject = await step.take(asked.target)
+        subject = await step.take_field(asked.target)
     except NothingFocused:
         return await _type_on_page(step, asked, None)
     at_caret = asked.target.HasField("focus")
@@ -87,8 +113,12 @@ async def type_text(
     return entry.outcome
 
 
-async def _remember(step: StepContext, secret: str) -> None:
-    """A word that the page has before it is typed is an ordinary one there."""
+async def _register_secret(step: StepContext, secret: str) -> None:
+    """Adds a secret to those that are masked.
+
+    A word that the page shows before it is typed is marked as common. It is then masked only in
+    some places, since masking it everywhere would reveal it.
+    """
     is_common = secret.lower() == "password"
     if may_be_common(secret) and not (is_common or step.secrets.knows(secret)):
         is_common = await step.tab.main.page.shows(secret, False)
@@ -96,21 +126,27 @@ async def _remember(step: StepContext, secret: str) -> None:
 
 
 async def _type_on_page(step: StepContext, asked: TextEntry, subject: Subject | None) -> Outcome:
-    """For a canvas or a game, which listens for keys itself, and has nothing to read back."""
+    """Sends keys with no field in focus, as for a canvas or a game. Nothing can be read back."""
     if "\t" in asked.text:
         raise BadRequest(problem="with no field in focus, a tab would move it; use `press Tab`")
     if asked.secret:
-        await _remember(step, asked.text)
+        await _register_secret(step, asked.text)
     outcome = Outcome("sent the keys to" if subject else "sent the keys to the page", subject)
-    outcome.notes, outcome.blind, outcome.manner = [", with no field in focus"], True, "caret"
+    outcome.notes, outcome.needs_visible_effect, outcome.manner = (
+        [", with no field in focus"],
+        True,
+        "caret",
+    )
     await step.arm()
     step.expect(outcome)
     for character in asked.text.replace("\r\n", "\n"):
-        await strike(step.input, keys.Chord((), keys.for_character(character)))
+        await press_chord(step.input, keys.Chord((), keys.for_character(character)))
     return outcome
 
 
 class _Entry:
+    """The entry of one text into one field, with the check that the field kept it."""
+
     field: Entry
 
     def __init__(
@@ -130,13 +166,14 @@ class _Entry:
         self._text = asked.text.replace("\r\n", "\n")
         self._replace = replace
         self._in_focus = asked.target.HasField("focus")
-        self._unsent = len(self._text) or 1
-        self._spread = False
+        self._unsent_characters = len(self._text) or 1
+        self._spans_several_fields = False
         # What the page is expected to hold.
         self._expected = self._text
         self.verdict: TextVerdict | None = None
 
     async def begin(self) -> None:
+        """Focuses the field, and has the page place the caret or select the text to replace."""
         step, subject = self._step, self._subject
         if subject.field.readonly:
             advice = "Use select." if subject.field.has_list else "Clicking it may open a picker."
@@ -148,107 +185,136 @@ class _Entry:
             await aim_and_arm(step, subject, ANY_PART)
         else:
             await click_on(step, subject)
-        told = "" if self._secret or self._guard else self._text
+        text_for_page = "" if self._secret or self._guard else self._text
+        position: Literal["caret", "end"] = "caret" if self._in_focus else "end"
         self.field = await subject.page.begin_entry(
             subject.number,
-            "instead" if self._replace else "caret" if self._in_focus else "end",
+            "instead" if self._replace else position,
             self._secret,
-            told,
+            text_for_page,
         )
         if self._secret or self.field.secret:
-            await _remember(step, self._text)
+            await _register_secret(step, self._text)
         self.outcome.verify = self._verify
         step.expect(self.outcome)
 
     async def insert(self, paste: bool = True) -> None:
+        """Enters the whole text at once, by paste in a code editor, and otherwise by insertion."""
         input, page = self._step.input, self._subject.page
         if self.field.needs_keys:
             # Editors learn of the click's caret from an event that comes a little later.
             await page.next_frame()
             await select_all(input)
-        self._unsent = 0
+        self._unsent_characters = 0
         if not self._text:
-            await strike(input, BACKSPACE)
+            await press_chord(input, BACKSPACE)
         elif self._guard:
             await self._guard.insert(self._step, self._text)
         elif paste and self.field.is_code:
             await input.in_page(page.paste(self._text))
             await page.next_frame()
-        elif self._is_long() and await input.in_page(page.prefill(self._text[:-1])):
+        elif self._should_prefill() and await input.in_page(page.prefill(self._text[:-1])):
             await input.text(self._text[-1])
         else:
             await input.text(self._text)
 
-    def _is_long(self) -> bool:
-        """A text that the field's own limit would cut is left for the browser to cut."""
+    def _should_prefill(self) -> bool:
+        """Returns whether the text has so many lines that a script should enter most of it.
+
+        A text that the field's own limit would cut is left for the browser to cut.
+        """
+        # `room` is the field's maxlength in UTF-16 units, and is negative if there is none.
         fits = not 0 <= self.field.room < len(self._text.encode("utf-16-le")) // 2
-        return fits and not self.field.needs_keys and self._text.count("\n") > _MOST_LINES_SENT
+        return fits and not self.field.needs_keys and self._text.count("\n") > _MAX_LINES_SENT
 
     async def is_rejected(self) -> bool:
-        """A page is given a frame to draw the text somewhere else, as a tag box does."""
+        """Returns whether the field refused the text.
+
+        A page is given a frame to draw the text somewhere else, as a tag box does.
+        """
         if await self._read_back() == "rejected":
             await self._subject.page.next_frame()
             await self._read_back()
         return self.verdict == "rejected"
 
     def may_retype(self) -> bool:
-        """Masks and code boxes act on keys. Enter and Tab would do more than enter text."""
-        plain = self._text.isprintable() and 0 < len(self._text) <= _LONGEST_RETYPED
+        """Returns whether the text may be tried again key by key.
+
+        Input masks and the boxes of a one-time code need keys. A text with Enter or Tab is ruled
+        out, since those would do more than enter text.
+        """
+        plain = self._text.isprintable() and 0 < len(self._text) <= _MAX_RETYPED_CHARACTERS
         allowed = not self._guard or self._guard.allows_keys
         return plain and allowed and not self._subject.field.multiline
 
     async def retype(self) -> None:
+        """Clears what was entered, and types the text key by key."""
         # In an empty tag box, Backspace would take the last tag away.
         if await self._subject.page.select_entered():
-            await strike(self._step.input, BACKSPACE)
+            await press_chord(self._step.input, BACKSPACE)
         await self.keys()
 
     async def keys(self) -> None:
+        """Types the text key by key, and stops early if the page begins to navigate."""
         step, page = self._step, self._subject.page
-        boxed = 0 < self.field.room < len(self._text)
-        self._unsent = len(self._text)
+        # Text longer than the field's maxlength may go on in further boxes, as a one-time code
+        # does.
+        spans_boxes = 0 < self.field.room < len(self._text)
+        self._unsent_characters = len(self._text)
         if not self._subject.field.multiline:
             self._expected = self._text.partition("\n")[0]
         for index, character in enumerate(self._text):
+            # This is the first Enter in a single-line field, which may submit and clear it.
             if index == len(self._expected):
                 await self._read_back()
             if self._guard:
                 await self._guard.before_key(index)
-            self._unsent -= 1
+            self._unsent_characters -= 1
             # The Tab key would take the focus, and the rest of the text, to another control.
             if character == "\t":
                 await step.input.text(character)
             else:
-                await strike(step.input, keys.Chord((), keys.for_character(character)))
-            if self._unsent and step.tab.navigation:
+                await press_chord(step.input, keys.Chord((), keys.for_character(character)))
+            if self._unsent_characters and step.tab.navigation.is_pending:
                 return
-            if boxed:
+            if spans_boxes:
                 await page.next_frame()
         if self._expected == self._text:
             await self._read_back()
 
     async def _read_back(self) -> TextVerdict:
+        """Compares the field with the expected text, and stores and returns the verdict."""
         found = await self._subject.page.read_back(self._expected, self._replace)
         self._subject.update(found.field)
-        self.verdict, self._spread = found.verdict, found.fields > 1
+        self.verdict, self._spans_several_fields = found.verdict, found.fields > 1
         return found.verdict
 
     async def _verify(self) -> None:
-        # A page may undo input later. After Enter, or the last box of a code, it may clear it.
+        """Raises InputRejected if the text was not all sent or kept, and otherwise adds a note."""
+        # The field is read again, since a page may undo input later. That is skipped after Enter or
+        # a code in several boxes, when the page may rightly have cleared it.
         with after_input():
-            if self._expected == self._text and not self._spread and not self._unsent:
+            if (
+                self._expected == self._text
+                and not self._spans_several_fields
+                and not self._unsent_characters
+            ):
                 await self._read_back()
         with after_input():
-            self._unsent += await self._subject.page.end_entry()
-        if self._unsent:
-            advice = f"The page moved on with {self._unsent} characters still to send."
+            self._unsent_characters += await self._subject.page.end_entry()
+        if self._unsent_characters:
+            advice = f"The page moved on with {self._unsent_characters} characters still to send."
             raise InputRejected(element=self._subject.text, advice=advice)
         if self.verdict == "rejected":
             advice = "Check the format it asks for."
             if 0 <= self.field.room < len(self._text):
                 advice = f"It takes {self.field.room} characters at most."
             raise InputRejected(element=self._subject.text, advice=advice)
-        note = " and the fields after it" if self._spread else _NOTES.get(self.verdict, "")
+        note = (
+            " and the fields after it"
+            if self._spans_several_fields
+            else _NOTES.get(self.verdict, "")
+        )
         self.outcome.notes.insert(0, note)
-        if self._spread or self.verdict == "reformatted":
+        if self._spans_several_fields or self.verdict == "reformatted":
             self.outcome.manner = self.outcome.manner or "keys"

@@ -16,21 +16,25 @@ _CHOOSER_SECONDS = 0.15
 
 @handles("upload")
 async def upload(step: StepContext, asked: Upload) -> Outcome:
-    if not step.browser.shared.sees_our_files:
+    """Gives files to a file input, to the chooser that a click opens, or to a drop zone."""
+    if not step.browser.uploads.is_visible_to_browser:
         raise NotWhileAttached(what="upload", reason="that browser is on another machine")
-    paths = [step.browser.shared.uploads.path(file_id) for file_id in asked.file_ids]
+    paths = [step.browser.uploads.path(file_id) for file_id in asked.file_ids]
     if not paths:
         raise BadRequest(problem="an upload needs a file")
-    files = [str(path) for path in paths]
+    files = [step.browser.uploads.browsers_path(path) for path in paths]
     subject = await step.take(asked.target)
     field = subject.field
+    # Besides a file input, a toggle or any element that is not a field may open a chooser.
     if field.takes not in ("file", "nothing", "tick"):
         raise WrongVerb(verb="upload", element=subject.text, advice="Use what opens the chooser.")
     outcome = Outcome(f"gave {inline(', '.join(path.name for path in paths))} to", subject)
 
     async def give(channel: Channel, node: int, multiple: bool) -> None:
+        """Sets the files of the input `node`, unless it cannot take them."""
         described = await step.tab.calls.send(channel, "DOM.describeNode", backendNodeId=node)
-        # Given the other sort, it would be left with nothing that the page can read.
+        # An input that is given files for a folder, or the reverse, has nothing that the page can
+        # read.
         takes_folder = "webkitdirectory" in described["node"]["attributes"][::2]
         if takes_folder and not (len(paths) == 1 and paths[0].is_dir()):
             raise NeedsFolder(element=subject.text)
@@ -43,6 +47,7 @@ async def upload(step: StepContext, asked: Upload) -> Outcome:
         await step.input.files(channel, node, files)
 
     async def give_to_the_chooser() -> None:
+        """Gives the files to the chooser that the click opened, or else drops them on a zone."""
         opened, step.tab.file_chooser = step.tab.file_chooser, None
         if opened and "backendNodeId" in opened[1]:
             channel, chooser = opened
@@ -50,7 +55,11 @@ async def upload(step: StepContext, asked: Upload) -> Outcome:
         elif opened or subject.element.kind != "dropzone" or step.tab.obstacle():
             raise NoFileChooser(element=subject.text)
         else:
-            outcome.did, outcome.blind, outcome.manner = "dropped the files on", True, "drop"
+            outcome.did, outcome.needs_visible_effect, outcome.manner = (
+                "dropped the files on",
+                True,
+                "drop",
+            )
             await _drop(step, subject, files)
 
     if field.takes == "file":
@@ -71,7 +80,8 @@ async def upload(step: StepContext, asked: Upload) -> Outcome:
 
 
 async def _drop(step: StepContext, subject: Subject, files: list[str]) -> None:
-    if step.tab.documents != step.document:
+    """Drops files on the element, and raises NoFileChooser if the page does not take them."""
+    if step.tab.navigation.documents != step.document:
         raise NoFileChooser(element=subject.text)
     at = await aim(step, subject, ANY_PART)
     await subject.page.watch_drop()

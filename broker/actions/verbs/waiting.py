@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from browserd.v1.act_pb2 import Wait
 
 from ...errors import BadRequest, PageChanged, TabClosed, WaitTimeout
+from ...errors.policy import WriteHeld
 from ...page.network.globs import matches_glob
 from ...page.reading import views
 from ...page.reporting.grammar import inline, quoted
@@ -14,19 +15,21 @@ from ...page.tabs.tab import Tab
 from ..handlers import handles
 from ..step import Outcome, StepContext
 
-_LONGEST_SECONDS = 3600
+_MAX_SECONDS = 3600
 
 
 def _validate(step: Wait) -> None:
     condition = step.WhichOneof("condition")
-    if condition == "seconds" and not 0 <= step.seconds <= _LONGEST_SECONDS:
-        raise BadRequest(problem=f"a wait can last from 0 to {_LONGEST_SECONDS} seconds")
+    if condition == "seconds" and not 0 <= step.seconds <= _MAX_SECONDS:
+        raise BadRequest(problem=f"a wait can last from 0 to {_MAX_SECONDS} seconds")
     if condition != "seconds" and not (condition and getattr(step, condition).strip()):
         raise BadRequest(problem="a wait needs something to wait for")
 
 
 @handles("wait", validate=_validate, needs_page=False)
 async def wait(step: StepContext, asked: Wait) -> Outcome:
+    """Waits for some seconds, for a text to show or go, or for the URL to match a pattern."""
+
     async def at_url(tab: Tab) -> bool:
         return matches_glob(asked.url, tab.url)
 
@@ -34,7 +37,11 @@ async def wait(step: StepContext, asked: Wait) -> Outcome:
         return bool(await views.shows(tab, asked.text, even_if_typed=False))
 
     async def lacks(tab: Tab) -> bool:
-        return tab.parsed and await views.shows(tab, asked.gone, even_if_typed=True) is False
+        """Returns whether no frame or field has the text. A frame that is busy may have it."""
+        return (
+            tab.navigation.is_parsed
+            and await views.shows(tab, asked.gone, even_if_typed=True) is False
+        )
 
     match asked.WhichOneof("condition"):
         case "seconds":
@@ -55,11 +62,13 @@ async def wait(step: StepContext, asked: Wait) -> Outcome:
 async def _poll(
     step: StepContext, holds: Callable[[Tab], Awaitable[bool]], success: str, failure: str
 ) -> Outcome:
+    """Waits until `holds` is true of the current tab, or raises WaitTimeout with `failure`."""
+
     async def look(is_last: bool) -> Outcome | None:
         tab = await step.browser.current()
-        with contextlib.suppress(PageChanged, TabClosed):
+        with contextlib.suppress(PageChanged, TabClosed, WriteHeld):
             if await holds(tab):
-                arrived = tab is not step.tab or tab.documents != step.document
+                arrived = tab is not step.tab or tab.navigation.documents != step.document
                 return Outcome(success, arrived=arrived)
         return None
 

@@ -8,5 +8,5 @@ There is one for every session, so it imports little.
 OWN_SESSION = "keeper"
 # A call whose parameters the keeper holds in memory, and repeats to the next broker as an event.
 REMEMBER = "Keeper.remember"
-# An event: the browser to attach to is keeping the connection waiting.
+# An event: the browser to attach to has not answered yet, and is probably asking its user.
 AWAITING_CONSENT = "Keeper.awaitingConsent"

@@ -1,4 +1,4 @@
-"""Carries the keeper's own events from other threads to the hub's."""
+"""Passes events from the keeper's other threads to its main thread, which writes to the broker."""
 
 import json
 import os
@@ -15,18 +15,20 @@ _SEND_SECONDS = 2
 
 
 class Notices:
-    def __init__(self, selector: selectors.BaseSelector, send: Callable[[bytes], None]) -> None:
+    """A queue of events for the broker. The thread that runs `selector` passes each to `send`."""
+
+    def __init__(self, selector: selectors.BaseSelector, send: Callable[[bytes], object]) -> None:
         self._send = send
         self._waiting: deque[tuple[bytes, threading.Event]] = deque()
-        rung, self._bell = os.pipe()
-        Stream(selector, rung).on_data = self._deliver
+        wake_reader, self._wake_writer = os.pipe()
+        Stream(selector, wake_reader).on_data = self._deliver
 
     def post(self, method: str, params: dict[str, Any]) -> None:
-        """Waits until it has been sent, so that it precedes what the browser says next."""
+        """Sends an event to the broker, and waits so that it precedes the browser's next one."""
         sent = threading.Event()
         event = {"method": method, "params": params, "sessionId": OWN_SESSION}
         self._waiting.append((json.dumps(event).encode(), sent))
-        os.write(self._bell, b".")
+        os.write(self._wake_writer, b".")
         sent.wait(_SEND_SECONDS)
 
     def _deliver(self, _: bytes) -> None:

@@ -26,7 +26,7 @@ class BrowserPeers:
         self._last_pid = 0
 
     def includes(self, client: socket.socket) -> bool:
-        """Whether a process of the browser holds the other end of an accepted connection."""
+        """Returns whether a browser process holds the other end of an accepted connection."""
         ends = client.getpeername(), client.getsockname()
         if (inode := _inode_of(*ends)) is None:
             pid = _caller_by_psutil(*ends, self._last_pid)
@@ -37,7 +37,7 @@ class BrowserPeers:
 
 
 def _inode_of(source: Endpoint, destination: Endpoint) -> int | None:
-    """The inode of the socket at `source`, or None if the system cannot look one socket up."""
+    """Returns the inode of the socket at `source`, or None if the system cannot look it up."""
     if sys.platform != "linux":
         return None
     request = _REQUEST.pack(
@@ -56,11 +56,11 @@ def _inode_of(source: Endpoint, destination: Endpoint) -> int | None:
 
 
 def _caller_by_inode(inode: int, likely_pid: int) -> int:
-    """The descendant that holds the socket, or 0."""
+    """Returns the id of the descendant that holds the socket, or 0."""
 
     def is_caller(pid: int) -> bool:
         try:
-            return _is_descendant(pid) and _holds(pid, inode)
+            return _is_descendant(pid) and _has_socket_open(pid, inode)
         except OSError:
             return False
 
@@ -73,14 +73,14 @@ def _caller_by_inode(inode: int, likely_pid: int) -> int:
 def _is_descendant(pid: int) -> bool:
     while pid > 1:
         with open(f"/proc/{pid}/stat", "rb") as stat:
-            # The parent follows the state, which follows a name that may hold anything.
+            # The line is `PID (NAME) STATE PARENT ...`, and NAME may itself contain ")".
             pid = int(stat.read().rpartition(b")")[2].split()[1])
         if pid == os.getpid():
             return True
     return False
 
 
-def _holds(pid: int, inode: int) -> bool:
+def _has_socket_open(pid: int, inode: int) -> bool:
     folder = f"/proc/{pid}/fd"
     # The newest descriptor is usually among the last.
     for descriptor in reversed(os.listdir(folder)):
@@ -91,14 +91,21 @@ def _holds(pid: int, inode: int) -> bool:
 
 
 def _caller_by_psutil(source: Endpoint, destination: Endpoint, likely_pid: int) -> int:
-    """For macOS. On Linux it reads all the machine's connections, and so is the last resort."""
-    # Most keepers never need it.
+    """Returns the id of the descendant that made the connection, or 0.
+
+    This is for macOS. On Linux psutil reads all the machine's connections, and so is the last
+    resort.
+    """
+    # Most keepers never need psutil, so it is imported late.
     import psutil
 
     def is_caller(pid: int) -> bool:
         try:
             process = psutil.Process(pid)
-            ends = [(one.laddr, one.raddr) for one in process.net_connections("tcp4")]
+            ends = [
+                (connection.laddr, connection.raddr)
+                for connection in process.net_connections("tcp4")
+            ]
             return (source, destination) in ends and psutil.Process() in process.parents()
         except (OSError, psutil.Error):
             return False

@@ -1,4 +1,8 @@
-"""Speaks to a further proxy, by HTTP or SOCKS5, over a connection that has been made to it."""
+"""Speaks to a further proxy, by HTTP or SOCKS5, over a connection that has been made to it.
+
+python-socks would add 3 MB to each keeper with a proxy. It also makes the connection itself, while
+ours must pass the tenant's rules first.
+"""
 
 import base64
 import contextlib
@@ -8,7 +12,8 @@ from ipaddress import ip_address
 
 from ...policy import Upstream
 
-_MOST_HEAD_BYTES = 300_000
+_MAX_HEAD_BYTES = 300_000
+# SOCKS address types: 1 is IPv4, 4 is IPv6, and 3 is a host name.
 _SOCKS_ADDRESS_BYTES = {1: 4, 4: 16}
 _SOCKS_NAME = 3
 _SOCKS_CAUSES = {2: "its rules do not allow that", 4: "host unreachable", 5: "connection refused"}
@@ -16,10 +21,11 @@ _NO_LOGIN, _BY_PASSWORD = 0, 2
 
 
 class NotConnected(Exception):
-    """Says why, in the words of a `<sys>` line."""
+    """A connection failed. The message is a short cause, which is shown to the user."""
 
 
 def read(link: socket.socket, size: int) -> bytes:
+    """Reads exactly `size` bytes, or raises ConnectionError."""
     data = b""
     while len(data) < size:
         if not (more := link.recv(size - len(data))):
@@ -29,6 +35,7 @@ def read(link: socket.socket, size: int) -> bytes:
 
 
 def read_socks_address(link: socket.socket) -> tuple[str, int]:
+    """Reads a SOCKS5 address and port, and returns the host as text with the port."""
     if (kind := read(link, 1)[0]) == _SOCKS_NAME:
         host = read(link, read(link, 1)[0]).decode(errors="replace")
     elif kind in _SOCKS_ADDRESS_BYTES:
@@ -39,10 +46,10 @@ def read_socks_address(link: socket.socket) -> tuple[str, int]:
 
 
 def read_head(link: socket.socket) -> bytes:
-    """A byte at a time, since what follows an HTTP head is for someone else."""
+    """Reads an HTTP head a byte at a time, so that what follows stays in the socket."""
     head = bytearray()
     while not head.endswith(b"\r\n\r\n"):
-        if len(head) > _MOST_HEAD_BYTES:
+        if len(head) > _MAX_HEAD_BYTES:
             raise ConnectionError
         head += read(link, 1)
     return bytes(head)
@@ -62,13 +69,14 @@ def _login_problem(proxy: Upstream) -> str:
 
 
 def tunnel(link: socket.socket, proxy: Upstream, name: str, host: str, port: int) -> None:
-    """Has `link` lead on to the host. `name` is what to call the proxy in a failure."""
-    ask = _ask_by_socks if proxy.scheme == "socks5" else _ask_by_http
-    if problem := ask(link, proxy, host, port):
+    """Asks the proxy at `link` for a tunnel to the host. `name` names the proxy in a failure."""
+    open_tunnel = _tunnel_by_socks if proxy.scheme == "socks5" else _tunnel_by_http
+    if problem := open_tunnel(link, proxy, host, port):
         raise NotConnected(f"{name} {problem}")
 
 
-def _ask_by_http(link: socket.socket, proxy: Upstream, host: str, port: int) -> str:
+def _tunnel_by_http(link: socket.socket, proxy: Upstream, host: str, port: int) -> str:
+    """Sends CONNECT, and returns what went wrong, or "" on success."""
     authority = _authority(host, port)
     lines = [b"CONNECT %s HTTP/1.1" % authority, b"Host: " + authority, *_login_lines(proxy)]
     link.sendall(b"\r\n".join([*lines, b"", b""]))
@@ -79,10 +87,10 @@ def _ask_by_http(link: socket.socket, proxy: Upstream, host: str, port: int) -> 
     return "" if 200 <= status < 300 else f"answered {status}"
 
 
-def _ask_by_socks(link: socket.socket, proxy: Upstream, host: str, port: int) -> str:
-    """RFC 1928, with the login of RFC 1929."""
+def _tunnel_by_socks(link: socket.socket, proxy: Upstream, host: str, port: int) -> str:
+    """Connects by RFC 1928, with the login of RFC 1929, and returns what went wrong, or ""."""
 
-    def counted(text: str) -> bytes:
+    def length_prefixed(text: str) -> bytes:
         return bytes([len(data := text.encode()[:255])]) + data
 
     link.sendall(bytes([5, 2, _NO_LOGIN, _BY_PASSWORD] if proxy.user else [5, 1, _NO_LOGIN]))
@@ -90,14 +98,16 @@ def _ask_by_socks(link: socket.socket, proxy: Upstream, host: str, port: int) ->
     if version != 5:
         return "answered not in SOCKS5"
     if method == _BY_PASSWORD:
-        link.sendall(b"\1" + counted(proxy.user) + counted(proxy.password))
+        link.sendall(b"\1" + length_prefixed(proxy.user) + length_prefixed(proxy.password))
+    # The second byte of the answer to a password is 0 if the proxy accepted it.
     if method != _NO_LOGIN and (method != _BY_PASSWORD or read(link, 2)[1]):
         return _login_problem(proxy)
-    address = bytes([_SOCKS_NAME]) + counted(host)
+    address = bytes([_SOCKS_NAME]) + length_prefixed(host)
     with contextlib.suppress(ValueError):
         packed = ip_address(host).packed
         address = bytes([1 if len(packed) == 4 else 4]) + packed
     link.sendall(b"\5\1\0" + address + port.to_bytes(2))
+    # The reply is the version, a result code (0 for success), a reserved byte and an address.
     if code := read(link, 3)[1]:
         return f"did not connect: {_SOCKS_CAUSES.get(code, f'error {code}')}"
     read_socks_address(link)
@@ -105,7 +115,7 @@ def _ask_by_socks(link: socket.socket, proxy: Upstream, host: str, port: int) ->
 
 
 def forwarded(head: bytes, proxy: Upstream, host: str, port: int) -> bytes:
-    """A request's head as an HTTP proxy takes it. Many allow a tunnel only to port 443.
+    """Rewrites a request's head for an HTTP proxy, since many allow a tunnel only to port 443.
 
     The connection is to close after it, since a second request would need the same done to it.
     """

@@ -1,4 +1,4 @@
-"""Speaks WebSocket to one guest."""
+"""The server side of a WebSocket to one guest, which is a CDP client such as Playwright."""
 
 import json
 from collections.abc import Callable
@@ -11,14 +11,15 @@ from websockets.server import ServerProtocol
 
 from .streams import Stream
 
-_MOST_MESSAGE_BYTES = 256 << 20
+_MAX_MESSAGE_BYTES = 256 << 20
 
 
 class WebSocket:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        # No Origin is accepted, so that a page which has learnt the URL still cannot use it.
-        self._protocol = ServerProtocol(origins=[None], max_size=_MOST_MESSAGE_BYTES)
+        # A handshake with an Origin header is refused. Browsers always send one, so a page that has
+        # learnt the URL still cannot use it.
+        self._protocol = ServerProtocol(origins=[None], max_size=_MAX_MESSAGE_BYTES)
         self._fragments: list[bytes] = []
         self.on_message: Callable[[dict[str, Any]], None] = lambda _: None
         stream.on_data = self._receive
@@ -29,6 +30,7 @@ class WebSocket:
             self._flush()
 
     def _receive(self, data: bytes) -> None:
+        """Takes bytes from the guest: answers the handshake, and delivers each whole message."""
         self._protocol.receive_data(data)
         for event in self._protocol.events_received():
             if isinstance(event, Request):
@@ -40,6 +42,7 @@ class WebSocket:
         self._flush()
 
     def _deliver(self, text: bytes) -> None:
+        """Passes a whole message on, or closes the connection if it is no JSON object."""
         self._fragments.clear()
         try:
             message = json.loads(text)
@@ -51,6 +54,7 @@ class WebSocket:
             self._stream.close()
 
     def _flush(self) -> None:
+        """Writes the library's pending output, in which an empty chunk means to close."""
         for data in self._protocol.data_to_send():
             if data:
                 self._stream.write(data)

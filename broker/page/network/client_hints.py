@@ -4,7 +4,8 @@ import re
 
 from ...cdp.connection import Json
 
-# A pattern with the version, the hint's name for the platform, and `navigator.platform`.
+# Each row has a pattern that captures the version, the hint's name for the platform, and
+# `navigator.platform`.
 _PLATFORMS = (
     (r"Android ?([\d.]*)", "Android", "Linux armv81"),
     (r"Windows NT ([\d.]+)", "Windows", "Win32"),
@@ -15,11 +16,14 @@ _PLATFORMS = (
 
 
 def matching(user_agent: str) -> Json:
-    """Further parameters of `Network.setUserAgentOverride`. Only Chromium's kin send hints."""
+    """Returns the further parameters of `Network.setUserAgentOverride` that fit a User-Agent.
+
+    Only browsers that are based on Chromium send hints.
+    """
     if apple := re.search(r"\((iPhone|iPad)", user_agent):
         return {"platform": apple[1]}
     systems = ((re.search(pattern, user_agent), *names) for pattern, *names in _PLATFORMS)
-    system, name, platform = next((one for one in systems if one[0]), (None, "", ""))
+    system, name, platform = next((row for row in systems if row[0]), (None, "", ""))
     if not (chrome := re.search(r"Chrome/([\d.]+)", user_agent)):
         return {"platform": platform}
     edge = re.search(r"EdgA?/([\d.]+)", user_agent)
@@ -27,8 +31,10 @@ def matching(user_agent: str) -> Json:
     versions = {"Chromium": chrome[1], brand: version, "Not.A/Brand": "99.0.0.0"}
     model = re.search(r"Android[^;)]*; (?:\w\w-\w\w; )?([ -~]+?)(?: Build/[^)]*)?\) ", user_agent)
     metadata = {
-        "brands": [{"brand": one, "version": at.partition(".")[0]} for one, at in versions.items()],
-        "fullVersionList": [{"brand": one, "version": at} for one, at in versions.items()],
+        "brands": [
+            {"brand": label, "version": at.partition(".")[0]} for label, at in versions.items()
+        ],
+        "fullVersionList": [{"brand": label, "version": at} for label, at in versions.items()],
         "platform": name,
         "platformVersion": system[1].replace("_", ".") if system else "",
         "architecture": "" if name == "Android" else "x86",

@@ -4,12 +4,12 @@ import re
 
 
 def whole(glob: str) -> str:
-    """A pattern that names no scheme may match the end of a URL."""
+    """Returns the glob as a pattern for a whole URL. One with no scheme may match a URL's end."""
     return glob if re.match(r"\w+:(?!\d)", glob) else f"*{glob}"
 
 
 def matches_glob(glob: str, url: str) -> bool:
-    """In linear time."""
+    """Returns whether the URL matches the glob. It takes linear time."""
     first, *rest = whole(glob).split("*")
     if not rest or not url.startswith(first):
         return url == first

@@ -1,4 +1,8 @@
-"""Answers requests for local pages with what a client supplies. The broker opens no path."""
+"""Answers requests for local pages with what a client supplies. The broker opens no path.
+
+Each local folder is served as a "site", at https://SITE.local.invalid. A label before the site
+makes another origin, whose files a page can show but its scripts cannot read.
+"""
 
 import asyncio
 import base64
@@ -20,19 +24,21 @@ PATTERN = "https://*.local.invalid/*"
 _URL = re.compile(r"https://(?:[a-z\d]{1,16}\.)?([a-z\d-]{1,63})\.local\.invalid/", re.I)
 _MAX_WAITING = 2000
 _MAX_SITES = 200
-_PATIENCE_SECONDS = 10
+_SUPPLY_TIMEOUT_SECONDS = 10
 _ADVICE = "to allow that, open the page with --share-folder"
 # The browser says this of a CSS module, which is given an `@import` in place of its rules.
 _IMPORT_IGNORED = "@import rules are not allowed"
 
 
 def site_of(url: str) -> str:
-    """Empty if it is not a local page's."""
+    """Returns the site that stands for a local page's folder, or "" for any other URL."""
     return found[1].lower() if (found := _URL.match(url)) else ""
 
 
 def origin_of_site(site: str, label: str = "") -> str:
-    return f"https://{label}{'.' * bool(label)}{site}.local.invalid"
+    """Returns a local folder's origin, or with `label`, one of its other origins."""
+    prefix = f"{label}." if label else ""
+    return f"https://{prefix}{site}.local.invalid"
 
 
 @dataclass
@@ -44,27 +50,31 @@ class _Paused:
 
 
 class LocalFiles:
+    """Holds each paused request for a local file until the client supplies the file."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        # Until then, no request is intercepted for it.
+        # No request is intercepted for local files until this is set.
         self.in_use = False
         # The sites that a caller has opened, and whether each one's scripts may read its files.
         self.sites: dict[str, bool] = {}
         self._ids = map(str, itertools.count())
         self._waiting: dict[str, _Paused] = {}
-        # By the id of a request that was sent on to another origin: the file to give it there.
+        # This has the file to serve after each redirect to another origin, by request id.
         self._redirected: dict[str, SuppliedFile] = {}
-        # By frame: the site that it shows, or that the broker has sent it to.
         # This has the URL of each frame that shows a local PDF.
         self._pdfs: dict[str, str] = {}
+        # This has the site that each frame shows, or that the broker has sent it to.
         self._frames: dict[str, str] = {}
 
     def note_opening(self, url: str, share_folder: bool) -> None:
+        """Records that a caller is opening a URL, and whether its scripts may read its folder."""
         if site := site_of(url):
             self.sites.pop(site, None)
             self.sites = dict([*self.sites.items(), (site, share_folder)][-_MAX_SITES:])
 
     def note_frame(self, frame_id: str, url: str, content_type: str = "") -> None:
+        """Records the site, and any PDF, that a frame now shows."""
         self._pdfs.pop(frame_id, None)
         if site_of(url) and content_type == "application/pdf":
             self._pdfs[frame_id] = url
@@ -89,14 +99,19 @@ class LocalFiles:
                     self._hint("the window that it opened")
 
     def ask(self, channel: Channel, event: Json, is_main_frame: bool) -> None:
+        """Refuses a paused request for a local file, or queues it for the client to supply."""
         url = event["request"]["url"]
         wanted = WantedFile(id=next(self._ids), site=site_of(url), path=urlsplit(url).path)
         paused = _Paused(wanted, channel, event, is_main_frame)
         if file := self._redirected.pop(event.get("redirectedRequestId", ""), None):
             _fulfill(paused, file)
             return
-        askers = site_of(local_reads.header(event, "referer")), self._frames.get(event["frameId"])
-        if wanted.site not in askers or len(self._waiting) >= _MAX_WAITING:
+        requesting_sites = (
+            site_of(local_reads.header(event, "referer")),
+            self._frames.get(event["frameId"]),
+        )
+        # Only the site's own pages, or a frame that the broker sent there, may request its files.
+        if wanted.site not in requesting_sites or len(self._waiting) >= _MAX_WAITING:
             _deny(paused)
         elif not self._may_read(paused) and local_reads.is_read(event):
             self._refuse(paused)
@@ -104,7 +119,11 @@ class LocalFiles:
             self._wait_for_client(paused)
 
     def _may_read(self, paused: _Paused) -> bool:
-        """No script of the page runs where a PDF is shown, and browserd reads it from there."""
+        """Returns whether the requesting frame may read the file's content.
+
+        It may if the folder was opened with --share-folder. A frame that shows a PDF may also fetch
+        that PDF: no page script runs there, and browserd needs the bytes to read it.
+        """
         event = paused.event
         is_own_pdf = self._pdfs.get(event["frameId"]) == event["request"]["url"]
         return bool(self.sites.get(paused.wanted.site)) or (
@@ -112,6 +131,7 @@ class LocalFiles:
         )
 
     def _wait_for_client(self, paused: _Paused) -> None:
+        """Queues a request. A document that no client supplies in time gets a 504."""
         self._waiting[paused.wanted.id] = paused
         if paused.event["resourceType"] != "Document":
             return
@@ -119,17 +139,20 @@ class LocalFiles:
             for method, params in permissions.for_local_page(origin_of_site(paused.wanted.site)):
                 paused.channel.connection.root.post(method, **params)
         reason = b"No client supplied this local file. Open it again from the machine that has it."
-        late = SuppliedFile(id=paused.wanted.id, status=504, data=reason)
-        asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.answer, late)
+        timeout_page = SuppliedFile(id=paused.wanted.id, status=504, data=reason)
+        asyncio.get_running_loop().call_later(_SUPPLY_TIMEOUT_SECONDS, self.answer, timeout_page)
 
     def wanted(self, sites: Collection[str]) -> list[WantedFile]:
-        return [one.wanted for one in self._waiting.values() if one.wanted.site in sites]
+        """Returns the files of these sites that requests are waiting for."""
+        return [paused.wanted for paused in self._waiting.values() if paused.wanted.site in sites]
 
     def answer(self, file: SuppliedFile) -> None:
+        """Delivers a file that the client has supplied to the request that waits for it."""
         if paused := self._waiting.pop(file.id, None):
             self._deliver(paused, file)
 
     def _deliver(self, paused: _Paused, file: SuppliedFile) -> None:
+        """Serves the file, redirects to an origin that scripts cannot read, or refuses it."""
         site, event = paused.wanted.site, paused.event
         if self._may_read(paused) or file.status >= 400:
             _fulfill(paused, file)
@@ -150,9 +173,12 @@ class LocalFiles:
             _fulfill(paused, file)
 
     def _redirect(self, paused: _Paused, file: SuppliedFile, url: str) -> None:
-        ticket = paused.event["requestId"]
-        self._redirected[ticket] = file
-        asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._redirected.pop, ticket, None)
+        """Redirects the request to `url`, and keeps the file to serve when that is requested."""
+        request_id = paused.event["requestId"]
+        self._redirected[request_id] = file
+        asyncio.get_running_loop().call_later(
+            _SUPPLY_TIMEOUT_SECONDS, self._redirected.pop, request_id, None
+        )
         if paused.event["resourceType"] == "Document" and not paused.is_main_frame:
             self._hint(f"its frame {_name_of(paused)}")
         # A folder's pages have one origin, so no window may keep a handle on another. The browser
@@ -161,6 +187,7 @@ class LocalFiles:
         _fulfill(paused, SuppliedFile(status=307), headers)
 
     def _refuse(self, paused: _Paused) -> None:
+        """Fails the request, and tells the caller why."""
         _deny(paused)
         # The debugger's own requests, by which the broker reads style sheets, have no such id.
         if "networkId" in paused.event:
@@ -176,7 +203,7 @@ def _name_of(paused: _Paused) -> str:
 
 
 def _headers_for(paused: _Paused) -> dict[str, str]:
-    """With these, no other site can frame a page, keep a handle on it, or learn its name."""
+    """Returns headers that stop other sites from framing a page, reaching it or seeing its URL."""
     site = paused.wanted.site
     ancestors = f"{origin_of_site(site)} {origin_of_site(site, '*')}"
     headers = {
@@ -193,13 +220,16 @@ def _headers_for(paused: _Paused) -> dict[str, str]:
 
 
 def _deny(paused: _Paused) -> None:
-    ticket = paused.event["requestId"]
-    paused.channel.post("Fetch.failRequest", requestId=ticket, errorReason="AccessDenied")
+    request_id = paused.event["requestId"]
+    paused.channel.post("Fetch.failRequest", requestId=request_id, errorReason="AccessDenied")
 
 
-def _fulfill(paused: _Paused, file: SuppliedFile, further: dict[str, str] | None = None) -> None:
+def _fulfill(
+    paused: _Paused, file: SuppliedFile, extra_headers: dict[str, str] | None = None
+) -> None:
+    """Answers a paused request with the file, and with the headers that isolate its site."""
     kind = re.sub("[^ -~]", "", file.content_type) or "text/plain; charset=utf-8"
-    headers = _headers_for(paused) | {"Content-Type": kind} | (further or {})
+    headers = _headers_for(paused) | {"Content-Type": kind} | (extra_headers or {})
     paused.channel.post(
         "Fetch.fulfillRequest",
         requestId=paused.event["requestId"],

@@ -22,12 +22,18 @@ def header(paused: Json, name: str) -> str:
 
 
 def uses_cors(paused: Json) -> bool:
-    """A script can read what is loaded with CORS, as modules and `crossorigin` elements are."""
+    """Returns whether the request is made with CORS.
+
+    A script can read what is loaded with CORS, as modules and `crossorigin` elements are.
+    """
     return bool(header(paused, "origin"))
 
 
 def is_read(paused: Json) -> bool:
-    """Whether the request would give a script the content of any file that it names."""
+    """Returns whether the request would give a script the content of any file that it names.
+
+    `paused` is a `Fetch.requestPaused` event, here and throughout this file.
+    """
     match paused["resourceType"]:
         case "Document" | "Font" | "Stylesheet":
             return False
@@ -40,8 +46,10 @@ def is_read(paused: Json) -> bool:
 
 
 def origin_label(paused: Json, content_type: str, is_main_frame: bool) -> str | None:
-    """Which of the site's origins must serve the file. It is empty for the page's own, and None
-    if the file is refused."""
+    """Returns the label of the site's origin that must serve the file.
+
+    It is empty for the page's own origin, and None if the file is refused.
+    """
     match paused["resourceType"]:
         case "Document" if is_main_frame:
             # A folder's pages share their storage, as they do under `file:`.
@@ -65,5 +73,5 @@ def origin_label(paused: Json, content_type: str, is_main_frame: bool) -> str | 
 
 
 def label_of(url: str) -> str:
-    """What comes before the site in the host of a local URL."""
+    """Returns what comes before the site in the host of a local URL."""
     return ".".join((urlsplit(url).hostname or "").split(".")[:-3])

@@ -14,17 +14,24 @@ from ..storage.web_storage import origin_of
 from . import client_hints, globs, local_files, permissions
 from .request_log import Network
 
-# As Chrome's developer tools have them: milliseconds, and bytes a second down and up.
+# These are the presets of Chrome's developer tools: the latency in ms, and bytes a second down and
+# up.
 NETWORKS = {
     "slow-3g": (2000, 50_000, 50_000),
     "slow-4g": (562.5, 180_000, 84_375),
     "4g": (165, 1_012_500, 168_750),
 }
+_NO_URL = "none:"
 _APPLY_SECONDS = 2
 _Command = tuple[str, Json]
 
 
 class Overrides:
+    """A session's emulation and routes, and the targets that they have been put on.
+
+    A route is a rule that blocks or mocks the requests whose URLs match its pattern.
+    """
+
     def __init__(
         self, viewport: tuple[int, int] | None, network: Network, journal: Journal
     ) -> None:
@@ -32,41 +39,51 @@ class Overrides:
         self._network = network
         # A browser with a window has the desktop's clipboard, and a person to answer its prompts.
         self.is_headless = True
-        # Permissions hold for a whole browser, and so are not set in somebody else's.
+        # Permissions apply to a whole browser, so this is False for an attached one.
         self.may_permit = True
         self.emulation = Emulation()
         self.routes: list[Route] = []
+        self._has_intercepted = False
         self.local_files = local_files.LocalFiles(journal)
-        # Every attached target, with whether it is a worker; and which of them are tabs.
+        # These are the attached targets, each with whether it is a worker, and those that are tabs.
         self._targets: dict[str, tuple[Channel, bool]] = {}
         self._tabs: set[str] = set()
+        # These are the ids of the requests for which the HTTP login has already been tried.
         self._challenged: deque[str] = deque(maxlen=100)
 
     def adopt(self, channel: Channel, is_worker: bool = False) -> None:
-        """Before the target runs, so that its first request and script are covered."""
+        """Applies the overrides to a new target.
+
+        Call it before the target runs, so that its first request and script are covered.
+        """
         self._targets[channel.session_id] = channel, is_worker
         if self.routes or self.emulation.ListFields() or self.local_files.in_use:
             for method, params in self._commands(is_worker):
                 channel.post(method, **params)
 
     def adopt_screen(self, channel: Channel) -> None:
-        """Only once the renderer has answered: sent earlier, these can crash it as it navigates."""
+        """Applies the screen's emulation to a new tab.
+
+        Call it only once the renderer has answered: sent earlier, these commands can crash it as it
+        navigates.
+        """
         self._tabs.add(channel.session_id)
-        for method, params in self._screen():
+        for method, params in self._screen_commands():
             channel.post(method, **params)
 
     def use_local_files(self) -> None:
+        """Starts to intercept the requests for local files, unless that is already so."""
         if not self.local_files.in_use:
             self.local_files.in_use = True
-            self._intercept()
+            self._update_interception()
 
-    def _intercept(self) -> None:
-        method, params = self._interception()
+    def _update_interception(self) -> None:
+        method, params = self._interception_command()
         for channel, _ in self._targets.values():
             channel.post(method, **params)
 
     def before_opening(self, frame_id: str, url: str) -> None:
-        """For a navigation that the broker makes, which alone may lead to a local page."""
+        """Prepares for a navigation by the broker, which alone may lead to a local page."""
         if local_files.site_of(url):
             self.use_local_files()
             self.local_files.note_frame(frame_id, url)
@@ -80,29 +97,37 @@ class Overrides:
         self._tabs.clear()
 
     def apply(self, root: Channel, afresh: bool = False) -> list[asyncio.Future[Json]]:
-        """`afresh` is for after another client, since Chromium skips what it takes to be set."""
+        """Sends the overrides to every target, and returns the future replies.
+
+        Use `afresh` after another CDP client has disconnected. That undoes settings which Chromium
+        still believes are in force, so it would ignore a plain repeat of them.
+        """
         calls = self.permit(root)
         for session_id, (channel, is_worker) in self._targets.items():
             if afresh:
                 target_setup.record_network(channel)
             commands = self._commands(is_worker)
             if session_id in self._tabs:
-                commands += [("Emulation.clearDeviceMetricsOverride", {})] * afresh + self._screen()
+                if afresh:
+                    commands.append(("Emulation.clearDeviceMetricsOverride", {}))
+                commands += self._screen_commands()
             calls += [channel.call(method, **params) for method, params in commands]
         return calls
 
     async def take_effect(self, root: Channel) -> bool:
-        """False if some page is too busy to have taken them yet."""
+        """Applies the overrides, and returns False if a page is too busy to have taken them yet."""
         _, pending = await asyncio.wait(self.apply(root), timeout=_APPLY_SECONDS)
         return not pending
 
     def permit(self, root: Channel) -> list[asyncio.Future[Json]]:
+        """Sends the session's permissions to the browser, and returns the future replies."""
         commands = permissions.commands(self.emulation, self.is_headless) if self.may_permit else []
         for site in self.local_files.sites:
             commands += permissions.for_local_page(local_files.origin_of_site(site))
         return [root.call(method, **params) for method, params in commands]
 
-    def _screen(self) -> list[_Command]:
+    def _screen_commands(self) -> list[_Command]:
+        """Returns the commands that emulate a tab's focus, viewport and touch."""
         wanted = self.emulation
         size = wanted.viewport.width, wanted.viewport.height
         metrics: _Command = "Emulation.clearDeviceMetricsOverride", {}
@@ -124,6 +149,7 @@ class Overrides:
         ]
 
     def _commands(self, is_worker: bool) -> list[_Command]:
+        """Returns the commands for a target's network and emulation, apart from its screen."""
         wanted = self.emulation
         agent: Json = {"userAgent": wanted.user_agent, **client_hints.matching(wanted.user_agent)}
         agent |= {"acceptLanguage": wanted.locale} if wanted.locale else {}
@@ -138,7 +164,7 @@ class Overrides:
             ("Network.emulateNetworkConditions", {"offline": wanted.offline, **throttling}),
             # What comes from the memory cache is never offered to a route.
             ("Network.setCacheDisabled", {"cacheDisabled": bool(self.routes)}),
-            self._interception(),
+            self._interception_command(),
         ]
         if is_worker:
             return commands
@@ -156,76 +182,97 @@ class Overrides:
             else ("Emulation.clearGeolocationOverride", {}),
         ]
 
-    def _interception(self) -> _Command:
+    def _interception_command(self) -> _Command:
+        """Returns the command that pauses requests for routes, logins, headers and local files."""
         origin = self.emulation.http_auth.origin
-        wanted = [globs.whole(route.pattern) for route in self.routes] + [f"{origin}/*"] * bool(
-            origin
-        )
+        wanted = [globs.whole(route.pattern) for route in self.routes]
+        if origin:
+            wanted.append(f"{origin}/*")
         for own in {header.origin for header in self.emulation.origin_headers}:
             # A URL may have a login before its host. A header with no origin yet awaits any page.
             wanted += [f"{own}/*", f"{own}/*".replace("://", "://*@")] if own else ["*"]
-        wanted += [local_files.PATTERN] * self.local_files.in_use
+        if self.local_files.in_use:
+            wanted.append(local_files.PATTERN)
         patterns = [{"urlPattern": re.sub(r"[?\\]", r"\\\g<0>", glob)} for glob in wanted]
-        if not patterns:
+        self._has_intercepted |= bool(patterns)
+        if not self._has_intercepted:
             return "Fetch.disable", {}
+        # Chromium answers Fetch.disable before the page has stopped using the interceptor, and a
+        # request that is made in between fails. So interception stays on, and matches nothing.
+        patterns = patterns or [{"urlPattern": _NO_URL}]
         return "Fetch.enable", {"patterns": patterns, "handleAuthRequests": bool(origin)}
 
     def bind_headers(self, url: str) -> None:
-        """Gives the headers that have no origin yet that of this page, which is being opened."""
-        unbound = [one for one in self.emulation.origin_headers if not one.origin]
+        """Restricts the extra headers that have no origin yet to the origin of `url`."""
+        unbound = [header for header in self.emulation.origin_headers if not header.origin]
         if unbound and (origin := origin_of(url)):
             for header in unbound:
                 header.origin = origin
-            latest = {(one.origin, one.name.lower()): one for one in self.emulation.origin_headers}
+            latest = {
+                (header.origin, header.name.lower()): header
+                for header in self.emulation.origin_headers
+            }
             kept = Emulation(origin_headers=latest.values())
             self.emulation.ClearField("origin_headers")
             self.emulation.MergeFrom(kept)
-            self._intercept()
+            self._update_interception()
 
     def answer(self, channel: Channel, paused: Json, is_main_frame: bool = False) -> None:
-        request, ticket = paused["request"], {"requestId": paused["requestId"]}
+        """Continues, blocks or mocks a paused request, or passes it on to the local files."""
+        request, request_id = paused["request"], {"requestId": paused["requestId"]}
         matching = (
-            one for one in reversed(self.routes) if globs.matches_glob(one.pattern, request["url"])
+            route
+            for route in reversed(self.routes)
+            if globs.matches_glob(route.pattern, request["url"])
         )
         if not (route := next(matching, None)) and local_files.site_of(request["url"]):
             self.local_files.ask(channel, paused, is_main_frame)
         elif not route:
-            channel.post("Fetch.continueRequest", **ticket, **self._headers_for(request))
+            channel.post("Fetch.continueRequest", **request_id, **self._headers_for(request))
         elif not route.HasField("mock"):
-            channel.post("Fetch.failRequest", errorReason="BlockedByClient", **ticket)
+            channel.post("Fetch.failRequest", errorReason="BlockedByClient", **request_id)
         else:
             if "networkId" in paused:
                 self._network.chain(paused["networkId"]).mocked = True
-            channel.post("Fetch.fulfillRequest", **ticket, **_mocked(route.mock, request))
+            channel.post(
+                "Fetch.fulfillRequest", **request_id, **_mock_response(route.mock, request)
+            )
 
     def _headers_for(self, request: Json) -> Json:
-        """They hold for this hop alone, so a redirect does not take them to another origin."""
+        """Returns the parameter that adds the headers which are set for the request's origin.
+
+        They hold for this hop alone, so a redirect does not take them to another origin.
+        """
         origin = origin_of(request["url"])
         given = self.emulation.origin_headers if origin else ()
-        own = {one.name: one.value for one in given if one.origin == origin}
+        own = {header.name: header.value for header in given if header.origin == origin}
         replaced = {name.lower() for name in own}
         kept = {k: v for k, v in request["headers"].items() if k.lower() not in replaced}
         headers = [{"name": name, "value": value} for name, value in (kept | own).items()]
         return {"headers": headers} if own else {}
 
-    def authenticate(self, channel: Channel, asked: Json) -> None:
-        """A second challenge means that the password is wrong."""
-        login, challenge = self.emulation.http_auth, asked["authChallenge"]
+    def authenticate(self, channel: Channel, event: Json) -> None:
+        """Answers an HTTP login challenge from the login's own origin, and cancels any other.
+
+        A second challenge means that the password is wrong.
+        """
+        login, challenge = self.emulation.http_auth, event["authChallenge"]
         ours = challenge.get("source") != "Proxy" and origin_of(challenge["origin"]) == login.origin
         answer = {"response": "CancelAuth"}
-        if ours and asked["requestId"] not in self._challenged:
-            self._challenged.append(asked["requestId"])
+        if ours and event["requestId"] not in self._challenged:
+            self._challenged.append(event["requestId"])
             answer = {
                 "response": "ProvideCredentials",
                 "username": login.username,
                 "password": login.password,
             }
         channel.post(
-            "Fetch.continueWithAuth", requestId=asked["requestId"], authChallengeResponse=answer
+            "Fetch.continueWithAuth", requestId=event["requestId"], authChallengeResponse=answer
         )
 
 
-def _mocked(mock: Mock, request: Json) -> Json:
+def _mock_response(mock: Mock, request: Json) -> Json:
+    """Returns the parameters that fulfil a request with a mock, and let it pass CORS."""
     sent = {name.lower(): value for name, value in request["headers"].items()}
     headers = {}
     if origin := sent.get("origin"):
@@ -233,6 +280,7 @@ def _mocked(mock: Mock, request: Json) -> Json:
             "access-control-allow-origin": origin,
             "access-control-allow-credentials": "true",
         }
+    # A CORS preflight is approved, and the mock is kept for the real request.
     if method := sent.get("access-control-request-method"):
         mock = Mock(status=204)
         headers["access-control-allow-methods"] = method

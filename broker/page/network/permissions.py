@@ -25,7 +25,8 @@ NAMES = (
 _LOCAL_NETWORK = ("local-network-access", "local-network", "loopback-network")
 
 
-def _chosen(emulation: Emulation, is_headless: bool) -> dict[str, bool]:
+def _effective_permissions(emulation: Emulation, is_headless: bool) -> dict[str, bool]:
+    """Returns whether each permission is granted, by default or by the caller."""
     implied = {
         "clipboard-write": True,
         "clipboard-read": is_headless,
@@ -35,7 +36,10 @@ def _chosen(emulation: Emulation, is_headless: bool) -> dict[str, bool]:
 
 
 def commands(emulation: Emulation, is_headless: bool) -> list[tuple[str, Json]]:
-    """A window's clipboard is the desktop's, which a page must not read unasked."""
+    """Returns the CDP commands that set the session's permissions.
+
+    A window's clipboard is the desktop's, which a page must not read unasked.
+    """
     # Chromium asks for all MIDI under this one permission.
     details = {"midi": {"sysex": True}}
     return [("Browser.resetPermissions", {})] + [
@@ -46,12 +50,15 @@ def commands(emulation: Emulation, is_headless: bool) -> list[tuple[str, Json]]:
                 "setting": "granted" if is_granted else "denied",
             },
         )
-        for name, is_granted in _chosen(emulation, is_headless).items()
+        for name, is_granted in _effective_permissions(emulation, is_headless).items()
     ]
 
 
 def for_local_page(origin: str) -> list[tuple[str, Json]]:
-    """Chromium takes it for a public site, whereas a `file:` page may call this machine."""
+    """Returns the commands that let a local page call this machine, as a `file:` page may.
+
+    Chromium would otherwise take it for a public site.
+    """
     return [
         (
             "Browser.setPermission",
@@ -62,15 +69,17 @@ def for_local_page(origin: str) -> list[tuple[str, Json]]:
 
 
 def report(journal: Journal, emulation: Emulation, asked: Iterable[str]) -> None:
+    """Adds an event for each permission that a page asked for and cannot use."""
     for name in asked:
         if name not in NAMES:
             continue
         text = (
             f"permission {name} was asked for, and is not granted: session emulate --allow {name}"
         )
-        if _chosen(emulation, False).get(name):
+        if _effective_permissions(emulation, False).get(name):
             if name != "geolocation" or emulation.HasField("place"):
                 continue
             text = f"permission {name} is granted, but no place is set: session emulate"
-        text += " --place LAT,LON" * (name == "geolocation" and not emulation.HasField("place"))
+        if name == "geolocation" and not emulation.HasField("place"):
+            text += " --place LAT,LON"
         journal.add(event_pb2.EVENT_KIND_PERMISSION, text, permission=name)

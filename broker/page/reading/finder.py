@@ -4,7 +4,6 @@ payloads/matching has the rules by which a name matches within one document.
 """
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -19,16 +18,17 @@ from .. import values
 from ..reporting.grammar import inline
 from ..tabs.browser import Browser
 from ..tabs.deadline import Deadline
-from ..tabs.locate import FRAME_SECONDS, Place, child_of, locate
+from ..tabs.locate import FRAME_SECONDS, Place, locate
 from ..tabs.tab import Tab
 from . import targets
+from .child_frames import ChildFrames
 
 _MAX_LISTED = 10
 _MAX_NEAREST = 5
-# Some causes cannot be seen, so a page must have been at rest for this long before some of a text's
-# words are taken for a name, and for this long before a name is refused.
-_REST_FOR_WORDS_SECONDS = 0.2
-_REST_FOR_REFUSAL_SECONDS = 1
+# Not all pending work can be detected. So the page must have been idle for this long before a match
+# on only some of a text's words is accepted, and before the search gives up.
+_IDLE_BEFORE_PARTIAL_MATCH_SECONDS = 0.2
+_IDLE_BEFORE_GIVING_UP_SECONDS = 1
 # A document that is still being parsed may be about to show a better match.
 _PARSING_SECONDS = 3
 # A row is given this long to show its controls after it has been hovered.
@@ -50,7 +50,7 @@ Hover = Callable[[Found], Awaitable[None]]
 
 @dataclass
 class Look:
-    """What one look at the page has found for a name, or for the link of a chain that failed."""
+    """The result of one search of the page for a name, or for the link of a chain that failed."""
 
     name: str
     hits: list[tuple[Place, values.Hit]] = field(default_factory=list)
@@ -66,6 +66,7 @@ class Look:
         return [Found(place, hit.element.number, hit.shown) for place, hit in self.hits]
 
     def only(self) -> Found:
+        """Returns the one match, or raises AmbiguousTarget."""
         if self.count == 1:
             return self.found[0]
         rows = [hit.text for _, hit in self.hits[:_MAX_LISTED]]
@@ -74,26 +75,29 @@ class Look:
         raise AmbiguousTarget(name=self.name, count=self.count, rows="\n".join(rows))
 
 
-def spelling_of(target: Target) -> str:
+def format_target(target: Target) -> str:
+    """Returns the target as a caller would write it."""
     match target.WhichOneof("by"):
         case "name":
-            own = f"{target.name.kind or 'text'}={target.name.text}"
+            last_link = f"{target.name.kind or 'text'}={target.name.text}"
         case "number":
-            own = f"[{target.number}]"
+            last_link = f"[{target.number}]"
         case "css":
-            own = f"css={target.css}"
+            last_link = f"css={target.css}"
         case _:
-            own = "the element"
-    return f"{spelling_of(target.anchor)} >> {own}" if target.HasField("anchor") else own
+            last_link = "the element"
+    return (
+        f"{format_target(target.anchor)} >> {last_link}" if target.HasField("anchor") else last_link
+    )
 
 
-def is_sought(target: Target) -> bool:
-    """Whether the target is found by a search, and so is waited for."""
+def needs_search(target: Target) -> bool:
+    """Returns whether the target is found by a search, and so is waited for."""
     return target.HasField("name") or target.HasField("anchor")
 
 
 class Finder:
-    """Serves one target of one call."""
+    """Finds the element of one target, for one call."""
 
     def __init__(
         self,
@@ -103,7 +107,11 @@ class Finder:
         hover: Hover | None = None,
         max_hits: int = _MAX_LISTED,
     ) -> None:
-        """`scoping` says that the element is wanted for what it holds."""
+        """`scoping` says that a container is wanted, and so beats a control of the same name.
+
+        `hover` is called to hover the A of `A >> B`, in case that reveals B. `max_hits` limits how
+        many matches each frame describes.
+        """
         self._browser = browser
         self._deadline = deadline
         self._scoping = scoping
@@ -113,9 +121,14 @@ class Finder:
         self._hovered_at: dict[int, float] = {}
 
     async def find(self, target: Target) -> Found:
+        """Returns the frame and number of the target's element, or raises.
+
+        A name, a chain or a trace's recorded locator is waited for. Any other target is resolved
+        once.
+        """
         tab = await self._browser.current()
         match target.WhichOneof("by"):
-            case _ if is_sought(target):
+            case _ if needs_search(target):
                 return await self._wait_for(target)
             case "number":
                 return Found(await locate(self._browser, tab, target.number), target.number)
@@ -134,23 +147,31 @@ class Finder:
 
     @property
     def seconds_at_rest(self) -> float:
+        """How long it is since a search last found the page busy."""
         return time.monotonic() - self._busy_at
 
     def is_settled(self, look: Look, is_last: bool = False) -> bool:
-        """Whether the matches of a look can be taken, since no better one is on its way."""
+        """Returns whether a search's matches can be used, since no better one is on its way."""
         if not look.is_partial:
             return True
-        return not look.is_busy and (is_last or self.seconds_at_rest >= _REST_FOR_WORDS_SECONDS)
+        return not look.is_busy and (
+            is_last or self.seconds_at_rest >= _IDLE_BEFORE_PARTIAL_MATCH_SECONDS
+        )
 
     def has_given_up(self) -> bool:
-        return not self._deadline.patient and self.seconds_at_rest >= _REST_FOR_REFUSAL_SECONDS
+        """Returns whether the caller set no timeout, and the page has been idle for too long."""
+        return not self._deadline.patient and self.seconds_at_rest >= _IDLE_BEFORE_GIVING_UP_SECONDS
 
     async def _wait_for(self, target: Target) -> Found:
+        """Searches until the target has one match, or raises NoSuchName or AmbiguousTarget."""
+
         async def attempt(is_last: bool) -> Found | None:
             is_final = is_last or self.has_given_up()
             look = await self.look(target, nearest=is_final)
             tab = await self._browser.current()
-            is_early = not tab.parsed and time.monotonic() - self._began < _PARSING_SECONDS
+            is_early = (
+                not tab.navigation.is_parsed and time.monotonic() - self._began < _PARSING_SECONDS
+            )
             if look.count and self.is_settled(look, is_last) and (is_last or not is_early):
                 return look.only()
             if is_last or (is_final and not look.is_busy):
@@ -162,14 +183,16 @@ class Finder:
         return found
 
     def not_found(self, look: Look, advice: str = "") -> NoSuchName:
-        nearest = [hit.text for _, hit in look.hits] or [one.text for one in look.nearest]
+        """Returns the error for a search that failed, with advice and the nearest names."""
+        nearest = [hit.text for _, hit in look.hits] or [near.text for near in look.nearest]
         if look.count:
             advice += "The page was still at work, so a part of a text was not taken for it. "
         elif look.has_modal:
             advice += "Only the open dialog was searched. "
         elif ">>" in look.name.rpartition("=")[2]:
             advice += "After >> comes a whole target, such as text=NAME. "
-        elif any(one.score >= 1 for one in look.nearest) and "*" not in look.name:
+        # A score of 1 or more means that the element's name contains the one asked for.
+        elif any(near.score >= 1 for near in look.nearest) and "*" not in look.name:
             advice += "A name must be whole, and * stands for any text. "
         return NoSuchName(
             name=look.name,
@@ -181,49 +204,64 @@ class Finder:
     async def look(
         self, target: Target, nearest: bool = False, inside: Found | None = None
     ) -> Look:
-        """Searches the page once. With `inside`, only what that element holds can match."""
+        """Searches the page once. With `inside`, only what that element holds can match.
+
+        With `nearest`, the result also lists similar names, for an error message.
+        """
         tab = await self._browser.current()
         await tab.arrived()
         try:
             look = await self._look(tab, target, nearest, inside, self._scoping)
         except (PageChanged, TabClosed, NotHere):
             look = Look(self._name_of(target), is_busy=True)
-        loads = [*tab.blocking.values(), *tab.frames_loading.values()]
-        is_loading = any(time.monotonic() - since < _LOADING_SECONDS for since in loads)
-        look.is_busy |= is_loading or bool(tab.navigation or tab.asked_at) or not tab.parsed
+        navigation = tab.navigation
+        is_leaving = navigation.is_pending or navigation.is_requested
+        is_loading = bool(navigation.loads_since(time.monotonic() - _LOADING_SECONDS))
+        look.is_busy |= is_leaving or is_loading or not navigation.is_parsed
         if look.is_busy:
             self._busy_at = time.monotonic()
         return look
 
     def _name_of(self, target: Target) -> str:
-        return inline(self._browser.shared.secrets.mask(spelling_of(target)), 160)
+        return inline(self._browser.secrets.mask(format_target(target)), 160)
 
     async def _look(
         self, tab: Tab, target: Target, nearest: bool, inside: Found | None, scoping: bool
     ) -> Look:
+        """Searches for a target, after first resolving its anchor: the A of `A >> B`."""
         name = target.name
         search = values.Search(name.text, name.kind, scoping, nearest, self._max_hits, target.css)
         if not target.HasField("anchor"):
             if inside:
                 search = replace(search, anchor=inside.number, reach="inside")
             return await self._search(tab, target, inside.place if inside else None, search)
-        if not is_sought(target.anchor):
-            return await self._beside(tab, target, await self.find(target.anchor), search)
+        if not needs_search(target.anchor):
+            return await self._search_near_anchor(
+                tab, target, await self.find(target.anchor), search
+            )
         anchors = await self._look(tab, target.anchor, nearest, inside, scoping=True)
         if not anchors.count or anchors.count > _MAX_LISTED:
             return anchors
         try:
-            looks = [await self._beside(tab, target, one, search) for one in anchors.found]
+            looks = [
+                await self._search_near_anchor(tab, target, anchor, search)
+                for anchor in anchors.found
+            ]
         except StaleNumber:
             raise PageChanged from None
-        # Several anchors are no doubt if they all lead to the same, as a row's link and box do.
-        if len(looks) > 1 and not all(one.found and one.found == looks[0].found for one in looks):
+        # Several anchors are not ambiguous if they all lead to one element, as a row's link and
+        # checkbox do.
+        if len(looks) > 1 and not all(
+            look.found and look.found == looks[0].found for look in looks
+        ):
             return anchors
         looks[0].is_partial |= anchors.is_partial
         looks[0].is_busy |= anchors.is_busy
         return looks[0]
 
-    async def _beside(self, tab: Tab, target: Target, anchor: Found, search: values.Search) -> Look:
+    async def _search_near_anchor(
+        self, tab: Tab, target: Target, anchor: Found, search: values.Search
+    ) -> Look:
         """Looks in the anchor's own row, then hovers that, and only then looks beyond it."""
         hovered_at = self._hovered_at.get(anchor.number)
         has_had_time = hovered_at is not None and time.monotonic() - hovered_at > _HOVER_SECONDS
@@ -238,37 +276,48 @@ class Finder:
     async def _search(
         self, tab: Tab, target: Target, place: Place | None, search: values.Search
     ) -> Look:
+        """Searches a frame and those within it, and keeps the matches of the best rank."""
         look = Look(self._name_of(target))
-        frames = await _in_frames(tab, place or Place(tab.main), search, look)
-        ranks = [(one.rank, not one.is_usable) for _, one in frames if one.count]
+        place = place or Place(tab.main)
+        await place.frame.discover()
+        frames = await _in_frames(tab, place, search, look)
+        ranks = [(result.rank, not result.is_usable) for _, result in frames if result.count]
         for where, matches in frames:
             if matches.count and (matches.rank, not matches.is_usable) == min(ranks):
                 look.hits += [(where, hit) for hit in matches.hits]
                 look.count += matches.count
                 look.is_partial = matches.is_partial
-            look.is_busy |= 0 <= matches.next_work <= self._deadline.spare() * 1000
+            # `next_work` is the ms until the page's next scheduled work, or -1 if there is none.
+            look.is_busy |= 0 <= matches.next_work <= self._deadline.remaining() * 1000
             look.has_modal |= matches.has_modal
             look.nearest += matches.nearest
-        look.nearest = sorted(look.nearest, key=lambda one: -one.score)[:_MAX_NEAREST]
+        look.nearest = sorted(look.nearest, key=lambda near: -near.score)[:_MAX_NEAREST]
         return look
 
 
 async def _in_frames(
     tab: Tab, place: Place, search: values.Search, look: Look, is_covered: bool = False
 ) -> list[tuple[Place, values.Matches]]:
-    """A frame that does not answer has not said that it lacks the name, so `look` is then busy."""
-    matches = await place.frame.page.find_named(search)
+    """Returns the matches in a frame and in each frame within it.
+
+    The frame's `discover` must just have run. A frame that does not answer may still have the name,
+    so `look` is then marked as busy.
+    """
+    matches = await place.frame.page_as_known.find_named(search)
     matches.is_usable &= not is_covered
     found = [(place, matches)]
     whole_frame = replace(search, anchor=0, anchor_text="")
-    for holder, is_behind in [] if search.kind == "column" else matches.frames:
-        with contextlib.suppress(NotHere):
+    holders = {} if search.kind == "column" else dict(matches.frames)
+    with ChildFrames(tab, place.frame, list(holders)) as children:
+        for holder, is_behind in holders.items():
             try:
                 async with asyncio.timeout(FRAME_SECONDS):
-                    if (child := await child_of(tab, place.frame, holder)) and not child.failed:
+                    if (child := await children.discovered(holder)) and not child.failed:
                         inner = Place(child, ((place.frame, holder), *place.holders))
                         covered = is_covered or is_behind
                         found += await _in_frames(tab, inner, whole_frame, look, covered)
+            except NotHere:
+                continue
             except (PageChanged, TimeoutError):
                 look.is_busy = True
     return found

@@ -15,11 +15,14 @@ _MAX_MATCHES = 5000
 
 
 async def take(browser: Browser, request: SnapshotRequest, deadline: Deadline) -> SnapshotResponse:
-    """Only a match of some of a text's words is waited on, until the page is at rest."""
-    target, shared = Target(name=request.name), browser.shared
+    """Returns the elements that a name matches, or the nearest names if none does.
+
+    It waits only if a match is of some of a text's words, and then until the page is idle.
+    """
+    target = Target(name=request.name)
     targets.validate(target)
-    if shared.dialog:
-        raise DialogOpen(dialog=shared.dialog)
+    if browser.dialogs.first:
+        raise DialogOpen(dialog=browser.dialogs.first)
     tab, inside = await browser.current(), None
     finder = Finder(browser, deadline, max_hits=_MAX_MATCHES)
     if request.HasField("within"):
@@ -31,7 +34,7 @@ async def take(browser: Browser, request: SnapshotRequest, deadline: Deadline) -
 
     look = await deadline.poll(attempt) or Look("")
     elements = [element_of(hit.element) for _, hit in look.hits]
-    nearest = [] if elements else [element_of(one.element) for one in look.nearest]
+    nearest = [] if elements else [element_of(near.element) for near in look.nearest]
     snapshot = Snapshot(elements=elements, cut=look.count > len(elements))
-    with shared.journal.reporting() as events:
+    with browser.journal.reporting() as events:
         return SnapshotResponse(snapshot=snapshot, events=events, nearest=nearest)

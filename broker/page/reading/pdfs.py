@@ -5,35 +5,35 @@ import base64
 import contextlib
 import re
 import shlex
-import sys
 from dataclasses import dataclass
 
 import msgspec
 
-from ...cdp.connection import CdpError
-from ...errors import BadRequest
+from ...cdp.errors import CdpError
+from ...children import run_python
+from ...errors import BadPattern, BadRequest
 from ...errors.control import Unreadable
-from ..reporting.grammar import count, inline, own_line, quoted, size_of
+from ..reporting.grammar import count, inline, own_line, quoted, size_of, table_row
 from ..reporting.secrets import Secrets
 from ..tabs.tab import Tab
 from . import pdf_extraction
-from .pdf_extraction import Answer, Question
+from .pdf_extraction import CELL_SEPARATOR, ExtractRequest, ExtractResult
 
-MOST_BYTES = 100 << 20
-_MOST_TEXT_BYTES = 32 << 20
-_CUT_BYTES = 150
+MAX_BYTES = 100 << 20
+_MAX_TEXT_BYTES = 32 << 20
+_CUT_NOTICE_BYTES = 150
 _NO_TEXT = "(this PDF has no text: its pages are pictures, as those of a scan are)"
-_running = asyncio.Semaphore(2)
+_process_slots = asyncio.Semaphore(2)
 
 
 @dataclass(frozen=True)
-class Asked:
-    # Such as `3` or `3-5`; all of them if empty.
+class ReadOptions:
+    # This is a page or a range, such as `3` or `3-5`. It is empty for all pages.
     pages: str
     find: str | None
-    # In bytes; 0 for none.
+    # This is the limit in bytes, or 0 for no limit.
     budget: int
-    # The command that shows a page, up to its number.
+    # This is the command that shows a page, without the page's number.
     command: str
 
 
@@ -44,68 +44,66 @@ class PdfText:
     cut: bool = False
 
 
-def _question(asked: Asked) -> Question:
-    pages = re.fullmatch(r" *([1-9]\d{0,6})(?: *- *([1-9]\d{0,6}))? *", asked.pages, re.A)
+def _extract_request(options: ReadOptions) -> ExtractRequest:
+    """Returns the child process's request for these options, or raises BadRequest."""
+    pages = re.fullmatch(r" *([1-9]\d{0,6})(?: *- *([1-9]\d{0,6}))? *", options.pages, re.A)
     first, last = (int(pages[1]), int(pages[2] or pages[1])) if pages else (1, 0)
-    if asked.pages and not first <= last:
+    if options.pages and not first <= last:
         raise BadRequest(problem="a page is named by its number, as 3, or by a range, as 3-5")
-    try:
-        re.compile(asked.find or "")
-    except (re.error, RecursionError, OverflowError) as error:
-        raise BadRequest(problem=f"--find is not a regular expression: {error}") from None
-    return Question(first, last, asked.budget or _MOST_TEXT_BYTES, asked.find)
+    return ExtractRequest(first, last, options.budget or _MAX_TEXT_BYTES, options.find)
 
 
-async def _extracted(data: bytes, question: Question) -> Answer:
-    command = "-B", "-P", "-m", pdf_extraction.__name__, msgspec.json.encode(question)
-    pipe = asyncio.subprocess.PIPE
-    async with _running:
-        child = await asyncio.create_subprocess_exec(
-            sys.executable,
-            *command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=asyncio.subprocess.DEVNULL,
-            env={},
+async def _extract_in_subprocess(data: bytes, request: ExtractRequest) -> ExtractResult:
+    """Extracts the PDF's text in a child process. A crash becomes the result's `problem`."""
+    arguments = "-B", "-m", pdf_extraction.__name__, msgspec.json.encode(request)
+    async with _process_slots:
+        printed = await run_python(*arguments, stdin=data)
+    if printed is None:
+        culprit = "it" if request.pattern is None else "it or the --find pattern"
+        return ExtractResult(f"it is damaged, or {culprit} needs too much time or memory")
+    return msgspec.json.decode(printed, type=ExtractResult)
+
+
+def _format_line(line: str) -> str:
+    return table_row(line.split(CELL_SEPARATOR)) if CELL_SEPARATOR in line else own_line(line)
+
+
+async def read(data: bytes, name: str, options: ReadOptions, secrets: Secrets) -> PdfText:
+    """Returns the PDF's title and masked lines. If they are cut, the last says how to read on."""
+    request = _extract_request(options)
+    if len(data) > MAX_BYTES:
+        raise Unreadable(name=quoted(name), cause=f"it is over {MAX_BYTES >> 20} MiB")
+    result = await _extract_in_subprocess(data, request)
+    if result.pattern_problem:
+        pattern = inline(options.find or "")
+        raise BadPattern(
+            message=f"Invalid regular expression: /{pattern}/i: {result.pattern_problem}"
         )
-        try:
-            printed, _ = await child.communicate(data)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                child.kill()
-    if child.returncode:
-        return Answer("it is damaged, or needs too much time or memory")
-    return msgspec.json.decode(printed, type=Answer)
-
-
-async def read(data: bytes, name: str, asked: Asked, secrets: Secrets) -> PdfText:
-    question = _question(asked)
-    if len(data) > MOST_BYTES:
-        raise Unreadable(name=quoted(name), cause=f"it is over {MOST_BYTES >> 20} MiB")
-    answer = await _extracted(data, question)
-    if answer.problem:
-        raise Unreadable(name=quoted(name), cause=answer.problem)
-    if question.first > answer.count:
-        raise BadRequest(problem=f"the PDF has only {count(answer.count, 'page')}")
-    found = PdfText(secrets.mask(answer.title), [])
-    if not answer.has_text and not asked.pages:
+    if result.problem:
+        raise Unreadable(name=quoted(name), cause=result.problem)
+    if request.first > result.count:
+        raise BadRequest(problem=f"the PDF has only {count(result.count, 'page')}")
+    found = PdfText(secrets.mask(result.title), [])
+    if not result.has_text and len(result.pages) == result.count and not options.pages:
         found.lines = [_NO_TEXT]
         return found
-    last = min(question.last or answer.count, answer.count)
-    room = (asked.budget or 2 * _MOST_TEXT_BYTES) - _CUT_BYTES - len(asked.command.encode())
-    for number in range(question.first, last + 1):
-        text = answer.pages.get(number)
-        if text == "" and asked.find is not None:
+    last = min(request.last or result.count, result.count)
+    bytes_left = (
+        (options.budget or 2 * _MAX_TEXT_BYTES) - _CUT_NOTICE_BYTES - len(options.command.encode())
+    )
+    for number in range(request.first, last + 1):
+        text = result.pages.get(number)
+        if text == "" and options.find is not None:
             continue
-        lines = [*map(own_line, secrets.mask(text or "").splitlines())] or ["(no text)"]
-        lines.insert(0, f"# Page {number} of {answer.count}")
-        while text is not None and lines and (room := room - size_of(lines[:1])) >= 0:
+        lines = [*map(_format_line, secrets.mask(text or "").splitlines())] or ["(no text)"]
+        lines.insert(0, f"# Page {number} of {result.count}")
+        while text is not None and lines and (bytes_left := bytes_left - size_of(lines[:1])) >= 0:
             found.lines.append(lines.pop(0))
         if lines:
             rest = count(last - number + 1, "more page")
-            more = f"{asked.command}{number}"
-            if asked.find is not None:
-                pattern = inline(shlex.quote(asked.find)) if len(asked.find) < 60 else "REGEX"
+            more = f"{options.command}{number}"
+            if options.find is not None:
+                pattern = inline(shlex.quote(options.find)) if len(options.find) < 60 else "REGEX"
                 more += f"-{last} --find {pattern}"
             found.lines.append(f"… {rest}, from page {number}: {more}")
             found.cut = True
@@ -115,13 +113,13 @@ async def read(data: bytes, name: str, asked: Asked, secrets: Secrets) -> PdfTex
 
 
 async def content_of(tab: Tab) -> bytes:
-    """What the browser has kept of the response, or else what a second GET gives."""
+    """Returns the tab's PDF, from the response that the browser kept or else by a second GET."""
     with contextlib.suppress(CdpError):
         body = await tab.send("Network.getResponseBody", requestId=tab.main.loader_id)
         data = base64.b64decode(body["body"]) if body["base64Encoded"] else body["body"].encode()
         if b"%PDF-" in data[:1024]:
             return bytes(data)
-    if tab.posted or not (encoded := await tab.main.page.fetch_document(MOST_BYTES)):
-        cause = f"the browser no longer has it, or it is over {MOST_BYTES >> 20} MiB"
+    if tab.navigation.posted or not (encoded := await tab.main.page.fetch_document(MAX_BYTES)):
+        cause = f"the browser no longer has it, or it is over {MAX_BYTES >> 20} MiB"
         raise Unreadable(name=quoted(tab.url), cause=cause)
     return base64.b64decode(encoded)

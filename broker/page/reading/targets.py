@@ -1,4 +1,4 @@
-"""Checks a target, and finds the element of one that is the focus, a point or a trace's path."""
+"""Validates targets, and resolves those that are the focus, a point or a recorded locator."""
 
 import contextlib
 import difflib
@@ -24,26 +24,34 @@ _KINDS = """a button tab menuitem option treeitem input textarea password combob
     date time datetime-local month week color range checkbox radio switch select file slider
     clickable icon hover draggable dropzone table nav form region dialog listbox pane iframe item
     canvas video audio column""".split()  # noqa: SIM905
-_OTHER_WORDS = {"link": "a", "textbox": "input", "field": "input", "grid": "table"}
-_LONGEST_NAME = 1000
-_LONGEST_PATH = 20_000
-_FARTHEST = 1e6
+_KIND_SYNONYMS = {"link": "a", "textbox": "input", "field": "input", "grid": "table"}
+_MAX_NAME_CHARACTERS = 1000
+_MAX_PATH_CHARACTERS = 20_000
+_MAX_DISTANCE_PIXELS = 1e6
 _MAX_LINKS = 10
 
 
 def validate(target: Target, links: int = 1) -> None:
-    """`links` is how many of a chain's links have been met, with this one."""
+    """Raises BadRequest for a malformed target. `links` counts the links of its chain so far."""
     name = target.name
-    if target.HasField("name") and not (name.text.strip() and len(name.text) <= _LONGEST_NAME):
-        raise BadRequest(problem=f"a target's name takes from 1 to {_LONGEST_NAME} characters")
+    if target.HasField("name") and not (
+        name.text.strip() and len(name.text) <= _MAX_NAME_CHARACTERS
+    ):
+        raise BadRequest(
+            problem=f"a target's name takes from 1 to {_MAX_NAME_CHARACTERS} characters"
+        )
     if name.kind and name.kind not in _KINDS:
-        near = _OTHER_WORDS.get(name.kind) or [*difflib.get_close_matches(name.kind, _KINDS), ""][0]
-        advice = f"{near}=NAME, or " * bool(near) + "text=NAME for any kind"
+        near = (
+            _KIND_SYNONYMS.get(name.kind) or [*difflib.get_close_matches(name.kind, _KINDS), ""][0]
+        )
+        advice = "text=NAME for any kind"
+        if near:
+            advice = f"{near}=NAME, or {advice}"
         raise BadRequest(problem=f"no element has the kind {quoted(name.kind, 40)}; use {advice}")
     if target.HasField("recorded"):
-        _path_of(target.recorded)
+        _parse_path(target.recorded)
     for pixel in (target.at, target.offset):
-        if not math.hypot(pixel.x, pixel.y) < _FARTHEST:
+        if not math.hypot(pixel.x, pixel.y) < _MAX_DISTANCE_PIXELS:
             raise BadRequest(problem="a point must be two numbers, each under a million")
     if target.HasField("at") and target.HasField("offset"):
         raise BadRequest(problem="a point of the viewport takes no offset")
@@ -59,6 +67,7 @@ def validate(target: Target, links: int = 1) -> None:
 
 
 async def in_css_pixels(tab: Tab, pixel: Pixel) -> Point:
+    """Converts a point of a screenshot to CSS pixels."""
     scale = await tab.main.page.pixel_scale()
     return Point(pixel.x / scale, pixel.y / scale)
 
@@ -66,6 +75,7 @@ async def in_css_pixels(tab: Tab, pixel: Pixel) -> Point:
 async def _innermost(
     tab: Tab, point: Point, find: Callable[[Place, Point], Awaitable[Located | None]]
 ) -> tuple[Place, int] | None:
+    """Follows `find` down through frames, and returns the last frame and number that it found."""
     place, best = Place(tab.main), None
     while found := await find(place, point):
         best = place, found.number
@@ -77,27 +87,31 @@ async def _innermost(
 
 
 async def at(tab: Tab, pixel: Pixel) -> tuple[Place, int]:
+    """Returns the frame and number of the element at a point of a screenshot."""
     point = await in_css_pixels(tab, pixel)
-    if found := await _innermost(tab, point, lambda place, one: place.frame.page.find_at(one)):
+    if found := await _innermost(tab, point, lambda place, inner: place.frame.page.find_at(inner)):
         return found
     raise OutsideViewport(x=f"{pixel.x:g}", y=f"{pixel.y:g}")
 
 
 async def focused(tab: Tab) -> tuple[Place, int]:
+    """Returns the frame and number of the element that has the focus."""
     if found := await _innermost(tab, Point(0, 0), lambda place, _: place.frame.page.find_focus()):
         return found
     raise NothingFocused
 
 
-def _path_of(recorded: str) -> list[LocatorSteps]:
+def _parse_path(recorded: str) -> list[LocatorSteps]:
+    """Parses a trace's path: a locator for each frame on the way, and one for the element."""
     with contextlib.suppress(msgspec.DecodeError):
         path = msgspec.json.decode(recorded, type=list[LocatorSteps])
-        if path and all(path) and len(recorded) < _LONGEST_PATH:
+        if path and all(path) and len(recorded) < _MAX_PATH_CHARACTERS:
             return path
     raise BadRequest(problem="that is not the path of a trace's element")
 
 
 async def _find_recorded(tab: Tab, path: list[LocatorSteps]) -> tuple[Place, list[int]]:
+    """Follows a trace's path through its frames, and returns the elements that it matches."""
     place = Place(tab.main)
     with contextlib.suppress(PageChanged, TabClosed, NotHere):
         for calls in path[:-1]:
@@ -111,14 +125,16 @@ async def _find_recorded(tab: Tab, path: list[LocatorSteps]) -> tuple[Place, lis
 
 async def recorded(browser: Browser, path_json: str, deadline: Deadline) -> tuple[Place, int]:
     """Waits for the locator of each frame on the way, and then for that of the element."""
-    path = _path_of(path_json)
+    path = _parse_path(path_json)
 
     async def look(is_last: bool) -> tuple[Place, int] | None:
         tab = await browser.current()
         await tab.arrived()
         place, found = await _find_recorded(tab, path)
         if is_last and len(found) > 1:
-            rows = [(await place.frame.page.take(PageTarget(number=one))).text for one in found]
+            rows = [
+                (await place.frame.page.take(PageTarget(number=number))).text for number in found
+            ]
             raise AmbiguousTarget(name="its locator", count=len(found), rows="\n".join(rows))
         return (place, found[0]) if len(found) == 1 else None
 

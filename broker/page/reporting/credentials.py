@@ -1,4 +1,4 @@
-"""Masks the credentials that nobody gave to browserd, which only their name or place tells of."""
+"""Masks credentials that were not given to browserd, and are known only by their name or place."""
 
 import re
 
@@ -11,11 +11,16 @@ _CREDENTIAL = re.compile(
 _PASSWORD = r"(?:passw(?:or)?d|passphrase)(?:[_-]?(?:confirm(?:ation)?|again|repeat|\d))?"
 _TOKEN = r"""(?:(?:access|refresh|(?<![a-z])id|auth|api|bearer|session|security|private)[_-]?token
     | secret | (?:api|access|secret|private|subscription)[_-]?key)"""
-# A link that an agent has to follow may have a bare `token` or `key`, so only traffic loses those.
-_TRAFFIC_TOKEN = rf"(?:{_TOKEN}|(?<![\w-])(?:token|jwt|authorization|key(?==[\w-]{{20}})))"
-# Source code has `?api_key=${key}`, and a sentence may go on after a URL.
+_FORM_TOKEN = r"(?:[cx]srf(?:[_-]?(?:middleware)?token)?|authenticity_token)"
+# A bare `token` or `key` is masked only in traffic and logs, since an agent may need to follow a
+# link that has one.
+_TRAFFIC_TOKEN = (
+    rf"(?:{_TOKEN}|{_FORM_TOKEN}|(?<![\w-])(?:token|jwt|authorization|key(?==[\w-]{{20}})))"
+)
+# This matches a value, but not a placeholder such as `${key}`, nor punctuation after a URL.
 _VALUE = r"""(?!\*\*\*|[='`${+]) [^&\#\s"<>\\]* [^&\#\s"<>\\.,:;')]"""
-# The second branch is a password that has been cut short, which a port would not look like.
+# This matches the password in `scheme://user:password@`. The second branch matches one that was cut
+# off by `…`, unless it is all digits and so may be a port.
 _USERINFO = re.compile(
     r"""(?ix) (\b(?:https?|wss?|socks5h?|ftp)://[^\s/?\#:@"<>\[]{0,200}:)
     (?: [^\s/?\#"<>]{1,2000}(?=@) | (?!\d*…)[^\s/?\#"<>@]{1,2000}(?=…) )"""
@@ -32,8 +37,8 @@ _LOGGED = re.compile(
 _SIGNED_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 
 
-def _in_fields(name: str) -> re.Pattern[str]:
-    """Finds a field's value in a form, in JSON, in JSON within JSON, in a part, and in XML."""
+def _field_pattern(name: str) -> re.Pattern[str]:
+    """Returns a pattern for a field's value in a form, JSON, JSON in JSON, multipart or XML."""
     return re.compile(
         rf"""(?ix) {name} (?:\]|%5D)? (?:
           = (?P<form>{_VALUE})
@@ -44,33 +49,36 @@ def _in_fields(name: str) -> re.Pattern[str]:
     )
 
 
-_PASSWORD_FIELDS = _in_fields(_PASSWORD)
-_TOKEN_FIELDS = _in_fields(_TRAFFIC_TOKEN)
+_PASSWORD_FIELDS = _field_pattern(_PASSWORD)
+_TOKEN_FIELDS = _field_pattern(_TRAFFIC_TOKEN)
 
 
 def holds_credential(name: str) -> bool:
-    """Whether the name of a header or a stored item says so."""
+    """Returns whether the name of a header or a stored item suggests a credential."""
     return bool(_CREDENTIAL.search(name))
 
 
 def mask_urls(text: str) -> str:
+    """Masks the passwords and tokens in any URLs in the text."""
     if "://" in text:
         text = _USERINFO.sub(rf"\1{MASK}", text)
     return _IN_URL.sub(rf"\1\2{MASK}", text) if "=" in text else text
 
 
-def _without_value(field: re.Match[str]) -> str:
+def _mask_value(field: re.Match[str]) -> str:
+    """Returns a matched field with its value, which is the last group matched, masked."""
     start, end = field.span(field.lastgroup or 0)
     return field.string[field.start() : start] + MASK + field.string[end : field.end()]
 
 
 def mask_passwords(text: str) -> str:
-    return _PASSWORD_FIELDS.sub(_without_value, text)
+    return _PASSWORD_FIELDS.sub(_mask_value, text)
 
 
 def mask_tokens(text: str) -> str:
-    return _SIGNED_TOKEN.sub(MASK, _TOKEN_FIELDS.sub(_without_value, text))
+    return _SIGNED_TOKEN.sub(MASK, _TOKEN_FIELDS.sub(_mask_value, text))
 
 
 def mask_logged(text: str) -> str:
-    return _LOGGED.sub(_without_value, text)
+    """Masks passwords and tokens in objects as the console prints them."""
+    return _LOGGED.sub(_mask_value, text)

@@ -10,11 +10,16 @@ from browserd.v1.event_pb2 import Event, EventKind
 from .grammar import count
 from .secrets import Secrets
 
-_MOST_HELD = 200
+_MAX_HELD = 200
 # A page can make any number of these, so a reply takes a few of each.
-_MOST_REPORTED = {event_pb2.EVENT_KIND_REQUEST_FAILED: 3, event_pb2.EVENT_KIND_PAGE_ERROR: 2}
-_MOST_OF_OTHER_KINDS = 10
-_MOST_PROBLEMS = 20
+_MAX_REPORTED = {
+    event_pb2.EVENT_KIND_WRITE_REFUSED: 5,
+    event_pb2.EVENT_KIND_REQUEST_FAILED: 3,
+    event_pb2.EVENT_KIND_PAGE_ERROR: 2,
+}
+_DEFAULT_MAX_REPORTED = 10
+_MAX_PROBLEMS = 20
+# These kinds of event are no evidence that a step had an effect.
 _INCIDENTAL = {
     event_pb2.EVENT_KIND_HINT,
     event_pb2.EVENT_KIND_RECOVERED,
@@ -23,22 +28,26 @@ _INCIDENTAL = {
 
 
 class Journal:
+    """Holds events by key until a reply reports them, and knows which a step may have caused."""
+
     def __init__(self, secrets: Secrets) -> None:
-        # Whoever cuts a value masks it first. What `--reveal` shows is masked only in replies.
+        # Callers mask a value with this before they truncate it. It leaves credentials in URLs,
+        # which `--reveal` may show, to be masked when a reply is sent.
         self.mask = functools.partial(secrets.mask, reveal=True)
         self._events: dict[object, Event] = {}
         self._overflow = 0
-        # Counts events. Each waiting event that a step may have caused is here with its count.
+        # `serial` counts events. `_effects` has the serial of each that a step may have caused.
         self.serial = 0
         self._effects: dict[object, int] = {}
-        # The keys of events that have come with no step under way, as a failing poll's do.
+        # These are the keys of events that came with no step under way, as a failing poll's do.
         self._background: dict[object, None] = {}
         self.in_step = False
-        # For the trace: the errors since its last step, and whether each came of a step.
+        # These are the errors since the trace's last step, and whether a step caused each.
         self.problems: dict[str, bool] = {}
 
     @contextmanager
     def during_step(self) -> Iterator[None]:
+        """Counts the events that are added in the block as coming during a step."""
         self.in_step = True
         try:
             yield
@@ -51,35 +60,39 @@ class Journal:
     def add(
         self, kind: EventKind.ValueType, text: str, key: object = None, **facts: object
     ) -> None:
-        """An event replaces an unreported one with the same `key`, which is its text by default."""
+        """Queues an event for the next reply.
+
+        It replaces an unreported one with the same `key`, which is its text by default.
+        """
         key = key or text
         self._events.pop(key, None)
         self._classify(kind, key)
-        if kind in _MOST_REPORTED and len(self.problems) < _MOST_PROBLEMS:
+        if kind in _MAX_REPORTED and len(self.problems) < _MAX_PROBLEMS:
             place = str(facts.get("url", "")).partition("?")[0]
             named_problem = [facts.get(name) for name in ("message", "method", "reason")]
             problem = self.mask(" ".join(map(str, filter(None, [place, *named_problem]))))[:300]
             self.problems[problem] = key not in self._background
-        if kind in _MOST_REPORTED and len(self._events) >= _MOST_HELD:
+        if kind in _MAX_REPORTED and len(self._events) >= _MAX_HELD:
             self._overflow += 1
             return
         named = {name: str(value) for name, value in facts.items()}
         self._events[key] = Event(kind=kind, text=text, facts=named)
-        if len(self._events) > 2 * _MOST_HELD:
+        if len(self._events) > 2 * _MAX_HELD:
             del self._events[next(iter(self._events))]
             self._overflow += 1
 
     def amend(self, key: object, text: str, **facts: str) -> None:
-        """Says more of an event that is still waiting."""
+        """Replaces the text of an event that is still waiting, and adds to its facts."""
         self._events[key].text = text
         self._events[key].facts.update(facts)
 
     def take(self, key: object) -> list[Event]:
+        """Removes the event with this key, and returns a list of it, or an empty list."""
         return [self._events.pop(key)] if key in self._events else []
 
     @contextmanager
     def muted(self) -> Iterator[None]:
-        """Drops what happens meanwhile."""
+        """Drops the events that are added during the block."""
         events, overflow = dict(self._events), self._overflow
         try:
             yield
@@ -90,6 +103,7 @@ class Journal:
         return key in self._events
 
     def withdraw(self, key: object) -> None:
+        """Drops the event with this key, if it is still waiting."""
         self._events.pop(key, None)
 
     def waiting(self) -> list[Event]:
@@ -99,44 +113,53 @@ class Journal:
         return {event.kind for event in self._events.values()}
 
     def _classify(self, kind: EventKind.ValueType, key: object) -> None:
+        """Records whether an event is background activity, or may be the effect of a step."""
         self.serial += 1
-        if kind in _MOST_REPORTED and not self.in_step:
+        if kind in _MAX_REPORTED and not self.in_step:
             self._background[key] = None
         if kind not in _INCIDENTAL and key not in self._background:
             self._effects[key] = self.serial
         for table in (self._background, self._effects):
-            if len(table) > 2 * _MOST_HELD:
+            if len(table) > 2 * _MAX_HELD:
                 del table[next(iter(table))]
 
     def has_effects(self, since: int) -> bool:
-        """Whether it holds anything after that `serial` that a step may have brought about."""
+        """Returns whether a step may have caused any waiting event after the serial `since`."""
         return any(at > since and key in self._events for key, at in self._effects.items())
 
     @contextmanager
-    def reporting(self, most_bytes: int = 2000) -> Iterator[list[Event]]:
-        """The events for a reply. They are kept for the next if this one fails."""
+    def reporting(self, max_bytes: int = 2000) -> Iterator[list[Event]]:
+        """Yields the events for a reply, and then removes them.
+
+        They are kept if the reply fails.
+        """
         taken, overflow = dict(self._events), self._overflow
-        yield _select(list(taken.values()), overflow, most_bytes)
+        yield _select(list(taken.values()), overflow, max_bytes)
         self._overflow -= overflow
         for key, event in taken.items():
             if self._events.get(key) is event:
                 del self._events[key]
 
 
-def _select(events: list[Event], omitted: int, most_bytes: int) -> list[Event]:
+def _select(events: list[Event], omitted: int, max_bytes: int) -> list[Event]:
+    """Returns the events that fit the budget and each kind's limit, and a count of the rest.
+
+    `omitted` is how many events were dropped earlier. Errors and failed requests are fitted in
+    last.
+    """
     chosen: set[int] = set()
     tally: dict[int, int] = {}
-    room = most_bytes - 90
-    by_importance = sorted(enumerate(events), key=lambda item: item[1].kind in _MOST_REPORTED)
+    bytes_left = max_bytes - 90
+    by_importance = sorted(enumerate(events), key=lambda item: item[1].kind in _MAX_REPORTED)
     for index, event in by_importance:
         tally[event.kind] = tally.get(event.kind, 0) + 1
         size = len(line(event).encode()) + 1
         if (
-            tally[event.kind] <= _MOST_REPORTED.get(event.kind, _MOST_OF_OTHER_KINDS)
-            and size <= room
+            tally[event.kind] <= _MAX_REPORTED.get(event.kind, _DEFAULT_MAX_REPORTED)
+            and size <= bytes_left
         ):
             chosen.add(index)
-            room -= size
+            bytes_left -= size
     omitted += len(events) - len(chosen)
     selected = [event for index, event in enumerate(events) if index in chosen]
     if omitted:

@@ -7,7 +7,7 @@ from ...cdp.connection import Json
 
 
 def describe(value: Json) -> str:
-    """A CDP RemoteObject, much as a console shows it."""
+    """Returns a CDP RemoteObject as text, much as a console shows it."""
     preview = value.get("preview")
     if preview and value.get("subtype") in (None, "array"):
         is_array = value.get("subtype") == "array"
@@ -15,23 +15,25 @@ def describe(value: Json) -> str:
             item.get("value", "") if is_array else f"{item['name']}: {item.get('value', '')}"
             for item in preview["properties"]
         ]
-        listed = ", ".join(items + ["…"] * preview["overflow"])
+        if preview["overflow"]:
+            items.append("…")
+        listed = ", ".join(items)
         return f"[{listed}]" if is_array else f"{{{listed}}}"
     if value["type"] == "boolean":
         return str(value["value"]).lower()
     text = str(value.get("description") or value.get("value", value.get("subtype", value["type"])))
-    # Its stack is given apart.
+    # An error's stack is reported separately.
     return text.partition("\n    at ")[0] if value.get("subtype") == "error" else text
 
 
 def thrown(details: Json) -> str:
-    """The message of CDP ExceptionDetails, without its stack."""
+    """Returns the message of CDP ExceptionDetails, without its stack."""
     text = describe(details["exception"]) if "exception" in details else str(details["text"])
     return text.partition("\n    at ")[0]
 
 
 def formatted(values: list[Json]) -> str:
-    """The arguments of a console call, with the directives in the first filled in."""
+    """Returns a console call's arguments as text, with the directives in the first filled in."""
     words = deque(map(describe, values))
     if len(words) > 1 and values[0]["type"] == "string":
 

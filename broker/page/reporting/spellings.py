@@ -1,17 +1,19 @@
 """Patterns that find a text however a URL, JSON, HTML or a reply has written it."""
 
 import html.entities
-import json
 import re
 from urllib.parse import quote, quote_plus
 
+import msgspec
+
 MASK = "***"
-# Patterns are slow to compile. A text with more signs than this is looked for in a few whole
+# Patterns are slow to compile. A text with more symbols than this is looked for in a few whole
 # spellings, and not in every mixture of them.
-_MAX_SIGNS = 300
+_MAX_SYMBOLS = 300
 
 
 def character_pattern(character: str) -> str:
+    """Returns a pattern for a character, as it is or escaped for a URL, JSON or HTML."""
     if character.isascii() and character.isalnum():
         return character
     code = ord(character)
@@ -34,12 +36,14 @@ def character_pattern(character: str) -> str:
 
 
 def whole_spellings(text: str) -> list[str]:
-    escaped = json.dumps(text, ensure_ascii=False)[1:-1]
+    """Returns the text as it is, escaped for JSON, and encoded for a URL or a form."""
+    escaped = msgspec.json.encode(text).decode()[1:-1]
     return [*dict.fromkeys([text, escaped, quote(text, "!*'()"), quote_plus(text)])]
 
 
 def pattern_of(text: str) -> str:
-    if len(re.findall(r"[^a-zA-Z0-9]", text)) <= _MAX_SIGNS:
+    """Returns a pattern that matches the text however its characters are escaped."""
+    if len(re.findall(r"[^a-zA-Z0-9]", text)) <= _MAX_SYMBOLS:
         return "".join(map(character_pattern, text))
     return f"(?:{'|'.join(map(re.escape, whole_spellings(text)))})"
 

@@ -7,12 +7,13 @@ from .journal import Journal
 
 
 def event_for(text: str) -> event_pb2.Event:
-    said = f"shown briefly, and gone again: {inline(text, 300)}"
+    description = f"shown briefly, and gone again: {inline(text, 300)}"
     return event_pb2.Event(
-        kind=event_pb2.EVENT_KIND_SHOWN_BRIEFLY, text=said, facts={"message": text}
+        kind=event_pb2.EVENT_KIND_SHOWN_BRIEFLY, text=description, facts={"message": text}
     )
 
 
 def note_missed(journal: Journal, texts: list[str]) -> None:
+    """Adds an event to the journal for each toast that no reply showed."""
     for event in map(event_for, map(journal.mask, texts)):
         journal.add(event.kind, event.text, None, **event.facts)

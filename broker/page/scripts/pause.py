@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from ...cdp.connection import Channel, Json
 from ...errors import PageChanged
 from .. import target_setup
-from ..browser_state import BrowserState
+from ..change_notifier import ChangeNotifier
 from ..tabs.tab import Tab
 
-# What an expression calls the pause's arguments, and the value that it was last given to hold.
+# By these names, an expression reads the pause's arguments and the value last given to `hold`.
 GIVEN, HELD = "browserdGiven", "browserdHeld"
-# For a script whose broker has died.
-_LONGEST_MS = 120_000
+# This limit stops a script whose broker has died.
+_MAX_EVALUATION_MS = 120_000
 _STOP_SECONDS = 1
 
 
@@ -31,6 +31,7 @@ class Pause:
     call_frame: str
 
     async def hold(self, value: Json) -> None:
+        """Stores a value in the variable `HELD`, for later expressions to read."""
         await self.tab.calls.send(
             self.channel,
             "Debugger.setVariableValue",
@@ -41,7 +42,10 @@ class Pause:
         )
 
     async def evaluate(self, expression: str, group: str) -> Json:
-        """Of the calls that work in a pause, only this one can be stopped if it spins."""
+        """Evaluates an expression, with side effects refused.
+
+        Of the calls that work in a pause, only this one can be stopped if it spins.
+        """
         reply = self.tab.calls.send(
             self.channel,
             "Debugger.evaluateOnCallFrame",
@@ -49,7 +53,7 @@ class Pause:
             expression=expression,
             objectGroup=group,
             throwOnSideEffect=True,
-            timeout=_LONGEST_MS,
+            timeout=_MAX_EVALUATION_MS,
         )
         try:
             return await asyncio.shield(reply)
@@ -62,27 +66,36 @@ class Pause:
 
 @contextlib.asynccontextmanager
 async def paused(
-    shared: BrowserState, tab: Tab, channel: Channel, home: str, arguments: list[Json]
+    changes: ChangeNotifier,
+    input_lock: asyncio.Lock,
+    tab: Tab,
+    channel: Channel,
+    object_id: str,
+    arguments: list[Json],
 ) -> AsyncIterator[Pause]:
-    """`home` is an object of the world to pause in."""
+    """Pauses the page for the length of the block, in the world that `object_id` belongs to.
+
+    `arguments` are CDP CallArguments, which an expression can read as `GIVEN`. `input_lock` holds
+    back a person's input from the live view, which Chromium would drop during the pause.
+    """
     name = f"pause{secrets.token_hex(8)}"
     body = f"let {HELD}; await 0; debugger; return [{HELD}, {GIVEN}];\n//# sourceURL={name}\n"
-    async with shared.screen.input_lock:
+    async with input_lock:
         tab.paused_in = ended = None
         try:
-            # So that the page's own `debugger` statements are passed over.
+            # Blackboxing every other script skips the page's own `debugger` statements.
             others = [f"^(?!{name})"]
             channel.post("Debugger.setBlackboxPatterns", patterns=others, skipAnonymous=True)
             channel.post("Debugger.enable", maxScriptsCacheSize=0)
             ended = tab.calls.send(
                 channel,
                 "Runtime.callFunctionOn",
-                objectId=home,
+                objectId=object_id,
                 functionDeclaration=f"async function {name}(...{GIVEN}) {{ {body} }}",
                 arguments=arguments,
             )
-            ended.add_done_callback(lambda _: shared.notify())
-            await shared.until(lambda: tab.paused_in or ended.done())
+            ended.add_done_callback(lambda _: changes.notify())
+            await changes.until(lambda: tab.paused_in or ended.done())
             frame: Json = tab.paused_in or {}
             if frame.get("functionName") != name:
                 raise PageChanged

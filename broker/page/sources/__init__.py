@@ -1,4 +1,4 @@
-"""Leads from the code that a browser runs back to the page's source files.
+"""Records console messages, and maps positions in running scripts to their source files.
 
 It may import `network` and what is under it.
 """

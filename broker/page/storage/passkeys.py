@@ -18,39 +18,42 @@ _AUTHENTICATOR = {
 class Passkeys:
     def __init__(self) -> None:
         self.is_on = False
-        # As CDP gives them, private keys included, by their ids.
+        # These are the credentials by id, as CDP gives them, with their private keys.
         self._credentials: dict[str, Json] = {}
-        # Each tab's channel and authenticator, by its CDP session.
+        # This has each tab's channel and authenticator, by its CDP session.
         self._tabs: dict[str, tuple[Channel, str]] = {}
-        # The browser tells of our own removals as it does of a page's, before it answers them.
+        # These are our removals in progress, with each one's CDP session. The browser sends a
+        # deletion event for them too, before it replies, and that event must be ignored.
         self._removing: dict[asyncio.Future[Json], str] = {}
 
     def all(self) -> list[Json]:
         return [*self._credentials.values()]
 
     def load(self, credentials: list[Json]) -> None:
-        """Before any tab is equipped."""
-        self._credentials = {one["credentialId"]: one for one in credentials}
+        """Replaces the credentials. Tabs that already have an authenticator are not updated."""
+        self._credentials = {credential["credentialId"]: credential for credential in credentials}
 
-    def equip(self, channel: Channel) -> list[asyncio.Future[Json]]:
-        """Gives what to wait for."""
+    def add_authenticator(self, channel: Channel) -> list[asyncio.Future[Json]]:
+        """Gives a tab a virtual authenticator with every passkey, and returns what to wait for."""
         if not self.is_on:
             return []
 
-        def fill(made: asyncio.Future[Json]) -> None:
+        def add_credentials(made: asyncio.Future[Json]) -> None:
             if not made.cancelled() and not made.exception():
                 authenticator = made.result()["authenticatorId"]
                 self._tabs[channel.session_id] = channel, authenticator
-                for one in self.all():
+                for credential in self.all():
                     channel.post(
-                        "WebAuthn.addCredential", authenticatorId=authenticator, credential=one
+                        "WebAuthn.addCredential",
+                        authenticatorId=authenticator,
+                        credential=credential,
                     )
 
-        # An earlier broker's is still there, under an id that went with it.
+        # An earlier broker's authenticator may still be there, under an id that was lost with it.
         channel.post("WebAuthn.disable")
         channel.post("WebAuthn.enable")
         adding = channel.call("WebAuthn.addVirtualAuthenticator", options=_AUTHENTICATOR)
-        adding.add_done_callback(fill)
+        adding.add_done_callback(add_credentials)
         return [adding]
 
     def forget_tab(self, channel: Channel) -> None:
@@ -60,24 +63,33 @@ class Passkeys:
         self._tabs.clear()
 
     def on_event(self, source: Channel, params: Json) -> None:
-        """One was made, used, changed or deleted. A use raises its count, which servers check."""
+        """Copies to the other tabs a passkey's creation, use, change or deletion.
+
+        Each use raises a passkey's signature counter, which servers check, so uses are copied too.
+        """
         new = params.get("credential")
         if not new and source.session_id in self._removing.values():
             return
         outdated = {new["credentialId"] if new else params["credentialId"]}
         if new and new["isResidentCredential"]:
             outdated |= {
-                one["credentialId"] for one in self.all() if _account(one) == _account(new)
+                credential["credentialId"]
+                for credential in self.all()
+                if _account(credential) == _account(new)
             }
-        self.load([one for one in self.all() if one["credentialId"] not in outdated])
+        self.load(
+            [credential for credential in self.all() if credential["credentialId"] not in outdated]
+        )
         if new:
             self._credentials[new["credentialId"]] = new
         for channel, authenticator in self._tabs.values():
             if channel.session_id == source.session_id:
                 continue
-            for one in outdated:
+            for credential_id in outdated:
                 removal = channel.call(
-                    "WebAuthn.removeCredential", authenticatorId=authenticator, credentialId=one
+                    "WebAuthn.removeCredential",
+                    authenticatorId=authenticator,
+                    credentialId=credential_id,
                 )
                 self._removing[removal] = channel.session_id
                 removal.add_done_callback(self._removing.pop)
@@ -88,5 +100,8 @@ class Passkeys:
 
 
 def _account(credential: Json) -> tuple[object, ...]:
-    """An authenticator holds one resident passkey for each."""
+    """Returns the key of a credential's account.
+
+    An authenticator holds one resident passkey for each account.
+    """
     return tuple(map(credential.get, ("rpId", "userHandle", "isResidentCredential")))

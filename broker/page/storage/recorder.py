@@ -12,13 +12,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import orjson
+import msgspec
 
 from ...cdp.connection import Json
 
 FORMAT = 1
-MOST_SECONDS = 1800
-MOST_BYTES = 500 << 20
+MAX_SECONDS = 1800
+MAX_BYTES = 500 << 20
+_MAX_HEADER_BYTES = 8 << 20
+# An entry has its kind, its time, x, y, and the length of the JPEG that follows.
 ENTRY = struct.Struct("<cdffI")
 PICTURE, MOVE, PRESS, FULL = b"i", b"m", b"p", b"f"
 
@@ -26,21 +28,28 @@ PICTURE, MOVE, PRESS, FULL = b"i", b"m", b"p", b"f"
 class Entry(NamedTuple):
     kind: bytes
     at: float
-    # In CSS pixels: a picture's size, or the pointer's place.
+    # These are a picture's size or the pointer's position, in CSS pixels.
     x: float
     y: float
     jpeg: bytes
 
 
 def header_of(file: BinaryIO) -> Json:
-    header: Json = orjson.loads(file.readline(1000))
+    """Reads a recording's first line, and raises ValueError if its format is unknown."""
+    header: Json = msgspec.json.decode(file.readline(_MAX_HEADER_BYTES))
     if header["format"] != FORMAT:
         raise ValueError(header)
     return header
 
 
+def variables_of(path: Path) -> dict[str, str]:
+    """Returns the variables that chose the recorded session's browser, if the file has them."""
+    with path.open("rb") as file:
+        return dict(header_of(file).get("variables", {}))
+
+
 def entries(file: BinaryIO) -> Iterator[Entry]:
-    """From after the header, to the last that is whole."""
+    """Yields the entries that follow the header, up to the last that is whole."""
     while len(start := file.read(ENTRY.size)) == ENTRY.size:
         *fields, size = ENTRY.unpack(start)
         if len(jpeg := file.read(size)) < size:
@@ -49,24 +58,34 @@ def entries(file: BinaryIO) -> Iterator[Entry]:
 
 
 class Recorder:
-    def __init__(self, path: Path, began: float, most_bytes: int) -> None:
+    def __init__(self, path: Path, began: float, max_bytes: int) -> None:
         self._path = path
         self._began = began
-        self._most_bytes = most_bytes
+        self._max_bytes = max_bytes
         self._last: Json | None = None
         self.is_full = False
 
     @classmethod
-    def begin(cls, path: Path, owner: str, room: int | None) -> "Recorder":
-        """`owner` tells its session from a later one of the same name. `room` is a quota's."""
-        limits = {"began": time.time(), "most_bytes": min(MOST_BYTES, room or MOST_BYTES)}
+    def begin(
+        cls, path: Path, owner: str, quota_bytes: int | None, variables: dict[str, str]
+    ) -> "Recorder":
+        """Starts a recording, which may take up to `quota_bytes` if that is given.
+
+        `owner` tells its session from a later one of the same name. `variables` will choose the
+        browser that encodes the video, when the session may have ended.
+        """
+        limits = {"began": time.time(), "most_bytes": min(MAX_BYTES, quota_bytes or MAX_BYTES)}
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        path.write_bytes(orjson.dumps({"format": FORMAT, "owner": owner, **limits}) + b"\n")
+        header = {"format": FORMAT, "owner": owner, "variables": variables, **limits}
+        path.write_bytes(msgspec.json.encode(header) + b"\n")
         return cls(path, limits["began"], int(limits["most_bytes"]))
 
     @classmethod
     def resume(cls, path: Path, owner: str) -> "Recorder | None":
-        """After another broker, which may have died in the middle of an entry."""
+        """Continues an earlier broker's recording, or returns None if `owner` has none.
+
+        That broker may have died in the middle of an entry.
+        """
         with contextlib.suppress(OSError, ValueError, LookupError), path.open("r+b") as file:
             if (header := header_of(file))["owner"] == owner:
                 recorder, whole = cls(path, header["began"], header["most_bytes"]), file.tell()
@@ -77,7 +96,7 @@ class Recorder:
         return None
 
     def picture(self, frame: Json) -> None:
-        """`frame` is CDP's screencastFrame."""
+        """Appends a CDP screencastFrame, unless it is the one that was appended last."""
         if frame is not self._last:
             self._last, shown = frame, frame["metadata"]
             size = (
@@ -86,17 +105,19 @@ class Recorder:
             self._add(PICTURE, *size, jpeg=base64.b64decode(frame["data"]))  # type: ignore[misc]
 
     def pointer(self, event: Json) -> None:
+        """Appends the position of a CDP mouse event, and whether a button is down."""
         if event["type"] != "mouseReleased":
             is_down = event["type"] == "mousePressed" or event.get("buttons")
             self._add(PRESS if is_down else MOVE, event["x"], event["y"])
 
     def _add(self, kind: bytes, x: float, y: float, jpeg: bytes = b"") -> None:
+        """Appends an entry. At the limit of time or size it appends FULL instead, and stops."""
         if self.is_full:
             return
         try:
             with self._path.open("ab") as file:
-                is_late = time.time() - self._began > MOST_SECONDS
-                if is_late or file.tell() + len(jpeg) > self._most_bytes:
+                is_late = time.time() - self._began > MAX_SECONDS
+                if is_late or file.tell() + len(jpeg) > self._max_bytes:
                     self.is_full, kind, jpeg = True, FULL, b""
                 file.write(ENTRY.pack(kind, time.time(), x, y, len(jpeg)) + jpeg)
         except OSError:

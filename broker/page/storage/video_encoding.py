@@ -1,118 +1,148 @@
-"""python -m browserd.broker.page.storage.video_encoding RECORDING VIDEO END
+"""Makes a video of a recording. It chooses the frames, and an empty page draws and encodes them."""
 
-Makes a video of a recording, with the pointer drawn on it, up to the time END. It prints whether
-the recording had reached its limit.
-"""
+import asyncio
+import base64
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
 
-import os
-import sys
-from fractions import Fraction
-from typing import Any
+from browserd.payloads import bundle
 
-import av
-
+from ...cdp.connection import Channel, Json
+from ...cdp.errors import CdpError
+from ...errors.control import VideoFailed
 from . import recorder
 from .recorder import Entry
 
-_CODECS: dict[str, tuple[str, dict[str, str]]] = {
-    "mp4": ("libx264", {"preset": "veryfast", "crf": "26", "tune": "stillimage", "bf": "0"}),
-    "webm": ("libvpx", {"deadline": "realtime", "cpu-used": "8", "crf": "12", "b": "2M"}),
-}
-_MILLISECOND = Fraction(1, 1000)
 # Some players need a picture now and then, and all need a moment to show the last.
-_STILL_MS = 1000
-_SHORTEST_MS = 40
-_RADIUS = 9
-_COLOURS = {recorder.MOVE: b"\x20\x20\x20", recorder.PRESS: b"\xe0\x20\x20"}
-_WHITE = b"\xff\xff\xff"
+_MAX_FRAME_MS = 1000
+_MIN_FRAME_MS = 40
+_FRAMES_PER_CALL = 25
 
 
-class _Canvas:
-    """Of the first picture's size. One of another shape is fitted into it."""
+@dataclass(frozen=True)
+class Pointer:
+    """The pointer's position in CSS pixels, and whether a button is down."""
 
-    def __init__(self) -> None:
-        self._decoder: Any = av.CodecContext.create("mjpeg", "r")
-        self.width = self.height = 0
-        self._pixels = bytearray()
-        # The video's pixels to a CSS pixel.
-        self._scale = 1.0
-
-    def show(self, picture: Entry) -> None:
-        [frame] = self._decoder.decode(av.Packet(picture.jpeg))
-        if not self.width:
-            self.width, self.height = frame.width // 2 * 2, frame.height // 2 * 2
-        fit = min(self.width / frame.width, self.height / frame.height)
-        width, height = max(2, int(frame.width * fit)), max(2, int(frame.height * fit))
-        plane = frame.reformat(width, height, "rgb24").planes[0]
-        self._scale, rows = width / picture.x, memoryview(plane)
-        self._pixels = bytearray(3 * self.width * self.height)
-        for row in range(height):
-            start = row * plane.line_size
-            self._pixels[3 * row * self.width : 3 * (row * self.width + width)] = rows[
-                start : start + 3 * width
-            ]
-
-    def frame(self, pointer: Entry | None) -> Any:
-        pixels = bytearray(self._pixels)
-        if pointer:
-            x, y = round(pointer.x * self._scale), round(pointer.y * self._scale)
-            for row in range(max(0, y - _RADIUS), min(self.height, y + _RADIUS + 1)):
-                for column in range(max(0, x - _RADIUS), min(self.width, x + _RADIUS + 1)):
-                    if (distance := abs(complex(column - x, row - y))) <= _RADIUS:
-                        at = 3 * (row * self.width + column)
-                        pixels[at : at + 3] = (
-                            _WHITE if distance > _RADIUS - 2 else _COLOURS[pointer.kind]
-                        )
-        frame = av.VideoFrame(self.width, self.height, "rgb24")
-        plane, length = frame.planes[0], 3 * self.width
-        rows = (
-            pixels[at : at + length].ljust(plane.line_size) for at in range(0, len(pixels), length)
-        )
-        plane.update(b"".join(rows))
-        return frame
+    x: float
+    y: float
+    is_down: bool
 
 
-def main(source: str, target: str, end: str) -> None:
-    os.nice(10)
-    codec, options = _CODECS[target.rpartition(".")[2]]
-    canvas, pointer, began, written, is_cut = _Canvas(), None, 0.0, -_SHORTEST_MS, False
-    with (
-        open(source, "rb") as file,
-        av.open(target, "w", options={"movflags": "faststart"}) as video,
-    ):
-        stream: Any = None
-        recorder.header_of(file)
-        # When the state that has not been written yet came about.
-        since = 0
-
-        def write(until: int) -> None:
-            nonlocal stream, written
-            if not stream:
-                stream = video.add_stream(codec, rate=25, options=options)
-                stream.width, stream.height, stream.pix_fmt = canvas.width, canvas.height, "yuv420p"
-                stream.time_base = stream.codec_context.time_base = _MILLISECOND
-            frame = canvas.frame(pointer)
-            for frame.pts in range(max(since, written + _SHORTEST_MS), until, _STILL_MS):
-                written, frame.time_base = frame.pts, _MILLISECOND
-                video.mux(stream.encode(frame))
-
-        for entry in recorder.entries(file):
-            now = round((entry.at - (began or entry.at)) * 1000)
-            if is_cut := entry.kind == recorder.FULL:
-                break
-            if canvas.width and now > written + _SHORTEST_MS:
-                write(now)
-            if entry.kind == recorder.PICTURE:
-                canvas.show(entry)
-                began = began or entry.at
-            else:
-                pointer = entry
-            since = now
-        last = min(round((float(end) - began) * 1000), recorder.MOST_SECONDS * 1000)
-        write(max(since if is_cut else last, since, written) + _STILL_MS + _SHORTEST_MS + 1)
-        video.mux(stream.encode())
-    print("cut" if is_cut else "whole")
+@dataclass(frozen=True)
+class Frame:
+    start_ms: int
+    end_ms: int
+    # The JPEG is empty if the frame before had the same picture. It is sent as base64.
+    jpeg: bytes
+    css_width: float
+    pointer: Pointer | None
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+@dataclass(frozen=True)
+class Video:
+    """A recording that has ended, and what one pass over its file has found."""
+
+    recording: Path
+    # The Unix time at which the recording ended.
+    end: float
+    frame_count: int
+    # Whether the recording had reached its limit of time or size.
+    is_cut: bool
+
+    @classmethod
+    def of(cls, recording: Path, end: float) -> "Video":
+        """Reads a recording that was stopped at the Unix time `end`."""
+        with recording.open("rb") as file:
+            recorder.header_of(file)
+            cuts = [entry.at for entry in recorder.entries(file) if entry.kind == recorder.FULL]
+            end = min([end, *cuts])
+            return cls(recording, end, sum(1 for _ in _frames(file, end)), bool(cuts))
+
+
+def _scenes(file: BinaryIO, end: float) -> Iterator[tuple[int, Entry, Pointer | None]]:
+    """Yields each picture and pointer that the screen had, with the time at which that ended.
+
+    Times are in milliseconds from the first picture.
+    """
+    file.seek(0)
+    recorder.header_of(file)
+    picture, pointer, began, now = None, None, 0.0, 0
+    for entry in recorder.entries(file):
+        if entry.kind == recorder.FULL:
+            break
+        if picture:
+            now = round((entry.at - began) * 1000)
+            yield now, picture, pointer
+        if entry.kind == recorder.PICTURE:
+            picture, began = entry, began or entry.at
+        else:
+            pointer = Pointer(entry.x, entry.y, entry.kind == recorder.PRESS)
+    if picture:
+        last = round(min(end - began, recorder.MAX_SECONDS) * 1000)
+        yield max(last, now) + _MAX_FRAME_MS, picture, pointer
+
+
+def _frames(file: BinaryIO, end: float) -> Iterator[Frame]:
+    """Yields the video's frames, each of which begins where the one before has ended.
+
+    A brief scene is shown for `_MIN_FRAME_MS`, and any that ends within that time is left out.
+    """
+    start, shown = 0, None
+    for until, picture, pointer in _scenes(file, end):
+        while start < until:
+            stop = max(start + _MIN_FRAME_MS, min(until, start + _MAX_FRAME_MS))
+            yield Frame(start, stop, b"" if picture is shown else picture.jpeg, picture.x, pointer)
+            start, shown = stop, picture
+
+
+async def encode(video: Video, page: Channel, target: Path) -> None:
+    """Writes the video to `target`, whose suffix is .mp4 or .webm.
+
+    `page` must be an empty page in a secure context, since no other has the browser's encoders.
+    """
+    with video.recording.open("rb") as source, target.open("wb") as file:
+        frames, format = _frames(source, video.end), target.suffix[1:]
+
+        def next_frames() -> list[Frame]:
+            return [*itertools.islice(frames, _FRAMES_PER_CALL)]
+
+        async def call(function: str, *arguments: object) -> None:
+            """Calls the page's encoder, and writes the pieces of the file that it returns."""
+            for position, data in (await _call(page, encoder, function, *arguments))["value"]:
+                file.seek(position)
+                file.write(base64.b64decode(data))
+
+        batch = await asyncio.to_thread(next_frames)
+        window = (await page.call("Runtime.evaluate", expression="window"))["result"]
+        arguments = format, batch[0].jpeg, video.frame_count
+        encoder = await _call(page, window, bundle("video"), *arguments, by_value=False)
+        if "objectId" not in encoder:
+            raise VideoFailed(
+                cause=f"this build of Chromium has no encoder for .{format}",
+                fix="Save it in the other format, .mp4 or .webm.",
+            )
+        while batch:
+            await call("function (frames) { return this.add(frames) }", batch)
+            batch = await asyncio.to_thread(next_frames)
+        await call("function () { return this.finish() }")
+
+
+async def _call(
+    page: Channel, this: Json, function: str, *arguments: Any, by_value: bool = True
+) -> Json:
+    """Calls a function on one of the page's objects, and returns CDP's object for the result."""
+    answer = await page.call(
+        "Runtime.callFunctionOn",
+        objectId=this["objectId"],
+        functionDeclaration=function,
+        arguments=[{"value": argument} for argument in arguments],
+        awaitPromise=True,
+        returnByValue=by_value,
+    )
+    if "exceptionDetails" in answer:
+        raise CdpError(answer["exceptionDetails"]["text"])
+    result: Json = answer["result"]
+    return result

@@ -8,17 +8,25 @@ import re
 from ...cdp.connection import Json
 
 Items = dict[str, str]
-# By origin, the most recently changed last.
+# This has the items of each origin, with the most recently changed origin last.
 Origins = dict[str, Items]
-# Each takes a page load to restore. Those that changed longer ago have long since reached the
-# profile.
-MOST_RESTORED = 50
+# Only this many origins are restored, since each takes a page load. Chromium has already written
+# those that changed earlier to the profile on disk.
+MAX_RESTORED = 50
+
+
+def split_origin(url: str) -> tuple[str, str]:
+    """Returns a URL's origin as the browser writes it, and what follows the host and port.
+
+    Any login is in neither part. A URL that is not http or https has the origin "".
+    """
+    found = re.match(r"(https?://)(?:[^/?#]*@)?([^/?#]+)", url)
+    return (found[1] + found[2], url[found.end() :]) if found else ("", url)
 
 
 def origin_of(url: str) -> str:
-    """For URLs as the browser writes them. Empty if pages there have no storage to keep."""
-    found = re.match(r"(https?://)(?:[^/?#@]*@)?([^/?#]+)", url)
-    return found[1] + found[2] if found else ""
+    """Returns the origin of an http or https URL, and "" for any other URL."""
+    return split_origin(url)[0]
 
 
 def storage_id(origin: str, local: bool) -> Json:
@@ -30,8 +38,8 @@ def copy_of(origins: Origins) -> Origins:
 
 
 def _forget_emptied(origins: Origins) -> None:
-    """An empty one is kept only for as long as restoring would clear it."""
-    for origin in [*origins][:-MOST_RESTORED]:
+    """Drops the empty origins that are too old for restoring to clear them."""
+    for origin in [*origins][:-MAX_RESTORED]:
         if not origins[origin]:
             del origins[origin]
 
@@ -39,20 +47,21 @@ def _forget_emptied(origins: Origins) -> None:
 class Storage:
     def __init__(self) -> None:
         self.local: Origins = {}
-        # By tab.
+        # This has the session storage of each tab, by the tab's number.
         self.session: dict[int, Origins] = {}
-        # Rises with every change.
+        # This rises with every change.
         self.version = 0
 
     def _origins(self, tab: int, local: bool) -> Origins:
         return self.local if local else self.session.setdefault(tab, {})
 
     def size(self, tab: int, origin: str) -> int:
-        """In characters, of both areas."""
+        """Returns the characters in an origin's local storage and a tab's session storage."""
         areas = self.local.get(origin, {}), self.session.get(tab, {}).get(origin, {})
         return sum(len(key) + len(value) for items in areas for key, value in items.items())
 
     def changed(self, tab: int, event: str, params: Json) -> None:
+        """Applies a DOMStorage event to the copy."""
         area = params["storageId"]
         origin = origin_of(area["storageKey"])
         # A frame from another site has storage that is partitioned by the site around it.
@@ -71,6 +80,7 @@ class Storage:
         self.version += 1
 
     def replace(self, tab: int, local: bool, origin: str, items: Items) -> None:
+        """Sets all the items of an origin's local storage, or of its session storage in a tab."""
         origins = self._origins(tab, local)
         if origins.get(origin, {}) != items:
             origins.pop(origin, None)

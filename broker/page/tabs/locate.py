@@ -1,4 +1,4 @@
-"""Finds the frame that holds a number."""
+"""Finds the frame that contains the element with a given number."""
 
 import asyncio
 import contextlib
@@ -23,13 +23,15 @@ FRAME_SECONDS = 2
 
 @dataclass(frozen=True)
 class Place:
+    """A frame, with the path to it from the top of its tab."""
+
     frame: Frame
-    # From the innermost outwards: each frame around this one, and the number of its <iframe>.
+    # These are the frames around this one, innermost first, each with the number of its <iframe>.
     holders: tuple[tuple[Frame, int], ...] = ()
 
 
 async def child_of(tab: Tab, parent: Frame, number: int) -> Frame | None:
-    """The frame that the element `number` holds, if it holds one."""
+    """Returns the frame that the element `number` holds, if it holds one."""
     if parent.children.get(number) not in tab.frames:
         async with parent.world() as world:
             node = await world.describe(number)
@@ -40,10 +42,16 @@ async def child_of(tab: Tab, parent: Frame, number: int) -> Frame | None:
 
 
 async def _search(tab: Tab, place: Place, number: int) -> Place | None:
+    """Returns the frame, at or under `place`, whose document has the number."""
     frame = place.frame
     if await frame.page.has(number):
         return place
-    for holder in await frame.page.frames():
+
+    def is_unlikely(holder: int) -> bool:
+        child = tab.frames.get(frame.children.get(holder, ""))
+        return not (child and child.has_issued(number))
+
+    for holder in sorted(await frame.page.frames(), key=is_unlikely):
         with contextlib.suppress(PageChanged, NotHere, TimeoutError):
             async with asyncio.timeout(FRAME_SECONDS):
                 child = await child_of(tab, frame, holder)
@@ -57,13 +65,15 @@ async def _search(tab: Tab, place: Place, number: int) -> Place | None:
     return None
 
 
-def require_given(browser: Browser, number: int) -> None:
-    if not 0 < number < browser.shared.next_number:
+def require_issued(browser: Browser, number: int) -> None:
+    """Raises UnknownNumber unless the session has given this number to an element."""
+    if not browser.numbers.was_issued(number):
         raise UnknownNumber(number=number)
 
 
 async def locate(browser: Browser, tab: Tab, number: int) -> Place:
-    require_given(browser, number)
+    """Returns the tab's frame that has the number, or raises an error that says why none has."""
+    require_issued(browser, number)
     if place := await _search(tab, Place(tab.main), number):
         return place
     for other in list(browser.tabs.values()):

@@ -1,28 +1,32 @@
-"""A tab: its frames, and how far its page has loaded."""
+"""A tab follows its own CDP events, to keep its frames and its navigation up to date."""
 
 import asyncio
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from browserd.v1 import event_pb2
-
 from ...cdp.connection import Channel, Json
 from ...errors import BrokerError, BrowserLost, DialogOpen, PageChanged, TabClosed, TabCrashed
+from ...errors.policy import WriteHeld
 from .. import target_setup
-from ..browser_state import BrowserState, Dialog
+from ..change_notifier import ChangeNotifier
+from ..network.request_log import Network
+from ..network.withheld_writes import WithheldWrites
 from ..renderer_calls import Calls
-from ..reporting.grammar import inline
 from ..sources.places import Context
-from . import workers
+from .address_reporter import AddressReporter
+from .dialogs import Dialogs
+from .document_guard import DocumentGuard
+from .event_router import EventRouter
 from .frame import Frame
+from .instrumentation import Instrumentation
+from .navigation import Navigation
 from .page_tools import PageTools
+from .traced_page import TracedPage
+from .workers import WORKER_TYPES, Workers
+from .world import WorldInstaller
 
-# The journal key of the latest change of address.
-ADDRESS = "address"
-# Requests that hold up what a page shows, and that payloads/main_world/causes.js cannot see.
-_BLOCKING = frozenset({"script", "stylesheet"})
+# These requests hold up what a page shows, and payloads/main_world/causes.js cannot see them.
+_BLOCKING_TYPES = frozenset({"script", "stylesheet"})
 
 
 class Tab:
@@ -31,24 +35,44 @@ class Tab:
         number: int,
         channel: Channel,
         attached: Json,
-        shared: BrowserState,
-        on_dialog: Callable[[], None],
+        *,
+        instrumentation: Instrumentation,
+        router: EventRouter,
+        workers: Workers,
+        worlds: WorldInstaller,
+        network: Network,
+        writes: WithheldWrites,
+        dialogs: Dialogs,
+        guard: DocumentGuard,
+        reporter: AddressReporter,
+        changes: ChangeNotifier,
     ) -> None:
+        """Sets up the target that `attached`, a `Target.attachedToTarget` event, describes.
+
+        `instrumentation` puts our scripts and the emulation on it, and `worlds` installs our
+        isolated world. `router` passes its events to the rest of the session. `guard` closes it if
+        the policy forbids its document, and `reporter` reports each new address.
+        """
         target = attached["targetInfo"]
         self.number = number
         self.channel = channel
         self.target_id: str = target["targetId"]
         self.opener_id: str = target.get("openerId", "")
-        self.url: str = target["url"]
-        # Where the tab can be opened again by GET: not `url` if a form's POST gave this page.
-        self.safe_url = self.url
-        self.posted = False
-        self._shared = shared
-        self._on_dialog = on_dialog
+        self.navigation = Navigation(target["url"])
+        self._instrumentation = instrumentation
+        self._router = router
+        self._workers = workers
+        self._worlds = worlds
+        self._network = network
+        self._writes = writes
+        self._dialogs = dialogs
+        self._guard = guard
+        self._reporter = reporter
+        self._changes = changes
         self.calls = Calls(self.obstacle)
         # Chromium holds back calls to a document while its successor is being fetched.
         self._document_calls = Calls(
-            lambda: self.obstacle() or (PageChanged() if self.navigation else None)
+            lambda: self.obstacle() or (PageChanged() if self.navigation.is_pending else None)
         )
         self.frames: dict[str, Frame] = {}
         self.main = self.frame(self.target_id, channel)
@@ -58,238 +82,189 @@ class Tab:
         self.may_be_stuck = False
         # Whether a snapshot has found anything in it, as in a blank popup that its opener writes.
         self.has_content = False
-        # It has shown a document that it must not, and is being closed.
-        self._forbidden = False
-        # The request for the next document, while it is being fetched.
-        self.navigation = ""
-        # When a navigation, or a window, was asked for that has not begun yet.
-        self.asked_at = time.monotonic() if not self.url else 0.0
-        self.window_asked_at = 0.0
-        self.parsed = True
-        self.documents = 0
-        self.blocking: dict[str, float] = {}
-        self.frames_loading: dict[str, float] = {}
         self.file_chooser: tuple[Channel, Json] | None = None
         self.drag_data: Json | None = None
         self.tools = PageTools()
-        # While someone wants them: what the debugger says of each script, by session and id.
+        self.traced = TracedPage()
+        # This has the debugger's account of each script, by session and id. It is None unless a
+        # caller is collecting them.
         self.scripts: dict[tuple[str, str], Json] | None = None
         self.prepared = False
-        # The call frame in which the debugger last stopped.
+        # This is the call frame in which the debugger last stopped.
         self.paused_in: Json | None = None
-        self._hook = target_setup.hook_script(
-            shared.hook_name, shared.overrides.is_headless, shared.passkeys.is_on
-        )
-        recording = self._prepare(channel, attached)
-        if not (attached.get("adopted") or self.opener_id):
-            target_setup.preload_api(channel)
-        hooked = target_setup.first_document(channel, self._hook)
-        ready = [recording, hooked, *shared.passkeys.equip(channel)]
-        asyncio.gather(*ready, return_exceptions=True).add_done_callback(self._emulate)
+        channel.listen(partial(self._on_event, channel))
+        instrumentation.prepare_tab(channel, attached).add_done_callback(self._on_prepared)
         target_setup.resume(channel)
-        self._vet(self.url)
+        guard.check(self.target_id, self.url)
+
+    @property
+    def url(self) -> str:
+        return self.navigation.url
 
     def obstacle(self) -> BrokerError | None:
+        """Returns the error that keeps the tab from answering calls now, if there is one."""
         if self.channel.connection.closed:
             return BrowserLost()
-        if self.closed or self._forbidden:
+        if self.closed or self._guard.has_blocked(self.target_id):
             return TabClosed()
-        if dialog := self._shared.dialog:
+        if dialog := self._dialogs.first:
             return DialogOpen(dialog=dialog)
+        if held := self._writes.blocking(self.target_id):
+            return WriteHeld(id=held.shown.id)
         return TabCrashed() if self.crashed else None
 
     async def catch_up(self, saved_url: str, saved_posted: bool) -> None:
-        """For a tab that an earlier broker attached to, given what that one last saved of it."""
+        """Restores the URL of a tab that an earlier broker attached to, and whether a POST gave it.
+
+        The arguments are what that broker last saved.
+        """
         history = await self.channel.call("Page.getNavigationHistory")
         entry = history["entries"][history["currentIndex"]]
-        self.url, self.asked_at = entry["url"], 0
-        by_form = entry["transitionType"] == "form_submit" and saved_url not in ("", self.url)
-        self.posted = by_form or (
-            saved_posted and entry["transitionType"] in ("form_submit", "reload")
-        )
-        self.safe_url = saved_url if self.posted else self.url
-
-    def _vet(self, url: str) -> None:
-        """A backstop: `goto` refuses these, and Chromium keeps web pages from opening them."""
-        if self._forbidden or not self._shared.policy.forbids_document(url):
-            return
-        self._forbidden = True
-        self.recheck_calls()
-        self.channel.connection.root.post("Target.closeTarget", targetId=self.target_id)
-        text = f"a shared broker shows no {url.partition(':')[0]}: page, so its tab is closed"
-        self._shared.journal.add(event_pb2.EVENT_KIND_HINT, text)
-
-    def _vet_address(self) -> None:
-        """Only the address bar's URL tells a page's source from the page."""
-
-        def vet(reply: asyncio.Future[Json]) -> None:
-            if not reply.cancelled() and not reply.exception():
-                self._vet(reply.result()["targetInfo"]["url"])
-
-        root = self.channel.connection.root
-        root.call("Target.getTargetInfo", targetId=self.target_id).add_done_callback(vet)
+        url, transition = entry["url"], entry["transitionType"]
+        # History does not record the method. A form submission is taken for a POST if its URL is
+        # not the saved one, since the saved URL is the last that came from a GET.
+        by_form = transition == "form_submit" and saved_url not in ("", url)
+        posted = by_form or (saved_posted and transition in ("form_submit", "reload"))
+        self.navigation.found_at(url, saved_url if posted else url, posted)
 
     def context_of(self, channel: Channel) -> Context:
+        """Returns the frame and page that a channel's scripts run in, for fetching source maps."""
         frames = (frame.id for frame in self.frames.values() if frame.channel is channel)
         return Context(channel, next(frames, self.main.id), self.url)
 
     def note_pointer(self, event: Json) -> None:
-        if recorder := self._shared.screen.recorder:
-            recorder.pointer(event)
+        """Passes a mouse event to the video recorder, if one is running."""
+        self._router.pointer_sent(event)
 
     def before_opening(self, url: str) -> None:
-        self._shared.overrides.before_opening(self.main.id, url)
+        """Prepares for the broker to navigate to `url`, which matters if that is a local file."""
+        self._instrumentation.before_opening(self.main.id, url)
 
     def recheck_calls(self) -> None:
+        """Fails the waiting calls that the tab can no longer answer."""
         self.calls.recheck()
         self._document_calls.recheck()
 
     async def arrived(self) -> None:
         """Waits until no next document is being fetched."""
-        await self._shared.until(lambda: not self.navigation or self.obstacle())
+        await self._changes.until(lambda: not self.navigation.is_pending or self.obstacle())
 
     def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
+        """Makes a CDP call to the tab, which fails at once if `obstacle` gives an error."""
         return self.calls.send(self.channel, method, **params)
 
     def frame(self, frame_id: str, channel: Channel) -> Frame:
-        """`channel` is where to look for a frame that is not known to be elsewhere."""
+        """Returns the frame with this id, and makes it if it is new.
+
+        `channel` is where to look for a frame that is not known to be elsewhere.
+        """
         if frame_id not in self.frames:
             is_owned = frame_id != self.target_id or bool(self.opener_id)
             calls = self._document_calls
-            self.frames[frame_id] = Frame(frame_id, channel, calls, self._shared, is_owned)
+            self.frames[frame_id] = Frame(
+                frame_id, channel, calls, self._worlds, self._router.error_overlay_shown, is_owned
+            )
         return self.frames[frame_id]
 
-    def _prepare(self, channel: Channel, attached: Json) -> asyncio.Future[Json]:
-        channel.listen(partial(self._on_event, channel))
-        if attached.get("adopted"):
-            target_setup.unpause(channel)
-            # It then tells of the page's tools again.
-            channel.post("WebMCP.disable")
-        recording = target_setup.instrument(channel, self._hook)
-        if self._shared.is_attached:
-            target_setup.hook_open_documents(channel, self._hook)
-        # A session that an earlier broker set up has them already, and would run them twice.
-        for source in () if attached.get("adopted") else self._shared.init_scripts:
-            channel.post("Page.addScriptToEvaluateOnNewDocument", source=source)
-        self._shared.overrides.adopt(channel)
-        return recording
-
-    def _emulate(self, _: object) -> None:
+    def _on_prepared(self, _: object) -> None:
+        """Emulates the screen, now that the renderer has answered, and marks the tab as ready."""
         if not self.closed:
-            self._shared.overrides.adopt_screen(self.channel)
+            self._instrumentation.emulate_screen(self.channel)
         self.prepared = True
-        self._shared.notify()
+        self._changes.notify()
 
     def close(self) -> None:
+        """Marks a tab that has gone as closed, fails its calls, and forgets its CDP sessions."""
         self.closed = True
-        self._shared.dialogs.pop(self.number, None)
-        self._shared.passkeys.forget_tab(self.channel)
+        self._writes.on_tab_closed(self.target_id)
+        self._dialogs.page_gone(self.number)
         self.recheck_calls()
         for channel in {self.channel, *(frame.channel for frame in self.frames.values())}:
             channel.connection.forget(channel.session_id)
-            self._shared.overrides.forget(channel.session_id)
+            self._instrumentation.forget(channel)
 
     def _on_event(self, channel: Channel, method: str, params: Json) -> None:
+        """Updates the tab from an event of its own or of a frame's, and then routes the event."""
         domain, _, name = method.partition(".")
         if domain == "Network":
             self._on_network(channel, name, params)
-        elif domain == "DOMStorage":
-            self._shared.storage.changed(self.number, name, params)
         elif domain == "Page":
             self._on_page(channel, name, params)
-        elif method == "Fetch.requestPaused" and params["frameId"] == self.main.id:
-            self._on_main_frame_request(channel, params)
         else:
             self._on_other(channel, method, params)
-        self._shared.overrides.local_files.note_event(self.url, method, params)
-        self._shared.notify()
-
-    def _on_main_frame_request(self, channel: Channel, paused: Json) -> None:
-        overrides = self._shared.overrides
-        if paused["resourceType"] == "Document" and self._shared.current_tab == self.number:
-            overrides.bind_headers(paused["request"]["url"])
-        overrides.answer(channel, paused, is_main_frame=True)
+        context = self.context_of(channel)
+        self._router.route_from_tab(self.number, self.main.id, context, method, params)
+        self._changes.notify()
 
     def _on_network(self, channel: Channel, name: str, params: Json) -> None:
-        request_id = params.get("requestId", "")
-        is_page = request_id == self.navigation
-        request = self._shared.network.on_event(channel, name, params, self.url, is_page)
+        """Logs a Network event, and tracks the next document and the scripts and sheets loading."""
+        navigation, request_id = self.navigation, params.get("requestId", "")
+        is_page = request_id == navigation.pending_request
+        request = self._network.on_event(channel, name, params, self.url, is_page)
         match name:
             case "requestWillBeSent" if request:
                 if request.type == "document" and params.get("frameId") == self.main.id:
-                    self.navigation, self.asked_at = request_id, 0
+                    navigation.fetch_began(request_id)
                     self.recheck_calls()
-                # A worker's script has no loader, and its end is told to the worker.
-                elif request.type in _BLOCKING and params["loaderId"]:
-                    self.blocking[request_id] = time.monotonic()
+                # A worker's script has no loader id. It is skipped, since only the worker hears it
+                # end.
+                elif request.type in _BLOCKING_TYPES and params["loaderId"]:
+                    navigation.load_began(request_id)
             case "loadingFinished":
-                self.blocking.pop(request_id, None)
+                navigation.load_ended(request_id)
             case "loadingFailed":
-                self.blocking.pop(request_id, None)
+                self._writes.on_request_failed(request_id)
+                navigation.load_ended(request_id)
                 # After any other failure, an error page is still to come.
                 if is_page and params["errorText"] == "net::ERR_ABORTED":
-                    self.navigation = ""
+                    navigation.aborted()
 
     def _on_page(self, channel: Channel, name: str, params: Json) -> None:
-        shared = self._shared
+        """Tracks navigations, frames, dialogs and file choosers from a Page event."""
+        navigation = self.navigation
         is_main = params.get("frameId") == self.main.id
         match name:
             case "frameRequestedNavigation" if params["disposition"] != "currentTab":
-                self.window_asked_at = time.monotonic()
+                navigation.window_requested()
             case "frameRequestedNavigation" if is_main:
-                self.asked_at = time.monotonic()
+                navigation.requested()
             case "windowOpen":
-                self.window_asked_at = time.monotonic()
+                navigation.window_requested()
             case "frameRequestedNavigation" | "frameStartedLoading":
                 self.frame(params["frameId"], channel).loading = name == "frameStartedLoading"
                 if not is_main:
-                    self.frames_loading[params["frameId"]] = time.monotonic()
+                    navigation.load_began(params["frameId"])
             case "frameStoppedLoading":
-                self.frames_loading.pop(params["frameId"], None)
+                navigation.load_ended(params["frameId"])
                 if frame := self.frames.get(params["frameId"]):
                     frame.loading = False
                 if is_main:
-                    self.navigation, self.parsed = "", True
+                    navigation.stopped_loading()
             case "frameNavigated":
-                self._vet(url := params["frame"]["url"])
-                self.tools.forget(
-                    None
-                    if "parentId" not in params["frame"] and channel is self.channel
-                    else params["frame"]["id"]
-                )
-                shared.overrides.local_files.note_frame(
-                    params["frame"]["id"], url, params["frame"]["mimeType"]
-                )
-                self.frame(params["frame"]["id"], channel).navigated(channel, params["frame"])
-                if params["frame"]["id"] == self.main.id:
-                    self._committed(params["frame"])
+                self._frame_navigated(channel, params["frame"])
                 if params.get("type") == "BackForwardCacheRestore":
-                    target_setup.hook_open_documents(channel, self._hook)
+                    self._instrumentation.hook_open_documents(channel)
             case "domContentEventFired" if channel is self.channel:
-                self.parsed = True
+                navigation.parsed()
             case "navigatedWithinDocument" if is_main:
-                self._moved(params["url"])
+                if params["url"] != self.url:
+                    self._reporter.moved_within_document(self.number, params["url"])
+                navigation.moved(params["url"])
             case "frameDetached" if params["reason"] == "remove":
                 self.frames.pop(params["frameId"], None)
                 self.tools.forget(params["frameId"])
-                self.frames_loading.pop(params["frameId"], None)
+                navigation.load_ended(params["frameId"])
             case "javascriptDialogOpening":
-                message = shared.secrets.mask(params["message"])
-                facts = params["type"], message, params.get("defaultPrompt", "")
-                shared.dialogs[self.number] = Dialog(channel, self.number, *facts)
-                self._on_dialog()
+                self._dialogs.opened(self.number, channel, params)
             case "javascriptDialogClosed":
-                shared.dialog_closed(self.number, params["result"])
-            case "downloadWillBegin" | "downloadProgress" if shared.is_attached:
-                self.asked_at = self.window_asked_at = 0
-                shared.downloads.note_elsewhere(params)
-            case "screencastFrame":
-                shared.screen.on_frame(channel, params)
+                self._dialogs.closed(self.number, params["result"])
+            case "downloadWillBegin" | "downloadProgress" if self._instrumentation.is_attached:
+                navigation.requests_lapsed()
             case "fileChooserOpened":
                 self.file_chooser = channel, params
 
     def _on_other(self, channel: Channel, method: str, params: Json) -> None:
-        self._shared.on_event(self.context_of(channel), method, params)
+        """Tracks workers, out-of-process frames, crashes, pauses, drags and the page's tools."""
         match method:
             case "Debugger.scriptParsed" if self.scripts is not None:
                 self.scripts[channel.session_id, params["scriptId"]] = params
@@ -299,29 +274,32 @@ class Tab:
                 context = params["context"]
                 frame = self.frames.get(context.get("auxData", {}).get("frameId"))
                 if frame and context["name"] == frame.world_name:
-                    frame.unique_context_id = context["uniqueId"]
+                    frame.context = context
             case "Debugger.paused":
                 self.paused_in = params["callFrames"][0]
             case "Input.dragIntercepted":
                 self.drag_data = params["data"]
-            case "Target.attachedToTarget" if params["targetInfo"]["type"] in workers.KINDS:
-                workers.attach(channel, params, self._shared)
+            case "Target.attachedToTarget" if params["targetInfo"]["type"] in WORKER_TYPES:
+                self._workers.attach(channel, params)
             case "Target.attachedToTarget":
+                # Any other target is a frame in another process, which has a CDP session of its
+                # own.
                 remote = Channel(channel.connection, params["sessionId"])
                 frame = self.frame(params["targetInfo"]["targetId"], remote)
                 frame.channel = remote
                 frame.was_replaced |= frame.was_viewed
                 frame.forget_world()
-                self._prepare(remote, params)
+                remote.listen(partial(self._on_event, remote))
+                self._instrumentation.prepare_frame(remote, params)
                 target_setup.resume(remote)
             case "Target.detachedFromTarget":
                 for frame in list(self.frames.values()):
                     if frame.channel.session_id == params["sessionId"]:
                         del self.frames[frame.id]
-                        self.frames_loading.pop(frame.id, None)
+                        self.navigation.load_ended(frame.id)
             case "Inspector.targetCrashed" if channel is self.channel:
                 self.crashed = True
-                self._shared.dialogs.pop(self.number, None)
+                self._dialogs.page_gone(self.number)
                 self.main.forget_world()
                 self.recheck_calls()
             case "Inspector.targetCrashed":
@@ -330,36 +308,26 @@ class Tab:
             case "Inspector.targetReloadedAfterCrash" if channel is self.channel:
                 self.crashed = False
 
+    def _frame_navigated(self, channel: Channel, description: Json) -> None:
+        """Checks a frame's new document against the policy, and drops the old one's state."""
+        self._guard.check(self.target_id, description["url"])
+        is_top = "parentId" not in description and channel is self.channel
+        self.tools.forget(None if is_top else description["id"])
+        self.frame(description["id"], channel).navigated(channel, description)
+        if description["id"] == self.main.id:
+            self._committed(description)
+
     def _committed(self, description: Json) -> None:
-        shared = self._shared
-        self.url = description.get("unreachableUrl") or (
+        """Records and reports the main frame's new document."""
+        url = description.get("unreachableUrl") or (
             description["url"] + description.get("urlFragment", "")
         )
-        self.navigation, self.asked_at, self.parsed, self.crashed = "", 0, False, False
-        self.documents += 1
-        shared.screen.on_navigation(self.channel)
-        if shared.policy.is_remote:
-            self._vet_address()
+        request = self._network.latest(description["loaderId"])
+        self.navigation.committed(url, posted=bool(request and request.method != "GET"))
+        self.crashed = False
         self.frames = {self.main.id: self.main}
-        self.blocking.clear()
-        self.frames_loading.clear()
-        request = shared.network.latest(description["loaderId"])
-        self.posted = bool(request and request.method != "GET")
-        self.safe_url = self.safe_url if self.posted else self.url
-        if shared.current_tab != self.number:
-            return
-        facts = {"status": request.status} if request and request.status else {}
-        outcome = facts.get("status", "failed" if self.main.failed else "")
-        where = inline(shared.secrets.mask(self.url))
-        text = f"navigated: {outcome} {where}" if outcome else f"navigated: {where}"
-        shared.journal.add(event_pb2.EVENT_KIND_NAVIGATED, text, ADDRESS, url=self.url, **facts)
-
-    def _moved(self, url: str) -> None:
-        shared = self._shared
-        changed, self.url, self.asked_at = url != self.url, url, 0
-        self.safe_url = self.safe_url if self.posted else url
-        # A page that has only just loaded gives its address in its snapshot.
-        loaded = event_pb2.EVENT_KIND_NAVIGATED in shared.journal.kinds()
-        if changed and shared.current_tab == self.number and not loaded:
-            text = f"url: {inline(shared.secrets.mask(url))}"
-            shared.journal.add(event_pb2.EVENT_KIND_URL_CHANGED, text, ADDRESS, url=url)
+        self._router.document_committed(self.channel)
+        self._guard.check_address_bar(self.target_id)
+        self._reporter.navigated(
+            self.number, url, request.status if request else 0, self.main.failed
+        )

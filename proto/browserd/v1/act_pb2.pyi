@@ -53,6 +53,26 @@ CHANGE_KIND_CUT: ChangeKind.ValueType  # 4
 """A count of the differences that were left out."""
 Global___ChangeKind: _TypeAlias = ChangeKind  # noqa: Y015
 
+class _TextFormat:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TextFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TextFormat.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TEXT_FORMAT_UNSPECIFIED: _TextFormat.ValueType  # 0
+    """Plain text."""
+    TEXT_FORMAT_MARKDOWN: _TextFormat.ValueType  # 1
+    """Markdown, for a rich editor. The step fails if the editor does not keep the formatting."""
+
+class TextFormat(_TextFormat, metaclass=_TextFormatEnumTypeWrapper):
+    """The forms in which text is given to a field."""
+
+TEXT_FORMAT_UNSPECIFIED: TextFormat.ValueType  # 0
+"""Plain text."""
+TEXT_FORMAT_MARKDOWN: TextFormat.ValueType  # 1
+"""Markdown, for a rich editor. The step fails if the editor does not keep the formatting."""
+Global___TextFormat: _TypeAlias = TextFormat  # noqa: Y015
+
 class _Direction:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -99,6 +119,7 @@ class ActRequest(_message.Message):
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     WHY_FIELD_NUMBER: _builtins.int
+    FIND_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     until: _builtins.str
@@ -117,6 +138,10 @@ class ActRequest(_message.Message):
     """
     why: _builtins.bool
     """Also report which of the page's own functions ran, and which requests were made, as events."""
+    find: _builtins.str
+    """Report, in place of the changes, the page's lines that match this, as `SnapshotRequest.find`
+    does. It overrides `quiet`.
+    """
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """From 1 to 200 steps. They stop at the first failure."""
@@ -132,12 +157,15 @@ class ActRequest(_message.Message):
         text_only: _builtins.bool | None = ...,
         request_id: _builtins.str | None = ...,
         why: _builtins.bool | None = ...,
+        find: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "find", b"find"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["quiet", b"quiet", "request_id", b"request_id", "session", b"session", "steps", b"steps", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "until", b"until", "why", b"why"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_find", b"_find", "find", b"find", "quiet", b"quiet", "request_id", b"request_id", "session", b"session", "steps", b"steps", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "until", b"until", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__find: _TypeAlias = _typing.Literal["find"]  # noqa: Y015
+    _WhichOneofArgType__find: _TypeAlias = _typing.Literal["_find", b"_find"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__find) -> _WhichOneofReturnType__find | None: ...
 
 Global___ActRequest: _TypeAlias = ActRequest  # noqa: Y015
 
@@ -171,7 +199,7 @@ class ActResponse(_message.Message):
 
     @_builtins.property
     def snapshot(self) -> _snapshot_pb2.Snapshot:
-        """Set when the tab shows another page, or the changes would not fit."""
+        """Set when the tab shows another page, when the changes would not fit, or for `find`."""
 
     def __init__(
         self,
@@ -594,6 +622,7 @@ class TextEntry(_message.Message):
     SECRET_FIELD_NUMBER: _builtins.int
     VARIABLE_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     secret: _builtins.bool
@@ -602,6 +631,8 @@ class TextEntry(_message.Message):
     """The environment variable that a secret came from, for a distilled script to read."""
     path: _builtins.str
     """Where the caller has the text as a file, for a distilled script. The broker never opens it."""
+    format: Global___TextFormat.ValueType
+    """How the text is written. Only `fill` takes a format."""
     @_builtins.property
     def target(self) -> Global___Target:
         """The field."""
@@ -614,10 +645,11 @@ class TextEntry(_message.Message):
         secret: _builtins.bool | None = ...,
         variable: _builtins.str | None = ...,
         path: _builtins.str | None = ...,
+        format: Global___TextFormat.ValueType | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["path", b"path", "secret", b"secret", "target", b"target", "text", b"text", "variable", b"variable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "path", b"path", "secret", b"secret", "target", b"target", "text", b"text", "variable", b"variable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -269,7 +269,9 @@ class Finding(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     FIX_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
-    """What was checked: `browser`, `sandbox`, `folders` or `broker`; `session doctor` adds `model`."""
+    """What was checked: `browser`, `sandbox`, `folders`, and on a shared broker `walls`.
+    `session doctor` adds `broker` and `model`.
+    """
     ok: _builtins.bool
     """Whether sessions can work as things are."""
     detail: _builtins.str

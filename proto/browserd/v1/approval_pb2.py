@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62rowserd/v1/approval.proto\x12\x0b\x62rowserd.v1\"7\n\x16\x41pproveDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\'\n\x17\x41pproveDownloadResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x13\x44\x65nyDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"$\n\x14\x44\x65nyDownloadResponse\x12\x0c\n\x04name\x18\x01 \x01(\t2\xc4\x01\n\x0f\x41pprovalService\x12\\\n\x0f\x41pproveDownload\x12#.browserd.v1.ApproveDownloadRequest\x1a$.browserd.v1.ApproveDownloadResponse\x12S\n\x0c\x44\x65nyDownload\x12 .browserd.v1.DenyDownloadRequest\x1a!.browserd.v1.DenyDownloadResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x62rowserd/v1/approval.proto\x12\x0b\x62rowserd.v1\"7\n\x16\x41pproveDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\'\n\x17\x41pproveDownloadResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x13\x44\x65nyDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"$\n\x14\x44\x65nyDownloadResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\"k\n\tHeldWrite\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0c\n\x04\x62ody\x18\x04 \x01(\t\x12\x12\n\nbody_bytes\x18\x05 \x01(\r\x12\x13\n\x0b\x62ody_is_cut\x18\x06 \x01(\x08\"$\n\x11ListWritesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"J\n\x12ListWritesResponse\x12&\n\x06writes\x18\x01 \x03(\x0b\x32\x16.browserd.v1.HeldWrite\x12\x0c\n\x04text\x18\x02 \x01(\t\"2\n\x13\x41pproveWriteRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\r\"=\n\x14\x41pproveWriteResponse\x12%\n\x05write\x18\x01 \x01(\x0b\x32\x16.browserd.v1.HeldWrite\"/\n\x10\x44\x65nyWriteRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\r\":\n\x11\x44\x65nyWriteResponse\x12%\n\x05write\x18\x01 \x01(\x0b\x32\x16.browserd.v1.HeldWrite2\xb4\x03\n\x0f\x41pprovalService\x12\\\n\x0f\x41pproveDownload\x12#.browserd.v1.ApproveDownloadRequest\x1a$.browserd.v1.ApproveDownloadResponse\x12S\n\x0c\x44\x65nyDownload\x12 .browserd.v1.DenyDownloadRequest\x1a!.browserd.v1.DenyDownloadResponse\x12M\n\nListWrites\x12\x1e.browserd.v1.ListWritesRequest\x1a\x1f.browserd.v1.ListWritesResponse\x12S\n\x0c\x41pproveWrite\x12 .browserd.v1.ApproveWriteRequest\x1a!.browserd.v1.ApproveWriteResponse\x12J\n\tDenyWrite\x12\x1d.browserd.v1.DenyWriteRequest\x1a\x1e.browserd.v1.DenyWriteResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,6 +39,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DENYDOWNLOADREQUEST']._serialized_end=193
   _globals['_DENYDOWNLOADRESPONSE']._serialized_start=195
   _globals['_DENYDOWNLOADRESPONSE']._serialized_end=231
-  _globals['_APPROVALSERVICE']._serialized_start=234
-  _globals['_APPROVALSERVICE']._serialized_end=430
+  _globals['_HELDWRITE']._serialized_start=233
+  _globals['_HELDWRITE']._serialized_end=340
+  _globals['_LISTWRITESREQUEST']._serialized_start=342
+  _globals['_LISTWRITESREQUEST']._serialized_end=378
+  _globals['_LISTWRITESRESPONSE']._serialized_start=380
+  _globals['_LISTWRITESRESPONSE']._serialized_end=454
+  _globals['_APPROVEWRITEREQUEST']._serialized_start=456
+  _globals['_APPROVEWRITEREQUEST']._serialized_end=506
+  _globals['_APPROVEWRITERESPONSE']._serialized_start=508
+  _globals['_APPROVEWRITERESPONSE']._serialized_end=569
+  _globals['_DENYWRITEREQUEST']._serialized_start=571
+  _globals['_DENYWRITEREQUEST']._serialized_end=618
+  _globals['_DENYWRITERESPONSE']._serialized_start=620
+  _globals['_DENYWRITERESPONSE']._serialized_end=678
+  _globals['_APPROVALSERVICE']._serialized_start=681
+  _globals['_APPROVALSERVICE']._serialized_end=1117
 # @@protoc_insertion_point(module_scope)

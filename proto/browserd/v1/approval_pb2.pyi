@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -111,3 +113,195 @@ class DenyDownloadResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DenyDownloadResponse: _TypeAlias = DenyDownloadResponse  # noqa: Y015
+
+@_typing.final
+class HeldWrite(_message.Message):
+    """A request that waits for approval, with its secrets masked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    BODY_FIELD_NUMBER: _builtins.int
+    BODY_BYTES_FIELD_NUMBER: _builtins.int
+    BODY_IS_CUT_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Its number in the session."""
+    method: _builtins.str
+    """Its method, with any override, as in `POST as DELETE`."""
+    url: _builtins.str
+    """Its URL."""
+    body: _builtins.str
+    """Up to 8,000 bytes of its body."""
+    body_bytes: _builtins.int
+    """The size of the body, less any files that the browser does not show."""
+    body_is_cut: _builtins.bool
+    """Whether the body has more than `body` shows."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int | None = ...,
+        method: _builtins.str | None = ...,
+        url: _builtins.str | None = ...,
+        body: _builtins.str | None = ...,
+        body_bytes: _builtins.int | None = ...,
+        body_is_cut: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "body_bytes", b"body_bytes", "body_is_cut", b"body_is_cut", "id", b"id", "method", b"method", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HeldWrite: _TypeAlias = HeldWrite  # noqa: Y015
+
+@_typing.final
+class ListWritesRequest(_message.Message):
+    """Asks for a session's held writes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWritesRequest: _TypeAlias = ListWritesRequest  # noqa: Y015
+
+@_typing.final
+class ListWritesResponse(_message.Message):
+    """The held writes, of which there are at most 50."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WRITES_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The reply as `session writes list` prints it."""
+    @_builtins.property
+    def writes(self) -> _containers.RepeatedCompositeFieldContainer[Global___HeldWrite]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        writes: _abc.Iterable[Global___HeldWrite] | None = ...,
+        text: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "writes", b"writes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWritesResponse: _TypeAlias = ListWritesResponse  # noqa: Y015
+
+@_typing.final
+class ApproveWriteRequest(_message.Message):
+    """Asks for a held write to be sent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    id: _builtins.int
+    """The write's id."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        id: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApproveWriteRequest: _TypeAlias = ApproveWriteRequest  # noqa: Y015
+
+@_typing.final
+class ApproveWriteResponse(_message.Message):
+    """The browser is sending the write."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WRITE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def write(self) -> Global___HeldWrite:
+        """The write."""
+
+    def __init__(
+        self,
+        *,
+        write: Global___HeldWrite | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["write", b"write"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["write", b"write"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ApproveWriteResponse: _TypeAlias = ApproveWriteResponse  # noqa: Y015
+
+@_typing.final
+class DenyWriteRequest(_message.Message):
+    """Asks for a held write to be failed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    id: _builtins.int
+    """The write's id."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        id: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DenyWriteRequest: _TypeAlias = DenyWriteRequest  # noqa: Y015
+
+@_typing.final
+class DenyWriteResponse(_message.Message):
+    """The write will never be sent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WRITE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def write(self) -> Global___HeldWrite:
+        """The write."""
+
+    def __init__(
+        self,
+        *,
+        write: Global___HeldWrite | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["write", b"write"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["write", b"write"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DenyWriteResponse: _TypeAlias = DenyWriteResponse  # noqa: Y015

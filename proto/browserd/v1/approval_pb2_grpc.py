@@ -26,8 +26,8 @@ if _version_not_supported:
 
 
 class ApprovalServiceStub:
-    """Decisions on the downloads that DOWNLOAD_POLICY_ASK holds. On a shared broker, they need a token
-    from `browserd token create --approver`.
+    """Decisions on what DOWNLOAD_POLICY_ASK and WRITE_POLICY_ASK hold. On a shared broker, all calls but
+    ListWrites and DenyWrite need a token from `browserd token create --approver`.
     """
 
     def __init__(self, channel):
@@ -46,11 +46,26 @@ class ApprovalServiceStub:
                 request_serializer=browserd_dot_v1_dot_approval__pb2.DenyDownloadRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_approval__pb2.DenyDownloadResponse.FromString,
                 _registered_method=True)
+        self.ListWrites = channel.unary_unary(
+                '/browserd.v1.ApprovalService/ListWrites',
+                request_serializer=browserd_dot_v1_dot_approval__pb2.ListWritesRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_approval__pb2.ListWritesResponse.FromString,
+                _registered_method=True)
+        self.ApproveWrite = channel.unary_unary(
+                '/browserd.v1.ApprovalService/ApproveWrite',
+                request_serializer=browserd_dot_v1_dot_approval__pb2.ApproveWriteRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_approval__pb2.ApproveWriteResponse.FromString,
+                _registered_method=True)
+        self.DenyWrite = channel.unary_unary(
+                '/browserd.v1.ApprovalService/DenyWrite',
+                request_serializer=browserd_dot_v1_dot_approval__pb2.DenyWriteRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_approval__pb2.DenyWriteResponse.FromString,
+                _registered_method=True)
 
 
 class ApprovalServiceServicer:
-    """Decisions on the downloads that DOWNLOAD_POLICY_ASK holds. On a shared broker, they need a token
-    from `browserd token create --approver`.
+    """Decisions on what DOWNLOAD_POLICY_ASK and WRITE_POLICY_ASK hold. On a shared broker, all calls but
+    ListWrites and DenyWrite need a token from `browserd token create --approver`.
     """
 
     def ApproveDownload(self, request, context):
@@ -62,6 +77,27 @@ class ApprovalServiceServicer:
 
     def DenyDownload(self, request, context):
         """Deletes a held download. The session's next reply reports that it failed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListWrites(self, request, context):
+        """Lists the held writes. It does not wait for the session's turn.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApproveWrite(self, request, context):
+        """Sends a held write, once. The session's next reply reports that.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DenyWrite(self, request, context):
+        """Fails a held write, as a network error would. The session's next reply reports that.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -80,6 +116,21 @@ def add_ApprovalServiceServicer_to_server(servicer, server):
                     request_deserializer=browserd_dot_v1_dot_approval__pb2.DenyDownloadRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_approval__pb2.DenyDownloadResponse.SerializeToString,
             ),
+            'ListWrites': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListWrites,
+                    request_deserializer=browserd_dot_v1_dot_approval__pb2.ListWritesRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_approval__pb2.ListWritesResponse.SerializeToString,
+            ),
+            'ApproveWrite': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApproveWrite,
+                    request_deserializer=browserd_dot_v1_dot_approval__pb2.ApproveWriteRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_approval__pb2.ApproveWriteResponse.SerializeToString,
+            ),
+            'DenyWrite': grpc.unary_unary_rpc_method_handler(
+                    servicer.DenyWrite,
+                    request_deserializer=browserd_dot_v1_dot_approval__pb2.DenyWriteRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_approval__pb2.DenyWriteResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'browserd.v1.ApprovalService', rpc_method_handlers)
@@ -89,8 +140,8 @@ def add_ApprovalServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ApprovalService:
-    """Decisions on the downloads that DOWNLOAD_POLICY_ASK holds. On a shared broker, they need a token
-    from `browserd token create --approver`.
+    """Decisions on what DOWNLOAD_POLICY_ASK and WRITE_POLICY_ASK hold. On a shared broker, all calls but
+    ListWrites and DenyWrite need a token from `browserd token create --approver`.
     """
 
     @staticmethod
@@ -137,6 +188,87 @@ class ApprovalService:
             '/browserd.v1.ApprovalService/DenyDownload',
             browserd_dot_v1_dot_approval__pb2.DenyDownloadRequest.SerializeToString,
             browserd_dot_v1_dot_approval__pb2.DenyDownloadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListWrites(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.ApprovalService/ListWrites',
+            browserd_dot_v1_dot_approval__pb2.ListWritesRequest.SerializeToString,
+            browserd_dot_v1_dot_approval__pb2.ListWritesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApproveWrite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.ApprovalService/ApproveWrite',
+            browserd_dot_v1_dot_approval__pb2.ApproveWriteRequest.SerializeToString,
+            browserd_dot_v1_dot_approval__pb2.ApproveWriteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DenyWrite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/browserd.v1.ApprovalService/DenyWrite',
+            browserd_dot_v1_dot_approval__pb2.DenyWriteRequest.SerializeToString,
+            browserd_dot_v1_dot_approval__pb2.DenyWriteResponse.FromString,
             options,
             channel_credentials,
             insecure,

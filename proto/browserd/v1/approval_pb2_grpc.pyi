@@ -27,8 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ApprovalServiceStub:
-    """Decisions on the downloads that DOWNLOAD_POLICY_ASK holds. On a shared broker, they need a token
-    from `browserd token create --approver`.
+    """Decisions on what DOWNLOAD_POLICY_ASK and WRITE_POLICY_ASK hold. On a shared broker, all calls but
+    ListWrites and DenyWrite need a token from `browserd token create --approver`.
     """
 
     @_typing.overload
@@ -39,11 +39,17 @@ class ApprovalServiceStub:
     """Releases a held download. The session's next reply reports it as downloaded."""
     DenyDownload: _grpc.UnaryUnaryMultiCallable[_approval_pb2.DenyDownloadRequest, _approval_pb2.DenyDownloadResponse]
     """Deletes a held download. The session's next reply reports that it failed."""
+    ListWrites: _grpc.UnaryUnaryMultiCallable[_approval_pb2.ListWritesRequest, _approval_pb2.ListWritesResponse]
+    """Lists the held writes. It does not wait for the session's turn."""
+    ApproveWrite: _grpc.UnaryUnaryMultiCallable[_approval_pb2.ApproveWriteRequest, _approval_pb2.ApproveWriteResponse]
+    """Sends a held write, once. The session's next reply reports that."""
+    DenyWrite: _grpc.UnaryUnaryMultiCallable[_approval_pb2.DenyWriteRequest, _approval_pb2.DenyWriteResponse]
+    """Fails a held write, as a network error would. The session's next reply reports that."""
 
 @_typing.type_check_only
 class ApprovalServiceAsyncStub(ApprovalServiceStub):
-    """Decisions on the downloads that DOWNLOAD_POLICY_ASK holds. On a shared broker, they need a token
-    from `browserd token create --approver`.
+    """Decisions on what DOWNLOAD_POLICY_ASK and WRITE_POLICY_ASK hold. On a shared broker, all calls but
+    ListWrites and DenyWrite need a token from `browserd token create --approver`.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -51,10 +57,16 @@ class ApprovalServiceAsyncStub(ApprovalServiceStub):
     """Releases a held download. The session's next reply reports it as downloaded."""
     DenyDownload: _aio.UnaryUnaryMultiCallable[_approval_pb2.DenyDownloadRequest, _approval_pb2.DenyDownloadResponse]  # type: ignore[assignment]
     """Deletes a held download. The session's next reply reports that it failed."""
+    ListWrites: _aio.UnaryUnaryMultiCallable[_approval_pb2.ListWritesRequest, _approval_pb2.ListWritesResponse]  # type: ignore[assignment]
+    """Lists the held writes. It does not wait for the session's turn."""
+    ApproveWrite: _aio.UnaryUnaryMultiCallable[_approval_pb2.ApproveWriteRequest, _approval_pb2.ApproveWriteResponse]  # type: ignore[assignment]
+    """Sends a held write, once. The session's next reply reports that."""
+    DenyWrite: _aio.UnaryUnaryMultiCallable[_approval_pb2.DenyWriteRequest, _approval_pb2.DenyWriteResponse]  # type: ignore[assignment]
+    """Fails a held write, as a network error would. The session's next reply reports that."""
 
 class ApprovalServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Decisions on the downloads that DOWNLOAD_POLICY_ASK holds. On a shared broker, they need a token
-    from `browserd token create --approver`.
+    """Decisions on what DOWNLOAD_POLICY_ASK and WRITE_POLICY_ASK hold. On a shared broker, all calls but
+    ListWrites and DenyWrite need a token from `browserd token create --approver`.
     """
 
     @_abc_1.abstractmethod
@@ -72,5 +84,29 @@ class ApprovalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_approval_pb2.DenyDownloadResponse, _abc.Awaitable[_approval_pb2.DenyDownloadResponse]]:
         """Deletes a held download. The session's next reply reports that it failed."""
+
+    @_abc_1.abstractmethod
+    def ListWrites(
+        self,
+        request: _approval_pb2.ListWritesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_approval_pb2.ListWritesResponse, _abc.Awaitable[_approval_pb2.ListWritesResponse]]:
+        """Lists the held writes. It does not wait for the session's turn."""
+
+    @_abc_1.abstractmethod
+    def ApproveWrite(
+        self,
+        request: _approval_pb2.ApproveWriteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_approval_pb2.ApproveWriteResponse, _abc.Awaitable[_approval_pb2.ApproveWriteResponse]]:
+        """Sends a held write, once. The session's next reply reports that."""
+
+    @_abc_1.abstractmethod
+    def DenyWrite(
+        self,
+        request: _approval_pb2.DenyWriteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_approval_pb2.DenyWriteResponse, _abc.Awaitable[_approval_pb2.DenyWriteResponse]]:
+        """Fails a held write, as a network error would. The session's next reply reports that."""
 
 def add_ApprovalServiceServicer_to_server(servicer: ApprovalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -81,6 +81,12 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """For `why`: a request that the steps made. Facts: `id`, `method`, `url`."""
     EVENT_KIND_SENT: _EventKind.ValueType  # 25
     """The requests other than GET, HEAD and OPTIONS that an Act caused. Facts: `ids`, space-separated."""
+    EVENT_KIND_WRITE_REFUSED: _EventKind.ValueType  # 26
+    """The policy refused a write. The text names the rule that would allow it. Facts: `method`, `url`."""
+    EVENT_KIND_WRITE_HELD: _EventKind.ValueType  # 27
+    """A write awaits approval. Facts: `id`, `method`, `url`."""
+    EVENT_KIND_WRITE_DECIDED: _EventKind.ValueType  # 28
+    """A write is no longer held. Facts: `id`, and `sent`, which is `true` or `false`."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The kinds of event. More may be added."""
@@ -141,6 +147,12 @@ EVENT_KIND_REQUESTED: EventKind.ValueType  # 24
 """For `why`: a request that the steps made. Facts: `id`, `method`, `url`."""
 EVENT_KIND_SENT: EventKind.ValueType  # 25
 """The requests other than GET, HEAD and OPTIONS that an Act caused. Facts: `ids`, space-separated."""
+EVENT_KIND_WRITE_REFUSED: EventKind.ValueType  # 26
+"""The policy refused a write. The text names the rule that would allow it. Facts: `method`, `url`."""
+EVENT_KIND_WRITE_HELD: EventKind.ValueType  # 27
+"""A write awaits approval. Facts: `id`, `method`, `url`."""
+EVENT_KIND_WRITE_DECIDED: EventKind.ValueType  # 28
+"""A write is no longer held. Facts: `id`, and `sent`, which is `true` or `false`."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

@@ -26,7 +26,7 @@ from browserd.v1 import act_pb2 as browserd_dot_v1_dot_act__pb2
 from browserd.v1 import event_pb2 as browserd_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/files.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\"\x80\x01\n\x11ScreenshotRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\x12\x11\n\tfull_page\x18\x03 \x01(\x08\x12$\n\x07\x65lement\x18\x04 \x01(\x0b\x32\x13.browserd.v1.Target\x12\r\n\x05marks\x18\x05 \x01(\x08\"E\n\x12ScreenshotResponse\x12\x0b\n\x03png\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"X\n\x0fPrintPdfRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05paper\x18\x02 \x01(\t\x12\x11\n\tlandscape\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"C\n\x10PrintPdfResponse\x12\x0b\n\x03pdf\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"5\n\x14\x46\x65tchDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"%\n\x15\x46\x65tchDownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"M\n\x10StageFileRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04path\x18\x04 \x01(\t\"$\n\x11StageFileResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\t\"^\n\x12SupplyFilesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05sites\x18\x02 \x03(\t\x12(\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x19.browserd.v1.SuppliedFile\"N\n\x0cSuppliedFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\r\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\">\n\x13SupplyFilesResponse\x12\'\n\x06wanted\x18\x01 \x03(\x0b\x32\x17.browserd.v1.WantedFile\"4\n\nWantedFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04site\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\"<\n\x15StartRecordingRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"<\n\x16StartRecordingResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Event\"7\n\x14StopRecordingRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"J\n\x15StopRecordingResponse\x12\r\n\x05video\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Eventb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/files.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x17\x62rowserd/v1/event.proto\"\x80\x01\n\x11ScreenshotRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\x12\x11\n\tfull_page\x18\x03 \x01(\x08\x12$\n\x07\x65lement\x18\x04 \x01(\x0b\x32\x13.browserd.v1.Target\x12\r\n\x05marks\x18\x05 \x01(\x08\"E\n\x12ScreenshotResponse\x12\x0b\n\x03png\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"X\n\x0fPrintPdfRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05paper\x18\x02 \x01(\t\x12\x11\n\tlandscape\x18\x03 \x01(\x08\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\"C\n\x10PrintPdfResponse\x12\x0b\n\x03pdf\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Event\"C\n\x14\x46\x65tchDownloadRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04guid\x18\x03 \x01(\t\"%\n\x15\x46\x65tchDownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"M\n\x10StageFileRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04path\x18\x04 \x01(\t\"$\n\x11StageFileResponse\x12\x0f\n\x07\x66ile_id\x18\x01 \x01(\t\"^\n\x12SupplyFilesRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05sites\x18\x02 \x03(\t\x12(\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x19.browserd.v1.SuppliedFile\"N\n\x0cSuppliedFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\r\x12\x14\n\x0c\x63ontent_type\x18\x03 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\">\n\x13SupplyFilesResponse\x12\'\n\x06wanted\x18\x01 \x03(\x0b\x32\x17.browserd.v1.WantedFile\"4\n\nWantedFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04site\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\"<\n\x15StartRecordingRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\ntimeout_ms\x18\x02 \x01(\r\"<\n\x16StartRecordingResponse\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.browserd.v1.Event\"7\n\x14StopRecordingRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"J\n\x15StopRecordingResponse\x12\r\n\x05video\x18\x01 \x01(\x0c\x12\"\n\x06\x65vents\x18\x02 \x03(\x0b\x32\x12.browserd.v1.Eventb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,27 +42,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PRINTPDFRESPONSE']._serialized_start=380
   _globals['_PRINTPDFRESPONSE']._serialized_end=447
   _globals['_FETCHDOWNLOADREQUEST']._serialized_start=449
-  _globals['_FETCHDOWNLOADREQUEST']._serialized_end=502
-  _globals['_FETCHDOWNLOADRESPONSE']._serialized_start=504
-  _globals['_FETCHDOWNLOADRESPONSE']._serialized_end=541
-  _globals['_STAGEFILEREQUEST']._serialized_start=543
-  _globals['_STAGEFILEREQUEST']._serialized_end=620
-  _globals['_STAGEFILERESPONSE']._serialized_start=622
-  _globals['_STAGEFILERESPONSE']._serialized_end=658
-  _globals['_SUPPLYFILESREQUEST']._serialized_start=660
-  _globals['_SUPPLYFILESREQUEST']._serialized_end=754
-  _globals['_SUPPLIEDFILE']._serialized_start=756
-  _globals['_SUPPLIEDFILE']._serialized_end=834
-  _globals['_SUPPLYFILESRESPONSE']._serialized_start=836
-  _globals['_SUPPLYFILESRESPONSE']._serialized_end=898
-  _globals['_WANTEDFILE']._serialized_start=900
-  _globals['_WANTEDFILE']._serialized_end=952
-  _globals['_STARTRECORDINGREQUEST']._serialized_start=954
-  _globals['_STARTRECORDINGREQUEST']._serialized_end=1014
-  _globals['_STARTRECORDINGRESPONSE']._serialized_start=1016
-  _globals['_STARTRECORDINGRESPONSE']._serialized_end=1076
-  _globals['_STOPRECORDINGREQUEST']._serialized_start=1078
-  _globals['_STOPRECORDINGREQUEST']._serialized_end=1133
-  _globals['_STOPRECORDINGRESPONSE']._serialized_start=1135
-  _globals['_STOPRECORDINGRESPONSE']._serialized_end=1209
+  _globals['_FETCHDOWNLOADREQUEST']._serialized_end=516
+  _globals['_FETCHDOWNLOADRESPONSE']._serialized_start=518
+  _globals['_FETCHDOWNLOADRESPONSE']._serialized_end=555
+  _globals['_STAGEFILEREQUEST']._serialized_start=557
+  _globals['_STAGEFILEREQUEST']._serialized_end=634
+  _globals['_STAGEFILERESPONSE']._serialized_start=636
+  _globals['_STAGEFILERESPONSE']._serialized_end=672
+  _globals['_SUPPLYFILESREQUEST']._serialized_start=674
+  _globals['_SUPPLYFILESREQUEST']._serialized_end=768
+  _globals['_SUPPLIEDFILE']._serialized_start=770
+  _globals['_SUPPLIEDFILE']._serialized_end=848
+  _globals['_SUPPLYFILESRESPONSE']._serialized_start=850
+  _globals['_SUPPLYFILESRESPONSE']._serialized_end=912
+  _globals['_WANTEDFILE']._serialized_start=914
+  _globals['_WANTEDFILE']._serialized_end=966
+  _globals['_STARTRECORDINGREQUEST']._serialized_start=968
+  _globals['_STARTRECORDINGREQUEST']._serialized_end=1028
+  _globals['_STARTRECORDINGRESPONSE']._serialized_start=1030
+  _globals['_STARTRECORDINGRESPONSE']._serialized_end=1090
+  _globals['_STOPRECORDINGREQUEST']._serialized_start=1092
+  _globals['_STOPRECORDINGREQUEST']._serialized_end=1147
+  _globals['_STOPRECORDINGRESPONSE']._serialized_start=1149
+  _globals['_STOPRECORDINGRESPONSE']._serialized_end=1223
 # @@protoc_insertion_point(module_scope)

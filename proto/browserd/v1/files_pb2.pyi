@@ -158,19 +158,23 @@ class FetchDownloadRequest(_message.Message):
 
     SESSION_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    GUID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     name: _builtins.str
     """As Inspect lists it."""
+    guid: _builtins.str
+    """In place of `name`, CDP's id for a download that has just ended."""
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
         name: _builtins.str | None = ...,
+        guid: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guid", b"guid", "name", b"name", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -61,6 +61,34 @@ SESSION_STATE_UNREACHABLE: SessionState.ValueType  # 6
 """In a fleet: its broker does not answer, and no other can take it over yet."""
 Global___SessionState: _TypeAlias = SessionState  # noqa: Y015
 
+class _WritePolicy:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _WritePolicyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_WritePolicy.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    WRITE_POLICY_UNSPECIFIED: _WritePolicy.ValueType  # 0
+    """As the tenant's policy says."""
+    WRITE_POLICY_ALLOW: _WritePolicy.ValueType  # 1
+    """They are sent."""
+    WRITE_POLICY_ASK: _WritePolicy.ValueType  # 2
+    """They are held for ApprovalService to decide, and fail after ten minutes."""
+    WRITE_POLICY_DENY: _WritePolicy.ValueType  # 3
+    """They fail."""
+
+class WritePolicy(_WritePolicy, metaclass=_WritePolicyEnumTypeWrapper):
+    """What becomes of writes. Unless they are allowed, WebSockets need a rule, and CDP is refused."""
+
+WRITE_POLICY_UNSPECIFIED: WritePolicy.ValueType  # 0
+"""As the tenant's policy says."""
+WRITE_POLICY_ALLOW: WritePolicy.ValueType  # 1
+"""They are sent."""
+WRITE_POLICY_ASK: WritePolicy.ValueType  # 2
+"""They are held for ApprovalService to decide, and fail after ten minutes."""
+WRITE_POLICY_DENY: WritePolicy.ValueType  # 3
+"""They fail."""
+Global___WritePolicy: _TypeAlias = WritePolicy  # noqa: Y015
+
 class _ScriptPolicy:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -134,6 +162,7 @@ class Session(_message.Message):
     ATTACHED_TO_FIELD_NUMBER: _builtins.int
     AWAITS_CONSENT_FIELD_NUMBER: _builtins.int
     HANDOFF_REASON_FIELD_NUMBER: _builtins.int
+    HELD_WRITES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 63 letters, digits, `-` and `_`."""
     state: Global___SessionState.ValueType
@@ -156,6 +185,8 @@ class Session(_message.Message):
     """Whether that browser is keeping the connection waiting, as Chrome does while it asks its user."""
     handoff_reason: _builtins.str
     """What a Handoff that is waiting asks for."""
+    held_writes: _builtins.int
+    """How many writes wait for approval."""
     def __init__(
         self,
         *,
@@ -170,10 +201,11 @@ class Session(_message.Message):
         attached_to: _builtins.str | None = ...,
         awaits_consent: _builtins.bool | None = ...,
         handoff_reason: _builtins.str | None = ...,
+        held_writes: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attached_to", b"attached_to", "awaits_consent", b"awaits_consent", "broker", b"broker", "browser_pid", b"browser_pid", "handoff_reason", b"handoff_reason", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attached_to", b"attached_to", "awaits_consent", b"awaits_consent", "broker", b"broker", "browser_pid", b"browser_pid", "handoff_reason", b"handoff_reason", "held_writes", b"held_writes", "name", b"name", "profile", b"profile", "state", b"state", "tabs", b"tabs", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -263,17 +295,27 @@ class Policy(_message.Message):
     BLOCK_PRIVATE_NETWORK_FIELD_NUMBER: _builtins.int
     SCRIPTS_FIELD_NUMBER: _builtins.int
     DOWNLOADS_FIELD_NUMBER: _builtins.int
+    WRITES_FIELD_NUMBER: _builtins.int
+    ALLOW_WRITES_FIELD_NUMBER: _builtins.int
     block_private_network: _builtins.bool
     """Refuse connections to loopback, private, link-local and other addresses that are not public."""
     scripts: Global___ScriptPolicy.ValueType
     """What the caller's scripts may do. A page's own scripts always run."""
     downloads: Global___DownloadPolicy.ValueType
     """What becomes of downloads."""
+    writes: Global___WritePolicy.ValueType
+    """What becomes of requests other than GET, HEAD, OPTIONS and GraphQL queries. A broker that lacks
+    ApprovalService.ListWrites ignores this.
+    """
     @_builtins.property
     def allow_hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The only hosts that pages may reach, as written in a URL, such as `example.com`,
         `*.example.com` or `localhost:8000`. Up to 1,000; any host if empty.
         """
+
+    @_builtins.property
+    def allow_writes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The writes that pass all the same, each as `METHOD URL-GLOB`. Up to 1,000."""
 
     def __init__(
         self,
@@ -282,10 +324,12 @@ class Policy(_message.Message):
         block_private_network: _builtins.bool | None = ...,
         scripts: Global___ScriptPolicy.ValueType | None = ...,
         downloads: Global___DownloadPolicy.ValueType | None = ...,
+        writes: Global___WritePolicy.ValueType | None = ...,
+        allow_writes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_hosts", b"allow_hosts", "block_private_network", b"block_private_network", "downloads", b"downloads", "scripts", b"scripts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_hosts", b"allow_hosts", "allow_writes", b"allow_writes", "block_private_network", b"block_private_network", "downloads", b"downloads", "scripts", b"scripts", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -398,6 +442,8 @@ class StartSessionRequest(_message.Message):
     SETTINGS_OF_FIELD_NUMBER: _builtins.int
     SHARE_FOLDER_FIELD_NUMBER: _builtins.int
     PROJECT_FIELD_NUMBER: _builtins.int
+    FIND_FIELD_NUMBER: _builtins.int
+    FROM_PROFILE_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The name to give it; `default` if empty, here and in every other request."""
     url: _builtins.str
@@ -429,6 +475,12 @@ class StartSessionRequest(_message.Message):
     project: _builtins.str
     """Any text of up to 200 bytes that stands for the caller's project. If `session` is empty, and
     `default` was started with another one, the call fails with OTHER_PROJECT.
+    """
+    find: _builtins.str
+    """Give only the page's lines that match this, as `SnapshotRequest.find` does."""
+    from_profile: _builtins.str
+    """Begin with a copy of this profile's logins, even while a session holds it. Nothing is written
+    back. If the session is already there, and did not begin so, the call fails.
     """
     @_builtins.property
     def viewport(self) -> Global___Viewport:
@@ -490,17 +542,23 @@ class StartSessionRequest(_message.Message):
         settings_of: _builtins.str | None = ...,
         share_folder: _builtins.bool | None = ...,
         project: _builtins.str | None = ...,
+        find: _builtins.str | None = ...,
+        from_profile: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "idle_seconds", b"idle_seconds", "policy", b"policy", "proxy", b"proxy", "viewport", b"viewport"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_find", b"_find", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "find", b"find", "idle_seconds", b"idle_seconds", "policy", b"policy", "proxy", b"proxy", "viewport", b"viewport"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "project", b"project", "proxy", b"proxy", "session", b"session", "settings_of", b"settings_of", "share_folder", b"share_folder", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds", "_find", b"_find", "_idle_seconds", b"_idle_seconds", "attach", b"attach", "environment", b"environment", "expire_seconds", b"expire_seconds", "extensions", b"extensions", "find", b"find", "from_profile", b"from_profile", "headed", b"headed", "idle_seconds", b"idle_seconds", "init_scripts", b"init_scripts", "insecure", b"insecure", "passkeys", b"passkeys", "policy", b"policy", "profile", b"profile", "project", b"project", "proxy", b"proxy", "session", b"session", "settings_of", b"settings_of", "share_folder", b"share_folder", "text_only", b"text_only", "timeout_ms", b"timeout_ms", "trusted_cas", b"trusted_cas", "url", b"url", "viewport", b"viewport"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__expire_seconds: _TypeAlias = _typing.Literal["expire_seconds"]  # noqa: Y015
     _WhichOneofArgType__expire_seconds: _TypeAlias = _typing.Literal["_expire_seconds", b"_expire_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__find: _TypeAlias = _typing.Literal["find"]  # noqa: Y015
+    _WhichOneofArgType__find: _TypeAlias = _typing.Literal["_find", b"_find"]  # noqa: Y015
     _WhichOneofReturnType__idle_seconds: _TypeAlias = _typing.Literal["idle_seconds"]  # noqa: Y015
     _WhichOneofArgType__idle_seconds: _TypeAlias = _typing.Literal["_idle_seconds", b"_idle_seconds"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__expire_seconds) -> _WhichOneofReturnType__expire_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__find) -> _WhichOneofReturnType__find | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__idle_seconds) -> _WhichOneofReturnType__idle_seconds | None: ...
 

@@ -34,6 +34,8 @@ class _DataFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DataFormat
     """A table, as a JSON object on a line for each row, whose keys are the headings."""
     DATA_FORMAT_TEXT: _DataFormat.ValueType  # 3
     """All that a field or an editor holds, exactly."""
+    DATA_FORMAT_MARKDOWN: _DataFormat.ValueType  # 4
+    """A rich editor, or any part of a page, as Markdown."""
 
 class DataFormat(_DataFormat, metaclass=_DataFormatEnumTypeWrapper):
     """The forms in which an element is given as data."""
@@ -46,6 +48,8 @@ DATA_FORMAT_JSONL: DataFormat.ValueType  # 2
 """A table, as a JSON object on a line for each row, whose keys are the headings."""
 DATA_FORMAT_TEXT: DataFormat.ValueType  # 3
 """All that a field or an editor holds, exactly."""
+DATA_FORMAT_MARKDOWN: DataFormat.ValueType  # 4
+"""A rich editor, or any part of a page, as Markdown."""
 Global___DataFormat: _TypeAlias = DataFormat  # noqa: Y015
 
 @_typing.final

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/trace.proto\x12\x0b\x62rowserd.v1\"7\n\x0fGetTraceRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x13\n\x0bstart_state\x18\x02 \x01(\x08\" \n\x10GetTraceResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32Y\n\x0cTraceService\x12I\n\x08GetTrace\x12\x1c.browserd.v1.GetTraceRequest\x1a\x1d.browserd.v1.GetTraceResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62rowserd/v1/trace.proto\x12\x0b\x62rowserd.v1\"J\n\x0fGetTraceRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x13\n\x0bstart_state\x18\x02 \x01(\x08\x12\x11\n\twith_read\x18\x03 \x01(\x08\" \n\x10GetTraceResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32Y\n\x0cTraceService\x12I\n\x08GetTrace\x12\x1c.browserd.v1.GetTraceRequest\x1a\x1d.browserd.v1.GetTraceResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,9 +32,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.trace_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GETTRACEREQUEST']._serialized_start=40
-  _globals['_GETTRACEREQUEST']._serialized_end=95
-  _globals['_GETTRACERESPONSE']._serialized_start=97
-  _globals['_GETTRACERESPONSE']._serialized_end=129
-  _globals['_TRACESERVICE']._serialized_start=131
-  _globals['_TRACESERVICE']._serialized_end=220
+  _globals['_GETTRACEREQUEST']._serialized_end=114
+  _globals['_GETTRACERESPONSE']._serialized_start=116
+  _globals['_GETTRACERESPONSE']._serialized_end=148
+  _globals['_TRACESERVICE']._serialized_start=150
+  _globals['_TRACESERVICE']._serialized_end=239
 # @@protoc_insertion_point(module_scope)

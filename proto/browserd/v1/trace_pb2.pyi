@@ -24,21 +24,25 @@ class GetTraceRequest(_message.Message):
 
     SESSION_FIELD_NUMBER: _builtins.int
     START_STATE_FIELD_NUMBER: _builtins.int
+    WITH_READ_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     start_state: _builtins.bool
     """Give the logins that the recording began with instead: those of a profile, and any that were
     loaded. They go when the session ends.
     """
+    with_read: _builtins.bool
+    """Also give the line of the kind `read`, if the session has read data since its last step."""
     def __init__(
         self,
         *,
         session: _builtins.str | None = ...,
         start_state: _builtins.bool | None = ...,
+        with_read: _builtins.bool | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "start_state", b"start_state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "start_state", b"start_state", "with_read", b"with_read"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,35 +23,44 @@ _sym_db = _symbol_database.Default()
 
 
 from browserd.v1 import act_pb2 as browserd_dot_v1_dot_act__pb2
+from browserd.v1 import approval_pb2 as browserd_dot_v1_dot_approval__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62rowserd/v1/view.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\"C\n\x0cWatchRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06viewer\x18\x02 \x01(\t\x12\x12\n\nhandoff_id\x18\x03 \x01(\t\"\xe9\x02\n\rWatchResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12%\n\x04tabs\x18\x02 \x03(\x0b\x32\x17.browserd.v1.TabSummary\x12\r\n\x05steps\x18\x03 \x03(\t\x12\x19\n\x11person_in_control\x18\x04 \x01(\x08\x12\x16\n\x0ehandoff_reason\x18\x05 \x01(\t\x12\x0e\n\x06\x64ialog\x18\x06 \x01(\t\x12\x1b\n\x0e\x64ialog_default\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05yours\x18\x08 \x01(\x08\x12\x17\n\x0fheld_by_another\x18\t \x01(\x08\x12\x10\n\x08handoffs\x18\n \x01(\r\x12\x0e\n\x06notice\x18\x0b \x01(\t\x12#\n\x06picker\x18\x0c \x01(\x0b\x32\x13.browserd.v1.Picker\x12\x13\n\x06\x63opied\x18\r \x01(\tH\x01\x88\x01\x01\x12\x12\n\npage_width\x18\x0e \x01(\x01\x42\x11\n\x0f_dialog_defaultB\t\n\x07_copied\"V\n\x06Picker\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x10\n\x08multiple\x18\x05 \x01(\x08\"6\n\x04Pick\x12\x12\n\x05value\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x66ile_ids\x18\x02 \x03(\tB\x08\n\x06_value\"I\n\nTabSummary\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x04 \x01(\x08\"\xea\x02\n\x0e\x43ontrolRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12(\n\x04take\x18\x02 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12\x0e\n\x04\x64one\x18\x03 \x01(\tH\x00\x12(\n\x05mouse\x18\x04 \x01(\x0b\x32\x17.browserd.v1.MouseInputH\x00\x12\r\n\x03key\x18\x05 \x01(\tH\x00\x12\x0e\n\x04text\x18\x06 \x01(\tH\x00\x12\r\n\x03tab\x18\x07 \x01(\rH\x00\x12+\n\x06\x64ialog\x18\x08 \x01(\x0b\x32\x19.browserd.v1.DialogAnswerH\x00\x12#\n\x06\x62rowse\x18\t \x01(\x0b\x32\x11.browserd.v1.StepH\x00\x12\x13\n\tcomposing\x18\n \x01(\tH\x00\x12!\n\x04pick\x18\x0b \x01(\x0b\x32\x11.browserd.v1.PickH\x00\x12\x0e\n\x06viewer\x18\x0c \x01(\t\x12\x12\n\nhandoff_id\x18\r \x01(\tB\x07\n\x05input\"\x90\x01\n\nMouseInput\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x1e\n\x02\x61t\x18\x02 \x01(\x0b\x32\x12.browserd.v1.Point\x12\x0e\n\x06\x62utton\x18\x03 \x01(\t\x12\x0e\n\x06\x63licks\x18\x04 \x01(\r\x12!\n\x05wheel\x18\x05 \x01(\x0b\x32\x12.browserd.v1.Point\x12\x11\n\tmodifiers\x18\x06 \x03(\t\"\x11\n\x0f\x43ontrolResponse\"Q\n\x0eHandoffRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x12\n\ntimeout_ms\x18\x03 \x01(\r\x12\n\n\x02id\x18\x04 \x01(\t\"K\n\x0fHandoffResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12(\n\x06result\x18\x02 \x01(\x0b\x32\x18.browserd.v1.ActResponse2\xdb\x01\n\x0bViewService\x12@\n\x05Watch\x12\x19.browserd.v1.WatchRequest\x1a\x1a.browserd.v1.WatchResponse0\x01\x12\x44\n\x07\x43ontrol\x12\x1b.browserd.v1.ControlRequest\x1a\x1c.browserd.v1.ControlResponse\x12\x44\n\x07Handoff\x12\x1b.browserd.v1.HandoffRequest\x1a\x1c.browserd.v1.HandoffResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62rowserd/v1/view.proto\x12\x0b\x62rowserd.v1\x1a\x15\x62rowserd/v1/act.proto\x1a\x1a\x62rowserd/v1/approval.proto\"C\n\x0cWatchRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06viewer\x18\x02 \x01(\t\x12\x12\n\nhandoff_id\x18\x03 \x01(\t\"\xb8\x04\n\rWatchResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12%\n\x04tabs\x18\x02 \x03(\x0b\x32\x17.browserd.v1.TabSummary\x12\r\n\x05steps\x18\x03 \x03(\t\x12\x19\n\x11person_in_control\x18\x04 \x01(\x08\x12\x16\n\x0ehandoff_reason\x18\x05 \x01(\t\x12\x0e\n\x06\x64ialog\x18\x06 \x01(\t\x12\x1b\n\x0e\x64ialog_default\x18\x07 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05yours\x18\x08 \x01(\x08\x12\x17\n\x0fheld_by_another\x18\t \x01(\x08\x12\x10\n\x08handoffs\x18\n \x01(\r\x12\x0e\n\x06notice\x18\x0b \x01(\t\x12#\n\x06picker\x18\x0c \x01(\x0b\x32\x13.browserd.v1.Picker\x12\x13\n\x06\x63opied\x18\r \x01(\tH\x01\x88\x01\x01\x12\x12\n\npage_width\x18\x0e \x01(\x01\x12+\n\x0bheld_writes\x18\x0f \x03(\x0b\x32\x16.browserd.v1.HeldWrite\x12\x19\n\x11handoff_prompt_id\x18\x10 \x01(\t\x12\x17\n\x0fhandoff_outcome\x18\x11 \x01(\t\x12,\n\x0bopen_dialog\x18\x12 \x01(\x0b\x32\x17.browserd.v1.OpenDialog\x12\x0f\n\x07loading\x18\x13 \x01(\x08\x12-\n\x08\x64ownload\x18\x14 \x01(\x0b\x32\x1b.browserd.v1.LatestDownloadB\x11\n\x0f_dialog_defaultB\t\n\x07_copied\">\n\nOpenDialog\x12\x11\n\tprompt_id\x18\x01 \x01(\t\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"-\n\x0eLatestDownload\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\"y\n\x06Picker\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\t\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x10\n\x08multiple\x18\x05 \x01(\x08\x12\x11\n\tprompt_id\x18\x06 \x01(\t\x12\x0e\n\x06labels\x18\x07 \x03(\t\"H\n\x04Pick\x12\x12\n\x05value\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08\x66ile_ids\x18\x02 \x03(\t\x12\x10\n\x08password\x18\x03 \x01(\tB\x08\n\x06_value\"I\n\nTabSummary\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x04 \x01(\x08\"\x8e\x03\n\x0e\x43ontrolRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12(\n\x04take\x18\x02 \x01(\x0b\x32\x18.browserd.v1.NoArgumentsH\x00\x12\x0e\n\x04\x64one\x18\x03 \x01(\tH\x00\x12(\n\x05mouse\x18\x04 \x01(\x0b\x32\x17.browserd.v1.MouseInputH\x00\x12\r\n\x03key\x18\x05 \x01(\tH\x00\x12\x0e\n\x04text\x18\x06 \x01(\tH\x00\x12\r\n\x03tab\x18\x07 \x01(\rH\x00\x12+\n\x06\x64ialog\x18\x08 \x01(\x0b\x32\x19.browserd.v1.DialogAnswerH\x00\x12#\n\x06\x62rowse\x18\t \x01(\x0b\x32\x11.browserd.v1.StepH\x00\x12\x13\n\tcomposing\x18\n \x01(\tH\x00\x12!\n\x04pick\x18\x0b \x01(\x0b\x32\x11.browserd.v1.PickH\x00\x12\x0f\n\x05paste\x18\x0e \x01(\tH\x00\x12\x0e\n\x06viewer\x18\x0c \x01(\t\x12\x12\n\nhandoff_id\x18\r \x01(\t\x12\x11\n\tprompt_id\x18\x0f \x01(\tB\x07\n\x05input\"\x90\x01\n\nMouseInput\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x1e\n\x02\x61t\x18\x02 \x01(\x0b\x32\x12.browserd.v1.Point\x12\x0e\n\x06\x62utton\x18\x03 \x01(\t\x12\x0e\n\x06\x63licks\x18\x04 \x01(\r\x12!\n\x05wheel\x18\x05 \x01(\x0b\x32\x12.browserd.v1.Point\x12\x11\n\tmodifiers\x18\x06 \x03(\t\"\x11\n\x0f\x43ontrolResponse\"Q\n\x0eHandoffRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x12\n\ntimeout_ms\x18\x03 \x01(\r\x12\n\n\x02id\x18\x04 \x01(\t\"K\n\x0fHandoffResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12(\n\x06result\x18\x02 \x01(\x0b\x32\x18.browserd.v1.ActResponse\"g\n\x14StreamHandoffRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x12\n\ntimeout_ms\x18\x03 \x01(\r\x12\n\n\x02id\x18\x04 \x01(\t\x12\x0e\n\x06resume\x18\x05 \x01(\x08\"Q\n\x15StreamHandoffResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12(\n\x06result\x18\x02 \x01(\x0b\x32\x18.browserd.v1.ActResponse2\xb5\x02\n\x0bViewService\x12@\n\x05Watch\x12\x19.browserd.v1.WatchRequest\x1a\x1a.browserd.v1.WatchResponse0\x01\x12\x44\n\x07\x43ontrol\x12\x1b.browserd.v1.ControlRequest\x1a\x1c.browserd.v1.ControlResponse\x12\x44\n\x07Handoff\x12\x1b.browserd.v1.HandoffRequest\x1a\x1c.browserd.v1.HandoffResponse\x12X\n\rStreamHandoff\x12!.browserd.v1.StreamHandoffRequest\x1a\".browserd.v1.StreamHandoffResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'browserd.v1.view_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_WATCHREQUEST']._serialized_start=62
-  _globals['_WATCHREQUEST']._serialized_end=129
-  _globals['_WATCHRESPONSE']._serialized_start=132
-  _globals['_WATCHRESPONSE']._serialized_end=493
-  _globals['_PICKER']._serialized_start=495
-  _globals['_PICKER']._serialized_end=581
-  _globals['_PICK']._serialized_start=583
-  _globals['_PICK']._serialized_end=637
-  _globals['_TABSUMMARY']._serialized_start=639
-  _globals['_TABSUMMARY']._serialized_end=712
-  _globals['_CONTROLREQUEST']._serialized_start=715
-  _globals['_CONTROLREQUEST']._serialized_end=1077
-  _globals['_MOUSEINPUT']._serialized_start=1080
-  _globals['_MOUSEINPUT']._serialized_end=1224
-  _globals['_CONTROLRESPONSE']._serialized_start=1226
-  _globals['_CONTROLRESPONSE']._serialized_end=1243
-  _globals['_HANDOFFREQUEST']._serialized_start=1245
-  _globals['_HANDOFFREQUEST']._serialized_end=1326
-  _globals['_HANDOFFRESPONSE']._serialized_start=1328
-  _globals['_HANDOFFRESPONSE']._serialized_end=1403
-  _globals['_VIEWSERVICE']._serialized_start=1406
-  _globals['_VIEWSERVICE']._serialized_end=1625
+  _globals['_WATCHREQUEST']._serialized_start=90
+  _globals['_WATCHREQUEST']._serialized_end=157
+  _globals['_WATCHRESPONSE']._serialized_start=160
+  _globals['_WATCHRESPONSE']._serialized_end=728
+  _globals['_OPENDIALOG']._serialized_start=730
+  _globals['_OPENDIALOG']._serialized_end=792
+  _globals['_LATESTDOWNLOAD']._serialized_start=794
+  _globals['_LATESTDOWNLOAD']._serialized_end=839
+  _globals['_PICKER']._serialized_start=841
+  _globals['_PICKER']._serialized_end=962
+  _globals['_PICK']._serialized_start=964
+  _globals['_PICK']._serialized_end=1036
+  _globals['_TABSUMMARY']._serialized_start=1038
+  _globals['_TABSUMMARY']._serialized_end=1111
+  _globals['_CONTROLREQUEST']._serialized_start=1114
+  _globals['_CONTROLREQUEST']._serialized_end=1512
+  _globals['_MOUSEINPUT']._serialized_start=1515
+  _globals['_MOUSEINPUT']._serialized_end=1659
+  _globals['_CONTROLRESPONSE']._serialized_start=1661
+  _globals['_CONTROLRESPONSE']._serialized_end=1678
+  _globals['_HANDOFFREQUEST']._serialized_start=1680
+  _globals['_HANDOFFREQUEST']._serialized_end=1761
+  _globals['_HANDOFFRESPONSE']._serialized_start=1763
+  _globals['_HANDOFFRESPONSE']._serialized_end=1838
+  _globals['_STREAMHANDOFFREQUEST']._serialized_start=1840
+  _globals['_STREAMHANDOFFREQUEST']._serialized_end=1943
+  _globals['_STREAMHANDOFFRESPONSE']._serialized_start=1945
+  _globals['_STREAMHANDOFFRESPONSE']._serialized_end=2026
+  _globals['_VIEWSERVICE']._serialized_start=2029
+  _globals['_VIEWSERVICE']._serialized_end=2338
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from browserd.v1 import act_pb2 as _act_pb2
+from browserd.v1 import approval_pb2 as _approval_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -69,6 +70,12 @@ class WatchResponse(_message.Message):
     PICKER_FIELD_NUMBER: _builtins.int
     COPIED_FIELD_NUMBER: _builtins.int
     PAGE_WIDTH_FIELD_NUMBER: _builtins.int
+    HELD_WRITES_FIELD_NUMBER: _builtins.int
+    HANDOFF_PROMPT_ID_FIELD_NUMBER: _builtins.int
+    HANDOFF_OUTCOME_FIELD_NUMBER: _builtins.int
+    OPEN_DIALOG_FIELD_NUMBER: _builtins.int
+    LOADING_FIELD_NUMBER: _builtins.int
+    DOWNLOAD_FIELD_NUMBER: _builtins.int
     jpeg: _builtins.bytes
     """A picture of the viewport; empty if it has not changed."""
     person_in_control: _builtins.bool
@@ -76,7 +83,7 @@ class WatchResponse(_message.Message):
     handoff_reason: _builtins.str
     """What a Handoff that is waiting asks for."""
     dialog: _builtins.str
-    """The dialog that is open, which no picture shows."""
+    """The dialog that is open, as a reply names it. `open_dialog` has its parts."""
     dialog_default: _builtins.str
     """If that is a prompt, the answer that it offers."""
     yours: _builtins.bool
@@ -84,24 +91,42 @@ class WatchResponse(_message.Message):
     held_by_another: _builtins.bool
     """See `yours`."""
     handoffs: _builtins.int
-    """Counts the session's hand-offs, so that one can be told from the next."""
+    """Counts the session's hand-offs."""
     notice: _builtins.str
     """What the picture cannot say: that the tab has crashed, say, or how the last hand-off ended."""
     copied: _builtins.str
     """What the page last copied under this viewer's control. Only in the reply after it did."""
     page_width: _builtins.float
     """The width of the page in the picture, in CSS pixels; 0 while there is no picture of this tab."""
+    handoff_prompt_id: _builtins.str
+    """The `prompt_id` of the hand-off that is waiting."""
+    handoff_outcome: _builtins.str
+    """How the last hand-off ended, until a person next has control: `done` or `abandoned`."""
+    loading: _builtins.bool
+    """Whether the tab is loading a page."""
     @_builtins.property
     def tabs(self) -> _containers.RepeatedCompositeFieldContainer[Global___TabSummary]:
         """The tabs; none while the session has no browser."""
 
     @_builtins.property
     def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The last steps of the trace, each as a line."""
+        """The last steps of the trace, each as a sentence for a person."""
 
     @_builtins.property
     def picker(self) -> Global___Picker:
-        """A control that was clicked, and whose own popup no picture shows."""
+        """A popup of the browser's own, which no picture shows."""
+
+    @_builtins.property
+    def held_writes(self) -> _containers.RepeatedCompositeFieldContainer[_approval_pb2.HeldWrite]:
+        """The writes that wait for ApprovalService."""
+
+    @_builtins.property
+    def open_dialog(self) -> Global___OpenDialog:
+        """The dialog that is open, which no picture shows."""
+
+    @_builtins.property
+    def download(self) -> Global___LatestDownload:
+        """The latest download, while it runs and for 15 seconds after."""
 
     def __init__(
         self,
@@ -120,10 +145,16 @@ class WatchResponse(_message.Message):
         picker: Global___Picker | None = ...,
         copied: _builtins.str | None = ...,
         page_width: _builtins.float | None = ...,
+        held_writes: _abc.Iterable[_approval_pb2.HeldWrite] | None = ...,
+        handoff_prompt_id: _builtins.str | None = ...,
+        handoff_outcome: _builtins.str | None = ...,
+        open_dialog: Global___OpenDialog | None = ...,
+        loading: _builtins.bool | None = ...,
+        download: Global___LatestDownload | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_copied", b"_copied", "_dialog_default", b"_dialog_default", "copied", b"copied", "dialog_default", b"dialog_default", "picker", b"picker"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_copied", b"_copied", "_dialog_default", b"_dialog_default", "copied", b"copied", "dialog_default", b"dialog_default", "download", b"download", "open_dialog", b"open_dialog", "picker", b"picker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copied", b"_copied", "_dialog_default", b"_dialog_default", "copied", b"copied", "dialog", b"dialog", "dialog_default", b"dialog_default", "handoff_reason", b"handoff_reason", "handoffs", b"handoffs", "held_by_another", b"held_by_another", "jpeg", b"jpeg", "notice", b"notice", "page_width", b"page_width", "person_in_control", b"person_in_control", "picker", b"picker", "steps", b"steps", "tabs", b"tabs", "yours", b"yours"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_copied", b"_copied", "_dialog_default", b"_dialog_default", "copied", b"copied", "dialog", b"dialog", "dialog_default", b"dialog_default", "download", b"download", "handoff_outcome", b"handoff_outcome", "handoff_prompt_id", b"handoff_prompt_id", "handoff_reason", b"handoff_reason", "handoffs", b"handoffs", "held_by_another", b"held_by_another", "held_writes", b"held_writes", "jpeg", b"jpeg", "loading", b"loading", "notice", b"notice", "open_dialog", b"open_dialog", "page_width", b"page_width", "person_in_control", b"person_in_control", "picker", b"picker", "steps", b"steps", "tabs", b"tabs", "yours", b"yours"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__copied: _TypeAlias = _typing.Literal["copied"]  # noqa: Y015
     _WhichOneofArgType__copied: _TypeAlias = _typing.Literal["_copied", b"_copied"]  # noqa: Y015
@@ -137,8 +168,64 @@ class WatchResponse(_message.Message):
 Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015
 
 @_typing.final
+class OpenDialog(_message.Message):
+    """A page's dialog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROMPT_ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    prompt_id: _builtins.str
+    """For ControlRequest."""
+    type: _builtins.str
+    """`alert`, `confirm`, `prompt` or `beforeunload`."""
+    message: _builtins.str
+    """What it says."""
+    def __init__(
+        self,
+        *,
+        prompt_id: _builtins.str | None = ...,
+        type: _builtins.str | None = ...,
+        message: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "prompt_id", b"prompt_id", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenDialog: _TypeAlias = OpenDialog  # noqa: Y015
+
+@_typing.final
+class LatestDownload(_message.Message):
+    """A download that a person should be told of."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The file's name."""
+    state: _builtins.str
+    """`running`, `saved`, `held` or `failed`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        state: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LatestDownload: _TypeAlias = LatestDownload  # noqa: Y015
+
+@_typing.final
 class Picker(_message.Message):
-    """A select, a field for a date, a time or a colour, or a file chooser."""
+    """A select, a field's suggestions, a date, time or colour picker, a file chooser or an HTTP login."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -147,17 +234,25 @@ class Picker(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     MULTIPLE_FIELD_NUMBER: _builtins.int
+    PROMPT_ID_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """`select`, `file`, or the field's type."""
+    """`select`, `suggestions`, `file`, `folder`, `login`, or the field's type."""
     name: _builtins.str
-    """Its label."""
+    """Its label, or the site that asks for a login."""
     value: _builtins.str
     """The field's value, or the index of the option that is chosen."""
     multiple: _builtins.bool
     """Whether a file chooser takes several."""
+    prompt_id: _builtins.str
+    """For ControlRequest."""
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """A select's options. A disabled one is empty."""
+        """A select's options, of which a disabled one is empty, or the suggested values."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For each option, the label of its group, or of the suggestion. It may be empty."""
 
     def __init__(
         self,
@@ -167,10 +262,12 @@ class Picker(_message.Message):
         value: _builtins.str | None = ...,
         options: _abc.Iterable[_builtins.str] | None = ...,
         multiple: _builtins.bool | None = ...,
+        prompt_id: _builtins.str | None = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "multiple", b"multiple", "name", b"name", "options", b"options", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "labels", b"labels", "multiple", b"multiple", "name", b"name", "options", b"options", "prompt_id", b"prompt_id", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -178,14 +275,17 @@ Global___Picker: _TypeAlias = Picker  # noqa: Y015
 
 @_typing.final
 class Pick(_message.Message):
-    """The answer to a Picker. With neither field, it is cancelled."""
+    """The answer to a Picker. With no field, it is cancelled."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     VALUE_FIELD_NUMBER: _builtins.int
     FILE_IDS_FIELD_NUMBER: _builtins.int
+    PASSWORD_FIELD_NUMBER: _builtins.int
     value: _builtins.str
-    """As in Picker."""
+    """As in Picker, or one of the suggestions, or a login's user name."""
+    password: _builtins.str
+    """A login's password."""
     @_builtins.property
     def file_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """From StageFile."""
@@ -195,10 +295,11 @@ class Pick(_message.Message):
         *,
         value: _builtins.str | None = ...,
         file_ids: _abc.Iterable[_builtins.str] | None = ...,
+        password: _builtins.str | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "file_ids", b"file_ids", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "file_ids", b"file_ids", "password", b"password", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
@@ -257,26 +358,32 @@ class ControlRequest(_message.Message):
     BROWSE_FIELD_NUMBER: _builtins.int
     COMPOSING_FIELD_NUMBER: _builtins.int
     PICK_FIELD_NUMBER: _builtins.int
+    PASTE_FIELD_NUMBER: _builtins.int
     VIEWER_FIELD_NUMBER: _builtins.int
     HANDOFF_ID_FIELD_NUMBER: _builtins.int
+    PROMPT_ID_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """The session's name."""
     done: _builtins.str
-    """Return control, with an answer for the Handoff, which may be empty."""
+    """Return control, with an answer for the Handoff of up to 8,000 characters, or an empty one."""
     key: _builtins.str
     """Press a key, named as in Press."""
     text: _builtins.str
-    """Paste text."""
+    """Insert text, as an input method does."""
     tab: _builtins.int
     """Use another tab."""
     composing: _builtins.str
     """Show this as what an input method is composing. `text` commits it."""
+    paste: _builtins.str
+    """Paste text, with a `paste` event. The session's clipboard keeps the text that it had."""
     viewer: _builtins.str
     """As in WatchRequest. One viewer has control at a time, and keeps it for a few seconds after its
     Watch has ended. A caller with no id shares control with all.
     """
     handoff_id: _builtins.str
     """As in WatchRequest."""
+    prompt_id: _builtins.str
+    """If set, `done`, `dialog` or `pick` answers only the prompt with this id, and never a later one."""
     @_builtins.property
     def take(self) -> _act_pb2.NoArguments:
         """Take control, waking the session. Outside a Handoff, it returns when nobody is watching."""
@@ -311,14 +418,16 @@ class ControlRequest(_message.Message):
         browse: _act_pb2.Step | None = ...,
         composing: _builtins.str | None = ...,
         pick: Global___Pick | None = ...,
+        paste: _builtins.str | None = ...,
         viewer: _builtins.str | None = ...,
         handoff_id: _builtins.str | None = ...,
+        prompt_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "composing", b"composing", "dialog", b"dialog", "done", b"done", "input", b"input", "key", b"key", "mouse", b"mouse", "pick", b"pick", "tab", b"tab", "take", b"take", "text", b"text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "composing", b"composing", "dialog", b"dialog", "done", b"done", "input", b"input", "key", b"key", "mouse", b"mouse", "paste", b"paste", "pick", b"pick", "tab", b"tab", "take", b"take", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "composing", b"composing", "dialog", b"dialog", "done", b"done", "handoff_id", b"handoff_id", "input", b"input", "key", b"key", "mouse", b"mouse", "pick", b"pick", "session", b"session", "tab", b"tab", "take", b"take", "text", b"text", "viewer", b"viewer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "composing", b"composing", "dialog", b"dialog", "done", b"done", "handoff_id", b"handoff_id", "input", b"input", "key", b"key", "mouse", b"mouse", "paste", b"paste", "pick", b"pick", "prompt_id", b"prompt_id", "session", b"session", "tab", b"tab", "take", b"take", "text", b"text", "viewer", b"viewer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_input: _TypeAlias = _typing.Literal["take", "done", "mouse", "key", "text", "tab", "dialog", "browse", "composing", "pick"]  # noqa: Y015
+    _WhichOneofReturnType_input: _TypeAlias = _typing.Literal["take", "done", "mouse", "key", "text", "tab", "dialog", "browse", "composing", "pick", "paste"]  # noqa: Y015
     _WhichOneofArgType_input: _TypeAlias = _typing.Literal["input", b"input"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_input) -> _WhichOneofReturnType_input | None: ...
 
@@ -450,3 +559,71 @@ class HandoffResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___HandoffResponse: _TypeAlias = HandoffResponse  # noqa: Y015
+
+@_typing.final
+class StreamHandoffRequest(_message.Message):
+    """Asks for a person's help, or goes on waiting for it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    RESUME_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's name."""
+    reason: _builtins.str
+    """As in HandoffRequest."""
+    timeout_ms: _builtins.int
+    """As in HandoffRequest."""
+    id: _builtins.str
+    """As in HandoffRequest."""
+    resume: _builtins.bool
+    """If the session's last hand-off has this `id`, wait for that one, or give its answer. A hand-off
+    outlives its broker, and waits 15 seconds for its caller to resume it on the next.
+    """
+    def __init__(
+        self,
+        *,
+        session: _builtins.str | None = ...,
+        reason: _builtins.str | None = ...,
+        timeout_ms: _builtins.int | None = ...,
+        id: _builtins.str | None = ...,
+        resume: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "reason", b"reason", "resume", b"resume", "session", b"session", "timeout_ms", b"timeout_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamHandoffRequest: _TypeAlias = StreamHandoffRequest  # noqa: Y015
+
+@_typing.final
+class StreamHandoffResponse(_message.Message):
+    """The first message is empty, and says that the hand-off has begun. The second has its result."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANSWER_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    answer: _builtins.str
+    """As in HandoffResponse."""
+    @_builtins.property
+    def result(self) -> _act_pb2.ActResponse:
+        """As in HandoffResponse."""
+
+    def __init__(
+        self,
+        *,
+        answer: _builtins.str | None = ...,
+        result: _act_pb2.ActResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "result", b"result"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamHandoffResponse: _TypeAlias = StreamHandoffResponse  # noqa: Y015

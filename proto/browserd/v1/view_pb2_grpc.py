@@ -50,6 +50,11 @@ class ViewServiceStub:
                 request_serializer=browserd_dot_v1_dot_view__pb2.HandoffRequest.SerializeToString,
                 response_deserializer=browserd_dot_v1_dot_view__pb2.HandoffResponse.FromString,
                 _registered_method=True)
+        self.StreamHandoff = channel.unary_stream(
+                '/browserd.v1.ViewService/StreamHandoff',
+                request_serializer=browserd_dot_v1_dot_view__pb2.StreamHandoffRequest.SerializeToString,
+                response_deserializer=browserd_dot_v1_dot_view__pb2.StreamHandoffResponse.FromString,
+                _registered_method=True)
 
 
 class ViewServiceServicer:
@@ -77,6 +82,13 @@ class ViewServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamHandoff(self, request, context):
+        """Does what Handoff does, but first says that the hand-off has begun, and can be resumed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ViewServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_ViewServiceServicer_to_server(servicer, server):
                     servicer.Handoff,
                     request_deserializer=browserd_dot_v1_dot_view__pb2.HandoffRequest.FromString,
                     response_serializer=browserd_dot_v1_dot_view__pb2.HandoffResponse.SerializeToString,
+            ),
+            'StreamHandoff': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamHandoff,
+                    request_deserializer=browserd_dot_v1_dot_view__pb2.StreamHandoffRequest.FromString,
+                    response_serializer=browserd_dot_v1_dot_view__pb2.StreamHandoffResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class ViewService:
             '/browserd.v1.ViewService/Handoff',
             browserd_dot_v1_dot_view__pb2.HandoffRequest.SerializeToString,
             browserd_dot_v1_dot_view__pb2.HandoffResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamHandoff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/browserd.v1.ViewService/StreamHandoff',
+            browserd_dot_v1_dot_view__pb2.StreamHandoffRequest.SerializeToString,
+            browserd_dot_v1_dot_view__pb2.StreamHandoffResponse.FromString,
             options,
             channel_credentials,
             insecure,

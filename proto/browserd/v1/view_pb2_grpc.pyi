@@ -39,6 +39,8 @@ class ViewServiceStub:
     """Takes or returns control, or sends a person's input. What they type is never traced."""
     Handoff: _grpc.UnaryUnaryMultiCallable[_view_pb2.HandoffRequest, _view_pb2.HandoffResponse]
     """Gives a person control, and waits until they return it."""
+    StreamHandoff: _grpc.UnaryStreamMultiCallable[_view_pb2.StreamHandoffRequest, _view_pb2.StreamHandoffResponse]
+    """Does what Handoff does, but first says that the hand-off has begun, and can be resumed."""
 
 @_typing.type_check_only
 class ViewServiceAsyncStub(ViewServiceStub):
@@ -51,6 +53,8 @@ class ViewServiceAsyncStub(ViewServiceStub):
     """Takes or returns control, or sends a person's input. What they type is never traced."""
     Handoff: _aio.UnaryUnaryMultiCallable[_view_pb2.HandoffRequest, _view_pb2.HandoffResponse]  # type: ignore[assignment]
     """Gives a person control, and waits until they return it."""
+    StreamHandoff: _aio.UnaryStreamMultiCallable[_view_pb2.StreamHandoffRequest, _view_pb2.StreamHandoffResponse]  # type: ignore[assignment]
+    """Does what Handoff does, but first says that the hand-off has begun, and can be resumed."""
 
 class ViewServiceServicer(metaclass=_abc_1.ABCMeta):
     """Lets a person watch a session, and drive it. Watch and Control never wait for the session's turn."""
@@ -78,5 +82,13 @@ class ViewServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_view_pb2.HandoffResponse, _abc.Awaitable[_view_pb2.HandoffResponse]]:
         """Gives a person control, and waits until they return it."""
+
+    @_abc_1.abstractmethod
+    def StreamHandoff(
+        self,
+        request: _view_pb2.StreamHandoffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_view_pb2.StreamHandoffResponse], _abc.AsyncIterator[_view_pb2.StreamHandoffResponse]]:
+        """Does what Handoff does, but first says that the hand-off has begun, and can be resumed."""
 
 def add_ViewServiceServicer_to_server(servicer: ViewServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

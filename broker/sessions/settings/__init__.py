@@ -1,0 +1,1 @@
+"""The settings of a session, and the limits of its tenant. It may import `persistence`."""
