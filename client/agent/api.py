@@ -1,4 +1,4 @@
-"""`run_task`."""
+"""Provides `run_task`, the Python entry point of the agent."""
 
 import inspect
 import os
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from ..core.public_errors import misuse, translating
+from ..core.public_errors import misuse, raising_public_errors
 from ..core.python_options import Options, read_options
 from ..transport.invocation import Invocation, working_folder
 from .conversation import Model, Tool
@@ -17,7 +17,7 @@ from .settings import Settings
 File = str | os.PathLike[str]
 
 
-def _path(given: File | None) -> Path | None:
+def _absolute_path(given: File | None) -> Path | None:
     return None if given is None else Path(given).absolute()
 
 
@@ -50,7 +50,9 @@ def run_task(
     on_done: Callable[[Result], object] | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """As `session exec`. `options` are those of `browserd.session`; `timeout_ms` is the run's.
+    """Runs a task as `session exec` does.
+
+    `options` are those of `browserd.session`, and `timeout_ms` is for the whole run.
 
     It raises a BrowserdError if it cannot begin. The hooks, `ask` and the functions of `tools` run
     in the calling thread, and `on_done` before a session of the run's own is ended.
@@ -60,39 +62,45 @@ def run_task(
     if isinstance(secrets, str):
         raise misuse("secrets takes a list of names")
     functions = [*(tool.function for tool in tools), *filter(None, (ask, on_step, on_done))]
-    if not all(callable(one) and not inspect.iscoroutinefunction(one) for one in functions):
+    if not all(
+        callable(function) and not inspect.iscoroutinefunction(function) for function in functions
+    ):
         raise misuse("each tool and hook needs a function that is not async")
-    with translating():
+    with raising_public_errors():
         request, environment = read_options(session, options)
     invocation = Invocation([], working_folder(), environment, umask=0o077)
+    # `timeout_ms` limits the whole run, so it must not also be the limit of the session's start.
     request.timeout_ms = 0
     settings = Settings(
         max_steps=max_steps,
         timeout_ms=options.get("timeout_ms") or Settings.timeout_ms,
         model_timeout_ms=model_timeout_ms,
         max_transcript=max_transcript,
-        workspace=_path(workspace),
+        workspace=_absolute_path(workspace),
         secrets=secrets,
         vision=vision,
         flash=flash,
         human=human,
         confirm_purchases=confirm_purchases,
         script=script,
-        save=_path(save),
-        resume=_path(resume),
+        save=_absolute_path(save),
+        resume=_absolute_path(resume),
         tools=tools,
         ask=ask,
         on_step=on_step,
-        # Only the live view's URL cannot wait for a hook.
-        tell=lambda line: invocation.warn(line * ("<sys>waiting for a person" in line)),
+        # The run waits for a person to open the live view's URL, so `on_step` would report that too
+        # late. No other progress is printed.
+        report_handoff=invocation.warn,
     )
-    with translating():
+    with raising_public_errors():
         if model is None or isinstance(model, str):
             from .models.choosing import Choice
-            from .models.connecting import models_of
+            from .models.connecting import create_models
 
             choice = Choice(model or "", base_url, api, api_key_env, allow_http, effort, max_tokens)
-            models: Sequence[Model] = models_of(choice, invocation.environment, model_timeout_ms)
+            models: Sequence[Model] = create_models(
+                choice, invocation.environment, model_timeout_ms
+            )
         else:
             models = [model]
         runner = Runner(invocation, request, models, settings)

@@ -26,39 +26,45 @@ _RUN_FILE = (
 
 
 def browser_tools(settings: Settings) -> dict[str, catalogue.Tool]:
-    """By the names under which they are offered."""
+    """Returns the core's tools that the settings allow, by the names that the model sees."""
     secrets = ", ".join(settings.secrets)
-    usable = '{"options":{"env":["VAR"]}} fills in one of these secrets, unseen: ' + f"{secrets}."
+    secrets_hint = (
+        '{"options":{"env":["VAR"]}} fills in one of these secrets, unseen: ' + f"{secrets}."
+    )
+    run_description = _RUN + _RUN_FILE if settings.workspace else _RUN
     return {
         "snapshot": catalogue.SNAPSHOT,
-        "act": catalogue.act(usable if secrets else "--env is not available."),
-        "run": replace(catalogue.EVAL, description=_RUN + _RUN_FILE * bool(settings.workspace)),
+        "act": catalogue.act(secrets_hint if secrets else "--env is not available."),
+        "run": replace(catalogue.EVAL, description=run_description),
         "inspect": catalogue.INSPECT,
         "login": catalogue.LOGIN,
     } | ({"screenshot": catalogue.SCREENSHOT} if settings.vision else {})
 
 
-def _offer(name: str, tool: catalogue.Tool, settings: Settings) -> Tool:
-    further: dict[str, Schema] = {}
+def _agent_tool(name: str, tool: catalogue.Tool, settings: Settings) -> Tool:
+    """Returns a core tool as the model sees it, with the agent's extra parameters added."""
+    extra_properties: dict[str, Schema] = {}
     if name == "run" and settings.workspace:
-        further |= {"file": _TEXT, "params": {"type": "object"}}
+        extra_properties |= {"file": _TEXT, "params": {"type": "object"}}
     if name == "inspect" and settings.workspace:
-        further["name"] = _TEXT | {
+        extra_properties["name"] = _TEXT | {
             "description": "A download to read, or to copy to the workspace."
         }
-        further["output"] = _TEXT | {"description": "downloads: Its name there."}
+        extra_properties["output"] = _TEXT | {"description": "downloads: Its name there."}
     if name in ("act", "run"):
-        further |= {"purchase": _PURCHASE, "again": _AGAIN}
+        extra_properties |= {"purchase": _PURCHASE, "again": _AGAIN}
     if name in ("snapshot", "act", "run") and not settings.flash:
-        further["plan"] = _PLAN
-    schema = tool.schema(**further)
-    if "file" in further:
+        extra_properties["plan"] = _PLAN
+    schema = tool.schema(**extra_properties)
+    # `script` is no longer required, since `file` may be given in its place.
+    if "file" in extra_properties:
         del schema["required"]
     return Tool(name, tool.description, schema)
 
 
 def built_in(settings: Settings) -> list[Tool]:
-    tools = [_offer(*named, settings) for named in browser_tools(settings).items()]
+    """Returns the browser tools, `ask` and `handoff` if a person is available, and `done`."""
+    tools = [_agent_tool(*named, settings) for named in browser_tools(settings).items()]
     if settings.human:
         tools += [
             Tool(
@@ -74,5 +80,5 @@ def built_in(settings: Settings) -> list[Tool]:
             ),
         ]
     success = {"type": "boolean", "description": "False if the task was not wholly done."}
-    ending = object_of({"answer": _TEXT, "success": success, "purchase": _PURCHASE}, "answer")
-    return [*tools, Tool("done", "Finish, with the answer for the user.", ending)]
+    done_schema = object_of({"answer": _TEXT, "success": success, "purchase": _PURCHASE}, "answer")
+    return [*tools, Tool("done", "Finish, with the answer for the user.", done_schema)]

@@ -1,4 +1,4 @@
-"""What the agent and a model say to each other, whatever the wire format."""
+"""The types for messages between the agent and a model, independent of any wire format."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,9 +9,10 @@ from typing import Any, Literal, Protocol
 class Tool:
     name: str
     description: str
-    # A JSON Schema of an object.
+    # The tool's parameters, as the JSON Schema of an object.
     parameters: dict[str, Any]
-    # For a tool of the caller's: gets the arguments by name. It returns text, or data for JSON.
+    # The function behind a caller's own tool. It gets the arguments by name, and returns text, or
+    # data for JSON.
     function: Callable[..., object] | None = None
 
 
@@ -19,29 +20,33 @@ class Tool:
 class ToolCall:
     id: str
     name: str
-    # JSON, as the model wrote it, and so possibly malformed.
+    # The arguments in JSON, as the model wrote it, and so possibly malformed.
     arguments: str
+
+
+# Of a message's `private` data, only what is under this key stays once the message is old.
+LASTING = "lasting"
 
 
 @dataclass(frozen=True)
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
-    # An assistant's.
+    # The tool calls of an assistant's message.
     calls: tuple[ToolCall, ...] = ()
-    # The Reply's own, such as its reasoning.
+    # The `private` data of the Reply that this message came from, such as its reasoning.
     private: dict[str, Any] = field(default_factory=dict)
-    # A tool's: which call it answers, whether that failed, and a screenshot.
+    # For a tool's result: the call that it answers, whether that failed, and a screenshot.
     call_id: str = ""
     failed: bool = False
     png: bytes = b""
-    # What stands for its text once it is old, if not the text itself.
+    # The short text that replaces `text` once the message is old. If empty, `text` stays.
     brief: str = ""
 
 
 @dataclass(frozen=True)
 class Usage:
-    # Only those that were neither read from a cache nor written to one.
+    # The input tokens that were neither read from a cache nor written to one.
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_tokens: int = 0
@@ -64,11 +69,12 @@ class Reply:
     calls: Sequence[ToolCall] = ()
     stop: Stop = "end"
     usage: Usage = Usage()
-    # JSON that comes back with this message in later calls.
+    # Provider-specific JSON that is sent back with this message in later calls.
     private: dict[str, Any] = field(default_factory=dict)
 
 
-# After a slow answer or none, and after an answer that the server is busy.
+# FEW_RETRIES is for a timeout or a failed connection. MANY_RETRIES is for a server that answers
+# with a temporary error, such as 429 or 503.
 FEW_RETRIES = 2
 MANY_RETRIES = 10
 
@@ -78,15 +84,18 @@ class ModelError(Exception):
 
 
 class ModelBusy(ModelError):
-    """A later try may succeed."""
+    """The model gave no reply, but a later try may succeed."""
 
-    def __init__(self, problem: str, most_retries: int, retry_after: float | None = None) -> None:
+    def __init__(self, problem: str, max_retries: int, retry_after: float | None = None) -> None:
         super().__init__(problem)
-        self.most_retries = most_retries
-        # In seconds, if the server has said.
+        self.max_retries = max_retries
+        # The seconds to wait before the next try, if the server has said.
         self.retry_after = retry_after
 
 
 class Model(Protocol):
     def complete(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
-        """Runs in a thread, which is abandoned at the timeout. With no tools, it must call none."""
+        """Returns the model's next reply, which must call no tool if `tools` is empty.
+
+        It runs in a thread, which is abandoned at the timeout.
+        """

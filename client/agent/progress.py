@@ -1,30 +1,44 @@
-"""Notices when a run is getting nowhere."""
+"""Counts a run's consecutive failures, warns the model of them, and ends a run that is stuck."""
 
 from .results import Ended, one_line
 
-_WARNED_AT = 3
-_ENDED_AT = 5
+_FAILURES_TO_WARN = 3
+_FAILURES_TO_END = 5
 
 
-class Progress:
+class FailureTracker:
     def __init__(self) -> None:
-        self._last = ""
-        self._same = self._any = 0
+        self._last_failure = ""
+        self._identical_failures = self._consecutive_failures = 0
 
     def note(self, failure: str, plan: str | None) -> str:
-        """For each turn, with how it failed, if it did. Gives what the model must be told."""
-        self._same = self._same + 1 if failure and failure == self._last else bool(failure)
-        self._any, self._last = (self._any + 1) * bool(failure), failure
-        if self._same >= _ENDED_AT:
-            detail = f"the same failure came {_ENDED_AT} times running: {one_line(failure)}"
+        """Records a turn's failure ("" if it succeeded), and returns any warning for the model.
+
+        `plan` is the model's current plan, or None if it keeps none. Raises Ended if the same
+        failure keeps coming.
+        """
+        if failure:
+            self._identical_failures = (
+                self._identical_failures + 1 if failure == self._last_failure else 1
+            )
+            self._consecutive_failures += 1
+        else:
+            self._identical_failures = self._consecutive_failures = 0
+        self._last_failure = failure
+        if self._identical_failures >= _FAILURES_TO_END:
+            detail = f"the same failure came {_FAILURES_TO_END} times running: {one_line(failure)}"
             raise Ended("no_progress", detail)
         notes = []
-        if self._same == _WARNED_AT:
+        if self._identical_failures == _FAILURES_TO_WARN:
             notes.append(
-                f"Warning: the same failure has come {_WARNED_AT} times running, and {_ENDED_AT} "
-                "end the run. Try another way, or call done with success false."
+                f"Warning: the same failure has come {_FAILURES_TO_WARN} times running, and "
+                f"{_FAILURES_TO_END} end the run. Try another way, or call done with success false."
             )
-        if plan is not None and self._any and self._any % _WARNED_AT == 0:
+        if (
+            plan is not None
+            and self._consecutive_failures
+            and self._consecutive_failures % _FAILURES_TO_WARN == 0
+        ):
             notes.append(
                 f"Revise your plan, and give it with your next call. It was: {plan or '(none)'}"
             )

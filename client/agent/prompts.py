@@ -1,4 +1,4 @@
-"""What the models are told. Nothing in it changes during a run, so that it can be cached."""
+"""The system prompts. They do not change during a run, so that providers can cache them."""
 
 from ..scripts import allowed
 from .settings import Settings
@@ -63,4 +63,5 @@ The attributes allowed: {" ".join(sorted(allowed.ATTRIBUTES))}
 
 
 def system(settings: Settings) -> str:
+    """Returns the system prompt of a run, which asks for a plan unless --flash was given."""
     return _LOOP + ("" if settings.flash else _PLANNING)

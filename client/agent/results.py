@@ -1,4 +1,4 @@
-"""How a turn and a run come out."""
+"""The results of a turn and of a run, and helpers that make text safe to print."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class Turn:
 class Result:
     reason: Reason
     answer: str
-    # Why it is not `ok`.
+    # The explanation of a result that is not `ok`.
     detail: str
     steps: int
     tool_calls: int
@@ -55,6 +55,7 @@ class Result:
     # The tokens of the last call's whole prompt.
     context: int
     duration_ms: int
+    # The saved files: a screenshot of the final page, the session's trace, and the conversation.
     proof: Path | None
     trace: Path | None
     transcript: Path | None
@@ -84,7 +85,10 @@ class Result:
         }
 
     def cost_line(self, prices: tuple[float, ...] = ()) -> str:
-        """`prices` are for a million tokens, in the order of Usage's fields."""
+        """Returns a line with the run's steps, time and tokens, and its cost if prices are given.
+
+        `prices` are for a million tokens, in the order of Usage's fields.
+        """
         usage = self.usage
         line = (
             f"{self.reason}: {self.steps} steps, {self.tool_calls} tool calls, "
@@ -99,12 +103,15 @@ class Result:
 
 
 def printable(text: str) -> str:
-    """A model repeats what pages say, and must not drive the terminal with it."""
+    """Removes control characters, so that a page's text cannot drive the terminal."""
     return "".join(
-        one for one in text if one in "\n\t" or unicodedata.category(one)[:2] not in ("Cc", "Cs")
+        char
+        for char in text
+        if char in "\n\t" or unicodedata.category(char)[:2] not in ("Cc", "Cs")
     )
 
 
-def one_line(text: str, longest: int = 200) -> str:
-    line = printable(" ".join(text[: 4 * longest].split()))
-    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+def one_line(text: str, max_characters: int = 200) -> str:
+    """Returns the text as one printable line, cut to `max_characters` characters."""
+    line = printable(" ".join(text[: 4 * max_characters].split()))
+    return line if len(line) <= max_characters else f"{line[: max_characters - 1]}…"

@@ -6,18 +6,19 @@ from ..core.rendering import sys_lines
 from ..core.tools.output import Output
 
 
-def gist_of(output: Output) -> str:
-    """The line that says the most."""
+def summary_line(output: Output) -> str:
+    """Returns the error's line if there is one, and else the output's first line."""
     return output.failure.line if output.failure else output.text.partition("\n")[0]
 
 
-def notes_of(output: Output) -> list[str]:
+def sys_lines_of(output: Output) -> list[str]:
+    """Returns a <sys> line for each event in the output's replies."""
     return sys_lines(event for reply in output.replies for event in getattr(reply, "events", ()))
 
 
-def lasting_part_of(output: Output) -> str:
-    """What is still worth knowing when it is old: what was done, and what that led to."""
+def summary_for_history(output: Output) -> str:
+    """Returns the summary that replaces an old output: its first line, steps, events and error."""
     acts = [reply for reply in output.replies if isinstance(reply, ActResponse)]
     done = [f"ok {outcome.text}" for reply in acts for outcome in reply.outcomes]
-    lines = [output.text.partition("\n")[0], *done, *notes_of(output), gist_of(output)]
+    lines = [output.text.partition("\n")[0], *done, *sys_lines_of(output), summary_line(output)]
     return "\n".join(dict.fromkeys(lines))

@@ -3,15 +3,16 @@
 import itertools
 from pathlib import Path
 
-from ..core.tools.arguments import inside
+from ..core.tools.arguments import require_inside
 from ..core.tools.schemas import object_of
 from ..transport import saving
+from ..transport.decoding import decode
 from ..transport.errors import FileFailed, Usage
 from ..transport.invocation import Invocation
 from .conversation import Tool
 
 _PAGE_BYTES = 30_000
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 _PATH = {"type": "string", "description": "From the workspace, which is `.`."}
 
 
@@ -22,7 +23,11 @@ class Workspace:
 
     def tools(self) -> list[Tool]:
         offset = {"type": "integer", "minimum": 0, "maximum": 1 << 60, "description": "In bytes."}
-        written = {"path": _PATH, "text": {"type": "string"}, "append": {"type": "boolean"}}
+        write_properties = {
+            "path": _PATH,
+            "text": {"type": "string"},
+            "append": {"type": "boolean"},
+        }
         return [
             Tool(
                 "read_file",
@@ -33,45 +38,54 @@ class Workspace:
             Tool(
                 "write_file",
                 "Write a text file in the workspace, or add to its end.",
-                object_of(written, "path", "text"),
+                object_of(write_properties, "path", "text"),
                 self._write,
             ),
         ]
 
-    def _place(self, name: str) -> Path:
-        path = inside(self._folder, name, "used")
+    def _resolve(self, name: str) -> Path:
+        """Returns the path that a name means, which must be a file or folder in the workspace."""
+        path = require_inside(self._folder, name, "used")
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise Usage(f"{name} is not a regular file. Nothing was done.")
         return path
 
     def _read(self, path: str, offset: int = 0) -> str:
+        """Returns a page of a text file from `offset`, or the listing of a folder."""
         try:
-            if (place := self._place(path)).is_dir():
-                listed = itertools.islice(place.iterdir(), _MOST_LISTED + 1)
-                names = sorted(one.name + "/" * one.is_dir() for one in listed)
-                more = ["… and more"] * (len(names) > _MOST_LISTED)
+            if (resolved := self._resolve(path)).is_dir():
+                listed = itertools.islice(resolved.iterdir(), _MAX_LISTED + 1)
+                names = sorted(
+                    f"{entry.name}/" if entry.is_dir() else entry.name for entry in listed
+                )
+                more = ["… and more"] if len(names) > _MAX_LISTED else []
                 return "\n".join(names + more) or "(an empty folder)"
-            with place.open("rb") as file:
+            with resolved.open("rb") as file:
                 file.seek(int(offset))
-                # On to the end of a line, so that a character is seldom split.
+                # The read goes on to the end of a line, so that a character is seldom split.
                 data = file.read(_PAGE_BYTES) + file.readline(_PAGE_BYTES // 10)
-                left = place.stat().st_size - file.tell()
-                more = [f"… {left} more bytes, from offset {file.tell()}"] * (left > 0)
+                remaining_bytes = resolved.stat().st_size - file.tell()
+                more = (
+                    [f"… {remaining_bytes} more bytes, from offset {file.tell()}"]
+                    if remaining_bytes > 0
+                    else []
+                )
         except OSError as error:
             raise FileFailed("read", path, error, "Nothing was done.") from error
         if b"\0" in data:
             raise Usage(f"{path} is not text in UTF-8. Nothing was read.")
-        return "\n".join([data.decode("utf-8-sig", "replace"), *more]) or "(an empty file)"
+        return "\n".join([decode(data, "replace"), *more]) or "(an empty file)"
 
     def _write(self, path: str, text: str, append: bool = False) -> str:
+        """Replaces a file of the workspace or appends to it, and makes any missing folders."""
         data = text.encode()
         try:
-            (place := self._place(path)).parent.mkdir(parents=True, exist_ok=True)
+            (resolved := self._resolve(path)).parent.mkdir(parents=True, exist_ok=True)
             if append:
-                with place.open("ab") as file:
+                with resolved.open("ab") as file:
                     file.write(data)
         except OSError as error:
             raise FileFailed("write", path, error, "Name another file.") from error
         if not append:
-            saving.save(self._invocation, place, [data])
+            saving.save(self._invocation, resolved, [data])
         return f"wrote {len(data)} bytes to {path}"

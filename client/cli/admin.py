@@ -11,7 +11,7 @@ from browserd.v1 import admin_pb2 as api
 
 from .. import sockets
 from ..core.extras import importing_extra
-from ..transport.connection import connect_locally
+from ..transport.connection import END_ALL_SECONDS, connect_locally
 from ..transport.errors import Exit, NoBroker
 from ..transport.home import Home
 from ..transport.invocation import Invocation
@@ -59,8 +59,8 @@ def status(invocation: Invocation) -> None:
     """Describe the running broker. Starts nothing, and exits 3 if there is none."""
     broker = connect_locally(invocation, start=False)
     reply = broker.call(broker.admin.GetStatus, api.GetStatusRequest())
-    where_set = [name for name in ("listen", "broker", "draining") if getattr(reply, name)]
-    facts = ("version", "pid", "address", *where_set, "sessions")
+    optional_fields = [name for name in ("listen", "broker", "draining") if getattr(reply, name)]
+    facts = ("version", "pid", "address", *optional_fields, "sessions")
     show(invocation, reply, "\n".join(f"{name}: {getattr(reply, name)}" for name in facts))
 
 
@@ -76,11 +76,13 @@ def stop(invocation: Invocation, end_sessions: bool) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(warm)
     try:
+        # With None, a broker is started if the home has sessions, so that it can end them.
         broker = connect_locally(invocation, start=None if end_sessions else False)
     except NoBroker:
         return show(invocation, api.StopResponse(), "no broker was running")
     pid = broker.status().pid
-    reply = broker.call(broker.admin.Stop, api.StopRequest(end_sessions=end_sessions))
+    request = api.StopRequest(end_sessions=end_sessions)
+    reply = broker.call(broker.admin.Stop, request, END_ALL_SECONDS if end_sessions else 0)
     wait_for_exit(pid)
     lines = [f"ended {name}" for name in reply.ended_sessions]
     lines += [f"kept {name}" for name in reply.kept_sessions]
@@ -99,7 +101,7 @@ def drain(invocation: Invocation) -> int:
     """
     broker = connect_locally(invocation, start=False)
     request = api.DrainRequest(timeout_ms=invocation.timeout_ms)
-    reply = broker.call(broker.admin.Drain, request, pauses=None)
+    reply = broker.call(broker.admin.Drain, request, extra_seconds=None)
     lines = [f"moved {name}" for name in reply.moved_sessions]
     lines += [f"kept {name}: {why}" for name, why in sorted(reply.kept_sessions.items())]
     show(invocation, reply, "\n".join([*lines, "the broker takes no more sessions"]))

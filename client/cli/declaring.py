@@ -15,7 +15,7 @@ Decorator = Callable[[Any], Any]
 def command(
     name: str, examples: str, cls: type[Command] = Command
 ) -> Callable[[Callable[..., Any]], click.Command]:
-    """A subcommand with the usual options, whose function gets the Invocation first."""
+    """Declares a subcommand with the usual options, whose function gets the Invocation first."""
 
     def declare(function: Callable[..., Any]) -> click.Command:
         declared = click.command(name, cls=cls, epilog=examples)(click.pass_obj(function))
@@ -25,7 +25,7 @@ def command(
 
 
 def options(*declared: Decorator) -> Decorator:
-    """Several as one decorator, for the commands that share them."""
+    """Combines several option decorators into one, for the commands that share them."""
 
     def apply(function: Any) -> Any:
         for option in reversed(declared):
@@ -36,13 +36,15 @@ def options(*declared: Decorator) -> Decorator:
 
 
 def group(name: str, description: str, commands: list[click.Command]) -> click.Command:
-    """Its examples are the first of each of its commands."""
-    examples = "\n".join((one.epilog or "").partition("\n")[0] for one in commands)
+    """Returns a group of commands, whose examples are the first example of each command."""
+    examples = "\n".join((member.epilog or "").partition("\n")[0] for member in commands)
     declared = Group(name, commands, help=description, epilog=examples)
     return timeout_option(json_option(session_option(declared)))
 
 
-class _Word(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+class _ParameterType(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """A click type that reads a word as the core's Parameter does."""
+
     name = "text"
 
     def __init__(self, parameter: Parameter) -> None:
@@ -52,35 +54,45 @@ class _Word(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         try:
             return self._parameter.read(value)
         except Misuse as misuse:
+            # A flag's own parser names the flag in its error, so click need not reword it.
             if self._parameter.flag.parse:
                 raise
             self.fail(f"{misuse.problem}.", param, ctx)
 
 
-def _declared(one: Parameter) -> Decorator:
-    kind: Any = _Word(one)
-    if one.choices:
-        kind = click.Choice(one.choices)
-    elif one.flag.limits:
-        kind = click.IntRange(*one.flag.limits)
-    if not one.option:
-        count = -1 if one.repeats else 1
+def _click_decorator(parameter: Parameter) -> Decorator:
+    """Returns the click argument or option for one of an operation's parameters."""
+    kind: Any = _ParameterType(parameter)
+    if parameter.choices:
+        kind = click.Choice(parameter.choices)
+    elif parameter.flag.limits:
+        kind = click.IntRange(*parameter.flag.limits)
+    if not parameter.option:
+        count = -1 if parameter.repeats else 1
         return click.argument(
-            one.keyword, metavar=one.metavar, type=kind, required=one.is_required, nargs=count
+            parameter.keyword,
+            metavar=parameter.metavar,
+            type=kind,
+            required=parameter.is_required,
+            nargs=count,
         )
-    names = one.option, *one.flag.aliases, one.keyword
-    if one.kind is Kind.SWITCH:
-        return click.option(*names, is_flag=True, help=one.flag.help)
+    names = parameter.option, *parameter.flag.aliases, parameter.keyword
+    if parameter.kind is Kind.SWITCH:
+        return click.option(*names, is_flag=True, help=parameter.flag.help)
     return click.option(
-        *names, metavar=one.metavar or None, type=kind, multiple=one.repeats, help=one.flag.help
+        *names,
+        metavar=parameter.metavar or None,
+        type=kind,
+        multiple=parameter.repeats,
+        help=parameter.flag.help,
     )
 
 
 def flags_of(declaration: object) -> Decorator:
-    """The arguments and options of an operation or a TypedDict. Pass them on through `given`."""
-    return options(*map(_declared, parameters_of(declaration)))
+    """Declares the flags of an operation or a TypedDict. Pass their values through `given`."""
+    return options(*map(_click_decorator, parameters_of(declaration)))
 
 
 def given(flags: dict[str, Any]) -> Any:
-    """Without those that were left out, so that the operation's own defaults hold."""
+    """Returns the flags that were given, so that the operation's defaults hold for the rest."""
     return {name: value for name, value in flags.items() if value is not None}

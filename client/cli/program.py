@@ -14,36 +14,43 @@ from ..transport.errors import Abandoned, ClientFailed, Exit, Failure, Usage
 from ..transport.invocation import Invocation
 from .output import show_failure
 
-_WIDTH = 100
-_ABANDONED = 130
+_HELP_COLUMNS = 100
+_ABANDONED_EXIT_CODE = 130
 
 
-def _setting(name: str) -> Callable[[click.Context, click.Parameter, Any], None]:
+def _store_callback(name: str) -> Callable[[click.Context, click.Parameter, Any], None]:
+    """Returns a click callback that stores an option's value in this field of the Invocation."""
+
     def store(context: click.Context, _: click.Parameter, value: object) -> None:
         if value is not None and value is not False:
             setattr(context.obj, name, value)
+            # JSON output needs the reply's structured fields as well as its text.
             context.obj.wants_data |= name == "json"
 
     return store
 
 
-def _printing(
+def _print_callback(
     text: Callable[[click.Context], str],
 ) -> Callable[[click.Context, click.Parameter, Any], None]:
-    """click's own callbacks would print to this process's stdout, not to the caller's."""
+    """Returns a click callback that prints a text and exits, as for --help.
 
-    def show(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-        if wanted and not context.resilient_parsing:
+    The callbacks of click itself would print to this process's stdout, not to the caller's.
+    """
+
+    def show(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+        if is_given and not context.resilient_parsing:
             context.obj.print(text(context))
             context.exit()
 
     return show
 
 
-def _checked_name(context: click.Context, option: click.Parameter, name: str | None) -> None:
+def _store_session_name(context: click.Context, option: click.Parameter, name: str | None) -> None:
+    """Checks the value of --session, and stores it in the Invocation."""
     if name is not None:
         require_name(name)
-    _setting("chosen_session")(context, option, name)
+    _store_callback("chosen_session")(context, option, name)
 
 
 session_option = click.option(
@@ -51,7 +58,7 @@ session_option = click.option(
     "--session",
     metavar="NAME",
     expose_value=False,
-    callback=_checked_name,
+    callback=_store_session_name,
     help="The session to use. Default: $BROWSERD_SESSION, or this project's, or `default`.",
 )
 json_option = click.option(
@@ -59,7 +66,7 @@ json_option = click.option(
     is_flag=True,
     is_eager=True,
     expose_value=False,
-    callback=_setting("json"),
+    callback=_store_callback("json"),
     help="Print the gRPC reply as JSON.",
 )
 timeout_option = click.option(
@@ -67,7 +74,7 @@ timeout_option = click.option(
     metavar="MS",
     type=click.IntRange(1, 86_400_000),
     expose_value=False,
-    callback=_setting("timeout_ms"),
+    callback=_store_callback("timeout_ms"),
     help="The time allowed, in milliseconds.",
 )
 version_option = click.option(
@@ -75,18 +82,18 @@ version_option = click.option(
     is_flag=True,
     is_eager=True,
     expose_value=False,
-    callback=_printing(lambda _: f"browserd {__version__}"),
+    callback=_print_callback(lambda _: f"browserd {__version__}"),
     help="Print the version.",
 )
 
 
 class Command(click.Command):
-    """Its `epilog` holds examples, one a line."""
+    """A command whose help goes to the caller's stdout. Its `epilog` holds examples, one a line."""
 
     def get_help_option(self, ctx: click.Context) -> click.Option | None:
         option = super().get_help_option(ctx)
         if option:
-            option.callback = _printing(click.Context.get_help)
+            option.callback = _print_callback(click.Context.get_help)
             option.help = "Print this help."
         return option
 
@@ -104,10 +111,11 @@ class Group(Command, click.Group):
 
 
 def context_settings() -> dict[str, Any]:
-    return {"help_option_names": ["-h", "--help"], "terminal_width": _WIDTH}
+    return {"help_option_names": ["-h", "--help"], "terminal_width": _HELP_COLUMNS}
 
 
 def run(program: click.Group, invocation: Invocation) -> int:
+    """Runs the command line, prints any failure, and returns the exit code."""
     try:
         try:
             return _invoke(program, invocation)
@@ -115,7 +123,7 @@ def run(program: click.Group, invocation: Invocation) -> int:
             show_failure(invocation, failure)
             return failure.code
     except Abandoned:
-        return _ABANDONED
+        return _ABANDONED_EXIT_CODE
     except Exception as error:  # noqa: BLE001 - a caller gets an error line, never a traceback.
         with contextlib.suppress(OSError):
             invocation.warn(ClientFailed(error).line)
@@ -123,6 +131,7 @@ def run(program: click.Group, invocation: Invocation) -> int:
 
 
 def _invoke(program: click.Group, invocation: Invocation) -> int:
+    """Has click parse and run the command, and turns click's usage errors into Usage."""
     try:
         "".join(invocation.arguments).encode()
     except UnicodeEncodeError:

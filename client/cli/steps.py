@@ -18,10 +18,12 @@ class Plain(str):
     """A word that came after `--`, and so is never an option or a comma."""
 
 
-def separate(arguments: list[str], own: Mapping[str, bool]) -> tuple[list[str], list[str]]:
-    """The command's own options, which may stand anywhere, and the words of its steps.
+def separate(
+    arguments: list[str], command_options: Mapping[str, bool]
+) -> tuple[list[str], list[str]]:
+    """Returns the command's own options, which may stand anywhere, and the words of its steps.
 
-    `own` says of each option whether it takes a value.
+    `command_options` says of each option whether it takes a value.
     """
     options: list[str] = []
     words: list[str] = []
@@ -40,16 +42,23 @@ def separate(arguments: list[str], own: Mapping[str, bool]) -> tuple[list[str], 
     while queue:
         word = next_word()
         name = word.partition("=")[0]
-        # Where a step's text would stand, this is no call for help, which would exit 0.
+        # After a verb and its first argument, -h or --help stays among the step's words. Printing
+        # help there would exit 0, as if the step had been done.
         is_text = name in _HELP and len(words) > 1
-        if isinstance(word, Plain) or name not in own or is_text:
+        if isinstance(word, Plain) or name not in command_options or is_text:
             words.append(word)
         else:
-            options += [word, next_word()] if own[name] and name == word and queue else [word]
+            options += (
+                [word, next_word()] if command_options[name] and name == word and queue else [word]
+            )
     return options, words
 
 
 def parse(words: list[str], secret: ReadSecret) -> list[Step]:
+    """Splits the words at lone commas, and returns a step for each part.
+
+    `secret` reads the value for a step's --env or --stdin.
+    """
     phrases: list[list[str]] = [[]]
     for word in words:
         if word == "," and not isinstance(word, Plain):
@@ -62,6 +71,7 @@ def parse(words: list[str], secret: ReadSecret) -> list[Step]:
 
 
 def _parse_one(verb: Verb, given: list[str], secret: ReadSecret) -> Step:
+    """Builds one step from the words that follow its verb."""
     words: list[str] = []
     options: dict[str, list[str]] = {}
     queue = deque(given)
@@ -73,7 +83,7 @@ def _parse_one(verb: Verb, given: list[str], secret: ReadSecret) -> Step:
                 continue
             name, joined, value = word.partition("=")
             if name not in verb.options:
-                # Not repeated, since it may be a password.
+                # The error does not quote the word, since it may be a password.
                 raise Misuse("it has no such option; put `--` before text that starts with `-`")
             if joined:
                 queue.appendleft(value)

@@ -1,4 +1,4 @@
-"""Whether a stream is a terminal to decorate, and the spinner that is shown on one."""
+"""Decides whether a stream gets colour, and shows a spinner while a command runs."""
 
 import contextlib
 import itertools
@@ -8,28 +8,30 @@ from collections.abc import Iterator
 
 from ..transport.invocation import Invocation
 
-_QUIET_SECONDS = 0.5
+_SPINNER_DELAY_SECONDS = 0.5
 _FRAME_SECONDS = 0.1
-# The cursor stays on the frame, so that erasing spares a prompt that has come in the meantime.
+# Each frame ends with a backspace, so erasing needs no cursor movement. It therefore leaves alone a
+# shell prompt that was printed in the meantime.
 _FRAMES = (b"|\b", b"/\b", b"-\b", b"\\\b")
 _ERASE = b"\x1b[K"
 
 
-def is_decorated(invocation: Invocation, stream: int) -> bool:
+def supports_ansi(invocation: Invocation, stream: int) -> bool:
+    """Returns whether the stream is a terminal on which colour and a spinner are wanted."""
     variables = invocation.environment
     return os.isatty(stream) and not variables.get("NO_COLOR") and variables.get("TERM") != "dumb"
 
 
 @contextlib.contextmanager
 def spinner(invocation: Invocation) -> Iterator[None]:
-    """Turns on stderr from a moment after the start until the command first reads or writes."""
-    if not is_decorated(invocation, invocation.stderr):
+    """Shows a spinner on stderr, after a short delay, until the command first reads or writes."""
+    if not supports_ansi(invocation, invocation.stderr):
         yield
         return
     done = threading.Event()
 
     def spin() -> None:
-        if done.wait(_QUIET_SECONDS):
+        if done.wait(_SPINNER_DELAY_SECONDS):
             return
         with contextlib.suppress(OSError):
             for frame in itertools.cycle(_FRAMES):

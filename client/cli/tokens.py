@@ -1,4 +1,4 @@
-"""`browserd token`."""
+"""Declares `browserd token`."""
 
 import contextlib
 import datetime
@@ -22,7 +22,10 @@ from .program import Group, json_option
 
 @contextlib.contextmanager
 def _broker(invocation: Invocation) -> Iterator[Broker]:
-    """One that is started for this is stopped again, or it would be in the way of `serve`."""
+    """Yields the local broker.
+
+    If it had to be started, it is stopped again afterwards, or it would be in the way of `serve`.
+    """
     try:
         running = connect_locally(invocation, start=False)
     except NoBroker:
@@ -62,10 +65,15 @@ def create(invocation: Invocation, tenant: str, expire: str | None, approver: bo
         show(invocation, reply, reply.secret)
 
 
-def _line(one: api.Token) -> str:
-    end = f"{datetime.datetime.fromtimestamp(one.expires, datetime.UTC):%Y-%m-%dT%H:%MZ}"
-    life = f"{'expired' if one.expires <= time.time() else 'expires'} {end}" if one.expires else ""
-    return " ".join(filter(None, [one.id, one.tenant, "approver" * one.approver, life]))
+def _describe_token(entry: api.Token) -> str:
+    """Returns a token's id, tenant, role and expiry as one line."""
+    end = f"{datetime.datetime.fromtimestamp(entry.expires, datetime.UTC):%Y-%m-%dT%H:%MZ}"
+    expiry = (
+        f"{'expired' if entry.expires <= time.time() else 'expires'} {end}" if entry.expires else ""
+    )
+    return " ".join(
+        filter(None, [entry.id, entry.tenant, "approver" if entry.approver else "", expiry])
+    )
 
 
 @token.command("list", epilog="browserd token list")
@@ -77,7 +85,7 @@ def list_tokens(invocation: Invocation) -> None:
     if Home.of(invocation).path.exists():
         with _broker(invocation) as broker:
             reply = broker.all_pages(broker.admin.ListTokens, api.ListTokensRequest())
-    show(invocation, reply, "\n".join(map(_line, reply.tokens)))
+    show(invocation, reply, "\n".join(map(_describe_token, reply.tokens)))
 
 
 @token.command(epilog="browserd token revoke 5f0c21d7a93e")

@@ -1,27 +1,22 @@
-"""Changes the page: by steps, by a stored login, or by a person's hands."""
+"""The operations that change the page: `act` and `login`."""
 
-import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 from browserd.v1 import act_pb2
 from browserd.v1.act_pb2 import ActRequest, ActResponse
-from browserd.v1.session_pb2 import GetSessionRequest
 from browserd.v1.vault_pb2 import LoginRequest, LoginResponse
 from browserd.v1.vault_pb2_grpc import VaultServiceStub
-from browserd.v1.view_pb2 import HandoffRequest, HandoffResponse
-from browserd.v1.view_pb2_grpc import ViewServiceStub
 
 from ..transport.invocation import Invocation
-from . import attachments, live_view, supplying
+from . import attachments, supplying
 from .lifecycle import broker_of_session
 from .misuse import Misuse
 from .parameters import Flag
-from .values import RequestId, require_line
+from .values import Find, RequestId, require_line
 from .verbs import Step
 
-_LONGEST_PAUSE_SECONDS = 1e6
-_HANDOFF_SECONDS = 630
+_MAX_EXTRA_SECONDS = 1e6
 
 User = Annotated[str, Flag("--user USER", "Needed if the origin has several entries.")]
 
@@ -32,16 +27,19 @@ def act(
     *,
     until: Annotated[str, Flag("--until TEXT", "After the last step, wait for TEXT.")] = "",
     quiet: Annotated[bool, Flag("--quiet", "Print only the outcomes and <sys> lines.")] = False,
+    find: Find = None,
     why: Annotated[
-        bool, Flag("--why", "Say which of the page's functions ran, and what it requested.")
+        bool, Flag("--why", "Name the page's functions that ran, and its requests.")
     ] = False,
     request_id: RequestId = "",
 ) -> ActResponse:
+    """Performs the steps, after reading and sending the local files that they name."""
     request = ActRequest(
         session=invocation.session,
         steps=[step._message for step in steps],
         until=until,
         quiet=quiet,
+        find=find,
         why=why,
         request_id=request_id,
         timeout_ms=invocation.timeout_ms,
@@ -62,14 +60,15 @@ def act(
     broker = broker_of_session(invocation)
     for upload, attachment in uploads:
         upload.file_ids.append(attachments.stage(broker, request.session, attachment))
-    pauses = sum(map(_seconds_of, request.steps))
-    return broker.call(broker.browser.Act, request, min(pauses, _LONGEST_PAUSE_SECONDS))
+    extra_seconds = sum(map(_extra_seconds_of, request.steps))
+    return broker.call(broker.browser.Act, request, min(extra_seconds, _MAX_EXTRA_SECONDS))
 
 
-def _seconds_of(step: act_pb2.Step) -> float:
-    """The most time that the broker adds to a call's limit for a step's pauses and repeats."""
+def _extra_seconds_of(step: act_pb2.Step) -> float:
+    """Returns the most time that the broker adds to a call for a step's pauses and repeats."""
     hold = step.click.hold_seconds + step.press.hold_seconds + step.drag.hold_seconds
     times = step.click.times + step.press.times
+    # Each repeat is allowed one second, besides the time for which it holds the button or key.
     return abs(step.wait.seconds + hold * (times or 1)) + times
 
 
@@ -98,16 +97,3 @@ def login(
     )
     broker = broker_of_session(invocation)
     return broker.call(VaultServiceStub(broker.channel).Login, request)
-
-
-def handoff(
-    invocation: Invocation, reason: str, show_url: Callable[[str], None]
-) -> HandoffResponse:
-    """Waits for a person. `show_url` first gets a link to the session, which holds a secret."""
-    broker = broker_of_session(invocation)
-    broker.call(broker.browser.GetSession, GetSessionRequest(session=invocation.session))
-    show_url(live_view.link_for(invocation, handoff_id := secrets.token_hex(8)))
-    request = HandoffRequest(
-        session=invocation.session, reason=reason, id=handoff_id, timeout_ms=invocation.timeout_ms
-    )
-    return broker.call(ViewServiceStub(broker.channel).Handoff, request, _HANDOFF_SECONDS)

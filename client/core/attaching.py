@@ -14,6 +14,7 @@ from ..transport.connection import Broker
 from ..transport.errors import Abandoned, Exit, Failure, Usage
 from ..transport.invocation import Invocation
 from ..transport.remote import Remote
+from . import debugging_ports
 
 # Each browser's user-data folder: on Linux, and on macOS.
 _FOLDERS = {
@@ -22,19 +23,19 @@ _FOLDERS = {
     "edge": ("microsoft-edge", "Microsoft Edge"),
     "brave": ("BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser"),
 }
-_PORT_FILE = "DevToolsActivePort"
-_LOOK_SECONDS = 0.4
-_ASKING = (
+_POLL_SECONDS = 0.4
+_CONSENT_NOTICE = (
     "<sys>the browser is asking its user whether to allow remote debugging: "
     "click Allow in its window</sys>"
 )
 
 
-def _folders(invocation: Invocation, where: str) -> list[Path]:
+def _user_data_folders(invocation: Invocation, where: str) -> list[Path]:
+    """Returns the user-data folders to look in, for a browser's name or a path."""
     if where.lower() not in _FOLDERS:
         return [invocation.folder / os.path.expanduser(where)]
     home = Path(invocation.environment.get("HOME") or Path.home())
-    # People say `chrome` of any of them.
+    # People call any of these browsers `chrome`, so that name searches all their folders.
     names = [*_FOLDERS.values()] if where.lower() == "chrome" else [_FOLDERS[where.lower()]]
     if sys.platform == "darwin":
         return [home / "Library/Application Support" / name for _, name in names]
@@ -43,6 +44,7 @@ def _folders(invocation: Invocation, where: str) -> list[Path]:
 
 
 def url_of(invocation: Invocation, where: str) -> str:
+    """Returns the debugging URL for --attach: a URL, a port, a browser's name or its folder."""
     where = where.strip()
     if not (where and where.isprintable()):
         raise Usage("--attach takes chrome, a folder, a port or a URL. Nothing was started.")
@@ -54,30 +56,29 @@ def url_of(invocation: Invocation, where: str) -> str:
         raise Usage("a shared broker attaches only to a URL. Nothing was started.")
     if re.fullmatch(r"\d+", where, re.A):
         return f"http://127.0.0.1:{where}"
-    folders = _folders(invocation, where)
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            told = (folder / _PORT_FILE).read_text(errors="replace")
-            if found := re.match(r"(\d+)\s+(/[!-~]*)", told):
-                return f"ws://127.0.0.1:{found[1]}{found[2]}"
+    folders = _user_data_folders(invocation, where)
+    if url := debugging_ports.url_for(folders):
+        return url
     message = (
-        f"remote debugging is not on: {folders[0]} has no {_PORT_FILE}. Nothing was started. "
-        "Start that browser, and switch it on at chrome://inspect/#remote-debugging."
+        f"no browser with remote debugging on is using {' or '.join(map(str, folders))}. Nothing "
+        "was started. Start that browser, and switch it on at chrome://inspect/#remote-debugging."
     )
     raise Failure("ATTACH_FAILED", message, Exit.UNAVAILABLE)
 
 
 @contextlib.contextmanager
-def telling(invocation: Invocation, broker: Broker, request: StartSessionRequest) -> Iterator[None]:
-    """For as long as the session is starting."""
+def announcing_consent_prompt(
+    invocation: Invocation, broker: Broker, request: StartSessionRequest
+) -> Iterator[None]:
+    """Warns, while the block runs, if the browser is asking its user to allow debugging."""
     done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(_LOOK_SECONDS):
+        while not done.wait(_POLL_SECONDS):
             with contextlib.suppress(Failure, Abandoned):
-                asked = GetSessionRequest(session=request.session)
-                if broker.call(broker.browser.GetSession, asked).session.awaits_consent:
-                    return invocation.warn(_ASKING)
+                status_request = GetSessionRequest(session=request.session)
+                if broker.call(broker.browser.GetSession, status_request).session.awaits_consent:
+                    return invocation.warn(_CONSENT_NOTICE)
 
     watcher = threading.Thread(target=watch, daemon=True)
     if request.HasField("attach"):

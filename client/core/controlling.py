@@ -1,4 +1,4 @@
-"""The session's clipboard, and what it pretends to be."""
+"""The operations for the session's clipboard, and for emulating devices, networks and so on."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from browserd.v1.control_pb2 import (
 )
 
 from ..transport.invocation import Invocation
-from .inspecting import Words, listed
+from .inspecting import Words, split_words
 from .lifecycle import broker_of_session
 from .misuse import Misuse
 from .parameters import Flag
@@ -37,7 +37,8 @@ def clipboard(
 
 
 def permissions_of(allow: Words, deny: Words) -> dict[str, bool]:
-    granted, denied = listed(allow), listed(deny)
+    """Returns whether each named permission is granted, and refuses one that is in both lists."""
+    granted, denied = split_words(allow), split_words(deny)
     if set(granted) & set(denied):
         raise Misuse("a permission cannot be both allowed and denied")
     return dict.fromkeys(granted, True) | dict.fromkeys(denied, False)
@@ -64,6 +65,7 @@ def emulate(
     request = EmulateRequest(
         session=invocation.session, changes=changes, reset=reset, timeout_ms=invocation.timeout_ms
     )
+    # In the API, 0 turns the slowdown off, and None leaves it as it is.
     slowdown = 0 if cpu == 1 else cpu
     request.changes.MergeFrom(Emulation(device=device, network=network, cpu_slowdown=slowdown))
     request.changes.permissions.update(permissions_of(allow, deny))

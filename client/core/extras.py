@@ -1,4 +1,4 @@
-"""The optional parts of an install."""
+"""Reports a missing pip extra, such as `mcp` or `agent`, with the command that installs it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from ..transport.errors import Exit, NotStarted
 
 @contextlib.contextmanager
 def importing_extra(extra: str) -> Iterator[None]:
+    """Turns an ImportError in the block into a failure that says which extra to install."""
     try:
         yield
     except ImportError as error:

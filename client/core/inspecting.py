@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from browserd.v1 import inspect_pb2 as api
 from browserd.v1.act_pb2 import NoArguments
+from browserd.v1.approval_pb2 import ListWritesRequest, ListWritesResponse
+from browserd.v1.approval_pb2_grpc import ApprovalServiceStub
 from browserd.v1.files_pb2 import FetchDownloadRequest
 
 from ..transport import saving
@@ -14,7 +16,7 @@ from ..transport.invocation import Invocation
 from .lifecycle import broker_of_session
 from .parameters import Flag
 from .targets import Target, target_of
-from .values import several
+from .values import as_sequence
 
 _DOWNLOAD_SECONDS = 3600
 
@@ -25,11 +27,13 @@ Budget = Annotated[
 Reveal = Annotated[bool, Flag("--reveal", "Show cookies and credentials.")]
 
 
-def listed(given: Words) -> list[str]:
-    return [word for words in several(given) for word in words.replace(",", " ").split()]
+def split_words(given: Words) -> list[str]:
+    """Returns the words of one text or several, split at commas and spaces."""
+    return [word for words in as_sequence(given) for word in words.replace(",", " ").split()]
 
 
 def _inspect(invocation: Invocation, **fields: Any) -> api.InspectResponse:
+    """Calls Inspect on the invocation's session, with these fields in the request."""
     request = api.InspectRequest(
         session=invocation.session, timeout_ms=invocation.timeout_ms, **fields
     )
@@ -46,14 +50,16 @@ def console(
     max_bytes: Budget = 0,
 ) -> api.InspectResponse:
     return _inspect(
-        invocation, console=api.ConsoleQuery(levels=listed(levels)), max_bytes=max_bytes
+        invocation, console=api.ConsoleQuery(levels=split_words(levels)), max_bytes=max_bytes
     )
 
 
 def network_query(
     id: int = 0, types: Words = (), statuses: Words = (), url: str = ""
 ) -> api.NetworkQuery:
-    return api.NetworkQuery(id=id, types=listed(types), statuses=listed(statuses), url=url)
+    return api.NetworkQuery(
+        id=id, types=split_words(types), statuses=split_words(statuses), url=url
+    )
 
 
 def network(
@@ -83,6 +89,12 @@ def downloads(invocation: Invocation, *, max_bytes: Budget = 0) -> api.InspectRe
     return _inspect(invocation, downloads=NoArguments(), max_bytes=max_bytes)
 
 
+def held_writes(invocation: Invocation) -> ListWritesResponse:
+    """The writes that wait for a person's approval, in `.writes`."""
+    broker, request = broker_of_session(invocation), ListWritesRequest(session=invocation.session)
+    return broker.call(ApprovalServiceStub(broker.channel).ListWrites, request)
+
+
 def read_download(
     invocation: Invocation,
     name: Annotated[str, Flag("NAME", "A PDF or text file, to read.")],
@@ -97,7 +109,10 @@ def read_download(
 
 
 def copy_download(invocation: Invocation, name: str, output: str = "") -> Path:
-    """`output` is a file or a folder, and by default the working folder."""
+    """Saves a download locally, and returns its path.
+
+    `output` is a file or a folder, and by default the working folder.
+    """
     path = invocation.folder / output
     if path.is_dir() and (path := path / Path(name).name).exists():
         raise Usage(f"{path} is there already. Nothing was saved. Name it with -o to replace it.")

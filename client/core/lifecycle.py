@@ -4,9 +4,12 @@ from typing import Annotated, Literal, TypedDict
 
 from browserd.v1 import event_pb2
 from browserd.v1 import session_pb2 as api
+from browserd.v1.approval_pb2 import ListWritesRequest
+from browserd.v1.approval_pb2_grpc import ApprovalServiceStub
 
-from ..transport.connection import Broker, connect, local_environment
+from ..transport.connection import END_ALL_SECONDS, Broker, connect, local_environment
 from ..transport.errors import Exit, Failure, NoBroker, Usage
+from ..transport.home import Home
 from ..transport.invocation import Invocation
 from ..transport.projects import DEFAULT
 from . import attaching, projects, start_files, supplying, values
@@ -14,8 +17,8 @@ from .misuse import Misuse
 from .parameters import Flag
 from .rendering import sys_lines
 
-_ATTEMPTS = 3
-_BROKER_LEAVING = ("NO_BROKER", "BROKER_STOPPING", "BROKER_LOST")
+_MAX_START_ATTEMPTS = 3
+_BROKER_EXITING_REASONS = ("NO_BROKER", "BROKER_STOPPING", "BROKER_LOST")
 _SCRIPTS = {
     None: None,
     "any": api.SCRIPT_POLICY_ANY,
@@ -28,10 +31,16 @@ _DOWNLOADS = {
     "ask": api.DOWNLOAD_POLICY_ASK,
     "deny": api.DOWNLOAD_POLICY_DENY,
 }
+_WRITES = {
+    None: None,
+    "allow": api.WRITE_POLICY_ALLOW,
+    "ask": api.WRITE_POLICY_ASK,
+    "deny": api.WRITE_POLICY_DENY,
+}
 
 
 class StartOptions(TypedDict, total=False):
-    """None is the same as left out. `start_request` puts each one in the request."""
+    """The options of `start`, which `start_request` reads. None is the same as left out."""
 
     url: Annotated[
         str | None, Flag("--url URL", "The page to open, or a local file such as ./page.html.")
@@ -39,6 +48,7 @@ class StartOptions(TypedDict, total=False):
     share_folder: Annotated[
         bool | None, Flag("--share-folder", "Let that file's scripts read the files of its folder.")
     ]
+    find: values.Find
     headed: Annotated[bool | None, Flag("--headed", "Show the browser's window.")]
     viewport: Annotated[
         tuple[int, int] | None,
@@ -46,7 +56,11 @@ class StartOptions(TypedDict, total=False):
     ]
     profile: Annotated[
         str | None,
-        Flag("--profile P", "Keep logins and site data under this name, beyond the session."),
+        Flag("--profile P", "Keep logins and site data under this name."),
+    ]
+    from_profile: Annotated[
+        str | None,
+        Flag("--from-profile P", "Begin with a copy of a profile's logins."),
     ]
     idle: Annotated[
         str | None,
@@ -78,6 +92,21 @@ class StartOptions(TypedDict, total=False):
         Flag(
             "--downloads",
             "With ask, files are held for `session downloads approve`. Default: allow.",
+        ),
+    ]
+    writes: Annotated[
+        Literal["allow", "ask", "deny"] | None,
+        Flag(
+            "--writes",
+            "Whether pages may send POST, PUT, DELETE and so on. With ask, a person approves each. "
+            "Default: allow.",
+        ),
+    ]
+    allow_writes: Annotated[
+        list[str] | None,
+        Flag(
+            "--allow-write RULE",
+            "Let these through all the same, such as 'POST example.com/login'. Repeatable.",
         ),
     ]
     attach: Annotated[
@@ -117,10 +146,10 @@ class StartOptions(TypedDict, total=False):
 
 
 def start_request(invocation: Invocation, options: StartOptions) -> api.StartSessionRequest:
-    """All of it but the session's name."""
+    """Checks the options, and returns the request for them, without the session's name."""
 
-    def listed(given: list[str] | None) -> list[str]:
-        return [*map(str, values.several(given or []))]
+    def as_strings(given: list[str] | None) -> list[str]:
+        return [*map(str, values.as_sequence(given or []))]
 
     proxy, trust_ca = options.get("proxy"), options.get("trust_ca")
     if (variable := options.get("proxy_env")) is not None:
@@ -131,46 +160,60 @@ def start_request(invocation: Invocation, options: StartOptions) -> api.StartSes
         raise Misuse("--proxy takes a URL such as http://HOST:PORT")
     attach = options.get("attach")
     headers = [
-        values.secret_header(invocation, one) for one in listed(options.get("attach_header_env"))
+        values.secret_header(invocation, entry)
+        for entry in as_strings(options.get("attach_header_env"))
     ]
     if headers and attach is None:
         raise Misuse("--attach-header-env goes with --attach")
     size, profile = options.get("viewport"), options.get("profile")
+    source = options.get("from_profile")
     idle, expire = options.get("idle"), options.get("expire")
     if size is not None and [type(side) for side in size] != [int, int]:
         raise Misuse("viewport takes a size such as (1280, 720)")
     return api.StartSessionRequest(
         url=options.get("url"),
         share_folder=options.get("share_folder"),
+        find=options.get("find"),
         headed=options.get("headed"),
         viewport=None if size is None else api.Viewport(width=size[0], height=size[1]),
         profile="" if profile is None else values.require_name(profile, "profile"),
+        from_profile="" if source is None else values.require_name(source, "profile"),
         idle_seconds=values.seconds("--idle", None if idle is None else str(idle)),
         expire_seconds=values.seconds("--expire", None if expire is None else str(expire)),
         policy=_policy(options),
-        attach=None
-        if attach is None
-        else api.Attach(url=attaching.url_of(invocation, str(attach)), headers=dict(headers)),
-        proxy=api.Proxy(url=proxy, bypass=listed(options.get("proxy_bypass"))),
+        attach=(
+            None
+            if attach is None
+            else api.Attach(url=attaching.url_of(invocation, str(attach)), headers=dict(headers))
+        ),
+        proxy=api.Proxy(url=proxy, bypass=as_strings(options.get("proxy_bypass"))),
         trusted_cas=[] if trust_ca is None else start_files.certificates(invocation, trust_ca),
         insecure=options.get("insecure"),
         extensions=[
-            start_files.extension(invocation, one) for one in listed(options.get("extensions"))
+            start_files.extension(invocation, entry)
+            for entry in as_strings(options.get("extensions"))
         ],
         init_scripts=[
-            start_files.script(invocation, one) for one in listed(options.get("init_scripts"))
+            start_files.script(invocation, entry)
+            for entry in as_strings(options.get("init_scripts"))
         ],
         passkeys=options.get("passkeys"),
     )
 
 
 def _policy(options: StartOptions) -> api.Policy:
+    """Checks the options that restrict the session, and returns them as the API's Policy."""
     hosts = options.get("allow_hosts") or []
     if isinstance(hosts, str):
         raise Misuse("allow_hosts takes a list")
     if not all(host.isprintable() for host in hosts):
         raise Usage("--allow-host takes a host such as example.com. Nothing was started.")
-    for name, known in (("scripts", _SCRIPTS), ("downloads", _DOWNLOADS)):
+    rules = options.get("allow_writes") or []
+    if isinstance(rules, str):
+        raise Misuse("allow_writes takes a list")
+    if not all(rule.isprintable() for rule in rules):
+        raise Usage("--allow-write takes a method and a URL. Nothing was started.")
+    for name, known in (("scripts", _SCRIPTS), ("downloads", _DOWNLOADS), ("writes", _WRITES)):
         if options.get(name) not in known:
             raise Misuse(f"{name} must be one of {', '.join(filter(None, known))}")
     return api.Policy(
@@ -178,6 +221,8 @@ def _policy(options: StartOptions) -> api.Policy:
         block_private_network=options.get("block_private_network"),
         scripts=_SCRIPTS[options.get("scripts")],
         downloads=_DOWNLOADS[options.get("downloads")],
+        writes=_WRITES[options.get("writes")],
+        allow_writes=rules,
     )
 
 
@@ -185,8 +230,11 @@ def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.Star
     """Launches the invocation's session, and a broker if need be, or attaches to it."""
     if invocation.named_session is not None:
         return _start(invocation, settings, values.require_name(invocation.named_session))
+    # No session was named. If the project already has a running session under a name of its own,
+    # that is used. Otherwise it asks for `default`, and gets its own name if another project has
+    # that.
     invocation.chosen_session = invocation.session
-    if invocation.chosen_session != DEFAULT and _exists(invocation):
+    if invocation.chosen_session != DEFAULT and _session_exists(invocation):
         return _start(invocation, settings, invocation.chosen_session)
     try:
         reply = _start(invocation, settings, "")
@@ -198,7 +246,7 @@ def start(invocation: Invocation, settings: api.StartSessionRequest) -> api.Star
     return reply
 
 
-def _exists(invocation: Invocation) -> bool:
+def _session_exists(invocation: Invocation) -> bool:
     try:
         broker = broker_of_session(invocation)
         broker.call(broker.browser.GetSession, api.GetSessionRequest(session=invocation.session))
@@ -212,8 +260,10 @@ def _exists(invocation: Invocation) -> bool:
 def _start_for_project(
     invocation: Invocation, settings: api.StartSessionRequest
 ) -> api.StartSessionResponse:
-    name = projects.own_name(invocation.project)
-    # This comes first, so that an `end` after a start that failed spares the other project's.
+    """Starts a session under the project's own name, since another project has `default`."""
+    name = projects.fallback_session_name(invocation.project)
+    # The name is recorded before the start. If the start fails, a later `session end` from this
+    # project then cannot end the other project's `default`.
     projects.use(invocation, name)
     reply = _start(invocation, settings, name)
     text = f"default is another project's session, so commands from this project go to {name}"
@@ -225,7 +275,10 @@ def _start_for_project(
 def _start(
     invocation: Invocation, settings: api.StartSessionRequest, name: str
 ) -> api.StartSessionResponse:
-    """With no `name`, the broker gives `default` unless that is another project's."""
+    """Starts the session `name`, or attaches to it.
+
+    An empty name asks for `default`, and fails with OTHER_PROJECT if another project started that.
+    """
     invocation.chosen_session = name or DEFAULT
     request = api.StartSessionRequest(
         session=name,
@@ -236,58 +289,86 @@ def _start(
     )
     request.MergeFrom(settings)
     request.url = supplying.url_of(invocation, request.url, request.share_folder)
-    reply = _ask_to_start(invocation, request)
+    reply = _start_with_retries(invocation, request)
     if reply.session.name == DEFAULT and not reply.attached:
         projects.take_default(invocation)
     return reply
 
 
-def _ask_to_start(
+def _start_with_retries(
     invocation: Invocation, request: api.StartSessionRequest
 ) -> api.StartSessionResponse:
-    attempts_left = _ATTEMPTS
+    """Calls StartSession, and tries again if the broker was exiting."""
+    attempts_left = _MAX_START_ATTEMPTS
     while True:
         attempts_left -= 1
         try:
             broker = connect(invocation, start=True)
+            _require_gate(invocation, broker, request)
             with (
                 supplying.while_starting(invocation),
-                attaching.telling(invocation, broker, request),
+                attaching.announcing_consent_prompt(invocation, broker, request),
             ):
                 return broker.call(broker.browser.StartSession, request)
         except Failure as failure:
-            # An idle broker may have been on its way out. A second start at worst attaches.
-            if not (failure.reason in _BROKER_LEAVING and attempts_left):
+            # An idle broker may have been exiting. Retrying is safe: if the first call did start
+            # the session, the second attaches to it.
+            if not (failure.reason in _BROKER_EXITING_REASONS and attempts_left):
                 raise
 
 
+def _require_gate(invocation: Invocation, broker: Broker, request: api.StartSessionRequest) -> None:
+    """Raises BROKER_OUTDATED if the broker would ignore a policy, or `--from-profile`.
+
+    An older broker skips the fields and files that it does not know, but also lacks ListWrites.
+    """
+    is_own_broker = not invocation.environment.get("BROWSERD_ADDRESS")
+    has_policy_file = is_own_broker and Home.of(invocation).has_policy()
+    if not (
+        request.policy.writes > api.WRITE_POLICY_ALLOW or request.from_profile or has_policy_file
+    ):
+        return
+    try:
+        probe = ListWritesRequest(session=request.session)
+        broker.call(ApprovalServiceStub(broker.channel).ListWrites, probe)
+    except Failure as failure:
+        if failure.reason != "NO_SUCH_SESSION":
+            raise
+
+
 def broker_of_session(invocation: Invocation) -> Broker:
+    """Connects to the session's broker, and makes sure that its local files are supplied."""
     name = values.require_name(invocation.session)
     try:
         broker = connect(invocation)
     except NoBroker:
         message = f"no session is named {name}. Run `session start {name}`."
         raise Failure("NO_SUCH_SESSION", message, Exit.UNAVAILABLE, {"name": name}) from None
-    supplying.keep_supplying(invocation)
+    supplying.ensure_supplier(invocation)
     return broker
 
 
 def end(invocation: Invocation) -> api.EndSessionResponse:
     broker = broker_of_session(invocation)
     request = api.EndSessionRequest(session=invocation.session)
-    return _forgetting(invocation, broker.call(broker.browser.EndSession, request))
+    return _forget_local_folders(invocation, broker.call(broker.browser.EndSession, request))
 
 
 def end_all(invocation: Invocation) -> api.EndSessionResponse:
+    """Ends all of the caller's sessions. It is no error if no broker is running."""
     try:
         broker = connect(invocation)
     except NoBroker:
         return api.EndSessionResponse()
     request = api.EndSessionRequest(all=True)
-    return _forgetting(invocation, broker.call(broker.browser.EndSession, request))
+    reply = broker.call(broker.browser.EndSession, request, END_ALL_SECONDS)
+    return _forget_local_folders(invocation, reply)
 
 
-def _forgetting(invocation: Invocation, reply: api.EndSessionResponse) -> api.EndSessionResponse:
+def _forget_local_folders(
+    invocation: Invocation, reply: api.EndSessionResponse
+) -> api.EndSessionResponse:
+    """Deletes the ended sessions' lists of local folders, and returns the reply."""
     for name in reply.ended_sessions:
         supplying.forget(invocation, values.require_name(name))
     return reply

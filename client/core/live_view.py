@@ -15,10 +15,11 @@ PORT_VARIABLE = "BROWSERD_VIEW_PORT"
 _STOP_SECONDS = 5
 
 
-def _ask(url: str, name: str, **request: object) -> dict[str, Any]:
-    """Empty if the view does not know that, or has gone."""
+def _post(url: str, name: str, **request: object) -> dict[str, Any]:
+    """Posts a call to the view, and returns its answer, or {} if it refuses or has gone."""
     import http.client
 
+    # The view's URL is http://HOST/SECRET/.
     _, _, host, secret, _ = url.split("/")
     with (
         contextlib.suppress(OSError, ValueError, http.client.HTTPException),
@@ -30,9 +31,9 @@ def _ask(url: str, name: str, **request: object) -> dict[str, Any]:
 
 
 def stop(invocation: Invocation) -> bool:
-    """Says whether one was running."""
+    """Stops the view and waits for it to exit. Returns whether it was running."""
     if url := background_servers.running_url(invocation, "view"):
-        _ask(url, "stop")
+        _post(url, "stop")
         deadline = time.monotonic() + _STOP_SECONDS
         while (
             background_servers.running_url(invocation, "view") == url
@@ -42,19 +43,20 @@ def stop(invocation: Invocation) -> bool:
     return bool(url)
 
 
-def _link(invocation: Invocation, **request: object) -> str:
-    # One from before an upgrade gives no link, and is replaced.
-    for _ in range(2):
-        if link := _ask(background_servers.url_of(invocation, "view"), "link", **request).get(
-            "url"
-        ):
-            return str(link)
-        stop(invocation)
+def _request_link(invocation: Invocation, **request: object) -> str:
+    """Starts the view if necessary, and returns the link that it gives for this request."""
+    if link := _post(background_servers.url_of(invocation, "view"), "link", **request).get("url"):
+        return str(link)
     raise Failure("VIEW_FAILED", "the view did not answer. Try again.", Exit.UNAVAILABLE)
 
 
 def url_of(invocation: Invocation, port: int | None, public_url: str | None) -> str:
-    """One that opens every session. `public_url` is kept for later links, and is empty for none."""
+    """Returns a link that opens every session, after starting the view if necessary.
+
+    A view that runs on a port other than `port` is restarted. `public_url` is the address of a
+    proxy in front of the view, which later links use too. "" clears it, and None leaves it as it
+    is.
+    """
     if public_url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", public_url, re.A):
         raise Usage("--public-url takes an address such as https://view.example.com, with no path.")
     if port:
@@ -62,10 +64,10 @@ def url_of(invocation: Invocation, port: int | None, public_url: str | None) -> 
             stop(invocation)
         variables = invocation.environment | {PORT_VARIABLE: str(port)}
         invocation = dataclasses.replace(invocation, environment=variables)
-    return _link(invocation, public_url=public_url)
+    return _request_link(invocation, public_url=public_url)
 
 
 def link_for(invocation: Invocation, handoff_id: str) -> str:
-    """One that opens the invocation's session alone, for as long as that hand-off is waiting."""
-    link = _link(invocation, session=invocation.session, handoff_id=handoff_id)
+    """Returns a link that opens this session alone, for as long as that hand-off is waiting."""
+    link = _request_link(invocation, session=invocation.session, handoff_id=handoff_id)
     return f"{link}#{invocation.session}"

@@ -12,7 +12,7 @@ from browserd.v1.files_pb2 import SuppliedFile
 from ..transport.errors import Usage
 
 # A request to the broker may have 16 MiB.
-MOST_BYTES = 15 << 20
+MAX_BYTES = 15 << 20
 _PATH = re.compile(r"\.{1,2}(?:/|$)|~/|/(?!/)")
 
 
@@ -23,7 +23,11 @@ class NotSupplied(Exception):
 
 
 def named_file(folder: Path, address: str) -> tuple[Path, str] | None:
-    """The file that an address names, if it names one, and its query and fragment."""
+    """Returns the file that an address names, with its query and fragment, or else None.
+
+    An address is a file if it is a file: URL, starts as a path does (./, ../, ~/ or /), or names an
+    existing .html or .htm file. Relative paths start from `folder`.
+    """
     address = address.strip()
     name, rest = re.match(r"([^?#]*)(.*)", address, re.S).groups()  # type: ignore[union-attr]
     if name.lower().startswith("file:"):
@@ -35,6 +39,7 @@ def named_file(folder: Path, address: str) -> tuple[Path, str] | None:
     ):
         return None
     elif os.path.exists(folder / os.path.expanduser(address)):
+        # The whole address exists as a path, so any ? or # is part of the file's name.
         name, rest = address, ""
     if "\0" in name:
         raise Usage("a path cannot hold a null character. Nothing was done.")
@@ -43,12 +48,15 @@ def named_file(folder: Path, address: str) -> tuple[Path, str] | None:
 
 
 def content_of(folder: Path, path: Path) -> bytes:
-    """Raises NotSupplied. `folder` has its links resolved."""
+    """Returns a file of the page's folder, or raises NotSupplied.
+
+    `folder` has its links resolved.
+    """
     real = Path(os.path.realpath(path))
-    for one in (path, real):
-        if not one.is_relative_to(folder):
+    for candidate in (path, real):
+        if not candidate.is_relative_to(folder):
             raise NotSupplied(403, "it leads out of the page's folder")
-        if any(part.startswith(".") for part in one.relative_to(folder).parts):
+        if any(part.startswith(".") for part in candidate.relative_to(folder).parts):
             raise NotSupplied(403, "its name, or its folder's, begins with a dot")
     try:
         if stat.S_ISDIR(mode := real.stat().st_mode):
@@ -56,16 +64,20 @@ def content_of(folder: Path, path: Path) -> bytes:
         if not stat.S_ISREG(mode):
             raise NotSupplied(403, "it is not a plain file")
         with real.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise NotSupplied(404, (error.strerror or "it cannot be read").lower()) from None
-    if len(data) > MOST_BYTES:
-        raise NotSupplied(413, f"it is over the limit of {MOST_BYTES >> 20} MiB")
+    if len(data) > MAX_BYTES:
+        raise NotSupplied(413, f"it is over the limit of {MAX_BYTES >> 20} MiB")
     return data
 
 
-def supplied(folder: Path, url_path: str) -> SuppliedFile:
-    """A path that is not within the folder is taken from there, as /app.js is on a server."""
+def response_for(folder: Path, url_path: str) -> SuppliedFile:
+    """Returns the response to a local page's request.
+
+    A path outside the page's `folder` is treated as relative to it, so /app.js is the folder's
+    app.js, as on a web server.
+    """
     name = unquote(urlsplit(f"//site{url_path}").path, errors="surrogateescape").replace("\0", "\n")
     path = Path(name) if Path(name).is_relative_to(folder) else folder / name.lstrip("/")
     path = path / "index.html" if name.endswith("/") else path
@@ -75,7 +87,8 @@ def supplied(folder: Path, url_path: str) -> SuppliedFile:
         reason = f"This local file was not supplied: {refusal}."
         return SuppliedFile(status=refusal.status, data=reason.encode())
     kind = mimetypes.guess_type(path.name)[0] or "text/plain"
-    # Chromium reads a file: URL as UTF-8 if it can, and would not do so for these.
+    # Chromium detects UTF-8 for a file: URL, but not for these responses, so valid UTF-8 is
+    # labelled.
     if kind.startswith("text/") and data.decode(errors="ignore").encode() == data:
         kind += "; charset=utf-8"
     return SuppliedFile(status=200, content_type=kind, data=data)

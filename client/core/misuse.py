@@ -4,7 +4,7 @@ from ..transport.errors import Usage
 
 
 class Misuse(Usage):
-    """`problem` is a clause, so that a caller who knows more can put it in a longer message."""
+    """A wrong argument. `problem` is a clause, so a caller can put it in a longer message."""
 
     def __init__(self, problem: str) -> None:
         super().__init__(f"{problem}. Nothing was done.")

@@ -17,19 +17,25 @@ from .misuse import Misuse
 class Flag:
     """Put in `Annotated`, it offers a parameter on the command line and to tools."""
 
-    # Such as `--in N`. Without dashes it is an argument, which brackets make optional.
+    # How the flag is written, such as `--in N`. Without dashes it is an argument, which brackets
+    # make optional.
     usage: str
     help: str = ""
     aliases: tuple[str, ...] = ()
-    # The least and the most, for an integer.
+    # The minimum and the maximum, for an integer.
     limits: tuple[int, int] | None = None
-    # Turns the word that was typed into the parameter's type.
+    # The function that turns the word that was typed into the parameter's type.
     parse: Callable[[str], object] | None = None
-    # Where a tool does not call it by the flag's own name.
+    # The parameter's name in a tool, if that is not the flag's own name.
     tool_name: str = ""
 
 
 class Kind(enum.Enum):
+    """The type of a parameter's value.
+
+    SWITCH is a boolean, AMOUNT a float, POINT a pair of floats, and TARGET an element.
+    """
+
     SWITCH = enum.auto()
     INTEGER = enum.auto()
     AMOUNT = enum.auto()
@@ -47,23 +53,35 @@ class Parameter:
     repeats: bool = False
 
     @classmethod
-    def of(cls, keyword: str, annotation: Any, otherwise: Flag | None = None) -> "Parameter | None":
-        """None if it has no flag, and so is for Python callers alone."""
+    def of(
+        cls, keyword: str, annotation: Any, default_flag: Flag | None = None
+    ) -> "Parameter | None":
+        """Returns the parameter for an annotation, or None if it has no flag.
+
+        A parameter with no flag is offered only to Python callers. `default_flag` is used if the
+        annotation is not `Annotated`.
+        """
         annotation, flag = (
-            get_args(annotation) if get_origin(annotation) is Annotated else (annotation, otherwise)
+            get_args(annotation)
+            if get_origin(annotation) is Annotated
+            else (annotation, default_flag)
         )
         if not flag:
             return None
         members = _members(annotation)
-        lists = [one for one in members if get_origin(one) in (list, collections.abc.Sequence)]
+        lists = [
+            member for member in members if get_origin(member) in (list, collections.abc.Sequence)
+        ]
         members = _members(get_args(lists[0])[0]) if lists else members
-        choices = [word for one in members if get_origin(one) is Literal for word in get_args(one)]
+        choices = [
+            word for member in members if get_origin(member) is Literal for word in get_args(member)
+        ]
         kind = Kind.TEXT if flag.parse else _kind_of(members)
         return cls(keyword, flag, kind, tuple(choices), bool(lists))
 
     @property
     def option(self) -> str:
-        """Empty for an argument."""
+        """The option's name, such as `--in`, or "" for an argument."""
         return self.flag.usage.split()[0] if self.flag.usage.startswith("-") else ""
 
     @property
@@ -79,16 +97,17 @@ class Parameter:
         return self.flag.tool_name or self.option[2:].replace("-", "_") or self.keyword
 
     def read(self, word: str) -> object:
-        """The value that a word stands for. Raises Misuse."""
+        """Returns the value that a word stands for. Raises Misuse."""
         if self.flag.parse:
             return self.flag.parse(word)
         if self.choices and word not in self.choices:
             *others, last = self.choices
-            raise Misuse(f"the {self.keyword} must be {', '.join(others)} or {last}")
+            allowed = f"{', '.join(others)} or {last}" if others else last
+            raise Misuse(f"the {self.keyword} must be {allowed}")
         if self.kind is Kind.INTEGER and self.flag.limits:
-            least, most = self.flag.limits
-            if not least <= int(word) <= most:
-                raise Misuse(f"{self.tool_name} must be from {least} to {most}")
+            minimum, maximum = self.flag.limits
+            if not minimum <= int(word) <= maximum:
+                raise Misuse(f"{self.tool_name} must be from {minimum} to {maximum}")
             return int(word)
         return _READERS.get(self.kind, str)(word)
 
@@ -102,6 +121,7 @@ _READERS: dict[Kind, Callable[[str], object]] = {
 
 
 def _members(annotation: Any) -> tuple[Any, ...]:
+    """Returns the types of a union, or else the one type."""
     is_union = get_origin(annotation) in (Union, types.UnionType)
     return get_args(annotation) if is_union else (annotation,)
 
@@ -114,6 +134,6 @@ def _kind_of(members: tuple[Any, ...]) -> Kind:
 
 
 def parameters_of(declaration: object) -> list[Parameter]:
-    """Those that have a Flag, of a function or a TypedDict."""
-    found = (Parameter.of(*one) for one in declaration.__annotations__.items())
+    """Returns the parameters of a function or a TypedDict that have a Flag."""
+    found = (Parameter.of(*item) for item in declaration.__annotations__.items())
     return [parameter for parameter in found if parameter]

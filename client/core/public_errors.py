@@ -80,13 +80,18 @@ _REASONS: dict[type[BrowserdError], tuple[str, ...]] = {
 
 
 def error_of(failure: Failure) -> BrowserdError:
+    """Returns the public exception for a failure, whose class follows from the reason."""
     general = UsageError if failure.code == Exit.USAGE else BrowserdError
-    kind = next((one for one, reasons in _REASONS.items() if failure.reason in reasons), general)
+    kind = next(
+        (error_class for error_class, reasons in _REASONS.items() if failure.reason in reasons),
+        general,
+    )
     return kind(failure.reason, failure.message, failure.facts, failure.partial)
 
 
 @contextlib.contextmanager
-def translating() -> Iterator[None]:
+def raising_public_errors() -> Iterator[None]:
+    """Turns a Failure in the block into the matching BrowserdError."""
     try:
         yield
     except Failure as failure:

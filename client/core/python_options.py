@@ -20,21 +20,24 @@ class Options(StartOptions, total=False):
 
 
 def read_options(name: str | None, options: Options) -> tuple[StartSessionRequest, dict[str, str]]:
-    """How the session is started, and the environment in which its calls are made.
+    """Returns the request that starts the session, and the environment for its calls.
 
     The request has no name if the caller gave none.
     """
     if unknown := options.keys() - Options.__optional_keys__:
         raise Misuse(f"{min(unknown)} is not one of: {', '.join(Options.__annotations__)}")
-    name = os.environ.get("BROWSERD_SESSION") or None if name is None else name
+    if name is None:
+        name = os.environ.get("BROWSERD_SESSION") or None
     name = "" if name is None else require_name(name)
     environment = _environment(options)
     request = start_request(Invocation([], working_folder(), environment, 0), options)
-    request.session, request.timeout_ms = name, checked_timeout(options.get("timeout_ms") or 0)
+    request.session = name
+    request.timeout_ms = checked_timeout(options.get("timeout_ms") or 0)
     return request, environment
 
 
 def _environment(options: Options) -> dict[str, str]:
+    """Returns this process's variables, with the options' home, address and token applied."""
     environment = dict(os.environ)
     home, address, token = options.get("home"), options.get("address"), options.get("token")
     if home is not None:

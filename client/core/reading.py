@@ -17,6 +17,7 @@ _FORMATS = {
     "csv": snapshot_pb2.DATA_FORMAT_CSV,
     "jsonl": snapshot_pb2.DATA_FORMAT_JSONL,
     "text": snapshot_pb2.DATA_FORMAT_TEXT,
+    "markdown": snapshot_pb2.DATA_FORMAT_MARKDOWN,
 }
 
 
@@ -29,13 +30,16 @@ def snapshot(
         str | None,
         Flag(
             "--find REGEX",
-            "Only the lines that match, ignoring case, each with its row or heading.",
+            "Only the lines that match, in any case, each with its row.",
         ),
     ] = None,
     readable_text: Annotated[bool, Flag("--text", "The readable text, with no numbers.")] = False,
     format: Annotated[
-        Literal["csv", "jsonl", "text"] | None,
-        Flag("--as", "With --in: a table as data, or exactly what a field holds."),
+        Literal["csv", "jsonl", "text", "markdown"] | None,
+        Flag(
+            "--as",
+            "With --in: a table's data, a field's exact text, or any part as Markdown.",
+        ),
     ] = None,
     urls: Annotated[bool, Flag("--urls", "Add where each link goes.")] = False,
     max_bytes: Annotated[
@@ -49,7 +53,7 @@ def snapshot(
 ) -> SnapshotResponse:
     """Read the current tab: `.snapshot.elements` is structured, and `.text` as the CLI has it."""
     if format not in _FORMATS:
-        raise Misuse("the format must be csv, jsonl or text")
+        raise Misuse("the format must be csv, jsonl, text or markdown")
     request = SnapshotRequest(
         format=_FORMATS[format],
         session=invocation.session,
@@ -67,7 +71,7 @@ def snapshot(
 def look_up(
     invocation: Invocation, name: str, kind: str | None, within: Target | None
 ) -> SnapshotResponse:
-    """The elements that a name matches now, or else the nearest."""
+    """Returns the elements that a name matches now, or else the nearest."""
     request = SnapshotRequest(
         session=invocation.session,
         name=snapshot_pb2.Name(text=name, kind=kind),
@@ -79,6 +83,7 @@ def look_up(
 def _read(
     invocation: Invocation, request: SnapshotRequest, within: Target | None
 ) -> SnapshotResponse:
+    """Sends the snapshot request, limited to `within` if that is given."""
     if within is not None and (target := target_of(within)).HasField("number"):
         request.within = target.number
     elif within is not None:
@@ -94,7 +99,7 @@ def screenshot(
     element: Annotated[Target | None, Flag("--in N", "Only the element N.", ("--element",))] = None,
     marks: Annotated[bool, Flag("--marks", "Draw the elements' numbers on it.")] = False,
 ) -> ScreenshotResponse:
-    """The pieces of the stream, as one reply."""
+    """Takes a screenshot, and returns the pieces of the stream as one reply."""
     request = ScreenshotRequest(
         session=invocation.session,
         element=None if element is None else target_of(element),

@@ -28,12 +28,12 @@ def sys_lines(events: Iterable[Event]) -> list[str]:
 
 
 def with_events(reply: Any) -> str:
-    """For a reply whose `text` does not hold its `events`."""
+    """Returns the reply's text and then its <sys> lines, for a reply whose `text` lacks them."""
     return "\n".join([reply.text, *sys_lines(reply.events)])
 
 
 def text_of(reply: Any) -> str:
-    """What a command prints on stdout."""
+    """Returns what a command prints on stdout."""
     match reply:
         case session_pb2.EndSessionResponse():
             return "\n".join(f"ended {name}" for name in reply.ended_sessions)
@@ -52,8 +52,8 @@ def text_of(reply: Any) -> str:
     return str(reply.text)
 
 
-def asides_of(reply: Any) -> list[str]:
-    """What it prints on stderr, so that stdout holds one value alone."""
+def stderr_lines_of(reply: Any) -> list[str]:
+    """Returns what a command prints on stderr, so that stdout holds one value alone."""
     is_data = isinstance(reply, SnapshotResponse) and not reply.HasField("snapshot")
     if is_data or isinstance(reply, RunResponse | ScreenshotResponse | ClipboardResponse):
         return sys_lines(reply.events)

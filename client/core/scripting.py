@@ -30,19 +30,15 @@ def evaluate(
     read_only: ReadOnly = False,
     request_id: RequestId = "",
 ) -> RunResponse:
-    """`params` is JSON, which a function gets after its elements."""
-    targets = [*map(target_of, elements)]
-    # A broker of the first release knows only numbers.
-    by_number = all(target.HasField("number") for target in targets)
+    """Runs JavaScript in the page. `params` is JSON, which a function gets after its elements."""
     request = RunRequest(
         source=script,
-        elements=[target.number for target in targets] * by_number,
-        targets=[] if by_number else targets,
+        targets=map(target_of, elements),
         params_json=None if params is None else read_params(invocation, params),
         read_only=read_only,
         request_id=request_id,
     )
-    return _in_page(invocation, request)
+    return _run_in_page(invocation, request)
 
 
 def run_file(
@@ -65,6 +61,7 @@ def run_file(
     read_only: ReadOnly = False,
     request_id: RequestId = "",
 ) -> RunResponse:
+    """Runs a .js file in the page, or a .py file with Playwright."""
     script, suffix = read_script(invocation, file), PurePath(file).suffix.lower()
     if suffix == ".py":
         if read_only or request_id:
@@ -88,10 +85,11 @@ def run_file(
         read_only=read_only,
         request_id=request_id,
     )
-    return _in_page(invocation, request)
+    return _run_in_page(invocation, request)
 
 
-def _in_page(invocation: Invocation, request: RunRequest) -> RunResponse:
+def _run_in_page(invocation: Invocation, request: RunRequest) -> RunResponse:
+    """Has the broker run the JavaScript on the invocation's session, and returns its value."""
     if not request.source.strip():
         raise Misuse("the script is empty")
     broker = broker_of_session(invocation)

@@ -1,41 +1,40 @@
 """Reads the files that the options of `start` name."""
 
-import base64
-import binascii
 import os
-import re
 
+from ..transport.decoding import require_text
 from ..transport.errors import Usage
 from ..transport.invocation import Invocation
 from ..transport.remote import Remote
+from . import certificate_files
 from .values import file_content
 
-_MOST_BYTES = 1 << 20
-_PEM = re.compile(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
-_DER_SEQUENCE = b"\x30\x82"
+_MAX_BYTES = 1 << 20
 
 
 def certificates(invocation: Invocation, name: str) -> list[bytes]:
-    """In DER. Nothing else of the file is sent, since it may hold a private key too."""
-    data = file_content(invocation, os.path.expanduser(name), _MOST_BYTES)
-    try:
-        found = [base64.b64decode(text) for text in _PEM.findall(data)]
-    except binascii.Error:
-        found = []
-    if not found and not data.startswith(_DER_SEQUENCE):
-        raise Usage(f"{name} holds no certificate in PEM or DER. Nothing was started.")
-    return found or [data]
+    """Returns a file's certificates in DER. Nothing else is sent, as it may hold a private key."""
+    found = certificate_files.read(file_content(invocation, os.path.expanduser(name), _MAX_BYTES))
+    if not found:
+        raise Usage(f"{name} holds no certificate in PEM, DER or PKCS #7. Nothing was started.")
+    if not (usable := [certificate.der for certificate in found if certificate.is_for_websites]):
+        raise Usage(
+            f"{name} marks its certificates as not to be trusted for websites. Nothing was started."
+        )
+    return usable
 
 
 def script(invocation: Invocation, name: str) -> str:
-    try:
-        return file_content(invocation, os.path.expanduser(name), _MOST_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Usage(f"{name} is not UTF-8. Nothing was started.") from None
+    """Returns the text of an --init-script file."""
+    data = file_content(invocation, os.path.expanduser(name), _MAX_BYTES)
+    return require_text(data, name, "Nothing was started.")
 
 
 def extension(invocation: Invocation, name: str) -> str:
-    """On a shared broker, it is one of that machine's folders."""
+    """Returns the path of an extension's folder.
+
+    On a shared broker, it is a path of that machine.
+    """
     path = (
         name
         if Remote.of(invocation)

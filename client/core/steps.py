@@ -11,14 +11,17 @@ __all__ = ["VERBS", "ReadSecret", "find", "step_of"]
 
 # Importing `verbs` has filled the table.
 VERBS = tuple(TABLE.values())
-# Gives the value of a variable, or standard input if given None.
+# A function that returns the value of a variable, or standard input if given None.
 ReadSecret = Callable[[str | None], str]
 
 
 def step_of(
     verb: Verb, words: list[str], options: Mapping[str, Sequence[str]], read_secret: ReadSecret
 ) -> verbs.Step:
-    """`options` are among the verb's own, and each has its values. Raises Misuse."""
+    """Builds a step from its words.
+
+    `options` are among the verb's own, and each has its values. Raises Misuse.
+    """
     form, words = verb.form_of(words)
     if not options.keys() & {"--env", "--stdin"}:
         arguments, keywords = form.bind(words, options)
@@ -26,7 +29,8 @@ def step_of(
     if "--env" in options and "--stdin" in options:
         raise Misuse("--env and --stdin do not go together")
     variable = options["--env"][-1] if "--env" in options else None
-    # The words are checked before the secret is read, and it is never among them.
+    # An empty word stands in for the secret, so that the words are checked before it is read, and
+    # no error can quote it. The secret then replaces that last argument.
     arguments, keywords = form.bind(words and [*words, ""], options)
     secret = read_secret(variable)
     step = form.method(verbs.step, *arguments[:-1], secret, secret=True, **keywords)

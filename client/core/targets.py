@@ -1,4 +1,4 @@
-"""How a caller names an element or a number: as a Python value, or as a word."""
+"""Parses element targets and numbers, from Python values or from words on the command line."""
 
 import json
 import math
@@ -16,7 +16,8 @@ Target: TypeAlias = Element | int | str
 
 _NUMBER = re.compile(r"\*?\[(\d{1,9})\]|\*?(\d{1,9})", re.A)
 _POINT = r"(-?\d{1,9}(?:\.\d{1,20})?),(-?\d{1,9}(?:\.\d{1,20})?)"
-# A name may have `>>` in it, so only one that a whole target follows joins two.
+# Matches the `>>` between two targets of a chain. A name may contain `>>` too, so it counts only if
+# `KIND=` follows.
 _LINK = re.compile(r" ?>> *(?=[a-z][a-z-]*=)")
 # The broker states the real limit. This one keeps the message within what protobuf can nest.
 _MAX_LINKS = 50
@@ -24,6 +25,7 @@ _FORMS = "an element's number, or a target such as text=Save, button=Save, focus
 
 
 def number_of(element: Element | int) -> int:
+    """Returns an element's number, or the given number if it is valid. Raises Misuse."""
     if isinstance(element, Element):
         return element.number
     if type(element) is not int or not 0 < element < 1 << 32:
@@ -32,6 +34,7 @@ def number_of(element: Element | int) -> int:
 
 
 def target_of(target: Target) -> act_pb2.Target:
+    """Returns the API's message for a target. For `A >> B`, that is B with A as its `anchor`."""
     if not isinstance(target, str):
         return act_pb2.Target(number=number_of(target))
     first, *links = _LINK.split(target)
@@ -45,6 +48,7 @@ def target_of(target: Target) -> act_pb2.Target:
 
 
 def _link_of(target: str) -> act_pb2.Target:
+    """Parses one link of a chain, such as css=…, at=X,Y, button=Save, focus or a number."""
     if target.startswith("css="):
         return act_pb2.Target(css=target.removeprefix("css="))
     if target.startswith("at="):
@@ -63,7 +67,7 @@ def _link_of(target: str) -> act_pb2.Target:
 
 
 def scope_of(target: act_pb2.Target) -> Scope:
-    """For one that is not a number."""
+    """Returns a target that is not a number as a snapshot's Scope, which has the same fields."""
     return Scope.FromString(target.SerializeToString())
 
 
@@ -72,14 +76,15 @@ def quoted(word: str) -> str:
 
 
 def read_number(word: str, what: str = "a whole number") -> int:
-    """As it stands in a snapshot too, in brackets or after a star."""
+    """Parses a number, which may be in brackets or after a star, as in a snapshot."""
     if not (match := _NUMBER.fullmatch(word.strip())):
-        spacing = "; a comma between steps needs a space on each side" * word.endswith(",")
+        spacing = "; a comma between steps needs a space on each side" if word.endswith(",") else ""
         raise Misuse(f"{quoted(word)} is not {what}{spacing}")
     return int(match[1] or match[2])
 
 
 def read_target(word: str) -> Target:
+    """Checks a target's word, and returns an Element for a plain number, or else the word."""
     target = target_of(word)
     is_number = target.HasField("number") and not target.HasField("offset")
     return Element(number=target.number) if is_number else word

@@ -11,9 +11,11 @@ from .values import require_name
 
 
 def fetch(invocation: Invocation, start_state: bool = False) -> bytes:
-    """The trace as JSON Lines, or with `start_state`, the logins with which it began."""
+    """Returns the trace as JSON Lines, or with `start_state`, the logins with which it began."""
     broker = connect(invocation, start=True)
-    request = GetTraceRequest(session=require_name(invocation.session), start_state=start_state)
+    request = GetTraceRequest(
+        session=require_name(invocation.session), start_state=start_state, with_read=True
+    )
     pieces = broker.stream(TraceServiceStub(broker.channel).GetTrace, request)
     return b"".join(piece.data for piece in pieces)
 
@@ -23,7 +25,11 @@ def lines(invocation: Invocation) -> list[str]:
 
 
 def brief(invocation: Invocation) -> str:
+    """Returns one line for each step, with its number, success and outcome."""
+    # The first line is the trace's header.
     steps = map(json.loads, lines(invocation)[1:])
     return "\n".join(
-        f"{one['step']} {'ok' if one['ok'] else 'failed'} {one['outcome']}" for one in steps
+        f"{step['step']} {'ok' if step['ok'] else 'failed'} {step['outcome']}"
+        for step in steps
+        if step["kind"] == "step"
     )

@@ -10,13 +10,14 @@ from typing import Any, TypeVar, cast
 from ..transport.errors import Usage
 from .misuse import Misuse
 from .parameters import Flag, Kind, Parameter
-from .public_errors import translating
+from .public_errors import raising_public_errors
 from .targets import quoted
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _VALUES_TAKEN = {Kind.SWITCH: 0, Kind.POINT: 2}
-# These stand for the parameters `text` and `secret` together.
+# A verb with a `secret` parameter gets these options in place of --secret. They supply its `text`,
+# and set `secret`. Each number is how many values the option takes.
 _SECRET_OPTIONS = {"--env": 1, "--stdin": 0}
 
 
@@ -35,12 +36,19 @@ class Form:
 
     @functools.cached_property
     def _parameters(self) -> list[tuple[inspect.Parameter, Parameter]]:
-        """A keyword-only parameter is an option, and any other is an argument."""
+        """The method's parameters. A keyword-only one is an option, and any other an argument."""
         pairs = []
-        for one in [*inspect.signature(self.method).parameters.values()][1:]:
-            usage = f"--{one.name.replace('_', '-')}" if one.kind is one.KEYWORD_ONLY else one.name
+        for declared in [*inspect.signature(self.method).parameters.values()][1:]:
+            usage = (
+                f"--{declared.name.replace('_', '-')}"
+                if declared.kind is declared.KEYWORD_ONLY
+                else declared.name
+            )
             pairs.append(
-                (one, cast(Parameter, Parameter.of(one.name, one.annotation, Flag(usage))))
+                (
+                    declared,
+                    cast(Parameter, Parameter.of(declared.name, declared.annotation, Flag(usage))),
+                )
             )
         return pairs
 
@@ -48,14 +56,16 @@ class Form:
     def options(self) -> dict[str, int]:
         """Each option, and how many values it takes."""
         own = {
-            one.option: _VALUES_TAKEN.get(one.kind, 1) for _, one in self._parameters if one.option
+            parameter.option: _VALUES_TAKEN.get(parameter.kind, 1)
+            for _, parameter in self._parameters
+            if parameter.option
         }
         return own | _SECRET_OPTIONS if own.pop("--secret", None) is not None else own
 
     def bind(
         self, words: list[str], options: Mapping[str, Sequence[str]]
     ) -> tuple[list[object], dict[str, object]]:
-        """The arguments for its method."""
+        """Returns the positional and keyword arguments for the form's method, or raises Misuse."""
         arguments: list[object] = []
         keywords: dict[str, object] = {}
         for declared, parameter in self._parameters:
@@ -68,19 +78,24 @@ class Form:
             elif words:
                 arguments.append(parameter.read(words[0]))
                 words = words[1:]
-            elif declared.default is declared.empty or self._needs_more(arguments, options):
+            elif declared.default is declared.empty or self._lacks_argument_or_option(
+                arguments, options
+            ):
                 what = "element's number" if parameter.kind is Kind.TARGET else parameter.keyword
                 raise Misuse(f"the {what} is missing")
         if words:
             raise Misuse("too many arguments; quote text with spaces, and put ` , ` between steps")
         return arguments, keywords
 
-    def _needs_more(self, arguments: list[object], options: Mapping[str, object]) -> bool:
-        """Whether it stands bare, where an option could have replaced its first argument."""
+    def _lacks_argument_or_option(
+        self, arguments: list[object], options: Mapping[str, object]
+    ) -> bool:
+        """Returns whether a verb that takes either an argument or an option was given neither."""
         return not (arguments or options) and "|" in self.usage
 
 
 def _value_of(parameter: Parameter, words: Sequence[str]) -> object:
+    """Returns an option's value from its words. Unless it repeats, the last use counts."""
     values = [*map(parameter.read, words)]
     if parameter.kind is Kind.SWITCH:
         return True
@@ -108,7 +123,7 @@ class Verb:
         return {name: count for form in self.forms for name, count in form.options.items()}
 
     def form_of(self, words: list[str]) -> tuple[Form, list[str]]:
-        """The form that the words choose, and those that are left for it."""
+        """Returns the form that the words choose, and the words that are left for it."""
         forms = {form.keyword: form for form in self.forms}
         if words and words[0] and words[0] in forms:
             return forms[words[0]], words[1:]
@@ -117,6 +132,7 @@ class Verb:
         return forms[""], words
 
     def misused(self, misuse: Misuse) -> Usage:
+        """Returns a usage error that gives the problem with the verb's name and usage."""
         return Usage(f"{self.name}: {misuse.problem}. Nothing was done. Usage: {self.usage}")
 
 
@@ -137,7 +153,7 @@ def verb(usage: str, *, keyword: str = "", alias: str = "") -> Callable[[Method]
 
         @functools.wraps(method)
         def for_python_callers(*arguments: Any, **keywords: Any) -> Any:
-            with translating():
+            with raising_public_errors():
                 return method(*arguments, **keywords)
 
         return cast(Method, for_python_callers)
@@ -146,7 +162,10 @@ def verb(usage: str, *, keyword: str = "", alias: str = "") -> Callable[[Method]
 
 
 def find(name: str) -> Verb:
-    names = {one: known for known in TABLE.values() for one in (known.name, *known.aliases)}
+    """Returns the verb with this name or alias, or raises Usage with the nearest name."""
+    names = {
+        spelling: known for known in TABLE.values() for spelling in (known.name, *known.aliases)
+    }
     if name in names:
         return names[name]
     near = difflib.get_close_matches(name.lower(), names, 1)

@@ -17,7 +17,7 @@ from browserd.v1 import act_pb2 as api
 from .misuse import Misuse
 from .parameters import Flag
 from .targets import Target, read_number, target_of
-from .values import several
+from .values import as_sequence
 from .verb_words import verb
 
 Result = TypeVar("Result")
@@ -38,7 +38,7 @@ class Step:
     _message: api.Step
 
 
-def _finite(amount: float) -> float:
+def _require_finite(amount: float) -> float:
     if not math.isfinite(amount):
         raise Misuse(f"{amount} is not a finite number")
     return amount
@@ -46,32 +46,35 @@ def _finite(amount: float) -> float:
 
 def _point(pair: tuple[float, float]) -> api.Point:
     x, y = pair
-    return api.Point(x=_finite(x), y=_finite(y))
+    return api.Point(x=_require_finite(x), y=_require_finite(y))
 
 
-def _one_of(**choices: object) -> None:
+def _require_exactly_one(**choices: object) -> None:
+    """Raises Misuse unless exactly one of the choices is given."""
     if sum(choice is not None for choice in choices.values()) != 1:
         raise Misuse(f"give exactly one of: {', '.join(choices)}")
 
 
 def _repeats(times: int) -> int:
-    """The API has 0 for a step that is done once."""
+    """Checks a count of repeats, and returns it as the API has it: 0 for a step done once."""
     if type(times) is not int or not 0 < times < 1 << 32:
         raise Misuse("a step is done a whole number of times, from 1")
     return times if times > 1 else 0
 
 
-def _tab(number: int) -> int:
+def _require_tab_number(number: int) -> int:
     if not 0 < number < 1 << 32:
         raise Misuse("tabs are numbered from 1")
     return number
 
 
 def _tab_or_current(word: str) -> int | None:
+    """Parses a tab's number. 0 gives None, which means the current tab."""
     return read_number(word) or None
 
 
 def _expectation(word: str) -> api.Expectation:
+    """Parses a state such as checked, !disabled or value=TEXT."""
     name, has_value, value = word.partition("=")
     # A snapshot puts a value in quotes.
     value = value[1:-1] if re.fullmatch('".*"', value, re.S) else value
@@ -99,13 +102,13 @@ class Verbs(abc.ABC, Generic[Result]):
         times: int = 1,
     ) -> Result:
         """Click an element, or a point of the viewport."""
-        _one_of(target=target, at=at)
+        _require_exactly_one(target=target, at=at)
         click = api.Click(
             target=None if target is None else target_of(target),
             at=None if at is None else _point(at),
             right=right,
-            modifiers=[key for keys in several(modifiers) for key in re.split("[+,]", keys)],
-            hold_seconds=_finite(hold),
+            modifiers=[key for keys in as_sequence(modifiers) for key in re.split("[+,]", keys)],
+            hold_seconds=_require_finite(hold),
             times=_repeats(times),
         )
         return self._do(api.Step(click=click))
@@ -120,7 +123,7 @@ class Verbs(abc.ABC, Generic[Result]):
         """Move the pointer onto an element."""
         return self._do(api.Step(hover=target_of(target)))
 
-    @verb("fill N TEXT|--file PATH|--env VAR|--stdin", alias="input_text")
+    @verb("fill N TEXT|--file PATH|--env VAR|--stdin [--as markdown]", alias="input_text")
     def fill(
         self,
         target: Target,
@@ -128,16 +131,21 @@ class Verbs(abc.ABC, Generic[Result]):
         *,
         secret: bool = False,
         file: str | os.PathLike[str] | None = None,
+        format: Annotated[Literal["markdown"] | None, Flag("--as FORMAT")] = None,
     ) -> Result:
         """Replace a field's content, or set a slider or a rating.
 
-        A secret is kept out of every reply.
+        A secret is kept out of every reply. Markdown gives a rich editor formatted text.
         """
         path = None if file is None else os.fspath(file) or None
         if text is None and path is None:
             raise Misuse("the text is missing")
-        _one_of(text=text, file=path)
+        _require_exactly_one(text=text, file=path)
         entry = api.TextEntry(target=target_of(target), text=text, secret=secret, path=path)
+        if format == "markdown":
+            entry.format = api.TEXT_FORMAT_MARKDOWN
+        elif format is not None:
+            raise Misuse("the format must be markdown")
         return self._do(api.Step(fill=entry))
 
     @verb("type N TEXT|--env VAR|--stdin")
@@ -152,7 +160,7 @@ class Verbs(abc.ABC, Generic[Result]):
     @verb("press KEY [--hold SECONDS] [--times N]")
     def press(self, key: str, *, hold: float = 0, times: int = 1) -> Result:
         """Press a key, such as Enter or Control+a."""
-        press = api.Press(key=key, hold_seconds=_finite(hold), times=_repeats(times))
+        press = api.Press(key=key, hold_seconds=_require_finite(hold), times=_repeats(times))
         return self._do(api.Step(press=press))
 
     @verb("select N LABEL...", alias="select_dropdown_option")
@@ -197,11 +205,11 @@ class Verbs(abc.ABC, Generic[Result]):
         to: Target | None = None,
     ) -> Result:
         """Scroll the page or a pane, or until an element is in view."""
-        _one_of(direction=direction, to=to)
+        _require_exactly_one(direction=direction, to=to)
         pane = None if within is None else target_of(within)
         if to is not None:
             return self._do(api.Step(scroll=api.Scroll(to=target_of(to), within=pane)))
-        if direction not in _DIRECTIONS or _finite(pages) <= 0:
+        if direction not in _DIRECTIONS or _require_finite(pages) <= 0:
             raise Misuse("scroll goes up, down, left or right, by more than 0 pages")
         scroll = api.Scroll(direction=_DIRECTIONS[direction], pages=pages, within=pane)
         return self._do(api.Step(scroll=scroll))
@@ -216,14 +224,14 @@ class Verbs(abc.ABC, Generic[Result]):
         hold: float = 0,
     ) -> Result:
         """Drag to a target, through several in turn, or by some pixels."""
-        _one_of(onto=onto, by=by)
-        path = [target_of(one) for one in (onto, *further) if one is not None]
+        _require_exactly_one(onto=onto, by=by)
+        path = [target_of(place) for place in (onto, *further) if place is not None]
         drag = api.Drag(
             source=target_of(source),
             via=path[:-1],
             onto=path[-1] if path else None,
             by=None if by is None else _point(by),
-            hold_seconds=_finite(hold),
+            hold_seconds=_require_finite(hold),
         )
         return self._do(api.Step(drag=drag))
 
@@ -233,7 +241,7 @@ class Verbs(abc.ABC, Generic[Result]):
     ) -> Result:
         """Give files or a folder to an input, or to what opens a chooser."""
         upload = api.Upload(
-            target=target_of(target), paths=[os.fspath(one) for one in (file, *more)]
+            target=target_of(target), paths=[os.fspath(name) for name in (file, *more)]
         )
         return self._do(api.Step(upload=upload))
 
@@ -265,14 +273,16 @@ class Verbs(abc.ABC, Generic[Result]):
     @verb("tab N")
     def use_tab(self, number: int) -> Result:
         """Make this tab the current one."""
-        return self._do(api.Step(tab=api.TabStep(use=_tab(number))))
+        return self._do(api.Step(tab=api.TabStep(use=_require_tab_number(number))))
 
     @verb("tab close [N]", keyword="close")
     def close_tab(
         self, number: Annotated[int | None, Flag("[N]", parse=_tab_or_current)] = None
     ) -> Result:
         """Close this tab, or the current one."""
-        return self._do(api.Step(tab=api.TabStep(close=0 if number is None else _tab(number))))
+        return self._do(
+            api.Step(tab=api.TabStep(close=0 if number is None else _require_tab_number(number)))
+        )
 
     @verb("tab list", keyword="list")
     def list_tabs(self) -> Result:
@@ -299,8 +309,8 @@ class Verbs(abc.ABC, Generic[Result]):
         url: str | None = None,
     ) -> Result:
         """Wait for a time, a text to show or go, or a URL."""
-        _one_of(seconds=seconds, text=text, gone=gone, url=url)
-        pause = None if seconds is None else _finite(seconds)
+        _require_exactly_one(seconds=seconds, text=text, gone=gone, url=url)
+        pause = None if seconds is None else _require_finite(seconds)
         return self._do(api.Step(wait=api.Wait(seconds=pause, text=text, gone=gone, url=url)))
 
     @verb("expect N STATE...")

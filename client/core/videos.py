@@ -31,7 +31,7 @@ def start_recording(invocation: Invocation) -> StartRecordingResponse:
 def stop_recording(
     invocation: Invocation, file: str | os.PathLike[str]
 ) -> tuple[Path, list[Event]]:
-    """Gives the video's path, and what it lacks."""
+    """Saves the video, and returns its path with the events that say what it lacks."""
     path, events = invocation.folder / file, list[Event]()
     if (suffix := path.suffix.lower()) not in (".mp4", ".webm") or path.is_dir():
         raise Usage("a video is saved as a .mp4 or a .webm file. Nothing was done.")

@@ -1,60 +1,65 @@
-"""The Playwright for each verb."""
+"""Writes the Playwright code for each verb. A verb's function returns the lines for one step."""
 
+import hashlib
 import json
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from urllib.parse import unquote, urlsplit
 
+from browserd.v1 import act_pb2
+
+from ..core.flows.requests import text_entered_by
 from ..core.trace_format import Step
-from . import expectations, shared_folders
-from .source import MASK, Values, block, literal
+from .expectations import STATE_ASSERTIONS, timeout_seconds
+from .source import MASK, Values, block, in_any_case, literal
 
-_NOTCH = 100
+_WHEEL_NOTCH_PIXELS = 100
 # A loop in a script gives up after this many turns.
-_MAX_STEPS = 1000
-_SIDES = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
-_ASSERTIONS = {
-    "checked": ("to_be_checked", ""),
-    "mixed": ("to_be_checked", "indeterminate=True"),
-    "disabled": ("to_be_disabled", ""),
-    "focused": ("to_be_focused", ""),
-    "filled": ("to_have_value", 're.compile(".")'),
-    "readonly": ("to_have_js_property", '"readOnly", True'),
-    "required": ("to_have_js_property", '"required", True'),
-    "collapsed": ("to_have_attribute", '"aria-expanded", "false"'),
-    "current": ("to_have_attribute", '"aria-current", re.compile("^(?!false$).")'),
-    **{
-        name: ("to_have_attribute", f'"aria-{name}", "true"')
-        for name in ("selected", "pressed", "expanded", "invalid")
-    },
+_MAX_LOOP_TURNS = 1000
+_DIRECTION_VECTORS = {
+    act_pb2.DIRECTION_UP: (0, -1),
+    act_pb2.DIRECTION_DOWN: (0, 1),
+    act_pb2.DIRECTION_LEFT: (-1, 0),
+    act_pb2.DIRECTION_RIGHT: (1, 0),
 }
+_READERS = {form: f"read_{form}" for form in ("csv", "jsonl", "text", "markdown")}
 # What Playwright would misread: a comment at either end, an object, or an await outside a function.
 _NEEDS_WRAPPING = re.compile(r"\A[/{]|(?://[^\n]*|\*/)\Z|\A(?!async\b).*\bawait\b", re.S)
 
 
 class Unreplayable(Exception):
-    """Says why."""
+    """A step cannot be written as Playwright code. The message says why."""
 
 
 @dataclass(frozen=True)
 class Action:
     step: Step
-    # The variable of its tab.
+    request: act_pb2.Step
+    # The name of the script's variable for the step's tab.
     page: str
     values: Values
     viewport: tuple[int, int]
 
     def element(self, index: int = 0) -> str:
+        """Returns the code for the locator of the step's element at `index`."""
         element = self.step.elements[index]
         if not element.locator:
             raise Unreplayable(element.locator_note)
         if MASK in element.locator:
             raise Unreplayable("its element is known only by a secret")
-        return self.values.locator(element.locator, self.page)
+        # An element that was already gone has no tag, and was known only by the words given for it.
+        is_absent = self.step.verb == "expect" and not element.tag
+        return self.values.locator(element.locator, self.page, whole_names=not is_absent)
 
-    def pointing(self, method: str, *options: str, index: int = 0) -> str:
-        """A call of `click`, `dblclick` or `hover`, at the very point if the step named one."""
+    def with_timeout(self, *arguments: str) -> str:
+        """Returns an assertion's arguments, with a timeout if the step was slow."""
+        seconds = timeout_seconds(self.step.ms)
+        return ", ".join(filter(None, [*arguments, f"timeout={seconds}_000" if seconds else ""]))
+
+    def pointer_call(self, method: str, *options: str, index: int = 0) -> str:
+        """Returns a `click`, `dblclick` or `hover` call, at the point if the step named one."""
         element = self.step.elements[index]
         if element.point:
             arguments = ", ".join([*map(literal, element.point), *options])
@@ -67,67 +72,62 @@ class Action:
         return f"{self.element(index)}.{method}({', '.join(options)})"
 
     def text(self) -> str:
-        args = self.step.args
-        if "path" in args:
-            path = self.values.text(str(args["path"]))
-            return f'pathlib.Path({path}).read_text(encoding="utf-8-sig")'
-        if not args.get("secret"):
-            return self.values.text(str(args.get("text", "")))
-        return self.values.secret(self.step.variable)
+        """Returns the code for the step's text: a literal, a parameter, a file or a secret."""
+        if self.step.is_secret:
+            return self.values.secret(self.step.variable)
+        if path := self.request.fill.path or self.request.type.path:
+            return f'pathlib.Path({self.values.text(path)}).read_text(encoding="utf-8-sig")'
+        return self.values.text(text_entered_by(self.request))
 
 
-def _point(point: dict[str, float]) -> tuple[str, str]:
-    return literal(float(point.get("x", 0))), literal(float(point.get("y", 0)))
+def _point(point: act_pb2.Point) -> tuple[str, str]:
+    return literal(point.x), literal(point.y)
 
 
-def _held_ms(action: Action) -> int:
-    return round(float(action.step.args["hold_seconds"]) * 1000)
+def _ms(seconds: float) -> int:
+    return round(seconds * 1000)
 
 
 def _click(action: Action) -> list[str]:
-    args = action.step.args
-    options = ['button="right"'] * bool(args.get("right"))
-    options += [f"delay={_held_ms(action)}"] if "hold_seconds" in args else []
-    if args.get("modifiers") and ("at" in args or action.step.elements[0].point):
+    click = action.request.click
+    options = ['button="right"'] if click.right else []
+    options += [f"delay={_ms(click.hold_seconds)}"] if click.hold_seconds else []
+    if click.modifiers and (click.HasField("at") or action.step.elements[0].point):
         raise Unreplayable("it holds a key down while it clicks on a point")
-    if "at" in args:
-        return [f"{action.page}.mouse.click({', '.join([*_point(args['at']), *options])})"]
+    if click.HasField("at"):
+        return [f"{action.page}.mouse.click({', '.join([*_point(click.at), *options])})"]
+    options += [f"modifiers={literal(list(click.modifiers))}"] if click.modifiers else []
     element = action.step.elements[0]
-    if element.in_scaled_frame and element.kind in ("a", "button") and not args.keys() - {"times"}:
+    if element.in_scaled_frame and element.kind in ("a", "button") and not options:
         why = "# Playwright's pointer misses inside a scaled frame."
         return [why, f'{action.element()}.press("Enter")']
-    options += [f"modifiers={literal(args['modifiers'])}"] if args.get("modifiers") else []
-    return [action.pointing("click", *options)]
+    return [action.pointer_call("click", *options)]
 
 
 def _repeated(lines_of: Callable[[Action], list[str]]) -> Callable[[Action], list[str]]:
+    """Wraps a verb's function so that its lines are put in a loop for --times."""
+
     def lines(action: Action) -> list[str]:
-        if not (times := int(action.step.args.get("times", 0))):
+        if not (times := action.request.click.times or action.request.press.times):
             return lines_of(action)
         return [f"for _ in range({times}):", *(f"    {line}" for line in lines_of(action))]
 
     return lines
 
 
-def _step_to_value(action: Action) -> list[str]:
-    """Presses the keys that moved a slider until it has the value."""
-    try:
-        float(action.step.args["text"])
-        up, down = map(literal, action.step.elements[0].moves)
-    except (KeyError, ValueError):
-        raise Unreplayable("no keys were seen to bring its slider to a number") from None
-    return [
-        f"slider, goal = {action.element()}, float({action.text()})",
-        f"for _ in range({_MAX_STEPS}):",
-        '    if (now := float(slider.get_attribute("aria-valuenow"))) == goal:',
-        "        break",
-        f"    slider.press({up} if now < goal else {down})",
-        'assert now == goal, f"the slider stands at {now}"',
-    ]
+def _set_slider(action: Action) -> list[str]:
+    """Returns code that moves a slider by the keys that were seen to work, or else by dragging."""
+    if keys := action.step.elements[0].moves:
+        up, down = map(literal, keys)
+        return [f"step_slider({action.element()}, {action.text()}, {up}, {down})"]
+    return [f"drag_slider({action.element()}, {action.text()})"]
 
 
-def _use_part(action: Action) -> list[str]:
-    """Its second element is the part that did it. It has none if there was nothing to do."""
+def _operate_part(action: Action) -> list[str]:
+    """Returns code that operates a part of a widget, such as a star or a tree node's toggle.
+
+    That part is the step's second element, which is absent if there was nothing to do.
+    """
     if len(action.step.elements) == 1:
         return []
     [move] = action.step.elements[1].moves or ["click"]
@@ -139,9 +139,12 @@ def _use_part(action: Action) -> list[str]:
 def _fill(action: Action) -> list[str]:
     element, keyboard, step = action.element(), f"{action.page}.keyboard", action.step
     if step.manner == "steps":
-        return _step_to_value(action)
+        return _set_slider(action)
     if step.manner == "stars":
-        return _use_part(action)
+        return _operate_part(action)
+    if action.request.fill.format:
+        repaste = ", repaste=True" if step.manner == "repaste" else ""
+        return [f"fill_markdown({element}, {action.text()}{repaste})"]
     if step.elements[0].kind == "editor":
         erase = f'{keyboard}.press("ControlOrMeta+a")'
         return [f"{element}.click()", erase, f"{keyboard}.insert_text({action.text()})"]
@@ -154,29 +157,33 @@ def _type(action: Action) -> list[str]:
     if action.step.manner == "caret":
         return [f"{action.page}.keyboard.type({action.text()})"]
     element = action.element()
-    to_end = [f'{element}.press("ControlOrMeta+End")'] * action.step.elements[0].had_text
+    to_end = [f'{element}.press("ControlOrMeta+End")'] if action.step.elements[0].had_text else []
     return [*to_end, f"{element}.press_sequentially({action.text()})"]
 
 
 def _press(action: Action) -> list[str]:
-    if action.step.args.get("secret"):
+    if action.step.is_secret:
         raise Unreplayable("its key was part of a password")
-    held = f", delay={_held_ms(action)}" if "hold_seconds" in action.step.args else ""
-    return [f"{action.page}.keyboard.press({literal(str(action.step.args['key']))}{held})"]
+    press = action.request.press
+    held = f", delay={_ms(press.hold_seconds)}" if press.hold_seconds else ""
+    return [f"{action.page}.keyboard.press({literal(press.key)}{held})"]
 
 
 def _pick_options(action: Action) -> list[str]:
+    """Returns code that opens a custom list as the recording did, and clicks each option."""
     lines, keyboard = [], f"{action.page}.keyboard"
     for index, option in enumerate(action.step.elements[1:], 1):
-        if "scroll" in option.moves:
-            raise Unreplayable("its option had to be found by scrolling")
-        typing = f"{keyboard}.type({action.values.text(option.name)})"
+        typing = f"{keyboard}.type({action.values.name(option.name)})"
         moves = {
             "click": [f"{action.element()}.click()"],
             "arrow": [f'{keyboard}.press("ArrowDown")'],
             "filter": [f'{keyboard}.press("ControlOrMeta+a")', typing],
+            "scroll": [],
         }
         lines += [line for move in option.moves for line in moves[move]]
+        # Another value of a parameter may lie further down the list than the recorded one.
+        if "scroll" in option.moves or option.name in action.values.params.values():
+            lines.append(f"seek_option({action.element()}, {action.element(index)})")
         lines.append(f"{action.element(index)}.click()")
     return lines
 
@@ -184,18 +191,22 @@ def _pick_options(action: Action) -> list[str]:
 def _select(action: Action) -> list[str]:
     if action.step.manner == "list":
         return _pick_options(action)
-    labels = [action.values.text(str(label)) for label in action.step.args["labels"]]
-    chosen = labels[0] if len(labels) == 1 else f"[{', '.join(labels)}]"
-    return [f"{action.element()}.select_option({chosen})"]
+    labels = map(action.values.text, action.request.select.labels)
+    return [f"chosen_label = choose({', '.join([action.element(), *labels])})"]
 
 
-def _sweep(action: Action) -> list[str]:
-    """Scrolls a list from its start until the element is drawn."""
+def _set_box(action: Action) -> list[str]:
+    """Returns code that sets a checkbox. One that keeps no state of its own is only clicked."""
+    return [f"{action.element()}.{action.step.manner or action.step.verb}()"]
+
+
+def _scroll_until_rendered(action: Action) -> list[str]:
+    """Returns code that scrolls a list from its start until the element is drawn."""
     has_pane = len(action.step.elements) > 1
     pane = action.element(1) if has_pane else f'{action.page}.locator("html")'
     return [
         f'{pane}.evaluate("(pane) => pane.scrollTo(0, 0)")',
-        f"for _ in range({_MAX_STEPS}):",
+        f"for _ in range({_MAX_LOOP_TURNS}):",
         f"    {action.page}.wait_for_timeout(100)",
         f"    if {action.element()}.count():",
         "        break",
@@ -204,18 +215,18 @@ def _sweep(action: Action) -> list[str]:
 
 
 def _scroll(action: Action) -> list[str]:
-    args = action.step.args
-    if "direction" not in args:
-        search = _sweep(action) if action.step.manner == "sweep" else []
+    scroll = action.request.scroll
+    if not scroll.HasField("direction"):
+        search = _scroll_until_rendered(action) if action.step.manner == "sweep" else []
         return [*search, f"{action.element()}.scroll_into_view_if_needed()"]
-    pages = float(args.get("pages") or 1)
-    across, down = (side * pages for side in _SIDES[args["direction"].removeprefix("DIRECTION_")])
+    across, down = (side * (scroll.pages or 1) for side in _DIRECTION_VECTORS[scroll.direction])
     if not action.step.elements:
         width, height = action.viewport
         return [f"{action.page}.mouse.wheel({round(across * width)}, {round(down * height)})"]
     if action.step.manner == "wheel":
-        turn = f"{action.page}.mouse.wheel({round(across * _NOTCH)}, {round(down * _NOTCH)})"
-        return [action.pointing("hover"), turn]
+        x, y = round(across * _WHEEL_NOTCH_PIXELS), round(down * _WHEEL_NOTCH_PIXELS)
+        turn = f"{action.page}.mouse.wheel({x}, {y})"
+        return [action.pointer_call("hover"), turn]
     pane = action.element()
     if action.step.elements[0].kind == "iframe":
         by = f"scrollBy({across:g} * innerWidth, {down:g} * innerHeight)"
@@ -225,24 +236,28 @@ def _scroll(action: Action) -> list[str]:
 
 
 def _drag(action: Action) -> list[str]:
-    """Its elements are the goal, if it has one, then the source, then the places on the way."""
-    elements, by = action.step.elements, action.step.args.get("by")
+    """Returns code for a drag.
+
+    Its elements are the goal, if any, then the source, then the places on the way.
+    """
+    elements, drag = action.step.elements, action.request.drag
     held = []
-    if "hold_seconds" in action.step.args:
-        held = [f"{action.page}.wait_for_timeout({_held_ms(action)})"]
-    if by is not None:
-        source, moves = 0, _move_to(action, 0, _point(by))
-    elif held or len(elements) > 2 or any(one.point or one.offset for one in elements):
+    if drag.hold_seconds:
+        held = [f"{action.page}.wait_for_timeout({_ms(drag.hold_seconds)})"]
+    if drag.HasField("by"):
+        source, moves = 0, _move_to(action, 0, _point(drag.by))
+    elif held or len(elements) > 2 or any(element.point or element.offset for element in elements):
         path = [*range(2, len(elements)), 0]
         source, moves = 1, [line for index in path for line in _move_to(action, index)]
     else:
         return [f"{action.element(1)}.drag_to({action.element(0)}, steps=10)"]
     mouse = f"{action.page}.mouse"
-    press = [action.pointing("hover", index=source), f"{mouse}.down()", *held]
+    press = [action.pointer_call("hover", index=source), f"{mouse}.down()", *held]
     return [*press, *moves, f"{mouse}.up()"]
 
 
-def _move_to(action: Action, index: int, beyond: tuple[str, str] | None = None) -> list[str]:
+def _move_to(action: Action, index: int, extra_offset: tuple[str, str] | None = None) -> list[str]:
+    """Returns code that moves the mouse to an element, or to the offset `extra_offset` from it."""
     element, lines = action.step.elements[index], []
     if element.point:
         place = [*map(literal, element.point)]
@@ -251,20 +266,20 @@ def _move_to(action: Action, index: int, beyond: tuple[str, str] | None = None) 
         inward = element.offset and map(literal, element.offset)
         middle = 'box["width"] / 2', 'box["height"] / 2'
         place = [f'box["{axis}"] + {by}' for axis, by in zip("xy", inward or middle, strict=True)]
-    if beyond:
-        place = [f"{start} + {by}" for start, by in zip(place, beyond, strict=True)]
+    if extra_offset:
+        place = [f"{start} + {by}" for start, by in zip(place, extra_offset, strict=True)]
     return [*lines, f"{action.page}.mouse.move({', '.join(place)}, steps=10)"]
 
 
 def _highlight(action: Action) -> list[str]:
-    if not (text := action.step.args.get("text")):
+    if not (text := action.request.highlight.text):
         return [f"{action.element()}.select_text()"]
     find = "(el, text) => { getSelection().collapse(el, 0); window.find(text) }"
-    return [f'{action.element()}.evaluate("{find}", {action.values.text(str(text))})']
+    return [f'{action.element()}.evaluate("{find}", {action.values.text(text)})']
 
 
 def _upload(action: Action) -> list[str]:
-    files = f"[{', '.join(action.values.text(str(path)) for path in action.step.args['paths'])}]"
+    files = f"[{', '.join(map(action.values.text, action.request.upload.paths))}]"
     if action.step.elements[0].kind == "file" and action.step.elements[0].tag == "input":
         return [f"{action.element()}.set_input_files({files})"]
     if action.step.manner == "drop":
@@ -277,34 +292,50 @@ def _upload(action: Action) -> list[str]:
 
 
 def _goto(action: Action) -> list[str]:
-    url, lines = str(action.step.args["url"]), []
-    if action.step.args.get("share_folder"):
-        serving, url = shared_folders.opening(action.page, url)
-        lines.append(serving)
+    url, lines = action.request.goto.url, []
+    if action.request.goto.share_folder:
+        parts = urlsplit(url)
+        # No other page can guess this origin, since the session's is a secret.
+        origin = f"https://{hashlib.sha256(parts.netloc.encode()).hexdigest()[:16]}.folder.invalid"
+        folder = posixpath.dirname(unquote(parts.path))
+        lines.append(f"share_folder({action.page}, {literal(origin)}, {literal(folder)})")
+        url = origin + url.removeprefix(f"{parts.scheme}://{parts.netloc}")
     url = action.values.url(url)
     if action.step.caused.download:
         # `goto` raises when what it opens is a download.
         return [*lines, f'{action.page}.evaluate("(url) => location.assign(url)", {url})']
-    return [*lines, f"{action.page}.goto({url})"]
+    goto = f"{action.page}.goto({url})"
+    return [*lines, f"check.loaded({goto})" if 0 < action.step.caused.status < 400 else goto]
 
 
 def _wait(action: Action) -> list[str]:
-    step, patience = action.step, expectations.patience(action.step)
-    if "url" in step.args:
-        return [
-            expectations.url_matches(action.page, expectations.glob_pattern(step.args["url"]), step)
-        ]
-    if "seconds" in step.args:
+    wait = action.request.wait
+    if wait.HasField("seconds"):
         return []
-    text = expectations.shows(
-        action.page, action.values.text(str(step.args.get("text") or step.args["gone"]))
-    )
-    if "gone" in step.args:
-        return [f"expect({text}).to_have_count({', '.join(filter(None, ['0', patience]))})"]
-    return [f"expect({text}.first).to_be_visible({patience})"]
+    if wait.HasField("url"):
+        parts = re.split(r"\*+", wait.url)
+        escaped = [f"re.escape({action.values.name(part, wrapper='quote({})')})" for part in parts]
+        pattern = f"""re.compile(".*".join([{", ".join(escaped)}]) + "$")"""
+        return [f"expect({action.page}).to_have_url({action.with_timeout(pattern)})"]
+    text = action.values.name(wait.text or wait.gone, in_any_case)
+    shown = f"{action.page}.get_by_text({text}).filter(visible=True)"
+    if wait.HasField("gone"):
+        return [f"expect({shown}).to_have_count({action.with_timeout('0')})"]
+    return [f"expect({shown}.first).to_be_visible({action.with_timeout()})"]
+
+
+def _snapshot(action: Action) -> list[str]:
+    """Returns code that reads what a last `snapshot --as` or `--find` read."""
+    args = action.step.args
+    part = action.element() if action.step.elements else f'{action.page}.locator("body")'
+    if "find" in args:
+        pattern = action.values.name(str(args["find"]), in_any_case, "re.escape({})")
+        return [f"result = read_matches({part}, {pattern})"]
+    return [f"result = {_READERS[args['format']]}({part})"]
 
 
 def _script(action: Action) -> list[str]:
+    """Returns code that evaluates the step's JavaScript."""
     args, count = action.step.args, len(action.step.elements)
     source, on = str(args["source"]).strip().removesuffix(";"), action.page
     params = [literal(json.loads(args["params"]))] if "params" in args else []
@@ -312,7 +343,8 @@ def _script(action: Action) -> list[str]:
         if "await" in source:
             raise Unreplayable("Playwright cannot await among statements")
     elif count > 1 or _NEEDS_WRAPPING.search(source):
-        # As browserd calls it: awaited, whatever comments stand round it, with all its arguments.
+        # The script is called as browserd calls it: awaited, whatever comments stand round it, with
+        # all its arguments.
         value = f"await (async () => {{ if (1) return 0, {source}\nelse; }})()"
         source = f"async (args) => {{ const it = {value}; return it?.apply ? it(...args) : it }}"
         elements = [f"{action.element(n)}.element_handle()" for n in range(count)]
@@ -323,6 +355,7 @@ def _script(action: Action) -> list[str]:
 
 
 def _playwright(action: Action) -> list[str]:
+    """Returns code that runs the Playwright script which the step ran."""
     args = action.step.args
     if args.get("async"):
         raise Unreplayable("it is an async script")
@@ -338,7 +371,9 @@ def _clipboard(action: Action) -> list[str]:
         "'text/plain', text); event.preventDefault(); event.stopImmediatePropagation() }, "
         "{ capture: true, once: true }); document.execCommand('copy') }"
     )
-    return [f'{action.page}.evaluate("{copy}", {action.text()})']
+    step = action.step
+    text = action.text() if step.is_secret else action.values.text(str(step.args["text"]))
+    return [f'{action.page}.evaluate("{copy}", {text})']
 
 
 def _call(action: Action) -> list[str]:
@@ -346,19 +381,17 @@ def _call(action: Action) -> list[str]:
 
 
 def _expect(action: Action) -> list[str]:
-    def assertion(state: dict[str, Any]) -> str:
-        name, element = state["name"], action.element()
-        is_wanted = not state.get("negated")
+    def assertion(state: act_pb2.Expectation) -> str:
+        name, element = state.name, action.element()
+        is_positive = not state.negated
         kind, tag = action.step.elements[0].kind, action.step.elements[0].tag
-        value = action.values.text(str(state["value"])) if "value" in state else ""
+        value = action.values.name(state.value) if state.HasField("value") else ""
         if name in ("gone", "visible"):
-            method, arguments, is_wanted = "to_be_visible", "", is_wanted == (name == "visible")
+            method, arguments = "to_be_visible", ""
+            is_positive = is_positive == (name == "visible")
         elif name == "value" and tag == "select":
-            element, method, arguments = (
-                f'{element}.locator("option:checked")',
-                "to_have_text",
-                value,
-            )
+            element = f'{element}.locator("option:checked")'
+            method, arguments = "to_have_text", value
         elif name in ("value", "text") and tag in ("input", "textarea"):
             holds = f"re.compile(re.escape({value}), re.I)" if name == "text" else value
             method, arguments = "to_have_value", holds
@@ -366,26 +399,30 @@ def _expect(action: Action) -> list[str]:
             method, arguments = "to_contain_text", f"{value}, ignore_case=True"
         elif name in ("placeholder", "min", "max", "title"):
             method, arguments = "to_have_attribute", f"{literal(name)}, {value}"
-        elif name in _ASSERTIONS and not value:
-            method, arguments = _ASSERTIONS[name]
+        elif name in STATE_ASSERTIONS and not value:
+            method, arguments = STATE_ASSERTIONS[name]
         else:
             raise Unreplayable(f"Playwright has no assertion for the state {name}")
-        given = ", ".join(filter(None, [arguments, expectations.patience(action.step)]))
-        return f"expect({element}).{'not_' * (not is_wanted)}{method}({given})"
+        given = action.with_timeout(arguments)
+        return f"expect({element}).{'' if is_positive else 'not_'}{method}({given})"
 
-    return [*map(assertion, action.step.args["states"])]
+    return [*map(assertion, action.request.expect.states)]
 
 
 def _handoff(action: Action) -> list[str]:
-    deeds = "; ".join(map(str, action.step.args.get("did", ())))[:200]
-    raise Unreplayable("a person did it" + f": they {deeds}" * bool(deeds))
+    user_actions = "; ".join(map(str, action.step.args.get("did", ())))[:200]
+    raise Unreplayable(
+        f"a person did it: they {user_actions}" if user_actions else "a person did it"
+    )
 
 
 def _on_element(method: str) -> Callable[[Action], list[str]]:
+    """Returns the function for a verb that is one method of a locator."""
     return lambda action: [f"{action.element()}.{method}()"]
 
 
 def _on_page(method: str) -> Callable[[Action], list[str]]:
+    """Returns the function for a verb that is one method of a page."""
     return lambda action: [f"{action.page}.{method}()"]
 
 
@@ -394,8 +431,8 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "fill": _fill,
     "type": _type,
     "press": _repeated(_press),
-    "expand": _use_part,
-    "collapse": _use_part,
+    "expand": _operate_part,
+    "collapse": _operate_part,
     "select": _select,
     "scroll": _scroll,
     "drag": _drag,
@@ -403,6 +440,7 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "upload": _upload,
     "goto": _goto,
     "wait": _wait,
+    "snapshot": _snapshot,
     "script": _script,
     "playwright": _playwright,
     "clipboard": _clipboard,
@@ -412,7 +450,7 @@ VERBS: dict[str, Callable[[Action], list[str]]] = {
     "back": _on_page("go_back"),
     "forward": _on_page("go_forward"),
     "reload": _on_page("reload"),
-    "dblclick": lambda action: [action.pointing("dblclick")],
-    "hover": lambda action: [action.pointing("hover")],
-    **{verb: _on_element(verb) for verb in ("check", "uncheck")},
+    "dblclick": lambda action: [action.pointer_call("dblclick")],
+    "hover": lambda action: [action.pointer_call("hover")],
+    **dict.fromkeys(("check", "uncheck"), _set_box),
 }

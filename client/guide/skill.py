@@ -33,6 +33,7 @@ _CHECKSUM = re.compile(r'(?<=checksum: ")\w*')
 
 
 def _checksum(text: str) -> str:
+    """Returns a hash of the text, leaving out the checksum that it holds."""
     return hashlib.sha256(_CHECKSUM.sub("", text).encode()).hexdigest()[:16]
 
 
@@ -40,7 +41,7 @@ def content() -> str:
     return _TEMPLATE.format(checksum=_checksum(_TEMPLATE.format(checksum="")))
 
 
-def is_as_installed(text: str) -> bool:
-    """By any version of browserd."""
+def is_unedited(text: str) -> bool:
+    """Returns whether the text matches its own checksum, as any version of browserd wrote it."""
     claimed = _CHECKSUM.search(text)
     return bool(claimed and claimed[0] == _checksum(text))

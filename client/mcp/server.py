@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import itertools
 import math
 import signal
 from typing import Any
@@ -11,6 +12,7 @@ import anyio.to_thread
 from google.protobuf.message import Message
 from mcp import MCPError, types
 from mcp.server import Server
+from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 
 from browserd import __version__
@@ -21,9 +23,10 @@ from ..transport.invocation import Invocation
 from . import roots
 from .tools import describe, offers, schema_of
 
-_NAMING_FILES = ("start", "act", "record", "recheck")
+_TOOLS_THAT_NAME_FILES = ("start", "act", "record", "recheck")
 _HAS_ROOTS = types.ClientCapabilities(roots=types.RootsCapability())
 _ROOTS_SECONDS = 3
+_PROGRESS_SECONDS = 2
 _INSTRUCTIONS = (
     "A real browser that stays alive between calls. Call start, read the numbered elements, and "
     "act on them by number; act returns what changed. `session` names the browser, and defaults "
@@ -33,6 +36,7 @@ _INSTRUCTIONS = (
 
 
 def _result_of(output: Output) -> types.CallToolResult:
+    """Returns an operation's output as a tool's result: any screenshot, and its text."""
     content: list[types.ContentBlock] = []
     if output.png:
         data = base64.b64encode(output.png).decode()
@@ -42,13 +46,21 @@ def _result_of(output: Output) -> types.CallToolResult:
     return types.CallToolResult(content=content, is_error=bool(output.failure))
 
 
+async def _report_progress(session: ServerSession) -> None:
+    """Tells a host that asked for progress how long a call has run, so that it keeps waiting."""
+    for seconds in itertools.count(_PROGRESS_SECONDS, _PROGRESS_SECONDS):
+        await anyio.sleep(_PROGRESS_SECONDS)
+        await session.report_progress(seconds, message=f"running for {seconds} s")
+
+
 class _Tools:
     def __init__(self, server: Invocation) -> None:
         self._server = server
         offered = offers(server.secret_variables or ())
         self._offers = {tool.name: tool for tool, _ in offered}
         self._tools = {tool.name: describe(tool, hints) for tool, hints in offered}
-        # The default pool also reads stdin, so slow calls in it would hold up their own cancelling.
+        # Tool calls get a thread limiter of their own. Stdin is read under the default one, so slow
+        # calls there could keep the server from reading the message that cancels them.
         self._threads = anyio.CapacityLimiter(math.inf)
 
     async def list(self, _context: Any, _request: Any) -> types.ListToolsResult:
@@ -57,6 +69,7 @@ class _Tools:
     async def call(
         self, context: Any, request: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        """Asks the host for its roots if they matter, and runs the tool in a thread."""
         name, given = request.name, request.arguments or {}
         if name not in self._tools:
             raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(self._tools)}.")
@@ -68,22 +81,28 @@ class _Tools:
 
         listed, session = None, context.session
         # Unless the server runs in a project's folder, the first root says which project is meant.
-        needs_roots = name in _NAMING_FILES or not roots.is_chosen(self._server.folder)
+        needs_roots = name in _TOOLS_THAT_NAME_FILES or not roots.is_project_folder(
+            self._server.folder
+        )
         if needs_roots and session.check_client_capability(_HAS_ROOTS):
             if session.can_send_request:
                 with contextlib.suppress(MCPError, ValueError), anyio.move_on_after(_ROOTS_SECONDS):
-                    asked = types.ListRootsRequest()
-                    listed = await session.send_request(asked, types.ListRootsResult)
+                    roots_request = types.ListRootsRequest()
+                    listed = await session.send_request(roots_request, types.ListRootsResult)
             elif request.input_responses is None:
-                # Since 2026-07-28, a server asks by having the call repeated.
+                # Since MCP version 2026-07-28, a server cannot send a request. It returns this
+                # result, and the host repeats the call with the roots in `input_responses`.
                 return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
             elif isinstance(answer := request.input_responses.get("roots"), types.ListRootsResult):
                 listed = answer
-        roots.fence(call := Captured.of(self._server), listed)
+        roots.apply_roots(call := Captured.of(self._server), listed)
         try:
-            output = await anyio.to_thread.run_sync(
-                perform, call, work, abandon_on_cancel=True, limiter=self._threads
-            )
+            async with anyio.create_task_group() as reporting:
+                reporting.start_soon(_report_progress, session)
+                output = await anyio.to_thread.run_sync(
+                    perform, call, work, abandon_on_cancel=True, limiter=self._threads
+                )
+                reporting.cancel_scope.cancel()
         finally:
             call.cancel()
         return _result_of(output)
@@ -103,8 +122,9 @@ async def _serve(invocation: Invocation) -> None:
 
 
 def serve(invocation: Invocation) -> None:
-    """Until stdin closes. It needs the process to itself."""
-    # An orderly exit would wait for the thread that reads stdin.
+    """Serves the tools until stdin closes. It needs the process to itself."""
+    # Ctrl-C kills the process at once, since an orderly exit would wait for the thread that is
+    # blocked reading stdin.
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     anyio.run(_serve, invocation)

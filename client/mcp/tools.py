@@ -10,7 +10,7 @@ _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True)
 
 
 def offers(secrets: tuple[str, ...]) -> list[tuple[catalogue.Tool, ToolAnnotations]]:
-    """`secrets` are the variables that the model may have typed."""
+    """Returns each tool with its hints. `secrets` are the variables that the model may fill in."""
     usable = f"--env takes {', '.join(secrets)}." if secrets else "No --env."
     return [
         (
@@ -39,11 +39,10 @@ def offers(secrets: tuple[str, ...]) -> list[tuple[catalogue.Tool, ToolAnnotatio
     ]
 
 
-# What a tool's description lacks once its arguments have none of their own.
+# `portable` strips the arguments' descriptions, so these notes on them are added to the tools'.
 _NOTES = {
     "start": "`url` may be ./page.html; `viewport` is WxH; a `profile` keeps logins; times are ms.",
-    "snapshot": "`in` is an element; `find` a regex; `text` drops numbers; `as` is csv, jsonl or "
-    "text, with `in`.",
+    "snapshot": "`in` is an element; `find` a regex; `text` drops numbers; `as` needs `in`.",
     "act": "\nSTATE: checked, !disabled, value=T, text=T, gone. `until` waits for a text; `why` "
     "lists the code that ran.",
     "inspect": "network: `number` gives one request whole; `status` may be 5xx or failed. "
@@ -53,10 +52,12 @@ _NOTES = {
 
 
 def schema_of(tool: catalogue.Tool) -> Schema:
+    """Returns a tool's full schema, with the `session` argument that all but `list` take."""
     return tool.schema(**{} if tool is catalogue.LIST else {"session": {"type": "string"}})
 
 
 def describe(tool: catalogue.Tool, annotations: ToolAnnotations) -> Tool:
+    """Returns a tool as the server lists it, with its portable schema."""
     return Tool(
         name=tool.name,
         description=f"{tool.description} {_NOTES.get(tool.name, '')}".rstrip(),

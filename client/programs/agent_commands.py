@@ -1,4 +1,7 @@
-"""exec and models. Nothing of the agent is imported until one of them runs."""
+"""Declares the commands exec and models.
+
+Nothing of the agent is imported until one of them runs.
+"""
 
 import json
 import math
@@ -18,15 +21,16 @@ from ..cli.declaring import command, flags_of, options
 from ..core.extras import importing_extra
 from ..core.lifecycle import StartOptions, start_request
 from ..core.values import require_name
+from ..transport.decoding import decode
 from ..transport.errors import Exit, Failure, Usage
 from ..transport.invocation import Invocation
 
 if TYPE_CHECKING:
-    from ..agent.models.served import Served
+    from ..agent.models.served import HttpModel
 
-_MOST_TASK_BYTES = 1 << 20
-_ASKING_MS = 60_000
-_CHOICE = ("model", "base_url", "api", "api_key_env", "allow_http", "effort", "max_tokens")
+_MAX_TASK_BYTES = 1 << 20
+_PROBE_TIMEOUT_MS = 60_000
+_MODEL_FLAGS = ("model", "base_url", "api", "api_key_env", "allow_http", "effort", "max_tokens")
 _POSITIVE = click.IntRange(1, 1 << 31)
 
 model_options = options(
@@ -49,22 +53,24 @@ model_options = options(
 )
 
 
-def _given(flags: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """Takes them out of `flags`."""
+def _pop_given(flags: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """Removes these names from `flags`, and returns those that have a value."""
     return {name: value for name in names if (value := flags.pop(name, None))}
 
 
 def _models(
     invocation: Invocation, choice: dict[str, Any], timeout_ms: int, needs_model: bool = True
-) -> list["Served"]:
+) -> list["HttpModel"]:
+    """Returns the chosen models in the order of failover, or raises if the extra is missing."""
     with importing_extra("agent"):
         from ..agent.models.choosing import Choice
-        from ..agent.models.connecting import models_of
+        from ..agent.models.connecting import create_models
 
-        return models_of(Choice(**choice), invocation.environment, timeout_ms, needs_model)
+        return create_models(Choice(**choice), invocation.environment, timeout_ms, needs_model)
 
 
-def _prices(text: str | None) -> tuple[float, ...]:
+def _parse_prices(text: str | None) -> tuple[float, ...]:
+    """Parses --prices into four numbers. A missing price of the cache is that of input."""
     if text is None:
         return ()
     try:
@@ -76,13 +82,14 @@ def _prices(text: str | None) -> tuple[float, ...]:
     return (*prices, *[prices[0]] * (4 - len(prices)))
 
 
-def _task(invocation: Invocation, task: str | None, stdin: bool) -> str:
+def _read_task(invocation: Invocation, task: str | None, stdin: bool) -> str:
+    """Returns the task from the argument or standard input, or "" if there is none."""
     if stdin and task is not None:
         raise Usage("TASK and --stdin do not go together. Nothing was started.")
     if stdin:
-        if len(data := invocation.read_input(_MOST_TASK_BYTES)) > _MOST_TASK_BYTES:
+        if len(data := invocation.read_input(_MAX_TASK_BYTES)) > _MAX_TASK_BYTES:
             raise Usage("the task is over the limit of 1 MiB. Nothing was started.")
-        task = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        task = decode(data, "replace").replace("\r\n", "\n")
         if "\ufffd" in task or "\0" in task:
             raise Usage("the task is not text in UTF-8. Nothing was started.")
     if task is not None and not task.strip():
@@ -90,10 +97,14 @@ def _task(invocation: Invocation, task: str | None, stdin: bool) -> str:
     return (task or "").strip()
 
 
-def _asking_here(invocation: Invocation, waits: Callable[..., bytes]) -> Callable[[str], str]:
+def _terminal_asker(
+    invocation: Invocation, run_blocking: Callable[..., bytes]
+) -> Callable[[str], str]:
+    """Returns a function that asks the user on this terminal. `run_blocking` runs the read."""
+
     def ask(question: str) -> str:
         invocation.warn(f"The agent asks: {question}")
-        if not (line := waits(lambda: os.read(invocation.stdin, 1 << 16))):
+        if not (line := run_blocking(lambda: os.read(invocation.stdin, 1 << 16))):
             raise EOFError
         return line.decode(errors="replace").strip()
 
@@ -120,7 +131,7 @@ def _asking_here(invocation: Invocation, waits: Callable[..., bytes]) -> Callabl
     "model_timeout_ms",
     metavar="MS",
     type=_POSITIVE,
-    help="The time for each call of it, with its retries. Default: 180,000.",
+    help="The time for each attempt to call it. Default: 180,000.",
 )
 @click.option(
     "--prices",
@@ -166,7 +177,7 @@ def execute(
     the whole run: 30 minutes by default. It exits 0 only if `ok` is true. With no task, on a
     terminal, it is a console.
     """
-    task, cost = _task(invocation, task, stdin), _prices(prices)
+    task, cost = _read_task(invocation, task, stdin), _parse_prices(prices)
     interrupt = threading.Event()
     on_terminal = os.isatty(invocation.stdin) and os.isatty(invocation.stderr)
     is_console = not (task or flags["resume"])
@@ -184,8 +195,8 @@ def execute(
     )
     if invocation.named_session:
         request.session = require_name(invocation.session)
-    choice = _given(flags, _CHOICE)
-    paths = _given(flags, ("workspace", "save", "resume"))
+    choice = _pop_given(flags, _MODEL_FLAGS)
+    paths = _pop_given(flags, ("workspace", "save", "resume"))
     flags |= {name: invocation.folder / path for name, path in paths.items()}
     flags["timeout_ms"] = invocation.timeout_ms
 
@@ -193,7 +204,9 @@ def execute(
         from ..agent.runner import Runner
         from ..agent.settings import Settings
 
-    settings = Settings(**_given(flags, tuple(flags)), human=not no_human, tell=invocation.warn)
+    settings = Settings(
+        **_pop_given(flags, tuple(flags)), human=not no_human, report_progress=invocation.warn
+    )
     chain = _models(invocation, choice, settings.model_timeout_ms)
     if is_console:
         with importing_extra("agent"):
@@ -202,7 +215,7 @@ def execute(
         Console(lambda own: Runner(invocation, request, chain, own), settings, cost).serve()
         return Exit.OK
     if on_terminal and not no_human:
-        ask = _asking_here(invocation, lambda work: runner.clock.wait(work))
+        ask = _terminal_asker(invocation, lambda work: runner.clock.wait(work))
         settings = replace(settings, ask=ask)
     runner: Runner = Runner(invocation, request, chain, settings)
     try:
@@ -218,28 +231,32 @@ def execute(
 @model_options
 def models(invocation: Invocation, **flags: Any) -> Exit:
     """List the models that the servers set for `exec` offer. It exits 1 if one does not answer."""
-    timeout_ms = invocation.timeout_ms or _ASKING_MS
-    chain = _models(invocation, _given(flags, _CHOICE), timeout_ms, needs_model=False)
+    timeout_ms = invocation.timeout_ms or _PROBE_TIMEOUT_MS
+    chain = _models(invocation, _pop_given(flags, _MODEL_FLAGS), timeout_ms, needs_model=False)
     from ..agent.conversation import ModelError
     from ..agent.results import one_line
 
     listed: list[dict[str, Any]] = []
-    for url, server in {one.endpoint.base_url: one for one in chain}.items():
+    for url, server in {
+        server_entry.endpoint.base_url: server_entry for server_entry in chain
+    }.items():
         try:
-            listed.append({"base_url": url, "models": server.offered()})
+            listed.append({"base_url": url, "models": server.list_models()})
         except ModelError as error:
             listed.append({"base_url": url, "error": one_line(str(error), 400)})
             invocation.warn(f"error MODEL_ERROR: {listed[-1]['error']}")
     lines = [
-        f"{one_line(name)} at {one['base_url']}" for one in listed for name in one.get("models", [])
+        f"{one_line(name)} at {server_entry['base_url']}"
+        for server_entry in listed
+        for name in server_entry.get("models", [])
     ]
     invocation.print(json.dumps({"endpoints": listed}) if invocation.json else "\n".join(lines))
-    return Exit.FAILED if any("error" in one for one in listed) else Exit.OK
+    return Exit.FAILED if any("error" in server_entry for server_entry in listed) else Exit.OK
 
 
 def check_models(invocation: Invocation, flags: dict[str, Any]) -> list[Finding]:
-    """For doctor. There are none if no model is set."""
-    choice, variables = _given(flags, _CHOICE), invocation.environment
+    """Returns the findings of `doctor` on each model that is set, if any."""
+    choice, variables = _pop_given(flags, _MODEL_FLAGS), invocation.environment
     if not (
         choice
         or any(
@@ -248,9 +265,10 @@ def check_models(invocation: Invocation, flags: dict[str, Any]) -> list[Finding]
     ):
         return []
     try:
-        chain = _models(invocation, choice, invocation.timeout_ms or _ASKING_MS)
+        chain = _models(invocation, choice, invocation.timeout_ms or _PROBE_TIMEOUT_MS)
     except Failure as failure:
-        # The variables may be set for another program.
+        # A missing `agent` extra is no problem unless a flag chose a model, since the LLM_
+        # variables may be set for another program.
         is_ok = failure.reason == "EXTRA_MISSING" and not choice
         detail, fix = failure.facts.get("cause", failure.message), failure.facts.get("fix", "")
         return [Finding(subject="model", ok=is_ok, detail=detail, fix=fix)]

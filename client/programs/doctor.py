@@ -1,4 +1,4 @@
-"""doctor."""
+"""Declares `session doctor`."""
 
 from typing import Any
 
@@ -28,8 +28,9 @@ def doctor(invocation: Invocation, **choice: Any) -> Exit:
 
 
 def _check_broker(invocation: Invocation) -> DiagnoseResponse:
+    """Returns the broker's own diagnosis and its version, or why it cannot be reached."""
     if remote := Remote.of(invocation):
-        return DiagnoseResponse(findings=[_shared_broker(invocation, remote)])
+        return DiagnoseResponse(findings=[_check_shared_broker(invocation, remote)])
     try:
         broker = connect(invocation, start=True)
         status = broker.call(broker.admin.GetStatus, GetStatusRequest())
@@ -37,22 +38,25 @@ def _check_broker(invocation: Invocation) -> DiagnoseResponse:
             broker.admin.Diagnose, DiagnoseRequest(environment=local_environment(invocation))
         )
     except Failure as failure:
+        # A failure's message ends with a sentence of advice, which is split off below as the fix.
         subject = "folders" if failure.reason == "HOME_UNUSABLE" else "broker"
         detail, _, fix = failure.message.rpartition(". ")
         reply = DiagnoseResponse(findings=[Finding(subject=subject, detail=detail, fix=fix)])
     else:
-        stale = status.version != __version__
+        is_stale = status.version != __version__
         reply.findings.add(
             subject="broker",
-            ok=not stale,
+            ok=not is_stale,
             detail=f"version {status.version}, pid {status.pid}",
-            fix=f"This client is {__version__}: run `browserd stop`. Sessions are kept." * stale,
+            fix=f"This client is {__version__}: run `browserd stop`. Sessions are kept."
+            if is_stale
+            else "",
         )
     return reply
 
 
-def _shared_broker(invocation: Invocation, remote: Remote) -> Finding:
-    """Its browser and folders are its operator's to check."""
+def _check_shared_broker(invocation: Invocation, remote: Remote) -> Finding:
+    """Checks that a shared broker takes the token. The rest is for its operator to check."""
     try:
         broker = connect(invocation)
         broker.call(broker.browser.ListSessions, ListSessionsRequest(page_size=1))
@@ -63,6 +67,7 @@ def _shared_broker(invocation: Invocation, remote: Remote) -> Finding:
 
 
 def _show(invocation: Invocation, reply: DiagnoseResponse) -> Exit:
+    """Prints each finding with its fix, and returns the exit code."""
     lines = []
     for finding in reply.findings:
         lines.append(f"{'ok' if finding.ok else 'PROBLEM'} {finding.subject}: {finding.detail}")

@@ -1,4 +1,4 @@
-"""install-browser."""
+"""Declares `session install-browser`."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""mcp."""
+"""Declares `session mcp`."""
 
 import click
 

@@ -23,7 +23,7 @@ from ..cli.commands import (
     view,
 )
 from ..cli.program import Group, json_option, run, session_option, timeout_option, version_option
-from ..cli.terminal import is_decorated, spinner
+from ..cli.terminal import spinner, supports_ansi
 from ..transport.invocation import Invocation
 from . import agent_commands, doctor, install_browser, mcp_command
 
@@ -53,6 +53,7 @@ from . import agent_commands, doctor, install_browser, mcp_command
         vault.login,
         vault.vault,
         approval.downloads,
+        approval.writes,
         tracing.trace,
         tracing.distill,
         tracing.recheck,
@@ -85,12 +86,15 @@ def session() -> None:
 
 
 def execute(invocation: Invocation, is_long_lived: bool = False) -> int:
-    """A long-lived command has the terminal to itself, and so gets no spinner."""
+    """Runs one `session` command line, or answers a completion, and returns the exit code.
+
+    A long-lived command has the terminal to itself, and so gets no spinner.
+    """
     if not invocation.arguments and completing.VARIABLE in invocation.environment:
         completing.answer(session, invocation)
         return 0
-    # Colours follow a reply's fields.
-    invocation.wants_data = is_decorated(invocation, invocation.stdout)
+    # Colouring needs the reply's structured fields, so they are requested on a terminal.
+    invocation.wants_data = supports_ansi(invocation, invocation.stdout)
     if is_long_lived:
         return run(session, invocation)
     with spinner(invocation):

@@ -1,4 +1,4 @@
-"""What a checked script may use.
+"""The syntax, built-ins and attributes that a Python script may use under --verify.
 
 An attribute is judged by its name alone, so each must be harmless on everything that a script can
 reach.
@@ -32,7 +32,7 @@ BUILTINS = _words("""
     AssertionError AttributeError Exception IndexError KeyError RuntimeError TypeError ValueError
 """)
 
-# Refused even where the script has a variable of that name.
+# These names are refused even where the script has a variable of that name.
 REFUSED_NAMES = _words("""
     breakpoint compile delattr eval exec getattr globals locals open setattr vars
 """)
@@ -63,7 +63,7 @@ _WAITING = _words("""
     expect_download expect_navigation expect_popup value
     ok status status_text suggested_filename accept dismiss message default_value
 """)
-# Not to_have_js_property, which can read any property of the document.
+# This leaves out to_have_js_property, which can read any property of the document.
 _ASSERTIONS = _words("""
     to_be_attached to_be_checked to_be_disabled to_be_editable to_be_empty to_be_enabled
     to_be_focused to_be_hidden to_be_in_viewport to_be_visible to_contain_class to_contain_text
@@ -71,7 +71,7 @@ _ASSERTIONS = _words("""
     to_have_attribute to_have_class to_have_count to_have_css to_have_id to_have_role to_have_text
     to_have_title to_have_url to_have_value to_have_values to_match_aria_snapshot
 """)
-# Not format or format_map, whose templates read attributes.
+# This leaves out format and format_map, whose templates read attributes.
 _DATA = _words("""
     capitalize casefold endswith find index isalnum isalpha isdecimal isdigit islower isnumeric
     isspace isupper join ljust lower lstrip partition removeprefix removesuffix replace rfind rjust

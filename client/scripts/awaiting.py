@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
-async def settled(returned: Any) -> Any:
-    """What a call to either API comes to."""
+async def maybe_await(returned: Any) -> Any:
+    """Returns the result of a call to either API, awaiting it if it is awaitable."""
     return await returned if inspect.isawaitable(returned) else returned
 
 
-def at_once(steps: Coroutine[Any, Any, Result]) -> Result:
+def run_sync(coroutine: Coroutine[Any, Any, Result]) -> Result:
     """Runs a coroutine that calls only the sync API, and so never suspends."""
     try:
-        steps.send(None)
+        coroutine.send(None)
     except StopIteration as done:
         result: Result = done.value
         return result

@@ -11,7 +11,8 @@ _PRIVATE_DATA = re.compile(r"cookie|storage|indexeddb|\bcaches\b", re.IGNORECASE
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 GOTO_RULE = "goto opens only http:// and https:// URLs"
 _IMPORT_RULE = "the only imports allowed are `re` and Playwright's `expect`"
-# Only for the wording of a refusal: what is allowed is decided by allowed.py alone.
+# These patterns only choose the wording of a refusal. What is allowed is decided by allowed.py
+# alone.
 _ATTRIBUTE_RULES = {
     "cookies, storage, requests and CDP are out of bounds": re.compile(
         r"cookie|storage|request|response|route|cdp|header|^context$|^browser$"
@@ -42,18 +43,24 @@ def check(tree: ast.Module) -> None:
     nodes = list(ast.walk(tree))
     rules = _Rules(nodes)
     if broken := [(node, rule) for node in nodes for rule in rules.broken_by(node)]:
-        node, rule = min(broken, key=lambda one: _position(one[0]))
+        node, rule = min(broken, key=lambda violation: _position(violation[0]))
         raise Refusal(_position(node)[0], rule)
 
 
 def _position(node: ast.AST) -> tuple[int, int]:
-    """An attribute's node spans the whole chain of calls before it, and its name is at the end."""
+    """Returns the line and column to report for a node.
+
+    An attribute's node spans the whole chain of calls before it, so its end is reported, which is
+    where its name is.
+    """
     prefix = "end_" if isinstance(node, ast.Attribute) else ""
-    # A node with no position, such as a `case`, is within one that is refused too.
+    # A node with no position, such as a `case`, sorts last. Its parent is refused too, and is the
+    # one reported.
     return getattr(node, f"{prefix}lineno", sys.maxsize), getattr(node, f"{prefix}col_offset", 0)
 
 
-def _names_given(node: ast.AST) -> list[str]:
+def _names_bound(node: ast.AST) -> list[str]:
+    """Returns the names that the node binds, as by an assignment, a parameter or an import."""
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
             return [name]
@@ -67,6 +74,7 @@ def _names_given(node: ast.AST) -> list[str]:
 
 
 def _is_literal_index(index: ast.expr | None) -> bool:
+    """Returns whether an index is a constant, a negated one, or a slice of those."""
     match index:
         case None | ast.Constant() | ast.UnaryOp(op=ast.USub(), operand=ast.Constant()):
             return True
@@ -76,7 +84,8 @@ def _is_literal_index(index: ast.expr | None) -> bool:
 
 
 def _first_literal(call: ast.Call, keyword: str) -> str | None:
-    given = call.args or [one.value for one in call.keywords if one.arg == keyword]
+    """Returns the call's first argument, or this keyword's, if that is a literal string."""
+    given = call.args or [argument.value for argument in call.keywords if argument.arg == keyword]
     match given:
         case [ast.Constant(value=str(text)), *_]:
             return text
@@ -85,9 +94,9 @@ def _first_literal(call: ast.Call, keyword: str) -> str | None:
 
 class _Rules:
     def __init__(self, nodes: list[ast.AST]) -> None:
-        self._known = allowed.BUILTINS | {name for node in nodes for name in _names_given(node)}
+        self._known = allowed.BUILTINS | {name for node in nodes for name in _names_bound(node)}
         self._calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
-        # They are never evaluated, so they may name types, as in `list[Page]`.
+        # Annotations are never evaluated, so they may name types, as in `list[Page]`.
         self._in_annotations = {
             part
             for node in nodes
@@ -96,19 +105,20 @@ class _Rules:
         }
 
     def broken_by(self, node: ast.AST) -> Iterator[str]:
+        """Yields a message for each rule that the node breaks."""
         if not isinstance(node, allowed.SYNTAX):
             kind = type(node).__name__
             yield f"`{_SYNTAX_WORDS.get(kind, kind.lower())}` is not allowed"
-        for name in _names_given(node):
-            yield from _underscored(name)
+        for name in _names_bound(node):
+            yield from _underscore_violations(name)
         is_type = node in self._in_annotations
         match node:
-            case ast.Import() if any(one.name != "re" for one in node.names):
+            case ast.Import() if any(alias.name != "re" for alias in node.names):
                 yield _IMPORT_RULE
             case ast.ImportFrom() if (
                 node.level
                 or node.module not in allowed.PLAYWRIGHT_MODULES
-                or any(one.name != "expect" for one in node.names)
+                or any(alias.name != "expect" for alias in node.names)
             ):
                 yield _IMPORT_RULE
             case ast.FunctionDef() | ast.AsyncFunctionDef() if node.decorator_list:
@@ -116,23 +126,24 @@ class _Rules:
             case ast.Subscript() if not (is_type or _is_literal_index(node.slice)):
                 yield "an index must be a literal; use a loop, .get(key) or .nth(n)"
             case ast.keyword(arg=str(name)):
-                yield from _underscored(name)
+                yield from _underscore_violations(name)
             case ast.Name(id=name):
-                yield from _underscored(name)
+                yield from _underscore_violations(name)
                 if name in allowed.REFUSED_NAMES or not (is_type or name in self._known):
                     yield f"`{name[:80]}` is not one of the built-ins that are allowed"
             case ast.Attribute():
-                yield from self._attribute(node)
+                yield from self._attribute_violations(node)
 
-    def _attribute(self, node: ast.Attribute) -> Iterator[str]:
+    def _attribute_violations(self, node: ast.Attribute) -> Iterator[str]:
+        """Yields a message for each rule that the use of this attribute breaks."""
         name, call = node.attr, self._calls.get(node)
-        yield from _underscored(name)
+        yield from _underscore_violations(name)
         if not isinstance(node.ctx, ast.Load):
             yield "attributes cannot be set"
         if name not in allowed.ATTRIBUTES:
             rules = (rule for rule, names in _ATTRIBUTE_RULES.items() if names.search(name))
-            usual = "only the listed page, locator, text and list methods are"
-            yield f"`.{name[:80]}` is not allowed: {next(rules, usual)}"
+            default_rule = "only the listed page, locator, text and list methods are"
+            yield f"`.{name[:80]}` is not allowed: {next(rules, default_rule)}"
         elif name in allowed.EVALUATORS:
             if not call or (source := _first_literal(call, "expression")) is None:
                 yield f"{name} must be called with a literal string; pass data as its argument"
@@ -147,6 +158,7 @@ class _Rules:
                 yield GOTO_RULE
 
 
-def _underscored(name: str) -> Iterator[str]:
+def _underscore_violations(name: str) -> Iterator[str]:
+    """Yields a refusal if the name starts with an underscore."""
     if name.startswith("_") and name != "_":
         yield f"`{name[:80]}` is not allowed: no name may start with an underscore"

@@ -1,4 +1,7 @@
-"""Runs a checked script, holding it to the rules that its text alone cannot show it keeps."""
+"""Runs a script that has passed the --verify check, and enforces the rules that need run time.
+
+`goto` may open only http(s) URLs, and `evaluate` is sent to the broker to be run read-only.
+"""
 
 import __future__
 
@@ -13,11 +16,13 @@ from .check import GOTO_RULE, is_web_url
 from .link import Link
 from .read_only import evaluate
 
-# No checked script can spell this name.
+# A script cannot use or replace this name, since the check refuses names that start with `_`.
 _GUARD = "_guarded"
 
 
 def execute(tree: ast.Module, file_name: str, namespace: dict[str, Any], link: Link) -> None:
+    """Executes a checked script with only the allowed built-ins, and guarded methods."""
+
     def guarded(owner: Any, method: str) -> Callable[..., Any]:
         if method == "goto":
             return functools.partial(_goto, owner)
@@ -25,12 +30,12 @@ def execute(tree: ast.Module, file_name: str, namespace: dict[str, Any], link: L
 
     given = {name: getattr(builtins, name) for name in allowed.BUILTINS}
     namespace["__builtins__"] = given | {"__import__": _import, _GUARD: guarded}
-    tree = ast.fix_missing_locations(_Guarding().visit(tree))
+    tree = ast.fix_missing_locations(_GuardInserter().visit(tree))
     exec(compile(tree, file_name, "exec", __future__.annotations.compiler_flag), namespace)
 
 
-class _Guarding(ast.NodeTransformer):
-    """By name, so that no kind of object is left with its own goto or evaluate."""
+class _GuardInserter(ast.NodeTransformer):
+    """Wraps every `goto` and `evaluate` in a guard, by name, so that no object is missed."""
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
@@ -41,12 +46,14 @@ class _Guarding(ast.NodeTransformer):
 
 
 def _goto(page: Any, /, url: object, **options: object) -> Any:
+    """Calls `page.goto`, if the URL is http or https."""
     if not is_web_url(url):
         raise PermissionError(f"in a checked script, {GOTO_RULE}")
     return page.goto(url, **options)
 
 
 def _import(name: str, *rest: Any) -> object:
+    """Stands in for `__import__`, and allows only `re` and Playwright."""
     if name != "re" and name not in allowed.PLAYWRIGHT_MODULES:
         raise ImportError(f"a checked script cannot import {name}")
     return builtins.__import__(name, *rest)

@@ -25,11 +25,12 @@ class Job:
     verify: bool
     cdp_url: str
     target_id: str
-    # In place of a temporary folder of Playwright's own, which a kill would leave behind.
+    # The folder for downloads. It replaces a temporary folder of Playwright's own, which a kill
+    # would leave behind.
     artifacts_folder: str
-    # Playwright hears of downloads only if it connects with its defaults.
-    uses_downloads: bool
     color_scheme: str
+    # Whether the browser is a shared broker's, and so cannot see this machine's files.
+    is_remote: bool
 
 
 class Link:
@@ -41,7 +42,7 @@ class Link:
         self._end.sendall(f"{json.dumps(message)}\n".encode())
 
     def receive(self, seconds: float | None = None) -> Message:
-        """Raises EOFError if the other side has gone, and TimeoutError."""
+        """Returns the next message. Raises EOFError if the other side has gone, or TimeoutError."""
         if seconds is not None and seconds <= 0:
             raise TimeoutError
         self._end.settimeout(seconds)

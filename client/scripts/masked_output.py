@@ -1,4 +1,4 @@
-"""Has the broker mask what a script makes, since the client never holds a session's secrets."""
+"""Has the broker mask a script's output and result, since only it knows the session's secrets."""
 
 import codecs
 import contextlib
@@ -13,22 +13,28 @@ from ..transport.connection import connect
 from ..transport.errors import Failure
 from ..transport.invocation import Invocation
 
-_CHUNK = 1 << 19
+_CHUNK_SIZE = 1 << 19
 _MAX_LINE_CHARACTERS = 16 << 20
-_LOOK_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 
 
 def masked(invocation: Invocation, text: str, is_json: bool = False) -> str:
-    """It connects each time, since the broker may be replaced while a script runs."""
+    """Returns the text with the session's secrets masked by the broker.
+
+    It connects each time, since the broker may be replaced while a script runs.
+    """
     broker, text = connect(invocation), text.encode(errors="backslashreplace").decode()
     pieces = (
-        MaskRequest(session=invocation.session, text=text[at : at + _CHUNK], is_json=is_json)
-        for at in range(0, len(text) or 1, _CHUNK)
+        MaskRequest(
+            session=invocation.session, text=text[start : start + _CHUNK_SIZE], is_json=is_json
+        )
+        for start in range(0, len(text) or 1, _CHUNK_SIZE)
     )
     return "".join(reply.text for reply in broker.stream(broker.browser.Mask, pieces))
 
 
 def _print(invocation: Invocation, text: str) -> None:
+    """Writes the text to stderr, masked, or a notice if it cannot be masked."""
     try:
         text = text and masked(invocation, text)
     except Failure as failure:
@@ -38,26 +44,29 @@ def _print(invocation: Invocation, text: str) -> None:
 
 
 def _relay(invocation: Invocation, pipe: int, ended: threading.Event) -> None:
-    """It sends whole lines, so that no secret is split. A stray process may keep the pipe open."""
-    decoder, held = codecs.getincrementaldecoder("utf-8")("replace"), ""
+    """Copies the pipe to stderr, masked, until the script has ended.
+
+    It sends whole lines, so that no secret is split. A stray process may keep the pipe open.
+    """
+    decoder, buffered = codecs.getincrementaldecoder("utf-8")("replace"), ""
     while True:
         had_ended = ended.is_set()
-        if not select.select([pipe], [], [], 0 if had_ended else _LOOK_SECONDS)[0]:
+        if not select.select([pipe], [], [], 0 if had_ended else _POLL_SECONDS)[0]:
             if had_ended:
                 break
             continue
-        if not (data := os.read(pipe, _CHUNK)):
+        if not (data := os.read(pipe, _CHUNK_SIZE)):
             break
-        held += decoder.decode(data)
-        end = len(held) if len(held) > _MAX_LINE_CHARACTERS else held.rfind("\n") + 1
-        _print(invocation, held[:end])
-        held = held[end:]
-    _print(invocation, held + decoder.decode(b"", final=True))
+        buffered += decoder.decode(data)
+        end = len(buffered) if len(buffered) > _MAX_LINE_CHARACTERS else buffered.rfind("\n") + 1
+        _print(invocation, buffered[:end])
+        buffered = buffered[end:]
+    _print(invocation, buffered + decoder.decode(b"", final=True))
 
 
 @contextlib.contextmanager
 def masked_stderr(invocation: Invocation) -> Iterator[int]:
-    """Gives a descriptor whose text reaches the invocation's stderr, masked."""
+    """Yields a descriptor whose text reaches the invocation's stderr, masked."""
     reading, writing = os.pipe()
     ended = threading.Event()
     relay = threading.Thread(target=_relay, args=(invocation, reading, ended), daemon=True)

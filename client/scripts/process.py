@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from ..transport.invocation import Invocation
 from .link import Link
 
-# Leads the group, and kills it when its stdin ends, which is when this process does. A thread in
-# the child could not: a script can hold the interpreter's lock for ever.
+# This shell leads the group, and kills it when its stdin ends, which is when this process does. A
+# thread in the child could not: a script can hold the interpreter's lock for ever.
 _WATCHDOG = ["/bin/sh", "-c", 'read -r _; rm -rf -- "$1"; kill -s KILL 0', "watchdog"]
 
 
 @contextlib.contextmanager
 def process_group(invocation: Invocation, scratch_folder: str) -> Iterator[int]:
-    """A group that is killed on leaving, or when the invocation is cancelled.
+    """Yields a new process group that is killed on leaving, or when the invocation is cancelled.
 
     `scratch_folder` is the caller's to remove, unless this process dies first.
     """
@@ -30,7 +30,7 @@ def process_group(invocation: Invocation, scratch_folder: str) -> Iterator[int]:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(watchdog.pid, signal.SIGKILL)
 
-        with invocation.cancelling(kill):
+        with invocation.stop_on_cancel(kill):
             yield watchdog.pid
 
 
@@ -38,12 +38,14 @@ def process_group(invocation: Invocation, scratch_folder: str) -> Iterator[int]:
 def script_process(
     invocation: Invocation, scratch_folder: str, output: int
 ) -> Iterator[tuple["subprocess.Popen[bytes]", Link]]:
+    """Starts a script's process in a group of its own, and yields it with its link."""
+    # This stops the terminal's spinner, since the script may print.
     if invocation.before_io:
         invocation.before_io()
     # The child is waited for only once its group has been killed.
-    with contextlib.ExitStack() as after, process_group(invocation, scratch_folder) as group:
+    with contextlib.ExitStack() as cleanup, process_group(invocation, scratch_folder) as group:
         ours, theirs = socket.socketpair()
-        link = after.enter_context(contextlib.closing(Link(ours)))
+        link = cleanup.enter_context(contextlib.closing(Link(ours)))
         with theirs:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", f"{__package__}.child", str(theirs.fileno())],
@@ -56,4 +58,4 @@ def script_process(
                 umask=invocation.umask,
                 process_group=group,
             )
-        yield after.enter_context(child), link
+        yield cleanup.enter_context(child), link

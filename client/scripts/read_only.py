@@ -6,11 +6,11 @@ from typing import Any
 from playwright import async_api, sync_api
 
 from .attaching import target_id
-from .awaiting import at_once, settled
+from .awaiting import maybe_await, run_sync
 from .link import Link
 
-# Playwright's handles mean nothing to the broker, so an element goes as the way down to it. Each
-# step is [index, count of siblings, tag], or null to enter a shadow root.
+# The broker cannot use Playwright's element handles, so an element is sent as its path from the
+# document. Each step is [index, count of siblings, tag], or null to enter a shadow root.
 _PATH_TO = """(element) => {
   if (window !== window.top) return null;
   const steps = [];
@@ -20,7 +20,7 @@ _PATH_TO = """(element) => {
   }
   return steps;
 }"""
-_FOLLOW = """(steps) => {
+_FOLLOW_PATH = """(steps) => {
   let node = document;
   for (const step of steps) {
     const next = step ? node.children[step[0]] : node.shadowRoot;
@@ -34,43 +34,58 @@ _FOLLOW = """(steps) => {
 
 
 def evaluate(link: Link, owner: Any, method: str, /, *given: Any, **named: Any) -> Any:
-    steps = _evaluate(link, owner, method, *given, **named)
+    """Replaces Playwright's `evaluate` or `evaluate_all` on `owner`, a page or a locator.
+
+    It returns a coroutine if `owner` belongs to the async API, and otherwise the value.
+    """
+    coroutine = _evaluate(link, owner, method, *given, **named)
     is_async = isinstance(owner, async_api.Page | async_api.Locator)
-    return steps if is_async else at_once(steps)
+    return coroutine if is_async else run_sync(coroutine)
 
 
 async def _evaluate(
     link: Link, owner: Any, method: str, /, expression: str, arg: object = None, **options: object
 ) -> Any:
+    """Has the broker evaluate the expression on a page, or on a locator's elements."""
     if isinstance(owner, sync_api.Page | async_api.Page) and method == "evaluate":
         if arg is None:
-            return await _ask(link, owner, expression, None)
-        return await _ask(link, owner, _calling(expression, "data.arg"), {"arg": arg})
+            return await _evaluate_in_broker(link, owner, expression, None)
+        return await _evaluate_in_broker(
+            link, owner, _wrap_expression(expression, "data.arg"), {"arg": arg}
+        )
     if not isinstance(owner, sync_api.Locator | async_api.Locator):
         raise TypeError(f"in a checked script, call {method} on a locator")
     if method == "evaluate":
-        paths = [await settled(owner.evaluate(_PATH_TO, **options))]  # type: ignore[arg-type]
-        subject = f"({_FOLLOW})(data.paths[0])"
+        paths = [await maybe_await(owner.evaluate(_PATH_TO, **options))]  # type: ignore[arg-type]
+        subject = f"({_FOLLOW_PATH})(data.paths[0])"
     else:
-        paths = await settled(owner.evaluate_all(f"(all) => all.map({_PATH_TO})"))
-        subject = f"data.paths.map({_FOLLOW})"
+        paths = await maybe_await(owner.evaluate_all(f"(all) => all.map({_PATH_TO})"))
+        subject = f"data.paths.map({_FOLLOW_PATH})"
     if None in paths:
         raise sync_api.Error(
             f"in a checked script, {method} cannot reach into a frame. "
             "Use inner_text, get_attribute and the like"
         )
-    source = _calling(expression, f"{subject}, data.arg")
-    return await _ask(link, owner.page, source, {"paths": paths, "arg": arg})
+    source = _wrap_expression(expression, f"{subject}, data.arg")
+    return await _evaluate_in_broker(link, owner.page, source, {"paths": paths, "arg": arg})
 
 
-def _calling(expression: str, arguments: str) -> str:
-    """Between `if` and `else`, the expression may end in a semicolon or a comment."""
+def _wrap_expression(expression: str, arguments: str) -> str:
+    """Returns a JavaScript function that evaluates the expression, and calls it if it is callable.
+
+    `arguments` is the source of that call's arguments. The expression is wrapped in `if … else`,
+    and not in parentheses, so that it may end in a semicolon or a comment, while a second statement
+    is a syntax error. `0,` keeps a leading newline from ending the `return`.
+    """
     value = f"(() => {{ if (1) return 0, {expression}\nelse; }})()"
     call = '(it, ...given) => typeof it === "function" ? it(...given) : it'
     return f"(data) => ({call})({value}, {arguments})"
 
 
-async def _ask(link: Link, page: Any, source: str, data: dict[str, object] | None) -> Any:
+async def _evaluate_in_broker(
+    link: Link, page: Any, source: str, data: dict[str, object] | None
+) -> Any:
+    """Sends the source to the parent process, and returns the value that the broker gave."""
     try:
         params_json = None if data is None else json.dumps(data, allow_nan=False)
     except (TypeError, ValueError):

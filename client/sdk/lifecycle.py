@@ -16,17 +16,19 @@ def start(call: Call) -> StartSessionResponse:
 def end(call: Call) -> None:
     """Close the browser and delete its data, whoever started it. A profile is kept."""
     lifecycle.end(call)
-    # Whatever has the name from now on is not theirs.
+    # The open `with` blocks must not end a later session of the same name.
     call.handle._blocks[:] = [False] * len(call.handle._blocks)
 
 
 def enter(call: Call) -> None:
+    """Starts the session or attaches for a `with` block, and records which it did."""
     reply = start(call)
     call.handle.events.extend(reply.events)
     call.handle._blocks.append(not reply.attached)
 
 
 def leave(call: Call) -> None:
+    """Ends the session at the end of a `with` block, if that block started it."""
     try:
         if call.handle._blocks.pop():
             end(call)

@@ -40,6 +40,7 @@ def act(
     *steps: Step,
     until: str = "",
     quiet: bool = False,
+    find: str | None = None,
     why: bool = False,
     request_id: str = "",
     timeout_ms: int = 0,
@@ -47,8 +48,10 @@ def act(
     """Perform steps from `browserd.step` up to the first failure, then wait for text `until`."""
     if not all(isinstance(step, Step) for step in steps):
         raise misuse("act takes steps such as `browserd.step.click(12)`, each as an argument")
-    call.allow(timeout_ms)
-    return acting.act(call, steps, until=until, quiet=quiet, why=why, request_id=request_id)
+    call.set_timeout(timeout_ms)
+    return acting.act(
+        call, steps, until=until, quiet=quiet, find=find, why=why, request_id=request_id
+    )
 
 
 def evaluate(
@@ -61,7 +64,7 @@ def evaluate(
     timeout_ms: int = 0,
 ) -> Any:
     """The value of a JavaScript expression or function, which gets `elements`, then `params`."""
-    call.allow(timeout_ms)
+    call.set_timeout(timeout_ms)
     given = None if params is None else _json_of(params)
     reply = scripting.evaluate(
         call, script, elements, params=given, read_only=read_only, request_id=request_id
@@ -80,7 +83,7 @@ def run(
     timeout_ms: int = 0,
 ) -> Any:
     """The value of a .js or .py script, which is read and run as by `session run`."""
-    call.allow(timeout_ms)
+    call.set_timeout(timeout_ms)
     try:
         reply = scripting.run_file(
             call,
@@ -104,6 +107,7 @@ def _json_of(params: Mapping[str, Any]) -> str:
 
 
 def _value(call: Call, reply: RunResponse) -> Any:
+    """Keeps the reply's events on the session, and returns the script's value."""
     call.handle.events.extend(reply.events)
     return json.loads(reply.json)
 
@@ -134,7 +138,7 @@ def call_stub(call: Call, method: str, request: Message) -> Any:
     sent: Any = type(request)()
     sent.CopyFrom(request)
     if "timeout_ms" in taken.fields_by_name:
-        sent.timeout_ms = call.allow(sent.timeout_ms)
+        sent.timeout_ms = call.set_timeout(sent.timeout_ms)
     if "session" in taken.fields_by_name:
         sent.session = sent.session or call.handle.name
         broker = broker_of_session(call)
@@ -153,6 +157,6 @@ def stop_recording(call: Call, file: str | os.PathLike[str]) -> Path:
     return path
 
 
-def recheck(call: Call, trace: str | os.PathLike[str] | None = None) -> None:
+def recheck(call: Call, trace: str | os.PathLike[str] | None = None, *, steps: str = "") -> None:
     """Do the steps again, with their real effects. Raises at the first that goes otherwise."""
-    running.recheck(call, None if trace is None else os.fspath(trace))
+    running.recheck(call, None if trace is None else os.fspath(trace), steps)

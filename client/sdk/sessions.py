@@ -8,12 +8,12 @@ from browserd.v1.act_pb2 import ActResponse
 from browserd.v1.session_pb2 import StartSessionRequest
 
 from ..core import controlling, inspecting, reading, videos
-from ..core.public_errors import translating
+from ..core.public_errors import raising_public_errors
 from ..core.python_options import Options, read_options
 from ..core.verbs import Step, Verbs
-from ..scripts.awaiting import at_once
+from ..scripts.awaiting import run_sync
 from . import handover, lifecycle, operations
-from .calling import Awaiting, Blocking, Handle, Operation
+from .calling import AsyncHandle, Handle, Operation, SyncHandle
 
 if TYPE_CHECKING:
     from playwright import async_api, sync_api
@@ -44,7 +44,7 @@ class _Methods:
     call = Operation(operations.call_stub)
 
 
-class Session(Blocking, _Methods, Verbs[ActResponse]):
+class Session(SyncHandle, _Methods, Verbs[ActResponse]):
     """A named browser, from `browserd.session`. Threads may share its methods."""
 
     def __enter__(self) -> Self:
@@ -66,12 +66,12 @@ class Session(Blocking, _Methods, Verbs[ActResponse]):
             address = self._run(handover.lend)
             stack.callback(self._run, handover.take_back)
             playwright = playwright or stack.enter_context(sync_playwright())
-            browser = at_once(handover.attach(playwright, address))
+            browser = run_sync(handover.attach(playwright, address))
             stack.callback(browser.close)
-            yield at_once(handover.current_page(browser, address))
+            yield run_sync(handover.current_page(browser, address))
 
 
-class AsyncSession(Awaiting, _Methods, Verbs[Coroutine[Any, Any, ActResponse]]):
+class AsyncSession(AsyncHandle, _Methods, Verbs[Coroutine[Any, Any, ActResponse]]):
     """A named browser, from `browserd.async_session`. Cancelling a task cancels its call."""
 
     async def __aenter__(self) -> Self:
@@ -113,5 +113,5 @@ def async_session(name: str | None = None, **options: Unpack[Options]) -> AsyncS
 def _make(
     kind: Callable[[StartSessionRequest, dict[str, str]], Kind], name: str | None, options: Options
 ) -> Kind:
-    with translating():
+    with raising_public_errors():
         return kind(*read_options(name, options))

@@ -1,7 +1,7 @@
-"""The variables that decide which browser is launched, and where it shows.
+"""The environment variables that decide which browser is launched, its display and its proxy.
 
 A broker that is started on demand gets them with each request, so that the first caller's settings
-do not stick.
+do not apply to later callers.
 """
 
 import os
@@ -16,6 +16,7 @@ _NAMES = re.compile(
 
 
 def browser_variables(invocation: Invocation) -> dict[str, str]:
+    """Returns those variables of the caller's, with a relative browser path made absolute."""
     variables = {
         name: value
         for name, value in invocation.environment.items()

@@ -1,15 +1,17 @@
-"""How a command fails."""
+"""The client's exceptions and exit codes."""
 
 import enum
 from typing import TYPE_CHECKING
 
-# A broker is started before protobuf is imported.
+# These are imported only for types, so that a broker can be started before protobuf has loaded.
 if TYPE_CHECKING:
     from browserd.v1.act_pb2 import ActResponse
     from browserd.v1.event_pb2 import Event
 
-# The reasons with which a fleet says that it did nothing, and may soon be able to.
+# The error reasons which mean that a fleet did nothing, and that a retry may soon succeed.
 FLEET_IS_BUSY = ("ETCD_UNAVAILABLE", "OWNER_UNREACHABLE", "SESSION_MOVING", "NO_BROKER_OPEN")
+# The error reasons which mean that the broker has stopped, or is about to.
+BROKER_IS_AWAY = ("NO_BROKER", "BROKER_STOPPING", "BROKER_LOST")
 
 
 class Exit(enum.IntEnum):
@@ -20,7 +22,7 @@ class Exit(enum.IntEnum):
 
 
 class Failure(Exception):
-    """Printed as `error REASON: message`."""
+    """A command's failure, which is printed as `error REASON: message`."""
 
     def __init__(
         self, reason: str, message: str, code: Exit, facts: dict[str, str] | None = None
@@ -46,7 +48,7 @@ class Usage(Failure):
 
 
 class NotStarted(Failure):
-    """`doctor` gives its cause and its fix apart."""
+    """A failure before anything was started. It keeps its cause and fix separate, for `doctor`."""
 
     def __init__(self, reason: str, cause: str, fix: str, code: Exit) -> None:
         message = f"{cause}. Nothing was started. {fix}".strip()
@@ -77,4 +79,4 @@ class ClientFailed(Failure):
 
 
 class Abandoned(Exception):
-    """Whoever ran the command has gone."""
+    """The command was cancelled, as when its caller has exited or been interrupted."""

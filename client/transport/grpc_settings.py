@@ -2,7 +2,7 @@
 
 import os
 
-# Its fork handlers can kill a child before that has run anything.
+# gRPC's fork handlers can kill a child before that has run anything.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-# Its log would reach the caller's stderr.
+# gRPC's log would reach the caller's stderr.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")

@@ -5,10 +5,9 @@ project that has run `start`. Every command reads it, so this module imports lit
 """
 
 import contextlib
+import json
 import os
 from pathlib import Path
-
-import orjson
 
 DEFAULT = "default"
 FILE = "projects.json"
@@ -16,24 +15,28 @@ FORMAT = 1
 
 
 def project_of(folder: Path) -> str:
+    """Returns the path of the folder's git work tree, or else of the folder itself."""
     folder = Path(os.path.realpath(folder))
-    root = next((one for one in (folder, *folder.parents) if os.path.exists(one / ".git")), folder)
+    root = next(
+        (parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), folder
+    )
     # JSON cannot hold a name that is not UTF-8.
     return os.fsencode(root).decode(errors="backslashreplace")
 
 
 def broker_of(environment: dict[str, str]) -> str:
-    """One home may be used with several brokers. Its own has no address."""
+    """Returns the shared broker's address, or "" for the home's own. A home may use several."""
     return environment.get("BROWSERD_ADDRESS", "").strip()
 
 
-def read(note: Path) -> dict[str, dict[str, str]]:
-    """The names of the sessions, by broker and then by project."""
+def read(path: Path) -> dict[str, dict[str, str]]:
+    """Returns the names of the sessions, by broker and then by project."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        if (noted := orjson.loads(note.read_bytes()))["format"] == FORMAT:
-            return {broker: dict(names) for broker, names in noted["sessions"].items()}
+        if (stored := json.loads(path.read_bytes()))["format"] == FORMAT:
+            return {broker: dict(names) for broker, names in stored["sessions"].items()}
     return {}
 
 
 def session_of(project: str, home: Path, environment: dict[str, str]) -> str:
+    """Returns the name of the session that the project's commands go to."""
     return str(read(home / FILE).get(broker_of(environment), {}).get(project, DEFAULT))

@@ -19,26 +19,29 @@ class Remote:
     address: str
     # The roots to trust, and the client's key and certificate. None for no TLS.
     tls: tuple[bytes | None, ...] | None = field(repr=False)
-    # From the caller's own variables, which are not those of a warm client.
+    # The proxy's URL, from the caller's own variables, which are not those of a warm client.
     proxy: str = field(default="", repr=False)
 
     @classmethod
     def of(cls, invocation: Invocation) -> "Remote | None":
+        """Returns the shared broker that the caller's variables name, or None if they name none."""
         if not (address := invocation.environment.get("BROWSERD_ADDRESS", "").strip()):
             return None
         if not (found := _ADDRESS.fullmatch(address)):
             raise _misconfigured("BROWSERD_ADDRESS must be HOST:PORT, such as 127.0.0.1:7443")
-        files = tuple(_content(invocation, variable) for variable in _TLS_FILES)
+        files = tuple(_read_pem(invocation, variable) for variable in _TLS_FILES)
         if bool(files[1]) != bool(files[2]):
             raise _misconfigured("BROWSERD_TLS_CERT and BROWSERD_TLS_KEY go together")
         in_the_clear = _is_loopback(found[1] or found[2]) and not any(files)
         if in_the_clear:
-            # A proxy could take a token in the clear off loopback.
+            # No proxy is used without TLS, since it could carry the token off this machine
+            # unencrypted.
             return cls(address, None)
         return cls(address, files, _proxy_for(address, invocation.environment))
 
     def channel(self, options: list[tuple[str, int]]) -> grpc.Channel:
-        # The scheme keeps a host named `unix`, say, from being read as one.
+        """Returns a new gRPC channel to the broker, with TLS and the proxy if they apply."""
+        # Without `dns:///`, gRPC would read a host named `unix`, say, as a scheme.
         target = f"dns:///{self.address}"
         proxy = ("grpc.http_proxy", self.proxy) if self.proxy else ("grpc.enable_http_proxy", 0)
         if self.tls is None:
@@ -48,6 +51,7 @@ class Remote:
         )
 
     def unreachable(self) -> Failure:
+        """Returns the failure for a broker that could not be connected to."""
         advice = (
             "and that BROWSERD_TLS_CA, BROWSERD_TLS_CERT and BROWSERD_TLS_KEY are as it needs"
             if self.tls
@@ -62,7 +66,7 @@ class Remote:
 
 
 def _proxy_for(address: str, environment: dict[str, str]) -> str:
-    """By the variables that gRPC itself would read."""
+    """Returns the proxy for the address, or "", by the variables that gRPC itself would read."""
     named = map(environment.get, ("grpc_proxy", "https_proxy", "http_proxy"))
     if not (proxy := next(filter(None, named), "")):
         return ""
@@ -73,6 +77,7 @@ def _proxy_for(address: str, environment: dict[str, str]) -> str:
 
 
 def token_of(invocation: Invocation) -> str:
+    """Returns the caller's BROWSERD_TOKEN, or "" if it is not set."""
     token = invocation.environment.get("BROWSERD_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable() and len(token) < 1000):
         raise _misconfigured("BROWSERD_TOKEN has characters that no token has")
@@ -86,7 +91,8 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _content(invocation: Invocation, variable: str) -> bytes | None:
+def _read_pem(invocation: Invocation, variable: str) -> bytes | None:
+    """Returns the content of the PEM file that a variable names, or None if it is not set."""
     if not (name := invocation.environment.get(variable)):
         return None
     try:

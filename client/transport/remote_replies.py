@@ -1,4 +1,4 @@
-"""Makes a shared broker's replies as usable here as a local one's: its paths and ports are not."""
+"""Replaces the download paths and CDP address in a shared broker's replies with local ones."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -14,13 +14,16 @@ from .home import Home
 from .invocation import Invocation
 
 # A larger file would hold up the reply that tells of it.
-_MOST_FETCHED_BYTES = 256 << 20
+_MAX_FETCHED_BYTES = 256 << 20
 
 Fetch = Callable[[str], Iterable[bytes]]
 
 
 def adapt(invocation: Invocation, session: str, reply: Any, fetch: Fetch) -> None:
-    """`fetch` gives the content of a download, by its name."""
+    """Gives a reply a local CDP address, and local copies of its downloads.
+
+    `fetch` gives the content of a download, by its name.
+    """
     if isinstance(reply, GetCdpUrlResponse):
         reply.url = background_servers.url_of(invocation, "tunnel", session)
     # A login or a hand-off has an Act's reply inside its own.
@@ -28,15 +31,16 @@ def adapt(invocation: Invocation, session: str, reply: Any, fetch: Fetch) -> Non
     for event in getattr(reply, "events", ()):
         if event.kind == EVENT_KIND_DOWNLOAD and "name" in event.facts:
             before = f"<sys>{event.text}</sys>"
-            _bring(invocation, session, event, fetch)
+            _fetch_download(invocation, session, event, fetch)
             if hasattr(reply, "text"):
                 reply.text = reply.text.replace(before, f"<sys>{event.text}</sys>")
 
 
-def _bring(invocation: Invocation, session: str, event: Event, fetch: Fetch) -> None:
+def _fetch_download(invocation: Invocation, session: str, event: Event, fetch: Fetch) -> None:
+    """Fetches an event's download into the home, and rewrites the event to name the copy."""
     name, size = event.facts["name"], int(event.facts["bytes"])
-    # The broker is another machine, so its word on a name is not taken.
-    if size > _MOST_FETCHED_BYTES or not re.fullmatch(r"[\w+@][\w.+@-]*", name):
+    # The name comes from another machine, so it is used in a path only if it is a plain file name.
+    if size > _MAX_FETCHED_BYTES or not re.fullmatch(r"[\w+@][\w.+@-]*", name):
         event.text += "; `session inspect downloads NAME` fetches it"
         return
     home, file = Home.of(invocation), Path(name)

@@ -11,7 +11,7 @@ WRITING = (
     "If this is a coding agent's sandbox, let it write there: in Claude Code by the setting "
     "sandbox.filesystem.allowWrite, and in Codex by sandbox_workspace_write.writable_roots."
 )
-# A sandbox gives the first two. The last is also what a folder's own mode gives.
+# A sandbox denies a write with EPERM or EROFS. EACCES may also come from the folder's own mode.
 DENIALS = (errno.EPERM, errno.EROFS, errno.EACCES)
 
 
@@ -23,12 +23,14 @@ def sockets_denied() -> Failure:
     return Failure("SANDBOXED", message, Exit.UNAVAILABLE)
 
 
-def require_room_for_a_broker(socket_path: str) -> None:
+def require_local_sockets(socket_path: str) -> None:
+    """Raises SANDBOXED if this process may not listen on a loopback port or a unix socket."""
     try:
         with socket.create_server(("127.0.0.1", 0)):
             pass
         with socket.socket(socket.AF_UNIX) as probe:
-            # A folder's path makes no socket, but a sandbox refuses before it looks at that.
+            # Binding to a folder's path always fails, and so creates no file. A sandbox fails it
+            # with PermissionError, and any other error means that sockets are allowed.
             probe.bind(os.path.dirname(socket_path))
     except PermissionError:
         raise sockets_denied() from None

@@ -1,11 +1,8 @@
-"""The live view's process. It serves until it is stopped, or nobody has used it for a while."""
-
-import threading
-import time
+"""The live view's process. It serves until it is stopped, or nobody has needed it for a while."""
 
 from ..core.live_view import PORT_VARIABLE
 from ..transport.background_servers import Job
-from .server import Server
+from .server import View
 
 _IDLE_SECONDS = 30 * 60
 
@@ -13,19 +10,16 @@ _IDLE_SECONDS = 30 * 60
 def main() -> None:
     job = Job()
     try:
-        server = Server(job.invocation, int(job.invocation().environment.get(PORT_VARIABLE) or 0))
+        port = int(job.invocation().environment.get(PORT_VARIABLE) or 0)
+        view = View(job.invocation, port, job.path.with_suffix(".links"))
     except (OSError, ValueError, OverflowError) as error:
         job.answer(error=f"its port cannot be used ({error}). Give another with --port.")
         job.end()
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    job.answer(url=server.url)
-    while not server.stopped.wait(2) and job.path.exists():
-        # A tunnel was set up for it, and a new process would not know that address.
-        if (
-            not (server.watching or server.public_url)
-            and time.monotonic() - server.last_used > _IDLE_SECONDS
-        ):
-            break
+    job.answer(url=view.links.owners_url)
+    while not view.stopped.wait(2) and job.path.exists() and view.is_needed(_IDLE_SECONDS):
+        pass
+    # The ports are freed before the lock is, since the next view may need them for its links.
+    view.close()
     job.end()
 
 

@@ -2,11 +2,10 @@
 
 It is only a cache. It holds no state, and leaves when it is idle or its broker has gone.
 
-    python -m browserd.client.warm OWN_SOCKET BROKER_SOCKET
+    python -m browserd.client.warm OWN_SOCKET BROKER_SOCKET LISTENER_FD SOCKET_INODE
 """
 
 import contextlib
-import fcntl
 import marshal
 import os
 import selectors
@@ -16,20 +15,21 @@ import threading
 import time
 from pathlib import Path
 
-from .. import sockets
 from ..programs.session import execute
 from ..transport.invocation import Invocation
-from ..transport.spawning import is_served
+from ..transport.spawning import is_listening
 from .launcher import ACCEPTED
 
 _IDLE_SECONDS = 600
 _CHECK_SECONDS = 1
 
 
-def _serve_one(link: socket.socket, hangups: selectors.BaseSelector) -> None:
+def _serve_command(link: socket.socket, hangups: selectors.BaseSelector) -> None:
+    """Runs one launcher's command on the streams that it passed, and sends the exit code."""
     streams: list[int] = []
     try:
         try:
+            # The launcher sends the request's length in 4 bytes, with its 3 standard streams.
             header, streams, _, _ = socket.recv_fds(link, 4, 3)
             request = link.recv(int.from_bytes(header), socket.MSG_WAITALL)
             arguments, folder, variables, umask = marshal.loads(request)
@@ -40,7 +40,8 @@ def _serve_one(link: socket.socket, hangups: selectors.BaseSelector) -> None:
             return
         environment = {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
         invocation = Invocation(arguments, Path(folder), environment, umask, stdin, stdout, stderr)
-        # The main thread closes the link when the launcher has gone, early or not.
+        # The main thread closes `link` when the launcher exits, which may be before the command
+        # ends. So the exit code is sent on a duplicate.
         reply = link.dup()
         hangups.register(link, selectors.EVENT_READ, invocation)
         code = execute(invocation)
@@ -51,29 +52,21 @@ def _serve_one(link: socket.socket, hangups: selectors.BaseSelector) -> None:
         reply.sendall(bytes([code]))
 
 
-def serve(path: str, broker_socket: str) -> None:
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    if not sockets.is_private(path):
-        return
-    listener = socket.socket(socket.AF_UNIX)
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    fcntl.flock(folder, fcntl.LOCK_EX)
-    if is_served(path):
-        return
-    Path(path).unlink(missing_ok=True)
-    listener.bind(path)
-    listener.listen(128)
-    own = os.stat(path).st_ino
-    os.close(folder)
+def serve(path: str, broker_socket: str, listener: socket.socket, own_inode: int) -> None:
+    """Runs each command that arrives in a thread, until it is no longer needed.
+
+    `listener` is bound to `path` already, where its file has `own_inode`.
+    """
 
     def is_ours() -> bool:
+        """Returns whether the socket at `path` is still the one that this process listens on."""
         with contextlib.suppress(OSError):
-            return os.stat(path).st_ino == own
+            return os.stat(path).st_ino == own_inode
         return False
 
     def has_broker() -> bool:
-        """A shared one has no socket here."""
-        return not broker_socket or is_served(broker_socket)
+        """Returns whether the broker still listens. A shared broker has no socket to check."""
+        return not broker_socket or is_listening(broker_socket)
 
     selector = selectors.DefaultSelector()
     selector.register(listener, selectors.EVENT_READ)
@@ -84,13 +77,15 @@ def serve(path: str, broker_socket: str) -> None:
         workers = [worker for worker in workers if worker.is_alive()]
         for key, _ in events:
             last_used = time.monotonic()
+            # A launcher's link has its Invocation as `data`, and becomes readable when the launcher
+            # exits. The listener has no `data`.
             if key.data:
                 key.data.cancel()
                 selector.unregister(key.fileobj)
                 key.fileobj.close()  # type: ignore[union-attr]
             else:
                 workers.append(
-                    threading.Thread(target=_serve_one, args=(listener.accept()[0], selector))
+                    threading.Thread(target=_serve_command, args=(listener.accept()[0], selector))
                 )
                 workers[-1].start()
         idle = time.monotonic() - last_used > _IDLE_SECONDS
@@ -101,4 +96,5 @@ def serve(path: str, broker_socket: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(*sys.argv[1:])
+    own_path, broker_path, descriptor, inode = sys.argv[1:]
+    serve(own_path, broker_path, socket.socket(fileno=int(descriptor)), int(inode))

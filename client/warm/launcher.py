@@ -13,17 +13,18 @@ from .. import sockets
 
 # The warm client sends this before it does anything, and then the exit code.
 ACCEPTED = b"+"
-_INTERRUPTED = 130
-# These keep their own process, with its streams, its signals and its proxy variables.
+_INTERRUPTED_EXIT_CODE = 130
+# These commands keep their own process, with its streams, its signals and its proxy variables.
 _LONG_LIVED = {"mcp", "exec", "models", "doctor", "install-browser"}
 _OPTIONS_WITH_VALUES = {"-s", "--session", "--timeout"}
-_LOST = (
+_CLIENT_LOST_ERROR = (
     b"error CLIENT_LOST: the warm client died, and the outcome is unknown. "
     b"Check with `session snapshot`.\n"
 )
 
 
 def is_long_lived(arguments: list[str]) -> bool:
+    """Returns whether the subcommand is one of those that must run in their own process."""
     words = iter(arguments)
     for word in words:
         if word in _OPTIONS_WITH_VALUES:
@@ -34,8 +35,11 @@ def is_long_lived(arguments: list[str]) -> bool:
 
 
 def _warm_path() -> str:
-    """Empty if the command must run by itself. A new install gets a new warm client."""
-    # Such a path means something else in another process.
+    """Returns the warm client's socket, or "" if the command must run by itself.
+
+    A new install gets a new warm client.
+    """
+    # A path such as /dev/stdin would name the warm client's own file, and not this process's.
     own_files = any(argument.startswith(("/dev/", "/proc/self/")) for argument in sys.argv)
     if own_files or is_long_lived(sys.argv[1:]) or posix.environ.get(b"BROWSERD_WARM") == b"0":
         return ""
@@ -48,7 +52,7 @@ def _warm_path() -> str:
 
 
 def _delegate(path: str) -> "int | None":
-    """The exit code, or None if nothing was done."""
+    """Has the warm client run the command. Returns its exit code, or None if nothing was done."""
     if not sockets.is_private(path):
         return None
     try:
@@ -68,7 +72,7 @@ def _delegate(path: str) -> "int | None":
     try:
         return link.recv(1)[0]
     except (OSError, IndexError):
-        posix.write(2, _LOST)
+        posix.write(2, _CLIENT_LOST_ERROR)
         return 3
 
 
@@ -77,6 +81,7 @@ def main() -> None:
         path = _warm_path()
         if path and (code := _delegate(path)) is not None:
             posix._exit(code)
+        # The `session` script starts Python with -S for speed, but the full client needs `site`.
         if sys.flags.no_site:
             import site
 
@@ -85,4 +90,4 @@ def main() -> None:
 
         run_session(path, is_long_lived(sys.argv[1:]))
     except KeyboardInterrupt:
-        posix._exit(_INTERRUPTED)
+        posix._exit(_INTERRUPTED_EXIT_CODE)

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 
 from .choosing import Choice, Endpoint, endpoints_of
-from .served import Served
+from .served import HttpModel
 
 
-def models_of(
+def create_models(
     choice: Choice, variables: Mapping[str, str], timeout_ms: int, needs_model: bool = True
-) -> list[Served]:
-    def model_at(endpoint: Endpoint) -> Served:
+) -> list[HttpModel]:
+    """Returns a model for each configured endpoint, in the order of failover."""
+
+    def model_at(endpoint: Endpoint) -> HttpModel:
         # Each SDK takes a second to import.
         if endpoint.api == "messages":
             from .messages import Messages
@@ -19,7 +21,9 @@ def models_of(
         from .ollama import Ollama
         from .responses import Responses
 
-        kind = Responses if endpoint.api == "responses" else Ollama if endpoint.is_ollama else Chat
+        if endpoint.api == "responses":
+            return Responses(endpoint, choice, timeout_ms)
+        kind = Ollama if endpoint.is_ollama else Chat
         return kind(endpoint, choice, timeout_ms)
 
     return [*map(model_at, endpoints_of(choice, variables, needs_model))]

@@ -1,16 +1,17 @@
-"""Whether a model can call a tool."""
+"""Tests whether a model can call a tool."""
 
 from browserd.v1.admin_pb2 import Finding
 
 from ...core.tools.schemas import object_of
 from ..conversation import Message, ModelError, Tool
 from ..results import one_line
-from .served import Served, arguments_of
+from .served import HttpModel, arguments_of
 
 _ECHO = Tool("echo", "Repeat a word.", object_of({"word": {"type": "string"}}, "word"))
 
 
-def probe(model: Served) -> Finding:
+def probe(model: HttpModel) -> Finding:
+    """Asks the model to call a trivial tool, and returns the outcome as a finding for `doctor`."""
     try:
         reply = model.complete(
             [Message("user", "Call the tool echo, with the word ready.")], [_ECHO]

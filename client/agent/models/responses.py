@@ -1,4 +1,4 @@
-"""OpenAI's Responses, with nothing stored at the server."""
+"""A model that is called through OpenAI's Responses API, with nothing stored at the server."""
 
 import json
 from collections.abc import Sequence
@@ -7,16 +7,33 @@ from typing import Any
 import openai
 
 from ..conversation import Message, ModelError, Reply, Stop, Tool
-from .served import Json, Served, arguments_of, base64_of, call_of, openai_usage
+from .served import HttpModel, Json, arguments_of, base64_of, body_of, call_of, openai_usage
 
 
-class Responses(Served):
+def _text_of(item: Json) -> str:
+    return "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
+
+
+def _can_go_back(output: list[Json]) -> bool:
+    """Returns whether a server that has stored nothing can take this output as its input.
+
+    It refuses reasoning that is only an id, and other items' ids without their reasoning.
+    """
+    return all(
+        item.get("encrypted_content") or item.get("content")
+        for item in output
+        if item["type"] == "reasoning"
+    )
+
+
+class Responses(HttpModel):
     sdk = openai
 
     def connect(self, **options: Any) -> Any:
         return openai.OpenAI(base_url=self.endpoint.base_url, **options)
 
     def _items(self, message: Message) -> list[Json]:
+        """Returns a message as the API's input items."""
         if message.role == "tool":
             output: str | list[Json] = message.text
             if message.png:
@@ -28,7 +45,9 @@ class Responses(Served):
                     },
                 ]
             return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
-        spoken = [{"type": "message", "role": message.role, "content": message.text}]
+        texts = [{"content": message.text}] if message.text else []
+        texts = (self.lasting_data(message) or {}).get("texts") or texts
+        text_items = [{"type": "message", "role": message.role} | text for text in texts]
         calls = [
             {
                 "type": "function_call",
@@ -38,12 +57,20 @@ class Responses(Served):
             }
             for call in message.calls
         ]
-        return [*(self.kept(message) or []), *spoken * bool(message.text), *calls]
+        saved = self.private_data(message) or []
+        # The output is gone if the message is old. Up to release 0.2.0, only reasoning was saved.
+        if not any(item["type"] in ("message", "function_call") for item in saved):
+            return [*saved, *text_items, *calls]
+        # A call's id, name or arguments may have been mended since it came.
+        return [item | calls.pop(0) if item["type"] == "function_call" else item for item in saved]
 
-    def exchange(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
+    def request_reply(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Reply:
+        """Sends the conversation and the tools to the server, and returns its reply."""
         effort = self.choice.effort
         options = {
-            "instructions": "\n\n".join(one.text for one in messages if one.role == "system"),
+            "instructions": "\n\n".join(
+                message.text for message in messages if message.role == "system"
+            ),
             "tools": [
                 {
                     "type": "function",
@@ -58,22 +85,40 @@ class Responses(Served):
             "include": effort and ["reasoning.encrypted_content"],
             "max_output_tokens": self.choice.max_tokens,
         }
-        reply = self.client.responses.create(
+        raw = self.client.responses.with_raw_response.create(
             model=self.endpoint.model,
-            input=[item for one in messages if one.role != "system" for item in self._items(one)],
+            input=[
+                item
+                for message in messages
+                if message.role != "system"
+                for item in self._items(message)
+            ],
             store=False,
             **{name: value for name, value in options.items() if value},
-        ).to_dict(warnings=False)
-        if reply.get("error") or reply.get("status") in ("failed", "cancelled"):
-            raise ModelError(f"answered with an error: {json.dumps(reply.get('error'))}")
+        )
+        reply = body_of(raw)
+        if reply.get("status") in ("failed", "cancelled"):
+            raise ModelError(f"broke its reply off (status {reply['status']})")
         output, usage = reply["output"], reply.get("usage") or {}
-        parts = [part for item in output if item["type"] == "message" for part in item["content"]]
-        cut = (reply.get("incomplete_details") or {}).get("reason")
-        stop: Stop = "max_tokens" if cut or reply.get("status") == "incomplete" else "end"
-        if cut == "content_filter" or any(part["type"] == "refusal" for part in parts):
+        spoken = [item for item in output if item["type"] == "message"]
+        parts = [part for item in spoken for part in item["content"]]
+        answers = [item for item in spoken if item.get("phase") == "final_answer"]
+        # A model that is not told which of its messages were commentary may stop early.
+        texts = [
+            {"content": _text_of(item), "phase": item["phase"]}
+            for item in spoken
+            if item.get("phase")
+        ]
+        incomplete_reason = (reply.get("incomplete_details") or {}).get("reason")
+        stop: Stop = (
+            "max_tokens" if incomplete_reason or reply.get("status") == "incomplete" else "end"
+        )
+        if incomplete_reason == "content_filter" or any(
+            part["type"] == "refusal" for part in parts
+        ):
             stop = "refusal"
         return Reply(
-            "".join(part.get("text") or part.get("refusal") or "" for part in parts),
+            "".join(map(_text_of, answers or spoken)),
             [
                 call_of(item.get("call_id"), item.get("name"), item.get("arguments"))
                 for item in output
@@ -85,5 +130,5 @@ class Responses(Served):
                 usage.get("output_tokens"),
                 usage.get("input_tokens_details"),
             ),
-            self.keeping([item for item in output if item.get("encrypted_content")]),
+            self.as_private(output if _can_go_back(output) else [], {"texts": texts}),
         )

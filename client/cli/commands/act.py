@@ -1,4 +1,4 @@
-"""act."""
+"""Declares `session act`."""
 
 import functools
 from typing import Any
@@ -15,7 +15,7 @@ from ..program import Command
 
 
 class ActCommand(Command):
-    """click would end the options at `--`, and know nothing of those that belong to verbs."""
+    """Parses its own arguments, since click ends options at `--` and knows none of the verbs'."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]

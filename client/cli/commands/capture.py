@@ -1,4 +1,4 @@
-"""screenshot, pdf and record."""
+"""Declares the commands screenshot, pdf and record."""
 
 from typing import Any
 

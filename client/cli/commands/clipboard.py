@@ -1,4 +1,4 @@
-"""clipboard."""
+"""Declares `session clipboard`."""
 
 import click
 

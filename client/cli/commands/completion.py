@@ -1,4 +1,4 @@
-"""completion."""
+"""Declares `session completion`."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""cookies."""
+"""Declares `session cookies`."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""emulate."""
+"""Declares `session emulate`."""
 
 import click
 
@@ -12,7 +12,8 @@ from ..declaring import command, flags_of
 from ..output import show
 
 
-def _place(text: str | None) -> Place | None:
+def _parse_place(text: str | None) -> Place | None:
+    """Parses LAT,LON. None leaves the setting alone, and an empty text undoes it."""
     if not text:
         return None if text is None else Place()
     try:
@@ -22,16 +23,18 @@ def _place(text: str | None) -> Place | None:
     return Place(latitude=latitude, longitude=longitude)
 
 
-def _login(text: str | None, origin: str | None) -> HttpAuth | None:
+def _parse_login(text: str | None, origin: str | None) -> HttpAuth | None:
+    """Parses USER:PASSWORD. None leaves the setting alone, and an empty text undoes it."""
     if not text:
         return None if text is None else HttpAuth()
-    username, parted, password = text.partition(":")
-    if not parted:
+    username, separator, password = text.partition(":")
+    if not separator:
         raise Usage("a login is written USER:PASSWORD. Nothing was done.")
     return HttpAuth(username=username, password=password, origin=origin)
 
 
-def _viewport(text: str | None) -> Viewport | None:
+def _parse_viewport(text: str | None) -> Viewport | None:
+    """Parses WxH. None leaves the setting alone, and an empty text undoes it."""
     if not text:
         return None if text is None else Viewport()
     width, height = values.size(text)
@@ -96,10 +99,10 @@ def emulate(
     if origin == "*" and not (headers or secret_headers):
         raise Usage("a login goes to one origin, so '*' is only for headers. Nothing was done.")
     changes = Emulation(
-        viewport=_viewport(viewport),
-        place=_place(place),
+        viewport=_parse_viewport(viewport),
+        place=_parse_place(place),
         offline=offline,
-        http_auth=_login(login, None if origin == "*" else origin),
+        http_auth=_parse_login(login, None if origin == "*" else origin),
         **texts,  # type: ignore[arg-type]
     )
     for name, value in (headers | secret_headers).items():

@@ -1,4 +1,4 @@
-"""guide and skill."""
+"""Declares the commands guide and skill."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 from ...guide import skill as skill_file
 from ...guide import topics
 from ...transport import saving
+from ...transport.decoding import decode
 from ...transport.errors import Exit, Failure, FileFailed, Usage
 from ...transport.invocation import Invocation
 from ..declaring import command, group
@@ -38,27 +39,33 @@ def install(
     if folder is not None and (user or claude):
         raise Usage("--dir does not go with --user or --claude. Nothing was written.")
     base = Path(invocation.environment.get("HOME") or Path.home()) if user else invocation.folder
-    places = [folder] if folder else [".agents/skills", ".claude/skills"][claude:]
+    default_places = [".claude/skills"] if claude else [".agents/skills", ".claude/skills"]
+    places = [folder] if folder else default_places
     paths = [base / place / "browserd/SKILL.md" for place in places]
     outcomes = {path: _outcome(path, force) for path in paths}
     for path in paths:
         if outcomes[path] != "unchanged":
             saving.save(invocation, path, [skill_file.content().encode()])
-    first, *others = [{"path": str(path), "outcome": one} for path, one in outcomes.items()]
+    first, *others = [{"path": str(path), "outcome": result} for path, result in outcomes.items()]
     lines = "\n".join(f"{outcome} {path}" for path, outcome in outcomes.items())
     invocation.print(json.dumps(first | {"others": others}) if invocation.json else lines)
 
 
 def _outcome(path: Path, force: bool) -> str:
-    """What writing the skill there would come to."""
+    """Returns "installed", "unchanged" or "replaced", for writing the skill at this path.
+
+    It makes the folder, and raises if the file has been edited and `force` is not set.
+    """
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        before = path.read_text("utf-8-sig", "replace") if path.exists() else None
+        saved = path.read_bytes() if path.exists() else None
     except OSError as error:
         raise FileFailed("write", path, error, "Nothing was written.") from error
-    if before is None:
+    if saved is None:
         return "installed"
-    if not force and not skill_file.is_as_installed(before):
+    # Git may have changed the line ends.
+    before = decode(saved, "replace").replace("\r\n", "\n")
+    if not force and not skill_file.is_unedited(before):
         message = f"{path} has been edited, so nothing was written. --force replaces it."
         raise Failure("SKILL_EDITED", message, Exit.FAILED)
     return "unchanged" if before == skill_file.content() else "replaced"

@@ -1,4 +1,4 @@
-"""inspect."""
+"""Declares `session inspect` and its subcommands."""
 
 from collections.abc import Callable
 from typing import Any
@@ -105,7 +105,9 @@ def element(invocation: Invocation, **flags: Any) -> None:
     show(invocation, inspecting.element(invocation, **given(flags)))
 
 
-def _audit(operation: Callable[..., InspectResponse]) -> click.Command:
+def _audit_command(operation: Callable[..., InspectResponse]) -> click.Command:
+    """Returns a subcommand for an audit, with the operation's name, flags and docstring."""
+
     def audit(invocation: Invocation, **flags: Any) -> None:
         show(invocation, operation(invocation, **given(flags)))
 
@@ -118,6 +120,6 @@ inspect = group(
     "Read the console, network or site data, or check the page for faults.",
     [
         *(console, network, downloads, cookies, storage, element),
-        *map(_audit, (inspecting.layout, inspecting.a11y, inspecting.performance)),
+        *map(_audit_command, (inspecting.layout, inspecting.a11y, inspecting.performance)),
     ],
 )

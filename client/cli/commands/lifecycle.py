@@ -1,4 +1,4 @@
-"""start, end, list and cdp-url."""
+"""Declares the commands start, end, list and cdp-url."""
 
 import re
 from typing import Any
@@ -15,7 +15,8 @@ from ..declaring import command, flags_of, given
 from ..output import show
 
 
-def _choose(invocation: Invocation, name: str | None) -> None:
+def _choose_session(invocation: Invocation, name: str | None) -> None:
+    """Makes the NAME argument the invocation's session, unless -s names another."""
     if name is not None and invocation.chosen_session not in (None, name):
         raise Usage("NAME and -s name different sessions. Nothing was done. Give one of them.")
     if name is not None:
@@ -41,7 +42,7 @@ def start(invocation: Invocation, name: str | None, **flags: Any) -> None:
         raise Usage(
             "the argument is the session's name. Nothing was started. Give a page by --url."
         )
-    _choose(invocation, name)
+    _choose_session(invocation, name)
     show(invocation, lifecycle.start(invocation, lifecycle.start_request(invocation, given(flags))))
 
 
@@ -55,7 +56,7 @@ def end(invocation: Invocation, name: str | None, every: bool) -> None:
     """
     if every and name:
         raise Usage("NAME and --all do not go together. Nothing was ended.")
-    _choose(invocation, name)
+    _choose_session(invocation, name)
     show(invocation, lifecycle.end_all(invocation) if every else lifecycle.end(invocation))
 
 

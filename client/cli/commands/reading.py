@@ -1,11 +1,11 @@
-"""snapshot."""
+"""Declares `session snapshot`."""
 
 from typing import Any
 
 from ...core import reading
 from ...transport.invocation import Invocation
 from ..declaring import command, flags_of, given
-from ..output import show, warn_of
+from ..output import print_events, show
 
 
 @command(
@@ -13,7 +13,8 @@ from ..output import show, warn_of
     """session snapshot
     session snapshot --find 'total|subtotal'
     session snapshot --in 40 --text
-    session snapshot --in table=Orders --as csv > orders.csv""",
+    session snapshot --in table=Orders --as csv > orders.csv
+    session snapshot --in editor=Letter --as markdown > letter.md""",
 )
 @flags_of(reading.snapshot)
 def snapshot(invocation: Invocation, **flags: Any) -> None:
@@ -21,5 +22,6 @@ def snapshot(invocation: Invocation, **flags: Any) -> None:
     reply = reading.snapshot(invocation, **given(flags))
     if flags["format"] != "text" or invocation.json:
         return show(invocation, reply)
-    warn_of(invocation, reply.events)
+    # `--as text` gives a field's exact text, so no newline is added, and events go to stderr.
+    print_events(invocation, reply.events)
     invocation.print(reply.text, end="")

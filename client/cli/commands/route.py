@@ -1,4 +1,4 @@
-"""route."""
+"""Declares `session route`."""
 
 import json
 import mimetypes
@@ -16,10 +16,11 @@ from ...transport.invocation import Invocation
 from ..declaring import command, group
 from ..output import show
 
-_MOST_BODY_BYTES = 4 << 20
+_MAX_BODY_BYTES = 4 << 20
 
 
 def _update(invocation: Invocation, **change: Any) -> None:
+    """Sends a change to the session's routes, if any, and prints the routes."""
     request = UpdateRoutesRequest(
         session=invocation.session, timeout_ms=invocation.timeout_ms, **change
     )
@@ -35,7 +36,7 @@ def block(invocation: Invocation, pattern: str) -> None:
     _update(invocation, add=Route(pattern=pattern))
 
 
-def _type_of(text: str) -> str:
+def _guess_content_type(text: str) -> str:
     try:
         json.loads(text)
     except (ValueError, RecursionError):
@@ -65,9 +66,9 @@ def mock(
     if file is not None and body is not None:
         raise Usage("--body and --file do not go together. Nothing was done.")
     if file is None:
-        data, kind = (body or "").encode(), f"{_type_of(body or '')}; charset=utf-8"
+        data, kind = (body or "").encode(), f"{_guess_content_type(body or '')}; charset=utf-8"
     else:
-        data = values.file_content(invocation, file, _MOST_BODY_BYTES)
+        data = values.file_content(invocation, file, _MAX_BODY_BYTES)
         kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
     headers = {"content-type": kind} | {k.lower(): v for k, v in values.headers(header).items()}
     _update(

@@ -1,4 +1,4 @@
-"""eval and run."""
+"""Declares the commands eval and run."""
 
 from typing import Any
 

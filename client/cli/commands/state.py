@@ -1,4 +1,4 @@
-"""hibernate, state and profile."""
+"""Declares the commands hibernate, state and profile."""
 
 import json
 
@@ -16,7 +16,7 @@ from ...transport.home import Home
 from ...transport.invocation import Invocation
 from ...transport.remote import Remote
 from ..declaring import command, group
-from ..output import show, warn_of
+from ..output import print_events, show
 
 
 @command("hibernate", "session hibernate")
@@ -30,6 +30,7 @@ def hibernate(invocation: Invocation) -> None:
         session=invocation.session, timeout_ms=invocation.timeout_ms
     )
     reply = broker.call(broker.browser.HibernateSession, request)
+    # A browser that was attached with --attach is not ours to close, so it was only disconnected.
     if reply.session.attached_to:
         return show(invocation, reply, f"detached {reply.session.name}, until its next command")
     crashed = reply.session.state == session_pb2.SESSION_STATE_CRASHED
@@ -39,8 +40,9 @@ def hibernate(invocation: Invocation) -> None:
 
 
 def _counts(cookies: int, origins: int) -> str:
-    storage = f"the local storage of {origins} origin{'s' * (origins != 1)}"
-    return f"{cookies} cookie{'s' * (cookies != 1)} and {storage}"
+    """Returns a phrase such as "2 cookies and the local storage of 1 origin"."""
+    storage = f"the local storage of {origins} origin{'' if origins == 1 else 's'}"
+    return f"{cookies} cookie{'' if cookies == 1 else 's'} and {storage}"
 
 
 @command("save", "session state save login.json\nsession state save login.json --host example.com")
@@ -58,7 +60,7 @@ def save(invocation: Invocation, file: str, hosts: tuple[str, ...]) -> None:
     pieces = list(broker.stream(broker.browser.SaveState, request))
     data, path = b"".join(piece.json for piece in pieces), invocation.folder / file
     saving.save(invocation, path, [data], private=True)
-    warn_of(invocation, pieces[0].events)
+    print_events(invocation, pieces[0].events)
     counts = {key: len(listed) for key, listed in json.loads(data).items()}
     facts = {"path": str(path), **counts, "events": list(map(as_dict, pieces[0].events))}
     invocation.print(
@@ -70,7 +72,7 @@ def save(invocation: Invocation, file: str, hosts: tuple[str, ...]) -> None:
 @click.argument("file")
 def load(invocation: Invocation, file: str) -> None:
     """Add the cookies, local storage and IndexedDB in FILE. Open pages are not reloaded."""
-    data = values.file_content(invocation, file, values.MOST_STATE_BYTES)
+    data = values.file_content(invocation, file, values.MAX_STATE_BYTES)
     broker = broker_of_session(invocation)
     request = state_pb2.LoadStateRequest(
         session=invocation.session, json=data, timeout_ms=invocation.timeout_ms
@@ -84,11 +86,13 @@ def load(invocation: Invocation, file: str) -> None:
 def list_profiles(invocation: Invocation) -> None:
     """List the profiles, with the session that holds each."""
     reply = state_pb2.ListProfilesResponse()
+    # No local broker is started just to list no profiles.
     if Remote.of(invocation) or Home.of(invocation).has_profiles():
         broker = connect(invocation, start=True)
         reply = broker.all_pages(broker.browser.ListProfiles, state_pb2.ListProfilesRequest())
     lines = [
-        one.name + (f" held by {one.session}" if one.session else "") for one in reply.profiles
+        entry.name + (f" held by {entry.session}" if entry.session else "")
+        for entry in reply.profiles
     ]
     show(invocation, reply, "\n".join(lines))
 

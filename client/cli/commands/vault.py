@@ -1,4 +1,4 @@
-"""vault and login."""
+"""Declares the commands vault and login."""
 
 from typing import Any
 
@@ -19,12 +19,13 @@ _user_option = click.option(
 )
 
 
-def _reach(invocation: Invocation) -> tuple[Broker, VaultServiceStub]:
+def _connect_to_vault(invocation: Invocation) -> tuple[Broker, VaultServiceStub]:
     broker = connect(invocation, start=True)
     return broker, VaultServiceStub(broker.channel)
 
 
-def _line(entry: vault_pb2.VaultEntry) -> str:
+def _describe_entry(entry: vault_pb2.VaultEntry) -> str:
+    """Returns an entry's origin and user, and which secrets it holds."""
     held = {"password": entry.has_password, "totp": entry.has_totp, "pending": entry.has_pending}
     return f"{entry.origin} {entry.user} ({', '.join(name for name in held if held[name])})"
 
@@ -68,17 +69,17 @@ def add(
         totp=values.secret(invocation, totp_env) if seeds else "",
         replace=replace,
     )
-    broker, stub = _reach(invocation)
+    broker, stub = _connect_to_vault(invocation)
     reply = broker.call(stub.AddVaultEntry, request)
-    show(invocation, reply, f"stored {_line(reply.entry)}")
+    show(invocation, reply, f"stored {_describe_entry(reply.entry)}")
 
 
 @command("list", "session vault list")
 def list_entries(invocation: Invocation) -> None:
     """List the logins, without their secrets."""
-    broker, stub = _reach(invocation)
+    broker, stub = _connect_to_vault(invocation)
     reply = broker.all_pages(stub.ListVaultEntries, vault_pb2.ListVaultEntriesRequest())
-    show(invocation, reply, "\n".join(map(_line, reply.entries)) or "no entries")
+    show(invocation, reply, "\n".join(map(_describe_entry, reply.entries)) or "no entries")
 
 
 @command("remove", "session vault remove https://example.com --user ada")
@@ -89,9 +90,9 @@ def remove(invocation: Invocation, origin: str, user: str, pending: bool) -> Non
     """Delete a login."""
     values.require_line(origin, user)
     request = vault_pb2.RemoveVaultEntryRequest(origin=origin, user=user, pending=pending)
-    broker, stub = _reach(invocation)
+    broker, stub = _connect_to_vault(invocation)
     reply = broker.call(stub.RemoveVaultEntry, request)
-    what = "the pending password of " * pending
+    what = "the pending password of " if pending else ""
     show(invocation, reply, f"removed {what}{reply.entry.origin} {reply.entry.user}")
 
 
@@ -102,9 +103,9 @@ def confirm(invocation: Invocation, origin: str, user: str) -> None:
     """Make the pending password from `login --new` the entry's password."""
     values.require_line(origin, user)
     request = vault_pb2.ConfirmVaultEntryRequest(origin=origin, user=user)
-    broker, stub = _reach(invocation)
+    broker, stub = _connect_to_vault(invocation)
     reply = broker.call(stub.ConfirmVaultEntry, request)
-    show(invocation, reply, f"confirmed {_line(reply.entry)}")
+    show(invocation, reply, f"confirmed {_describe_entry(reply.entry)}")
 
 
 @command("login", "session login\nsession login --user ada\nsession login --new --user ada")

@@ -1,11 +1,11 @@
-"""view and handoff."""
+"""Declares the commands view and handoff."""
 
 import contextlib
 import json
 
 import click
 
-from ...core import acting, live_view
+from ...core import handoffs, live_view
 from ...transport.connection import connect
 from ...transport.errors import NoBroker
 from ...transport.invocation import Invocation
@@ -33,13 +33,13 @@ def view(invocation: Invocation, stop: bool, port: int | None, public_url: str |
     """
     if stop:
         stopped = live_view.stop(invocation)
-        said = "stopped the view" if stopped else "no view was running"
-        return invocation.print(json.dumps({"stopped": stopped}) if invocation.json else said)
-    # The page itself never starts a broker.
+        text = "stopped the view" if stopped else "no view was running"
+        return invocation.print(json.dumps({"stopped": stopped}) if invocation.json else text)
+    # This starts a broker if the home has sessions and none is running, which the view never does.
     with contextlib.suppress(NoBroker):
         connect(invocation)
-    chosen = f"#{invocation.chosen_session}" if invocation.chosen_session else ""
-    url = live_view.url_of(invocation, port, public_url) + chosen
+    fragment = f"#{invocation.chosen_session}" if invocation.chosen_session else ""
+    url = live_view.url_of(invocation, port, public_url) + fragment
     invocation.print(json.dumps({"url": url}) if invocation.json else url)
 
 
@@ -54,4 +54,4 @@ def handoff(invocation: Invocation, reason: str) -> None:
     def show_url(url: str) -> None:
         invocation.warn(f"<sys>waiting for a person at {url}</sys>")
 
-    show(invocation, acting.handoff(invocation, reason, show_url))
+    show(invocation, handoffs.handoff(invocation, reason, show_url))

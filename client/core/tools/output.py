@@ -10,9 +10,9 @@ from browserd.v1.files_pb2 import ScreenshotResponse
 
 from ...transport.errors import ClientFailed, Failure, Usage
 from ...transport.invocation import Invocation
-from ..rendering import asides_of, sys_lines, text_of
+from ..rendering import stderr_lines_of, sys_lines, text_of
 
-# It gives the broker's reply, or else the text to show.
+# An operation to run, which returns the broker's reply, or else the text to show.
 Work = Callable[[Invocation], Message | str]
 
 _NO_STREAM = -1
@@ -20,12 +20,13 @@ _NO_STREAM = -1
 
 @dataclass
 class Captured(Invocation):
-    """An invocation with no streams."""
+    """An invocation with no standard streams, which collects its warnings in a list."""
 
-    warned: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, caller: Invocation) -> Self:
+        """Returns a new invocation with the caller's folder, variables, session and timeout."""
         return cls(
             [],
             caller.folder,
@@ -40,15 +41,15 @@ class Captured(Invocation):
         )
 
     def warn(self, text: str) -> None:
-        self.warned.append(text)
+        self.warnings.append(text)
 
-    def read_input(self, most_bytes: int) -> bytes:
+    def read_input(self, max_bytes: int) -> bytes:
         raise Usage("a tool has no standard input. Nothing was done. Use --env.")
 
 
 @dataclass(frozen=True)
 class Output:
-    """The text for a model, and the same as data."""
+    """An operation's result: what a command would print on stdout and stderr, and the replies."""
 
     out: str = ""
     err: str = ""
@@ -57,10 +58,12 @@ class Output:
 
     @classmethod
     def of(cls, reply: Message) -> "Output":
-        return cls(text_of(reply), "\n".join(asides_of(reply)), (reply,))
+        """Returns what a command would print for this reply."""
+        return cls(text_of(reply), "\n".join(stderr_lines_of(reply)), (reply,))
 
     @classmethod
     def of_failure(cls, failure: Failure) -> "Output":
+        """Returns what a command would print for a failure, with whatever was done before it."""
         done = cls.of(failure.partial) if failure.partial else cls()
         return cls(
             done.out, "\n".join([*sys_lines(failure.events), failure.line]), done.replies, failure
@@ -72,20 +75,25 @@ class Output:
 
     @property
     def png(self) -> bytes:
-        return b"".join(one.png for one in self.replies if isinstance(one, ScreenshotResponse))
+        return b"".join(
+            reply.png for reply in self.replies if isinstance(reply, ScreenshotResponse)
+        )
 
     def after(self, *warnings: str) -> "Output":
+        """Returns a copy with these warnings put before its `err`."""
         return Output(
             self.out, "\n".join(filter(None, [*warnings, self.err])), self.replies, self.failure
         )
 
     def require(self) -> "Output":
+        """Returns this output, or raises its failure."""
         if self.failure:
             raise self.failure
         return self
 
 
 def perform(call: Captured, work: Work) -> Output:
+    """Runs the operation, and returns its output, which holds any failure or warning."""
     try:
         result = work(call)
         output = Output(result) if isinstance(result, str) else Output.of(result)
@@ -93,4 +101,4 @@ def perform(call: Captured, work: Work) -> Output:
         output = Output.of_failure(failure)
     except Exception as error:  # noqa: BLE001 - a model gets an error line.
         output = Output.of_failure(ClientFailed(error))
-    return output.after(*call.warned)
+    return output.after(*call.warnings)

@@ -35,25 +35,29 @@ STEPS: Schema = {
 
 
 def properties_of(parameters: Iterable[Parameter], prefix: str = "") -> dict[str, Schema]:
-    """`prefix` goes before each description."""
+    """Returns each parameter's schema by its name in a tool.
+
+    `prefix` goes before each description.
+    """
     properties = {}
-    for one in parameters:
-        schema: Schema = {"type": _TYPES.get(one.kind, "string")}
-        if one.repeats and not one.option:
+    for parameter in parameters:
+        schema: Schema = {"type": _TYPES.get(parameter.kind, "string")}
+        if parameter.repeats and not parameter.option:
             schema = {"type": "array", "items": schema}
-        properties[one.tool_name] = schema | (
-            {"description": prefix + one.flag.help} if one.flag.help else {}
+        properties[parameter.tool_name] = schema | (
+            {"description": prefix + parameter.flag.help} if parameter.flag.help else {}
         )
     return properties
 
 
 def object_of(properties: dict[str, Schema], *required: str) -> Schema:
+    """Returns the schema of an object that has only these properties."""
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return schema | ({"required": list(required)} if required else {})
 
 
 def portable(schema: Schema) -> Schema:
-    """In the subset that every MCP host takes, and without descriptions, which cost context.
+    """Returns the schema in the subset that every MCP host takes, without its costly descriptions.
 
     Gemini refuses a union of types, and `additionalProperties`. Arguments are still checked against
     the whole schema, and so a number is taken where this says `string`.
@@ -64,5 +68,5 @@ def portable(schema: Schema) -> Schema:
     if "items" in schema:
         kept["items"] = portable(schema["items"])
     if "properties" in schema:
-        kept["properties"] = {name: portable(one) for name, one in schema["properties"].items()}
+        kept["properties"] = {name: portable(inner) for name, inner in schema["properties"].items()}
     return kept

@@ -1,30 +1,37 @@
-// The page's own elements. Whatever comes from a session is only ever set as text.
+// Finds and fills the view's own elements. Whatever comes from a session is only ever set as text.
 
-/** Each is typed as a field, which has all that the others have. @param {string} id */
+/** Returns the element with an id. It is typed as an input, which has every property that the view uses.
+ * @param {string} id */
 export const $ = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-/** @type {Map<string, string>} */
+/** @param {string} tag @param {object} properties */
+export const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+/** Sets an element's text if it differs, since a screen reader announces each change.
+ * @param {string} id @param {string} text */
+export function setText(id, text) {
+  if ($(id).textContent !== text) $(id).textContent = text;
+}
+
+/** The items that each list was last filled with, as JSON, by the list's id. @type {Map<string, string>} */
 const filledWith = new Map();
 
-/** Leaves the list alone if it reads the same, since a click may be under way in it.
+/** Replaces the children of an element with one `tag` for each item. It does nothing if the items are
+ * unchanged, since a click may be under way on one.
  * @param {string} id @param {string} tag
  * @param {{text: string, current?: boolean, className?: string, click?: () => unknown}[]} items */
-export function fill(id, tag, items) {
+export function fillList(id, tag, items) {
   const key = JSON.stringify(items);
   if (filledWith.get(id) === key) return;
   filledWith.set(id, key);
-  const made = items.map(({ text, current, className = "", click }) =>
-    Object.assign(document.createElement(tag), {
-      textContent: text,
-      ariaCurrent: !!current,
-      className,
-      onclick: click,
-    }),
+  const children = items.map(({ text, current, className = "", click }) =>
+    create(tag, { textContent: text, ariaCurrent: !!current, className, onclick: click }),
   );
-  $(id).replaceChildren(...made);
+  $(id).replaceChildren(...children);
 }
 
-/** @param {string} id @param {() => unknown} handle */
+/** Calls `handle` when the form with this id is submitted, in place of the browser's own submission.
+ * @param {string} id @param {() => unknown} handle */
 export function onSubmit(id, handle) {
   $(id).addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,146 +1,114 @@
-// The live view: follows the chosen session, and shows what is true of it now.
-import { call, messageOf, send, sleep, view, viewer } from "./calls.js";
-import { $, fill, onSubmit } from "./elements.js";
-import { receiveCopy } from "./keyboard.js";
-import { showPrompts } from "./prompts.js";
-import { showSessions } from "./session_list.js";
+// The live view's entry point. It follows the list of sessions and the chosen one's state, and renders them.
+// A hand-off is an agent's request that a person take control of its session.
+import { view } from "./calls.js";
+import { receiveCopy } from "./clipboard.js";
+import { showControl, take } from "./control.js";
+import { showDialog } from "./dialog.js";
+import { $, fillList } from "./elements.js";
+import { follow, followed, leave } from "./feed.js";
+import { showHeldWrites } from "./held_writes.js";
+import { showPicker } from "./picker.js";
+import { needOf, showSessions } from "./session_list.js";
+import { showToolbar } from "./toolbar.js";
 import "./touch.js";
+import { resetZoom } from "./zoom.js";
 
-const RETRY_MS = 1000;
+/** The latest list of sessions, or why there is none. @type {Listed | Problem | null} */
+let listed = null;
+/** The session of a link that opens no other. */
+let onlySession = "";
+/** Whether the session's state has come since it was last out of reach. */
+let isCurrent = false;
 
-/** Why there is no state to show: of the list, and of the session. */
-const problems = { list: "", session: "" };
-let isListed = false;
-let isLinkToOne = false;
-/** The hand-off that the answer's box is for. */
-let answering = "";
-
-/** @param {Watched | null} state */
-function statusOf(state) {
-  if (!state)
-    return (
-      problems.list || problems.session || (view.session || !isListed ? "Connecting…" : "Choose a session.")
-    );
-  const { handoff_reason: reason, yours, held_by_another: isHeld, notice } = state;
-  const holder = isHeld
-    ? "Another window has control."
-    : reason
-      ? ""
-      : yours
-        ? "You have control."
-        : notice
-          ? ""
-          : "The agent has control.";
-  return [reason && `The agent asks: ${reason}`, holder, notice].filter(Boolean).join(" — ");
+/** Returns the text of the status line while no session's state has come. */
+function idleStatus() {
+  if (view.session || !listed) return "Connecting…";
+  if ("error" in listed) return listed.error;
+  return listed.sessions.length ? "Choose a session." : "There are no sessions yet.";
 }
 
-function show() {
+/** Updates every part of the view from `view.state`. */
+function render() {
   const { state } = view;
-  const { tabs = [], steps = [], yours = false, handoff_reason: reason = "", handoffs } = state ?? {};
-  document.body.classList.toggle("yours", yours);
-  if ($("status").textContent !== statusOf(state)) $("status").textContent = statusOf(state);
-  $("take").hidden = yours || !state;
-  $("done").hidden = $("hint").hidden = !yours;
-  $("answer").hidden = !(reason && yours);
-  if (state && answering !== `${view.session} ${handoffs}`) {
-    answering = `${view.session} ${handoffs}`;
-    $("answer").value = "";
-  }
-  $("browser").hidden = !tabs.length;
-  $("browser").disabled = $("keys").disabled = !yours;
-  $("close-tab").hidden = tabs.length < 2;
-  if (document.activeElement !== $("address"))
-    $("address").value = tabs.find((tab) => tab.current)?.url ?? "";
+  document.body.classList.toggle("yours", !!state?.yours);
+  document.body.classList.toggle("unchosen", !view.session);
+  document.body.classList.toggle("stale", !!view.problem);
   $("screen").hidden = !state?.page_width;
-  const buttons = tabs.map(({ number, title, current }) => ({
-    text: `${number} ${title}`,
-    current,
-    click: () => send({ tab: number }),
-  }));
-  fill("tabs", "button", buttons);
-  fill(
+  $("menu").hidden = !!onlySession && !state;
+  showControl(idleStatus());
+  showToolbar(state);
+  showDialog(state);
+  showPicker(state?.picker);
+  showHeldWrites(state?.held_writes ?? []);
+  fillList(
     "steps",
     "li",
-    steps.toReversed().map((text) => ({ text })),
+    (state?.steps ?? []).toReversed().map((text) => ({ text })),
   );
-  showPrompts(state);
   showSessions();
 }
 
-/** @param {Watched} state */
-function receive(state) {
-  const isNew = !view.state || view.state.handoffs !== state.handoffs;
-  view.state = state;
-  if (state.jpeg) $("screen").src = `data:image/jpeg;base64,${state.jpeg}`;
-  if (state.copied) receiveCopy(state.copied);
-  // Whoever looks at a hand-off first has it.
-  if (isNew && state.handoff_reason && !state.yours && !state.held_by_another) send({ take: {} });
-  show();
-}
-
-let watching = new AbortController();
-let watched = "";
-
-/** A hidden page goes on watching only so that the person keeps control. */
-async function watch() {
-  const wanted = document.hidden && !view.state?.yours ? "" : view.session;
-  if (wanted === watched) return;
-  watching.abort();
-  const { signal } = (watching = new AbortController());
-  [watched, view.state, problems.session] = [wanted, null, ""];
-  show();
-  if (!wanted) return;
-  while (!signal.aborted) {
-    try {
-      for await (const state of call("watch", { session: wanted, viewer }, signal)) receive(state);
-    } catch (error) {
-      if (signal.aborted) return;
-      problems.session = messageOf(error);
-    }
-    view.state = null;
-    show();
-    await sleep(RETRY_MS);
+/** @param {Watched | Problem} state */
+function receiveState(state) {
+  if ("error" in state) {
+    view.problem = state;
+    isCurrent = false;
+    // What the person is typing stays on screen through a short break.
+    if (!state.is_passing) view.state = null;
+    if (state.is_done) leave();
+    return;
   }
+  const isNew = !isCurrent || view.state?.handoff_prompt_id !== state.handoff_prompt_id;
+  Object.assign(view, { state, problem: null });
+  isCurrent = true;
+  // The first viewer to see a hand-off takes control.
+  if (isNew && state.handoff_reason && !state.yours && !state.held_by_another) take();
 }
 
-function choose() {
-  if (!isLinkToOne) view.session = location.hash.slice(1);
-  watch();
-}
-
-/** @param {Listed} listed */
-function receiveList({ sessions, only, problem = "" }) {
-  [isListed, isLinkToOne, problems.list] = [true, !!only, problem];
-  $("owners").hidden = isLinkToOne;
-  if (only) view.session = only;
-  const obvious = sessions.length === 1 ? sessions[0] : sessions.find((one) => one.handoff_reason);
-  if (!location.hash && obvious) location.hash = obvious.name;
+/** Shows a new list of sessions. If none is chosen, it chooses the only one, or one that needs help.
+ * @param {Listed | Problem} latest */
+function receiveList(latest) {
+  listed = latest;
+  if ("error" in latest) return;
+  const { sessions, only = "" } = latest;
+  onlySession = only;
+  $("owners").hidden = !!only;
+  $("menu").textContent = only ? "Steps" : "Sessions";
+  const defaultSession = sessions.length === 1 ? sessions[0] : sessions.find(needOf);
+  if (!location.hash && defaultSession) location.hash = defaultSession.name;
   showSessions(sessions);
-  choose();
-  show();
+  followChosenSession();
 }
 
-async function followSessions() {
-  do {
-    try {
-      for await (const listed of call("sessions", { follow: true })) receiveList(listed);
-    } catch (error) {
-      problems.list = messageOf(error);
-      show();
-    }
-  } while (await sleep(RETRY_MS).then(() => !isLinkToOne));
+/** @param {News} news */
+function receive(news) {
+  if (news.listed) receiveList(news.listed);
+  if (news.state && followed()) receiveState(news.state);
+  if (news.jpeg) $("screen").src = `data:image/jpeg;base64,${news.jpeg}`;
+  if (news.copied) receiveCopy(news.copied);
+  render();
 }
 
-$("take").addEventListener("click", () => send({ take: {} }));
-onSubmit("bar", () => send({ done: $("answer").value }));
-onSubmit("go", () => {
-  send({ browse: { goto: { url: $("address").value } } });
-  $("address").blur();
+/** Follows the link's only session, or else the one that the URL's fragment names. A hidden tab follows just
+ * the list, unless the person has control and so must keep it. */
+function followChosenSession() {
+  const chosen = onlySession || location.hash.slice(1);
+  const wanted = document.hidden && !view.state?.yours ? "" : chosen;
+  if (chosen === view.session && (wanted === followed() || view.problem?.is_done)) return;
+  if (chosen !== view.session) resetZoom();
+  Object.assign(view, { session: chosen, state: null, problem: null });
+  isCurrent = false;
+  follow(wanted, receive);
+  render();
+}
+
+addEventListener("hashchange", followChosenSession);
+addEventListener("pageshow", () => {
+  document.addEventListener("visibilitychange", followChosenSession);
+  followChosenSession();
 });
-for (const verb of ["back", "forward", "reload"])
-  $(verb).addEventListener("click", () => send({ browse: { [verb]: {} } }));
-$("new-tab").addEventListener("click", () => send({ browse: { tab: { open: "" } } }));
-$("close-tab").addEventListener("click", () => send({ browse: { tab: { close: 0 } } }));
-addEventListener("hashchange", choose);
-document.addEventListener("visibilitychange", watch);
-followSessions();
+// A page that is closing becomes hidden after this, and must not begin to follow its session again.
+addEventListener("pagehide", () => {
+  document.removeEventListener("visibilitychange", followChosenSession);
+  leave();
+});
