@@ -10,10 +10,11 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness import Browserd, private_browserd, serving
 
-_MOST_STEPS = 25
+_MAX_STEPS = 25
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ TASKS = (
 )
 
 
-def attempt(browserd: Browserd, site: str, task: Task, flags: list[str]) -> tuple[bool, dict]:
+def attempt(
+    browserd: Browserd, site: str, task: Task, flags: list[str]
+) -> tuple[bool, dict[str, Any]]:
     browserd("start", "suite", "--url", f"{site}/{task.page}.html", "--allow-host", "127.0.0.1")
-    command = [browserd.program, "-s", "suite", "exec", task.words, "--no-human"]
-    command += ["--max-steps", str(_MOST_STEPS), *flags]
+    command = [str(browserd.program), "-s", "suite", "exec", task.words, "--no-human"]
+    command += ["--max-steps", str(_MAX_STEPS), *flags]
     run = subprocess.run(command, env=browserd.environment, capture_output=True, text=True)
     if not run.stdout:
         sys.exit(run.stderr.strip())

@@ -42,7 +42,7 @@ exempt_addresses = ["127.0.0.1"]
 @contextlib.contextmanager
 def shared(browserd: Browserd, config: Path) -> Iterator[tuple[str, psutil.Process]]:
     """Gives its address and its process."""
-    command = [browserd.admin.program, "serve", "--listen", "127.0.0.1:0", "--config", config]
+    command = browserd.admin.program, "serve", "--listen", "127.0.0.1:0", "--config", config
     with subprocess.Popen(command, env=browserd.environment, stderr=subprocess.DEVNULL) as broker:
         try:
             while broker.poll() is None:
@@ -100,10 +100,10 @@ def main() -> None:
                 )
             lost += f"user={name} token={name}." not in page
     print(f"{len(sessions)} sessions, {max(counts)} browsers at most, {lost} logins lost")
-    for what, seconds in times.items():
-        if seconds:
-            median, worst = statistics.median(seconds) * 1000, max(seconds) * 1000
-            print(f"{what}: {len(seconds)} times, median {median:.0f} ms, worst {worst:.0f} ms")
+    for what, samples in times.items():
+        if samples:
+            median, worst = statistics.median(samples) * 1000, max(samples) * 1000
+            print(f"{what}: {len(samples)} times, median {median:.0f} ms, worst {worst:.0f} ms")
     sys.exit(bool(lost) or max(counts) > options.cap)
 
 

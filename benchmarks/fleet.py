@@ -23,7 +23,7 @@ from browserd.v1 import act_pb2, session_pb2, snapshot_pb2
 from browserd.v1.browser_pb2_grpc import BrowserServiceStub
 
 sys.path.append(str(Path(__file__).parents[1] / "deploy"))
-from local_fleet import LocalFleet, Part
+from local_fleet import LocalFleet, Server
 
 _SESSIONS = 12
 _ROUNDS = 500
@@ -74,18 +74,18 @@ def timed(work: Callable[..., object], *arguments: object) -> float:
 
 def measure(fleet: LocalFleet, url: str) -> None:
     token = fleet.brokers[0].admin("token", "create", "bench").strip()
-    parts: list[Part] = [*fleet.brokers, fleet.haproxy]
+    parts: list[Server] = [*fleet.brokers, fleet.haproxy]
     stubs = {part: BrowserServiceStub(grpc.insecure_channel(part.address)) for part in parts}
 
-    def call(part: Part, rpc: str, request: object) -> object:
+    def call(part: Server, rpc: str, request: object) -> object:
         return getattr(stubs[part], rpc)(request, metadata=[("authorization", f"Bearer {token}")])
 
-    def owner_of(name: str) -> Part:
+    def owner_of(name: str) -> Server:
         reply = call(fleet.haproxy, "GetSession", session_pb2.GetSessionRequest(session=name))
         assert isinstance(reply, session_pb2.GetSessionResponse)
         return next(one for one in fleet.brokers if one.id == reply.session.broker)
 
-    def snapshot(part: Part, name: str = "s0") -> None:
+    def snapshot(part: Server, name: str = "s0") -> None:
         call(part, "Snapshot", snapshot_pb2.SnapshotRequest(session=name))
 
     idle: dict[str, float] = {}
@@ -125,7 +125,7 @@ def measure(fleet: LocalFleet, url: str) -> None:
     drained, killed, last = fleet.brokers
     moved = [name for name in names if owners[name] is drained]
     print(f"drain of {len(moved)} sessions: {timed(drained.admin, 'drain'):.0f} ms")
-    sizes = {kind: [] for kind in ("", ".zip")}
+    sizes: dict[str, list[float]] = {kind: [] for kind in ("", ".zip")}
     for path in fleet.folder.glob("store/sessions/*/*"):
         sizes[path.suffix].append(path.stat().st_size / 1e3)
     print(f"store: {max(sizes['']):.1f} KB of state, {max(sizes['.zip']):.0f} KB of data a session")

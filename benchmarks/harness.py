@@ -53,12 +53,14 @@ def quiet_moment() -> None:
         pass
 
 
+def cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return float(times.user + times.system)
+
+
 class Row(NamedTuple):
     measure: str
     result: str
-    aim: str = ""
-    # What the same takes with nothing of browserd in it.
-    floor: str = ""
 
 
 class Failed(Exception):

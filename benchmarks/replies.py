@@ -1,7 +1,7 @@
 """A long random walk that checks every reply, as tests/oracle/walk.py describes.
 
-It walks the tests' pages in all their variants, the component libraries, and any URLs that are
-given. It exits 1 if a reply was untrue.
+It walks the apps whose URLs are given, or else the tests' pages in all their variants and the
+component libraries. It exits 1 if a reply was untrue.
 """
 
 import argparse
@@ -40,18 +40,18 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, private_browserd() as session:
 
         def run(*words: str) -> Any:
-            command = [session.program, "--json", *words]
+            command = [str(session.program), "--json", *words]
             return json.loads(
                 subprocess.run(command, env=session.environment, capture_output=True).stdout
             )
 
         libraries = sorted(PAGES.glob("libraries/*.jsx"))
-        apps = [library_page(one.stem, site, Path(folder)) for one in libraries] + options.urls
+        apps = options.urls or [library_page(one.stem, site, Path(folder)) for one in libraries]
         session("start")
         with devtools(session("cdp-url")) as tab:
             walker, told = Walker(run, tab, chance, walked, late_ms=700), 0
             while walked.tally["steps"] < options.steps:
-                if chance.random() < _SHARE_OF_APPS:
+                if options.urls or chance.random() < _SHARE_OF_APPS:
                     walker.walk(where := chance.choice(apps), _STEPS_IN_AN_APP)
                 else:
                     surroundings = chance.choice([(), (), *variants.SURROUNDINGS])

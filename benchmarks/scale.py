@@ -6,19 +6,15 @@ import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import psutil
-from bare import Bare, as_a_command, bare_chromium, cold_start
 from harness import Browserd, Failed, Row, Tool, quiet_moment
 
 TINY = (
     "<!doctype html><title>Tiny</title><button onclick='p.textContent++'>Add</button><p id=p>0</p>"
 )
 _FRAMES = 200
-_TEXT_OF_FRAMES = "Array.from(frames, (frame) => frame.document.body.innerText).join()"
-_SET_TEXT = "document.querySelector('textarea').value = {}; document.body.offsetHeight; 'set'"
 _THINKING_SECONDS = 1
 _SESSIONS = 20
 _STEPS_EACH = 25
@@ -42,10 +38,6 @@ def _ms(seconds: list[float]) -> float:
     return statistics.median(seconds) * 1000
 
 
-def _floor(seconds: list[float]) -> str:
-    return f"{_ms(seconds):.0f} ms"
-
-
 def _against(mine: list[float], other: list[float]) -> str:
     return f"{_ms(mine) / _ms(other):.2f}× the time ({_ms(mine):.0f} ms, {_ms(other):.0f} ms)"
 
@@ -63,14 +55,10 @@ def tiny(ours: Browserd, url: str, rounds: int) -> Iterator[Row]:
     python = Tool(ours.program.with_name("python"))
     pairs = [(_changed_snapshot(ours), python.timed("-c", "pass")[0]) for _ in range(rounds * 10)]
     mine, bare = (list(times) for times in zip(*pairs, strict=True))
-    yield Row(
-        "Snapshot of a tiny page, against `python -c pass`",
-        _against(mine, bare),
-        "at most 2×",
-    )
+    yield Row("Snapshot of a tiny page, against `python -c pass`", _against(mine, bare))
 
 
-def huge(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> Iterator[Row]:
+def huge(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
     ms = {}
     for elements in (5_000, 50_000):
         ours("act", "goto", f"{url}/{elements}.html", "--quiet")
@@ -81,15 +69,12 @@ def huge(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> Itera
     theirs = 1000 * peer.timed("snapshot")[0]
     peer("open", "about:blank")
     result = f"{ms[50_000]:.0f} ms (the peer, {theirs:.0f} ms)"
-    bare.open(f"{url}/50000.html")
-    floor = _floor([as_a_command(bare.read, str(bare.evaluate("++p.textContent")))])
-    bare.load("about:blank")
-    yield Row("`--all` on 50,000 elements, the slowest run", result, "under 1 s", floor)
-    yield Row("The same, against 5,000", f"{ms[50_000] / ms[5_000]:.1f}× the time", "linear: 10×")
+    yield Row("`--all` on 50,000 elements, the slowest run", result)
+    yield Row("The same, against 5,000", f"{ms[50_000] / ms[5_000]:.1f}× the time")
 
 
-def frames(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> Iterator[Row]:
-    mine, theirs = [], []
+def frames(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
+    mine, theirs = list[float](), list[float]()
     for _ in range(min(rounds, 3)):
         for tool, times, opening, flags in (
             (ours, mine, ("act", "--quiet", "goto"), ("--all",)),
@@ -103,14 +88,10 @@ def frames(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> Ite
             times.append(seconds)
             tool(*opening, "about:blank")
     result = f"{_ms(mine):.0f} ms (the peer, {_ms(theirs):.0f} ms)"
-    bare.load(f"{url}/frames.html")
-    quiet_moment()
-    floor = _floor([as_a_command(partial(bare.evaluate, _TEXT_OF_FRAMES), f"Part {_FRAMES - 1}")])
-    bare.load("about:blank")
-    yield Row(f"The first `--all` of {_FRAMES} small frames", result, "under 2 s", floor)
+    yield Row(f"The first `--all` of {_FRAMES} small frames", result)
 
 
-def fills(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> Iterator[Row]:
+def fills(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
     ms = {}
     for lines in (200, 2_000):
         text = "\n".join(f"Line {n} of a long text" for n in range(lines))
@@ -121,26 +102,16 @@ def fills(ours: Browserd, peer: Tool, bare: Bare, url: str, rounds: int) -> Iter
         peer("open", f"{url}/field.html")
         ms[lines], theirs = _ms(mine), 1000 * peer.timed("fill", "textarea", text)[0]
         result = f"{ms[lines]:.0f} ms (the peer, {theirs:.0f} ms)"
-        bare.load(f"{url}/field.html")
-        setting = partial(bare.evaluate, _SET_TEXT.format(json.dumps(text)))
-        floor = _floor([as_a_command(setting, "set")])
-        yield Row(f"`fill` of a textarea with {lines:,} lines", result, floor=floor)
-    yield Row(
-        "The second, against the first", f"{ms[2_000] / ms[200]:.1f}× the time", "at most 10×"
-    )
+        yield Row(f"`fill` of a textarea with {lines:,} lines", result)
+    yield Row("The second, against the first", f"{ms[2_000] / ms[200]:.1f}× the time")
 
 
-def starts(ours: Browserd, peer: Tool, chromium: str, url: str, rounds: int) -> Iterator[Row]:
-    cold, warm, theirs, cold_floor, warm_floor = [], [], [], [], []
+def starts(ours: Browserd, peer: Tool, url: str, rounds: int) -> Iterator[Row]:
+    cold, warm, theirs = [], [], []
     page = f"{url}/tiny.html"
     for _ in range(rounds):
         peer("close")
         ours.admin("stop", "--end-sessions")
-        quiet_moment()
-        cold_floor.append(cold_start(chromium, page))
-        with bare_chromium(chromium) as bare:
-            quiet_moment()
-            warm_floor.append(as_a_command(partial(bare.open, page), "Add"))
         quiet_moment()
         theirs.append(peer.timed("open", page)[0])
         quiet_moment()
@@ -150,12 +121,10 @@ def starts(ours: Browserd, peer: Tool, chromium: str, url: str, rounds: int) -> 
         time.sleep(_THINKING_SECONDS)
         quiet_moment()
         warm.append(ours.timed("start", "--url", page)[0])
-    name = "`start --url` with {}, against the peer's `open` with nothing running"
-    faster = f"{_ms(theirs) / _ms(warm):.1f}× faster ({_ms(warm):.0f} ms, {_ms(theirs):.0f} ms)"
-    floor = f"{_floor(warm_floor)}, or {_ms(theirs) / _ms(warm_floor):.1f}×"
-    yield Row(name.format("a broker running"), faster, "3×", floor)
-    floor = f"{_floor(cold_floor)}, or {_ms(cold_floor) / _ms(theirs):.2f}×"
-    yield Row(name.format("nothing running"), _against(cold, theirs), "at most 1.4×", floor)
+    yield Row(
+        "`start --url` with nothing running, against the peer's `open`", _against(cold, theirs)
+    )
+    yield Row("`start --url` with a broker and its spare browser running", f"{_ms(warm):.0f} ms")
 
 
 def _pss(processes: list[psutil.Process]) -> float:
@@ -188,8 +157,8 @@ def memory(ours: Browserd, url: str, commands: int) -> Iterator[Row]:
         sizes.append(_pss(broker))
     tenth, half, end = sizes[len(sizes) // 10], sizes[len(sizes) // 2], sizes[-1]
     result = f"{tenth:.1f}, {half:.1f} and {end:.1f} MB"
-    yield Row(f"Broker memory after a tenth, half and all of {commands:,} commands", result, "flat")
-    yield Row("Keeper memory after those", f"{_pss(_keepers(ours)):.1f} MB", "at most 20 MB")
+    yield Row(f"Broker memory after a tenth, half and all of {commands:,} commands", result)
+    yield Row("Keeper memory after those", f"{_pss(_keepers(ours)):.1f} MB")
 
 
 def crowd(ours: Browserd, url: str) -> Iterator[Row]:
@@ -220,6 +189,4 @@ def crowd(ours: Browserd, url: str) -> Iterator[Row]:
     result += f", {each:.0f} MB a session"
     yield Row(f"{_SESSIONS} sessions stepping at once", result)
     result = _against(among_idle, lone)
-    yield Row(
-        f"A step with {_SESSIONS - 1} sessions idle, against a lone one", result, "at most 1.2×"
-    )
+    yield Row(f"A step with {_SESSIONS - 1} sessions idle, against a lone one", result)

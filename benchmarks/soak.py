@@ -173,7 +173,7 @@ def main() -> None:
     for name, default in (("sessions", 10), ("commands", 5000), ("kills", 200), ("seed", 1)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
-    Shop.payments = payments = Counter()
+    payments = Shop.payments = Counter[str]()
     ThreadingHTTPServer.request_queue_size = 128
     with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server, private_browserd() as session:
         threading.Thread(target=server.serve_forever, daemon=True).start()

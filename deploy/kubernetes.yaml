@@ -81,6 +81,7 @@ spec:
           type: Unconfined
       containers:
         - name: broker
+          # Replace this with the name and the tag under which you have pushed the image.
           image: browserd
           ports:
             - { name: tenants, containerPort: 7443 }
@@ -90,6 +91,8 @@ spec:
                 name: browserd-s3
           resources:
             requests: { cpu: "4", memory: 16Gi }
+            # At this limit, the broker and all its browsers are killed together, unless the kubelet
+            # has `singleProcessOOMKill: true`.
             limits: { memory: 16Gi }
           securityContext:
             allowPrivilegeEscalation: false

@@ -1,4 +1,4 @@
-"""etcd, HAProxy and three brokers on loopback. `scripts/fleet` runs this, and the tests use it."""
+"""Runs etcd, HAProxy and three brokers on loopback, for `scripts/fleet` and the tests."""
 
 import contextlib
 import json
@@ -16,14 +16,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 _BIN = Path(sys.executable).parent
-_START_SECONDS = 60
 _reservations: list[socket.socket] = []
 
 
 def free_port() -> int:
-    """Below the range that the system hands out, and above the ports that Chromium refuses.
+    """Returns a free port below the system's ephemeral range, and above those Chromium refuses.
 
-    It may be used much later, so the UDP port of that number is held to keep other callers off it.
+    The port may be used much later, so the UDP port of that number is held to keep other callers
+    off it.
     """
     reservation = socket.socket(type=socket.SOCK_DGRAM)
     _reservations.append(reservation)
@@ -34,8 +34,10 @@ def free_port() -> int:
             return address[1]
 
 
-class Part:
+class Server:
     """One server, which can be started again at the same address."""
+
+    start_seconds = 60
 
     def __init__(self, name: str, folder: Path, environment: Mapping[str, str]) -> None:
         self.folder = folder / name
@@ -60,15 +62,15 @@ class Part:
             )
 
     def wait_until(self, is_ready: Callable[[], object]) -> None:
-        gives_up = time.monotonic() + _START_SECONDS
-        while self.process and self.process.poll() is None and time.monotonic() < gives_up:
+        give_up_at = time.monotonic() + self.start_seconds
+        while self.process and self.process.poll() is None and time.monotonic() < give_up_at:
             with contextlib.suppress(OSError):
                 if is_ready():
                     return
             time.sleep(0.05)
         raise RuntimeError(f"{self.folder.name} did not start:\n{self.log()[-2000:]}")
 
-    def accepts(self) -> bool:
+    def accepts_connections(self) -> bool:
         host, _, port = self.address.rpartition(":")
         with socket.create_connection((host, int(port))):
             return True
@@ -80,7 +82,7 @@ class Part:
             self.process.wait()
 
 
-class Etcd(Part):
+class Etcd(Server):
     def __init__(self, name: str, folder: Path, environment: Mapping[str, str]) -> None:
         super().__init__(name, folder, environment)
         self.url = f"http://{self.address}"
@@ -94,45 +96,51 @@ class Etcd(Part):
         )
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self.wait_until(
-            self.accepts
+            self.accepts_connections
             if self.url.startswith("https")
             else lambda: direct.open(f"{self.url}/health", timeout=5).read()
         )
 
 
-class Broker(Part):
+class Broker(Server):
     def __init__(self, name: str, folder: Path, environment: Mapping[str, str]) -> None:
         super().__init__(name, folder, environment)
         self.home = self.folder / "home"
         self.environment["BROWSERD_HOME"] = str(self.home)
-        # As `browserd status` and `session list --json` give it.
+        # The broker's id, as `browserd status` and `session list --json` give it.
         self.id = ""
 
     def admin(self, *arguments: str) -> str:
+        """Runs a `browserd` command against this broker, and returns what it printed."""
         command = [str(_BIN / "browserd"), *arguments]
         return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
 
     def spawn_with(self, *flags: str) -> None:
         self.spawn(_BIN / "browserd", "serve", "--listen", self.address, *flags)
-        self._begins_at = len(self.log())
+        self._log_offset = len(self.log())
 
     def wait(self) -> None:
-        self.wait_until(lambda: '"serving"' in self.log()[self._begins_at :])
+        """Waits until the broker is serving, and reads its id."""
+        self.wait_until(lambda: '"serving"' in self.log()[self._log_offset :])
         self.id = json.loads(self.admin("status", "--json"))["broker"]
 
 
 class LocalFleet:
-    """`settings` are further lines of the config, from within its table `[fleet]`."""
+    """The servers of one fleet, which keep their files in `folder`."""
 
     def __init__(self, folder: Path, environment: Mapping[str, str], size: int = 3) -> None:
         self.folder = folder
         self.etcd = Etcd("etcd", folder, environment)
-        self.haproxy = Part("haproxy", folder, environment)
+        self.haproxy = Server("haproxy", folder, environment)
         self.brokers = [Broker(f"broker{n + 1}", folder, environment) for n in range(size)]
         self.config = folder / "browserd.toml"
         (folder / "store.key").write_text(secrets.token_hex(32))
 
     def configure(self, settings: str = "", store: str = "store") -> None:
+        """Writes the brokers' config.
+
+        `settings` are further lines, from within its `[fleet]` table.
+        """
         stored = f'store = "{store}"\nstore_key_file = "store.key"\n' if store else ""
         self.config.write_text(f"[fleet]\n{stored}{settings}")
 
@@ -143,11 +151,11 @@ class LocalFleet:
             broker.wait()
 
     def start_haproxy(self) -> None:
-        servers = {f"FLEET_BROKER_{n}": one.address for n, one in enumerate(self.brokers, 1)}
+        servers = {f"FLEET_BROKER_{n}": broker.address for n, broker in enumerate(self.brokers, 1)}
         self.haproxy.environment |= servers | {"FLEET_BIND": self.haproxy.address}
         program = shutil.which("haproxy") or "/usr/sbin/haproxy"
         self.haproxy.spawn(program, "-db", "-f", Path(__file__).resolve().with_name("haproxy.cfg"))
-        self.haproxy.wait_until(self.haproxy.accepts)
+        self.haproxy.wait_until(self.haproxy.accepts_connections)
 
     def start(self) -> None:
         self.etcd.start()
@@ -164,7 +172,7 @@ class LocalFleet:
         self.etcd.stop()
 
 
-_TRYING = """
+_INSTRUCTIONS = """
 A fleet is running in {folder}. In another shell:
 
   export PATH={bin}:$PATH
@@ -188,11 +196,12 @@ def main() -> None:
             fleet.start()
             token = fleet.brokers[0].admin("token", "create", "demo").strip()
             brokers = "\n".join(
-                f"  broker {one.id}: pid {one.process and one.process.pid}, home {one.home}"
-                for one in fleet.brokers
+                f"  broker {broker.id}: pid {broker.process and broker.process.pid}, "
+                f"home {broker.home}"
+                for broker in fleet.brokers
             )
             facts = {"address": fleet.haproxy.address, "token": token, "brokers": brokers}
-            print(_TRYING.format(folder=fleet.folder, bin=_BIN, **facts), flush=True)
+            print(_INSTRUCTIONS.format(folder=fleet.folder, bin=_BIN, **facts), flush=True)
             while True:
                 signal.pause()
         except KeyboardInterrupt:

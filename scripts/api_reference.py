@@ -18,6 +18,7 @@ MESSAGE, ENUM, SERVICE, MEMBER = 4, 5, 6, 2
 
 
 def described_files() -> list[FileDescriptorProto]:
+    """Compiles the .proto files, and returns their descriptors with their comments."""
     with tempfile.NamedTemporaryFile() as out:
         protoc = [sys.executable, "-m", "grpc_tools.protoc", "-Iproto", "--include_source_info"]
         sources = sorted(Path("proto/browserd/v1").glob("*.proto"))
@@ -26,11 +27,13 @@ def described_files() -> list[FileDescriptorProto]:
 
 
 def link(full_name: str) -> str:
+    """Returns a Markdown link to a type's section."""
     name = full_name.rpartition(".")[2]
     return f"[{name}](#{name.lower()})"
 
 
 def type_of(field: FieldDescriptorProto, message: DescriptorProto) -> str:
+    """Returns a field's type in words, with links."""
     for entry in message.nested_type:
         if entry.options.map_entry and field.type_name.endswith(f".{entry.name}"):
             return "map of " + " to ".join(type_of(part, entry) for part in entry.field)
@@ -44,8 +47,11 @@ def type_of(field: FieldDescriptorProto, message: DescriptorProto) -> str:
 
 
 def sections(file: FileDescriptorProto) -> Iterator[tuple[bool, str]]:
-    """Each with whether it is a type, and not a service."""
-    comments = {tuple(one.path): one.leading_comments for one in file.source_code_info.location}
+    """Yields (is_type, Markdown) for each service, message and enum of the file."""
+    comments = {
+        tuple(location.path): location.leading_comments
+        for location in file.source_code_info.location
+    }
 
     def section(name: str, path: tuple[int, int], heads: str, rows: list[str]) -> str:
         words = "\n".join(line.strip() for line in comments[path].strip().splitlines())
@@ -57,8 +63,9 @@ def sections(file: FileDescriptorProto) -> Iterator[tuple[bool, str]]:
 
     for index, service in enumerate(file.service):
         rows = [
-            f"`{call.name}` | {'stream of ' * call.client_streaming}{link(call.input_type)}"
-            f" | {'stream of ' * call.server_streaming}{link(call.output_type)}"
+            f"`{call.name}`"
+            f" | {'stream of ' if call.client_streaming else ''}{link(call.input_type)}"
+            f" | {'stream of ' if call.server_streaming else ''}{link(call.output_type)}"
             for call in service.method
         ]
         yield False, section(service.name, (SERVICE, index), "Call | Request | Reply", rows)
@@ -71,7 +78,7 @@ def sections(file: FileDescriptorProto) -> Iterator[tuple[bool, str]]:
 
 
 def main() -> None:
-    found = sorted(one for file in described_files() for one in sections(file))
+    found = sorted(section for file in described_files() for section in sections(file))
     parts = ["# API reference", "Generated from the package `browserd.v1` by `scripts/generate`."]
     for title, is_type in (("Services", False), ("Types", True)):
         parts += [f"## {title}", *(text for kind, text in found if kind == is_type)]

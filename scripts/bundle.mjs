@@ -8,6 +8,7 @@ const ROOT = fileURLToPath(new URL("../payloads", import.meta.url));
 const LAYERS = [
   "api.js",
   "audits",
+  "data",
   "input",
   "diff",
   "snapshot",
@@ -16,6 +17,7 @@ const LAYERS = [
   "walk",
   "trace",
   "semantics",
+  "paint",
   "text",
   "dom",
 ];
@@ -30,6 +32,7 @@ const BUNDLES = {
   result_begin: ["main_world/script_result.js", "begin"],
   result_write: ["main_world/script_result.js", "write"],
   result_finish: ["main_world/script_result.js", "finish"],
+  video: ["video/encoding.js", "beginVideo"],
 };
 
 function mayImport(importer, imported) {
@@ -42,10 +45,17 @@ function checkImports(inputs, path, trail, checked) {
   if (trail.includes(path)) throw new Error(`imports run in a circle: ${[...trail, path].join(" > ")}`);
   if (checked.has(path)) return;
   for (const { path: imported } of inputs[path].imports) {
+    if (imported.includes("node_modules/")) continue;
     if (!mayImport(path, imported)) throw new Error(`${path} may not import ${imported}`);
     checkImports(inputs, imported, [...trail, path], checked);
   }
   checked.add(path);
+}
+
+/** Escapes the characters that esbuild leaves in regular expressions. One alone would make Chromium copy the
+ * whole script at two bytes a character. */
+function inAscii(code) {
+  return code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 rmSync(`${ROOT}/bundles`, { recursive: true, force: true });
@@ -58,15 +68,16 @@ for (const [name, [module, exported]] of Object.entries(BUNDLES)) {
     bundle: true,
     format: "esm",
     minifyWhitespace: true,
-    // It is sent to each frame that is read, at a cost for every byte.
-    minifyIdentifiers: name === "api",
-    minifySyntax: name === "api",
+    // `api` is sent to each frame that is read, at a cost for every byte. `video` is mostly a library.
+    minifyIdentifiers: ["api", "video"].includes(name),
+    minifySyntax: ["api", "video"].includes(name),
+    legalComments: "none",
     lineLimit: 400,
     metafile: true,
     write: false,
   });
   checkImports(metafile.inputs, module, [], new Set());
-  const code = `(function () { "use strict"; let entry;\n${outputFiles[0].text}return entry(...arguments); })\n`;
+  const code = `(function () { "use strict"; let entry;\n${inAscii(outputFiles[0].text)}return entry(...arguments); })\n`;
   writeFileSync(`${ROOT}/bundles/${name}.js`, code);
 }
 
@@ -75,3 +86,6 @@ const AXE = fileURLToPath(new URL("../node_modules/axe-core", import.meta.url));
 copyFileSync(`${AXE}/axe.min.js`, `${ROOT}/bundles/axe.js`);
 copyFileSync(`${AXE}/LICENSE`, `${ROOT}/bundles/axe-license.txt`);
 copyFileSync(`${AXE}/LICENSE-3RD-PARTY.txt`, `${ROOT}/bundles/axe-third-party-licenses.txt`);
+
+// video.js includes parts of Mediabunny, whose licence must go with them.
+copyFileSync(`${ROOT}/../node_modules/mediabunny/LICENSE`, `${ROOT}/bundles/mediabunny-license.txt`);

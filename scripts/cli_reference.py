@@ -10,6 +10,7 @@ from browserd.client.programs.session import session
 
 
 def sections(context: click.Context) -> Iterator[str]:
+    """Yields the help of a command, and of each of its subcommands, as Markdown."""
     level = "###" if context.parent else "##"
     yield f"{level} `{context.command_path}`\n\n```\n{context.get_help()}\n```"
     for name, command in getattr(context.command, "commands", {}).items():

@@ -12,49 +12,55 @@ from browserd.broker.page import api, values
 _PLAIN = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
 
 
-def spelled(kind: typing.Any) -> str:
+def typescript_type(kind: typing.Any) -> str:
+    """Returns the TypeScript for a Python type."""
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Literal:
         return " | ".join(map(json.dumps, parts))
     if origin in (typing.Union, types.UnionType):
-        return " | ".join(dict.fromkeys(map(spelled, parts)))
+        return " | ".join(dict.fromkeys(map(typescript_type, parts)))
     if origin is list:
-        return f"Array<{spelled(parts[0])}>"
+        return f"Array<{typescript_type(parts[0])}>"
     if origin is tuple:
-        return f"[{', '.join(map(spelled, parts))}]"
+        return f"[{', '.join(map(typescript_type, parts))}]"
     if origin is dict:
-        return f"Record<string, {spelled(parts[1])}>"
+        return f"Record<string, {typescript_type(parts[1])}>"
     return _PLAIN.get(kind) or kind.__name__
 
 
 def declaration(struct: type[msgspec.Struct]) -> str:
+    """Returns the TypeScript interface, or tuple type, for a struct."""
     fields = msgspec.structs.fields(struct)
     if struct.__struct_config__.array_like:
-        parts = ", ".join(f"{one.encode_name}: {spelled(one.type)}" for one in fields)
+        parts = ", ".join(f"{field.encode_name}: {typescript_type(field.type)}" for field in fields)
         return f"  type {struct.__name__} = [{parts}];"
     lines = [
         # What has a default is left out when it holds that, and so is never null.
-        f"    {one.encode_name}: {spelled(one.type)};"
-        if one.required
-        else f"    {one.encode_name}?: {spelled(one.type).removesuffix(' | null')};"
-        for one in fields
+        f"    {field.encode_name}: {typescript_type(field.type)};"
+        if field.required
+        else f"    {field.encode_name}?: {typescript_type(field.type).removesuffix(' | null')};"
+        for field in fields
     ]
     return "\n".join([f"  interface {struct.__name__} {{", *lines, "  }"])
 
 
 def signature(name: str) -> str:
+    """Returns the TypeScript member for a method of PageApi."""
     hints = typing.get_type_hints(getattr(api.PageApi, name))
     result = hints.pop("return")
-    given = ", ".join(f"{api.in_javascript(one)}: {spelled(kind)}" for one, kind in hints.items())
-    returned = "unknown" if result is type(None) else f"Answer<{spelled(result)}>"
+    given = ", ".join(
+        f"{api.in_javascript(parameter)}: {typescript_type(kind)}"
+        for parameter, kind in hints.items()
+    )
+    returned = "unknown" if result is type(None) else f"Answer<{typescript_type(result)}>"
     return f"    {api.in_javascript(name)}: ({given}) => {returned};"
 
 
 def main() -> None:
     structs = [
-        one
-        for one in vars(values).values()
-        if inspect.isclass(one) and issubclass(one, values.Value) and one is not values.Value
+        value
+        for value in vars(values).values()
+        if inspect.isclass(value) and issubclass(value, values.Value) and value is not values.Value
     ]
     print("// Written by scripts/generate from broker/page/api.py and values.py. Do not edit.")
     print("declare namespace Api {\n  type Answer<T> = T | Promise<T>;")

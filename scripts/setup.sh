@@ -18,11 +18,18 @@ apt_install() {
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" >/dev/null
 }
 
-make_venv() {
-  for python in python3 python3.14 python3.13 python3.12 python3.11 none; do
-    has $python && $python -c 'import sys; sys.exit(sys.version_info < (3, 11))' && break
+# Sets $python to one that can make .venv, or fails. Debian's own comes first, since it is built with
+# optimizations that pyenv's lacks, and takes a quarter less time.
+find_python() {
+  suits='import sys, ensurepip; sys.exit(sys.version_info < (3, 11))'
+  for python in $(! is_debian || echo /usr/bin/python3) python3 python3.14 python3.13 python3.12 python3.11; do
+    $python -c "$suits" 2>/dev/null && return
   done
-  if [ $python = none ] || ! $python -c 'import ensurepip' 2>/dev/null; then
+  return 1
+}
+
+make_venv() {
+  if ! find_python; then
     is_debian || fail "this needs Python 3.11 or later, with its venv module"
     apt_install python3 python3-venv
     python=/usr/bin/python3
@@ -46,11 +53,14 @@ link_checkout() {
 need_package() {
   stamp=.venv/installed-$1
   shift
-  wanted=$(cat pyproject.toml client/session | cksum; pwd)
+  wanted=$(cat pyproject.toml client/session scripts/setup.sh | cksum; pwd)
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     .venv/bin/python -m pip --version >/dev/null 2>&1 || make_venv
     say "installing browserd into .venv"
     .venv/bin/python -m pip install -q -e . "$@" 2>.venv/pip.log || fail "$(cat .venv/pip.log)"
+    # JupyterLab brings this along and works without it. Wherever it is installed, importing
+    # jsonschema takes three seconds, and the MCP server and the agent both do that.
+    .venv/bin/python -m pip uninstall -qqy rfc3987-syntax
     link_checkout
     echo "$wanted" >"$stamp"
   fi
@@ -90,14 +100,30 @@ need_test_programs() {
   micromamba create -q -y -p "$PWD/.cache/tools" -c conda-forge grpcurl seaweedfs >&2
 }
 
+# Unpacks Debian's packages into a folder, without installing them or what they depend on.
+apt_unpack() {
+  mkdir -p "$1"
+  (cd "$1" && shift && apt-get download -qq "$@" &&
+    for package in *.deb; do dpkg-deb -x "$package" . && rm "$package"; done) >&2
+}
+
 # Debian's packages would also start these as services, so they are only unpacked.
 need_fleet_programs() {
   PATH=$PATH:/usr/sbin:$PWD/.cache/debian/usr/bin:$PWD/.cache/debian/usr/sbin
-  has etcd && has haproxy && return
+  has etcd && has haproxy && has nginx && return
   is_debian || return 0
   apt_update
-  apt_install $(apt-cache depends -i haproxy | sed -n 's/^ *Depends: \(lib.*\)/\1/p')
-  mkdir -p .cache/debian
-  (cd .cache/debian && apt-get download -qq etcd-server haproxy &&
-    for package in *.deb; do dpkg-deb -x "$package" . && rm "$package"; done) >&2
+  apt_install $(apt-cache depends -i haproxy nginx | sed -n 's/^ *Depends: \(lib.*\)/\1/p')
+  apt_unpack .cache/debian etcd-server haproxy nginx
+}
+
+# Debian 12 packages Go's gRPC libraries, so the test of examples/go needs no module proxy.
+need_go() {
+  [ ! -e .cache/go/unpacked ] && is_debian && grep -qx 'VERSION_ID="12"' /etc/os-release || return 0
+  say "unpacking Go into .cache/go"
+  apt-cache show golang-1.19-go >/dev/null 2>&1 || apt_update
+  apt_unpack .cache/go golang-1.19-go golang-1.19-src protoc-gen-go protoc-gen-go-grpc \
+    golang-google-grpc-dev golang-google-protobuf-dev golang-github-golang-protobuf-1-5-dev \
+    golang-google-genproto-dev golang-golang-x-net-dev golang-golang-x-sys-dev golang-golang-x-text-dev
+  touch .cache/go/unpacked
 }

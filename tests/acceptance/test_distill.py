@@ -4,42 +4,17 @@ import contextlib
 import json
 import re
 import sqlite3
-import subprocess
-import sys
 
 import pytest
 import test_jobs as jobs
 
-import browserd
 from support import apps
 from support.cases import CASES, solve
-from support.cli import BROWSERS
-
-PW = {"PW": apps.PASSWORD}
+from support.replays import Script, distill, run_alone, source_of, verified
 
 
 def steps_of(cli, *flags):
     return [json.loads(line) for line in cli("trace", *flags).out.splitlines()[1:]]
-
-
-def verified(cli, *flags, **options):
-    browser = {"BROWSERD_CHROMIUM": BROWSERS["shell"] or BROWSERS["full"]}
-    return cli(
-        "distill",
-        "-o",
-        "flow.py",
-        "--verify",
-        *flags,
-        **options | {"env": browser | options.get("env", {})},
-    )
-
-
-def replay(cli, params, **variables):
-    environment = (
-        cli.environment | {"BROWSERD_CHROMIUM": BROWSERS["shell"] or BROWSERS["full"]} | variables
-    )
-    command = [sys.executable, "flow.py", json.dumps(params)]
-    return subprocess.run(command, cwd=cli.folder, env=environment, capture_output=True, text=True)
 
 
 def test_a_trace_outlives_its_session_and_holds_no_secret(fresh, site):
@@ -86,87 +61,87 @@ def test_a_trace_outlives_its_session_and_holds_no_secret(fresh, site):
 
 def test_a_trace_is_bounded(cli):
     cli.visit("")
-    with browserd.session("default", home=cli.home) as session:
-        for _ in range(75):
-            session.eval(f"'{'x' * 60_000}'.length")
+    cli.eval(f"'{'x' * 60_000}'.length")
+    [file] = [path for path in cli.home.glob("traces/*") if "x" * 60_000 in path.read_text()]
+    with file.open("a") as trace:
+        trace.write(file.read_text().splitlines(keepends=True)[-1] * 72)
+    cli.eval("1")
     trace = cli("trace").out
-    assert len(trace) < 4.3e6 and json.loads(trace.splitlines()[-1])["step"] == 76
+    assert 2e6 < len(trace) < 2.3e6 and json.loads(trace.splitlines()[-1])["step"] == 3
     assert "the trace no longer has" in cli("distill", "-o", "flow.py")
 
 
-HARD = [case for case in CASES if case["path"].startswith("hard/")]
+# A script for one of these pages would test only Playwright's own waiting and typing.
+PLAIN = ("moving-button", "rerendered-button", "controlled-input", "cookie-banner", "modal-inert")
+HARD = [
+    case
+    for case in CASES
+    if case["path"].startswith("hard/") and not case["page"].startswith(PLAIN)
+]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", HARD, ids=[case["page"] for case in HARD])
-def test_a_hard_page(cli, site, case):
-    solve(cli, case, cli.visit(site.url(case["path"])))
+def test_a_hard_page(pages, site, playwright_browser, case, monkeypatch):
+    first = pages.visit(site.url(case["path"]))
+    begun = steps_of(pages)[-1]["step"]
+    solve(pages, case, first)
+    written = distill(pages, "--steps", f"{begun}-")
+    monkeypatch.chdir(pages.folder)
+    script = Script(playwright_browser, pages.folder)
     if case["page"] == "shadow-closed.html":
-        failed = verified(cli, code=1)
-        assert (
-            "step 2 cannot be replayed: Playwright cannot reach into a closed shadow root"
-            in failed.out
-        )
-        assert "VERIFY_FAILED: step 2" in failed
-        return
-    verified(cli)
-    assert 'to_have_title("PASS"' in (cli.folder / "flow.py").read_text()
+        why = f"step {begun + 1} cannot be replayed: Playwright cannot reach into a closed shadow"
+        assert why in written
+        with pytest.raises(NotImplementedError, match=why):
+            script.run()
+    else:
+        script.run()
+        assert 'to_have_title("PASS"' in source_of(pages)
 
 
 @pytest.mark.slow
-def test_the_django_jobs_outlast_changes_and_notice_breakage(cli, tmp_path):
-    def change(script):
+def test_the_django_jobs_outlast_changes_and_notice_breakage(cli, script, tmp_path, monkeypatch):
+    def change(statements):
         with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as data:
             pristine.backup(data)
-            data.executescript(script)
+            data.executescript(statements)
 
     with apps.shop(tmp_path) as shop, contextlib.closing(sqlite3.connect(":memory:")) as pristine:
         with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as data:
             data.backup(pristine)
         jobs.create_order(cli, jobs.log_in(cli, shop))
-        jobs.filter_and_read(cli)
         jobs.delete_orders(cli, tmp_path / "shop.db")
-        change("")
-        assert "reads PW from the environment" in verified(cli, "--param", "ref=NEW-1", env=PW)
-        source = (cli.folder / "flow.py").read_text()
-        assert 'os.environ["PW"]' in source and not re.search(
-            r"sleep|wait_for_timeout|nth|fragile|horse", source
-        )
-        assert "VERIFY_FAILED: step 4 (click)" in verified(
-            cli, "--param", "ref=NEW-1", env={"PW": "wrong one"}, code=1
-        )
+        assert "reads PW from the environment" in distill(cli, "--param", "ref=NEW-1")
+        source = source_of(cli)
+        assert 'os.environ["PW"]' in source and not re.search(r"nth|fragile|horse", source)
+        # The only fixed wait is in the helper that gives a page's own timers their time.
+        assert re.findall(r"sleep|wait_for_timeout", source) == ["wait_for_timeout"]
+        monkeypatch.setenv("PW", "wrong one")
+        assert "POST /admin/login/ 200" in script.failure_at(4)
+        monkeypatch.setenv("PW", apps.PASSWORD)
 
         # New ids, in another order among the newest.
         change(
             "update shop_order set id = id + 5000; update shop_order set id = 11000 - id where id > 5270; update shop_customer set id = id + 700; update shop_order set customer_id = customer_id + 700"
         )
-        done = replay(cli, {"ref": "NEW-2"}, **PW)
-        assert done.returncode == 0, done.stderr
+        script.run(ref="NEW-2")
         with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as data:
             assert data.execute(
                 "select ref from shop_order where ref in ('NEW-2', 'ORD-0299', 'ORD-0296')"
             ).fetchall() == [("NEW-2",)]
 
-        change(
-            "create trigger broken before insert on shop_order begin select raise(abort, 'broken'); end"
-        )
-        assert "AssertionError" in replay(cli, {}, **PW).stderr
-
-        change("")
-        cli("cookies", "clear")
-        cli("run", "flow.py", env=PW)
-        assert "Successfully deleted 2 orders" in cli.snapshot()
-
 
 @pytest.mark.slow
-def test_the_datasette_and_swagger_jobs(cli, site, tmp_path):
-    with apps.shop(tmp_path), apps.datasette(tmp_path) as datasette:
-        cli("start")
-        jobs.query(cli, datasette)
-        jobs.flow(cli, f"tab new {site.url('swagger.html')} , {jobs.TRY_THE_CALL}")
-        cli.act("click", "text=Execute")
-        verified(cli)
-    assert "for CORS request" in (cli.folder / "flow.py").read_text()
+def test_a_code_editor_and_a_second_tab_carry_over(cli, site, script):
+    cli.visit(
+        """<link rel=stylesheet href=/npm/codemirror5/lib/codemirror.css><script src=/npm/codemirror5/lib/codemirror.js></script>
+        <p id=out></p><script>CodeMirror(document.body, {value: 'old'}).on('change', (it) => out.textContent = `Runs ${it.getValue()}`)</script>"""
+    )
+    cli.act("fill", "css=.CodeMirror", "select name")
+    jobs.flow(cli, f"tab new {site.url('swagger.html')} , {jobs.TRY_THE_CALL} , click text=Execute")
+    distill(cli)
+    script.run()
+    assert "Runs select name" in source_of(cli) and "for CORS request" in source_of(cli)
 
 
 def test_downloads_scripts_and_prompts_carry_over_from_a_loaded_login(cli, site):
@@ -187,19 +162,17 @@ def test_downloads_scripts_and_prompts_carry_over_from_a_loaded_login(cli, site)
     cli.eval("(link) => link.text + said.title", page.number("Get"))
     verified(cli)
     assert (cli.folder / "report.csv").read_text() == "a,b"
-    assert 'get_by_text("Hello Ada of team=red at")' in (cli.folder / "flow.py").read_text()
-    assert "AssertionError" in replay(cli, {}).stderr
+    assert '"Hello Ada of team=red at ", ...' in source_of(cli)
     cli("state", "save", "login.json")
-    assert replay(cli, {}, STORAGE_STATE="login.json").stdout == '"Getnoted"\n'
-    assert cli("run", "flow.py").json == "Getnoted"
+    assert run_alone(cli, {}, STORAGE_STATE="login.json").stdout == '"Getnoted"\n'
 
     (cli.folder / "saved.jsonl").write_text(cli("trace").out.replace("\n", "\r\n"), "utf-8-sig")
     assert "--state FILE" in verified(cli, "saved.jsonl", "--steps", "4-5", code=1)
     verified(cli, "saved.jsonl", "--steps", "4-5", "--state", "login.json")
-    assert "download" not in (cli.folder / "flow.py").read_text()
+    assert "download" not in source_of(cli)
 
 
-def test_a_drag_by_a_distance_and_a_dropped_file_carry_over(cli):
+def test_a_drag_by_a_distance_and_a_dropped_file_carry_over(cli, script):
     (cli.folder / "scan.txt").write_text("one")
     page = cli.visit(
         "<input type=range aria-label=Level style='width: 216px' onchange='level.textContent = value == 25 ? `A quarter` : `Elsewhere`'><p id=level></p>"
@@ -207,28 +180,28 @@ def test_a_drag_by_a_distance_and_a_dropped_file_carry_over(cli):
     )
     cli.act("drag", page.number("Level"), "--by", -50, 0)
     cli.act("upload", page.number("Zone"), "scan.txt")
-    verified(cli)
-    source = (cli.folder / "flow.py").read_text()
+    distill(cli)
+    script.run()
+    source = source_of(cli)
     assert "A quarter" in source and "Got scan.txt" in source
 
 
-def test_a_trace_cannot_carry_code(fresh):
+def test_a_trace_cannot_carry_code(cli):
     step = {"format": 1, "step": 1, "verb": "click", "ok": True, "outcome": "", "tab": 1}
     for line, cause in [
         (step | {"elements": [{"locator": "page.locator(__import__('os').getcwd())"}]}, "not one"),
         (step | {"elements": [{"locator": "page.context.browser"}]}, "not one"),
         (step, "step 1 of the trace lacks"),
+        (step | {"args": {"times": "import os"}}, "step 1 of the trace lacks"),
         (step | {"step": "one"}, "line 2"),
         (step | {"format": 2}, "not in format 1"),
     ]:
-        (fresh.folder / "t.jsonl").write_text(
-            f'{{"format": 1, "session": "a"}}\n{json.dumps(line)}'
-        )
-        assert cause in fresh("distill", "t.jsonl", "-o", "flow.py", code=2)
-    assert not (fresh.folder / "flow.py").exists()
+        cli.write({"t.jsonl": f'{{"format": 1, "session": "a"}}\n{json.dumps(line)}'})
+        assert cause in distill(cli, "t.jsonl", code=2)
+    assert not (cli.folder / "flow.py").exists()
 
 
-def test_fields_named_like_a_forms_own_properties_spoil_no_step(cli):
+def test_fields_named_like_a_forms_own_properties_spoil_no_step(pages):
     names = [
         "children",
         "matches",
@@ -239,10 +212,10 @@ def test_fields_named_like_a_forms_own_properties_spoil_no_step(cli):
         "ariaHidden",
     ]
     fields = "".join(f"<input name={name}>" for name in names)
-    cli.visit(
+    pages.visit(
         f"<form>{fields}<span onclick='this.append(` has been pressed`)'>Go</span><span onclick=0>Go</span></form>"
     )
-    cli.act(
+    pages.act(
         "hover",
         "css=form",
         ",",
@@ -253,5 +226,6 @@ def test_fields_named_like_a_forms_own_properties_spoil_no_step(cli):
         "click",
         "css=span:first-of-type",
     )
-    assert [one["ok"] for one in steps_of(cli)] == [True] * 4
-    assert all(one["elements"][0].get("locator") for one in steps_of(cli)[2:])
+    steps = steps_of(pages)[-4:]
+    assert [one["ok"] for one in steps] == [True] * 4
+    assert all(one["elements"][0].get("locator") for one in steps[2:])

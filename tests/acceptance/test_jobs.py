@@ -16,8 +16,8 @@ from support import apps
 from support.cli import Cli
 from support.site import Site
 
-MOST_COMMANDS = 24
-MOST_BYTES = 35_000
+MAX_COMMANDS = 24
+MAX_BYTES = 35_000
 TRY_THE_CALL = "click 'button=GET /orders.json' , click 'text=Try it out'"
 DIALOG = """<button onclick="modal.hidden = false">Add address</button><p id=saved></p>
 <div id=modal hidden style="position: fixed; inset: 0; background: #0008">
@@ -189,4 +189,4 @@ def test_the_twelve_jobs(fresh, tmp_path, site, wob):
         job(modal_form, site)
         job(come_back, shop)
     print(f"{'in all':20} {cli.commands:3} commands {cli.bytes_read:6} bytes")
-    assert cli.commands <= MOST_COMMANDS and cli.bytes_read <= MOST_BYTES
+    assert cli.commands <= MAX_COMMANDS and cli.bytes_read <= MAX_BYTES

@@ -1,14 +1,20 @@
 """The manual's examples do what it says, and its links lead somewhere."""
 
+import contextlib
 import json
 import re
+import sqlite3
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect
 
+from support import apps
 from support.cli import BIN, Cli
 from support.installs import copy_checkout, install
+from support.people import assert_accessible, persons_browser
 from support.site import ROOT, Site
 
 PASSWORD = "c0rrect-horse"
@@ -19,7 +25,7 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
 
 
-def shell(cli, site, script):
+def shell(cli, site, script, password=PASSWORD):
     """What the script prints, as it would be with the site on port 8000."""
     done = subprocess.run(
         ["sh", "-c", script.replace(":8000", f":{site.port}")],
@@ -27,7 +33,7 @@ def shell(cli, site, script):
         env=cli.environment
         | {
             "PATH": f"{BIN}:{cli.environment['PATH']}",
-            "PASSWORD": PASSWORD,
+            "PASSWORD": password,
             "TMPDIR": str(cli.home.parent),
         },
         stdout=subprocess.PIPE,
@@ -64,6 +70,34 @@ def test_the_recipes(fresh, examples):
         "Ivy Quinn",
         "40.00",
     ]
+
+
+def test_the_recipes_for_writes_on_a_real_app(fresh, tmp_path):
+    def rows():
+        with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+            return {line for line in database.iterdump() if line.startswith('INSERT INTO "shop_')}
+
+    reading, approving = blocks("docs/recipes.md", "bash")
+    *asking, waiting = approving.splitlines()
+    with apps.shop(tmp_path) as url, persons_browser() as browser:
+        app, before = SimpleNamespace(port=url.rpartition(":")[2]), rows()
+        code, printed = shell(fresh, app, f"set -e\n{reading}", apps.PASSWORD)
+        assert code == 0 and all(f"ORD-000{n}" in printed for n in range(5)), printed
+        assert "write refused: POST /admin/shop/order/1/change/" in printed
+        fresh("end", "--all")
+
+        _, printed = shell(fresh, app, "\n".join(asking))
+        assert "write 1 is held" in printed and rows() == before, printed
+        person = browser.new_page()
+        person.goto(printed.split()[-1])
+        expect(person).to_have_title("Your help is needed | browserd")
+        expect(person.get_by_role("group", name="Write 1")).to_contain_text("name=Zoe+Lund")
+        assert_accessible(person, "held-write")
+        person.get_by_role("button", name="Approve").click()
+        assert shell(fresh, app, waiting)[0] == 0
+        expect(person).to_have_title("browserd")
+        assert ["Zoe Lund" in row for row in rows() ^ before] == [True]
+    fresh("view", "--stop")
 
 
 def test_a_verb_is_added_as_contributing_says(fresh, site, tmp_path):

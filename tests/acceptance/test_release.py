@@ -14,6 +14,8 @@ from support.installs import LAST_RELEASE, RELEASES, copy_release, install
 from support.site import ROOT
 from support.waiting import until
 
+# The last release declared these reasons, but never gave them.
+RETIRED = {"reason NOT_SCROLLABLE is REFUSED", "reason PASSING is UNAVAILABLE"}
 PASSWORD = "correct horse 9!"
 PAGE = """<label>User <input></label> <label>Password <input type=password></label>
 <button onclick="out.textContent = `Hello, ${document.querySelector('input').value}`">Log in</button> <p id=out></p>"""
@@ -51,7 +53,7 @@ def test_every_command_flag_reason_signature_and_tool_is_still_there(fresh, rele
         command = [bin / "python", "-P", ROOT / "tests/support/surface.py"]
         return set(json.loads(subprocess.check_output(command, env=fresh.environment)))
 
-    released, now = facts(released_bin), facts(BIN)
+    released, now = facts(released_bin) - RETIRED, facts(BIN)
     assert not released - now, "\n".join(sorted(released - now))
     assert released >= {
         "session start: --allow-host repeats",
@@ -93,6 +95,9 @@ def test_a_home_that_a_release_wrote_opens_whole(old, fresh, site):
         "PW",
         env={"PW": PASSWORD},
     )
+    # Release 0.1.0 refused the second step, with a reason that no longer exists.
+    wheel = "hover", "css=button", ",", "scroll", "down", "--in", old.find("Log in")
+    old.act(*wheel, "--request-id", "wheel", code=None)
     token = old.admin("token", "create", "acme").out.strip()
     trace, tokens = old("trace").out, old.admin("token", "list").out
     old("hibernate")
@@ -111,6 +116,8 @@ def test_a_home_that_a_release_wrote_opens_whole(old, fresh, site):
         "fill", "css=input:not([type])", "ada", ",", "click", "css=button", "--request-id", "once"
     )
     assert again.out.endswith(first.out) and fresh.eval("out.textContent") == ""
+    repeated = fresh.act(*wheel, "--request-id", "wheel", code=None)
+    assert "ALREADY_DONE" in repeated or "was answered before" in repeated
     fresh("distill", "-o", "flow.py", "--steps", "1-7")
     assert '.fill("ada")' in (fresh.folder / "flow.py").read_text()
     fresh("login", code=None)
@@ -135,6 +142,21 @@ def test_a_home_that_a_release_wrote_opens_whole(old, fresh, site):
             assert tenant("list", "--json").json["sessions"] == []
         finally:
             serving.terminate()
+
+
+@pytest.mark.parametrize("released_bin", RELEASES, indirect=True, ids=lambda commit: commit[:7])
+def test_a_trace_that_a_release_wrote_is_distilled_and_rechecked(old, fresh, site):
+    url = site.page(PAGE)
+    old("start", "--url", url)
+    old.act("fill", "css=input:not([type])", "ada", ",", "click", "css=button")
+    old("end")
+    old.admin("stop")
+    assert "no difference in 3 steps" in fresh("recheck")
+    fresh("distill", "-o", "flow.py", "--verify", "--param", "user=ada")
+    page, headers = site.pages[path := url.partition(str(site.port))[2]]
+    site.pages[path] = page.replace(b"Hello", b"Go away"), headers
+    assert "no longer shows `Hello, ada`" in fresh("recheck", code=1)
+    assert "step 3" in fresh("distill", "-o", "flow.py", "--verify", code=1).err
 
 
 def test_a_live_session_of_the_release_is_adopted(old, fresh, site):

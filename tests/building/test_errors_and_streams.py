@@ -49,6 +49,45 @@ def test_a_rejection_leads_to_its_line_and_its_cause(pages, site, tmp_path, kind
     assert stack[0].endswith(f"{file}:7") and stack[cause + 1].endswith(f"{file}:3")
 
 
+def test_each_bundlers_sources_are_named_as_files(pages, site):
+    files = {
+        "webpack://@acme/shop/./src/a.ts": "src/a.ts",
+        "webpack://@acme/shop/src/b.ts": "src/b.ts",
+        "webpack://@acme/shop/../lib/c.ts": "../lib/c.ts",
+        "webpack://_N_E/./app/d.ts?1f2e": "app/d.ts",
+        "webpack:///src/e.ts": "src/e.ts",
+        "webpack-internal:///(app-pages-browser)/./app/f.ts": "app/f.ts",
+        "turbopack:///[project]/app/%5Bid%5D/g.ts": "app/[id]/g.ts",
+        "turbopack://[project]/app/h.ts": "app/h.ts",
+        "file:///home/ada/my%20shop/i.ts": "/home/ada/my shop/i.ts",
+        "file:///C:/shop/j.ts": "C:/shop/j.ts",
+        "/@fs/home/ada/lib/k.ts": "/home/ada/lib/k.ts",
+    }
+    endings = [
+        "\n  //# sourceMappingURL={}\r\n",
+        "//# sourceMappingURL={}",
+        ';"//# sourceMappingURL=";//@ sourceMappingURL={}\n',
+        "\n//# sourceMappingURL={}\n;'//# sourceMappingURL=other.map'\n",
+    ]
+    tags = ""
+    for number, source in enumerate(files):
+        source_map = {"version": 3, "sources": [source], "mappings": "AAIA"}
+        site.pages[f"/maps/ada's{number}.map"] = json.dumps(source_map).encode(), {}
+        ending = endings[number % len(endings)].format(f"/maps/ada's{number}.map")
+        script = f"console.error(new Error({number}));{ending}".encode()
+        tags += f"<script src={site.file(script, {'Content-Type': 'text/javascript'})}></script>"
+    pages.visit(tags)
+    messages = pages("inspect", "console", "--json").json["console"][-len(files) :]
+    assert [one["stack"][-1].removeprefix("at ") for one in messages] == [
+        f"{file}:5" for file in files.values()
+    ]
+
+
+def test_a_local_pages_script_is_named_by_its_whole_path(cli):
+    cli.write({"a.html": "<script src=a.js></script>", "a.js": "throw new Error('no')"})
+    assert f"no at {cli.folder}/a.js:1</sys>" in cli("start", "--url", "./a.html")
+
+
 def test_a_map_agrees_with_nodes_reading_of_it(tmp_path):
     chance = random.Random(21)
     lines = [f"export const name{n} = (word{n}: string) => 'é😀' + word{n};" for n in range(200)]

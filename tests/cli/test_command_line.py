@@ -144,14 +144,17 @@ def test_the_warm_client_changes_nothing_but_speed(cli):
     assert (cli.folder / "shot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_dead_warm_client_is_replaced(fresh):
+def test_the_second_command_has_a_warm_client_and_a_dead_one_is_replaced(fresh):
+    fresh.may_fork = False
     fresh("start")
-    until(lambda: list(fresh.home.glob("run/warm-*")))
+    assert "grpc" not in fresh.snapshot(env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     [warm] = fresh.processes("client.warm")
     warm.kill()
     until(lambda: not fresh.processes("client.warm"))
     assert "about:blank" in fresh.snapshot()
     until(lambda: fresh.processes("client.warm"))
+    fresh.admin("stop", "--end-sessions")
+    until(lambda: not fresh.processes(), what="the warm client to leave")
 
 
 @pytest.mark.parametrize("warm", ["0", "1"])

@@ -44,7 +44,6 @@ SHOWN = {
         "notes.txt",
         "orders.csv",
         "fetch: 404",
-        "\n3\n",
     ],
     "scripts": [
         '[["A-2","40"]]',

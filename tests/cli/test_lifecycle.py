@@ -24,6 +24,7 @@ def nothing_of_any_session(cli):
 
 
 def test_the_loop(fresh, site):
+    fresh.may_fork = False
     page = fresh("start", "--url", site.page(f"{FORM}<script>document.title = 'Hi'</script>"))
     assert page.lines[0].startswith("Hi | http://127.0.0.1:")
     filled = fresh.act("fill", page.number("City"), "Oslo")

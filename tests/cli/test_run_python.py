@@ -157,9 +157,11 @@ def test_dialogs_downloads_and_emulation_stay_the_sessions(each_browser, site):
             page.click("button")
             return page.evaluate("{LOOK}")
     """
+    cli.write({"helper.py": "def expecting(page): return page.expect_download()"})
     downloads = f"""
+        from helper import expecting
         def run(page, params):
-            with page.expect_download() as download:
+            with expecting(page) as download:
                 page.click("a")
             download.value.save_as("saved.csv")
             page.reload()
@@ -182,6 +184,25 @@ def test_dialogs_downloads_and_emulation_stay_the_sessions(each_browser, site):
         assert "DIALOG_OPEN" in run(cli, script, code=1)
         cli.act("dialog", "accept")
         assert cli.eval("said") is True
+
+
+def test_a_download_that_a_script_leaves_running_is_kept(cli, site):
+    gate = site.gate()
+    headers = {"Content-Disposition": "attachment", "Content-Length": "", "X-Linger": gate}
+    cli.visit(f"<a href={site.file(b'a' * 5000, headers)}>Get</a>")
+    script = """
+        import os, pathlib
+        def run(page, params):
+            with page.expect_download():
+                page.click("a")
+            pathlib.Path("draft").write_text(str(os.getpgid(0)))
+            os.rename("draft", "group")
+    """
+    cli.write({"job.py": textwrap.dedent(script)})
+    process = cli.spawn("run", "job.py")
+    until(lambda: (cli.folder / "group").exists() and not group_members(cli))
+    site.open(gate)
+    assert "(5000 bytes)" in "".join(process.communicate())
 
 
 def test_a_timeout_kills_the_script_and_frees_the_page(cli):

@@ -113,9 +113,11 @@ def test_malformed_calls_are_answered_and_nothing_is_done(agent, model):
 
 @each_api
 def test_a_prompt_that_the_model_finds_too_long(agent, model):
-    too_long = Raw(
-        400, '{"error": {"message": "prompt is too long", "code": "context_length_exceeded"}}'
-    )
+    # Anthropic says it only in words, and OpenAI by a code.
+    error = {"message": "prompt is too long"}
+    if "messages" not in model.flags:
+        error = {"message": "no", "code": "context_length_exceeded"}
+    too_long = Raw(400, json.dumps({"error": error}))
     model.play(BIG, BIG, then=too_long)
     agent("context_limit")
     whole, compacted = (len(request.text) for request in model.requests[2:])
@@ -292,7 +294,7 @@ def test_a_broken_reply_is_no_answer(agent, model):
     model.play(
         Say('<tool_call>{"name": "snapshot"}</tool_call>'),
         Say("<think>Hm</think>"),
-        ending("abort"),
+        then=ending("abort"),
     )
     assert "broke its reply off" in agent("model_error")["detail"]
     assert "no tool was called" in model.requests[1].news and "was empty" in model.requests[2].news

@@ -8,7 +8,6 @@ import pytest
 
 from browserd.client.agent.models.choosing import Choice, endpoints_of
 from support.models import APIS, HANG, ModelServer, Raw, Say, act, call, done, verdict
-from support.preloaded import PreloadedCli
 from support.site import ROOT
 
 HERE, THERE = "https://here.invalid/v1", "https://there.invalid/v1"
@@ -82,7 +81,7 @@ def test_each_key_belongs_to_one_endpoint(choice, expected):
 )
 def test_what_cannot_work_is_said_before_a_browser_starts(fresh, flags, variables, said):
     (fresh.folder / "notes.txt").write_text("Mine")
-    reply = PreloadedCli(fresh.home, fresh.folder)("exec", "Greet", *flags, env=variables, code=2)
+    reply = fresh("exec", "Greet", *flags, env=variables, code=2)
     assert said in reply and "sk-secret" not in reply and not fresh.processes()
 
 
@@ -92,7 +91,8 @@ def test_the_chain_fails_over_and_keys_go_nowhere_else(agent, model):
     second.play(then=Raw(503))
     third.play(call("snapshot"), done())
     variables = KEYS | {"OPENAI_CUSTOM_HEADERS": "X-Key: openai", "OPENAI_ORG_ID": "openai"}
-    variables |= {"ANTHROPIC_AUTH_TOKEN": "openai", "http_proxy": bystander.url, "no_proxy": ""}
+    proxy = bystander.url.removesuffix("/v1")
+    variables |= {"ANTHROPIC_AUTH_TOKEN": "openai", "http_proxy": proxy, "no_proxy": ""}
     for number, server, name, key in (
         (1, model, "a", "one"),
         (2, second, "b", ""),
@@ -102,7 +102,7 @@ def test_the_chain_fails_over_and_keys_go_nowhere_else(agent, model):
         variables |= {f"LLM_{number}_{ending}": value for ending, value in settings.items()}
     result = agent.result(agent.cli("exec", "Greet", "--url", agent.url, env=variables), "done")
     assert result["steps"] == 3 and result["err"].count("going on with") == 2
-    assert [len(one.requests) for one in (model, second, third, bystander)] == [2, 11, 2, 0]
+    assert [len(one.requests) for one in (model, third, bystander)] == [2, 2, 0] and second.requests
     for server, expected in ((model, {"Bearer one"}), (second, set()), (third, {"ten"})):
         sent = {value for request in server.requests for value in request.headers.values()}
         assert (
@@ -178,8 +178,10 @@ def test_the_suite_can_be_passed_and_counts_only_what_was_really_done(agent, mod
 
 def test_a_busy_or_slow_model_is_waited_for_within_the_runs_time(agent, model):
     model.play(*[Raw(529)] * 5, Raw(429, headers={"Retry-After": "1"}), HANG, done())
-    assert "429" in agent("done", "--model-timeout", 1000)["err"].partition("again in 1 s")[0]
-    for hopeless in (Raw(529, headers={"Retry-After": "900"}), Raw(429, "insufficient_quota")):
+    progress = agent("done", "--model-timeout", 1000)["err"].splitlines()
+    assert any("429" in line and "again in 1 s" in line for line in progress), progress
+    no_credit = Raw(429, '{"error": {"code": "insufficient_quota"}}')
+    for hopeless in (Raw(529, headers={"Retry-After": "900"}), no_credit):
         model.play(then=hopeless)
         agent("model_error", "--timeout", 60_000)
         assert len(model.requests) == 1

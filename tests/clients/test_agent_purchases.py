@@ -3,7 +3,7 @@
 import pytest
 
 from browserd.client.agent import run_task
-from browserd.client.agent.buying_words import buys, is_purchase
+from browserd.client.agent.buying_words import is_buy_control, is_purchase
 from support.agent import ORDER
 from support.models import Raw, Say, act, call, done, verdict
 
@@ -52,7 +52,7 @@ def test_the_words_on_a_control():
         "Purchase history",
         "Next",
     ]
-    assert [name for name in buying + others if buys(name)] == buying
+    assert [name for name in buying + others if is_buy_control(name)] == buying
 
 
 def test_only_a_checked_answer_about_a_purchase_is_ok(agent, model):

@@ -40,6 +40,10 @@ async def call(client, tool, fails=False, **arguments):
     return text
 
 
+def size_of(picture):
+    return "{}x{}".format(*struct.unpack(">II", base64.b64decode(picture.data)[16:24]))
+
+
 def step(verb, *args, **options):
     return {"verb": verb, "args": list(args), "options": options}
 
@@ -81,7 +85,7 @@ async def test_it_shares_sessions_with_the_command_line(cli, site):
 
         [image] = (await client.call_tool("screenshot", {})).content
         assert image.mime_type == "image/png"
-        assert struct.unpack(">II", base64.b64decode(image.data)[16:24]) == (1280, 720)
+        assert size_of(image) == "1280x720"
         assert not list(cli.folder.iterdir())
 
         for text in [",", "--", "--stdin", "-h", "--session=other", "a , click 1", "é ✓"]:
@@ -100,6 +104,8 @@ async def test_it_shares_sessions_with_the_command_line(cli, site):
         lines = (await call(client, "act", fails=True, steps=steps)).splitlines()
         assert lines[0].startswith("ok fill") and lines[-1].startswith("error ")
 
+        copy = await call(client, "start", fails=True, session="second", from_profile="none")
+        assert "NO_SUCH_PROFILE" in copy
         await call(client, "start", session="second", url=site.page("<p>Second"))
         assert "second live" in cli("list").out and "second live" in await call(client, "list")
         assert await call(client, "end", session="second") == "ended second"
@@ -163,7 +169,7 @@ async def test_a_server_has_its_projects_session_and_can_share_a_folder(fresh, s
     assert "First project" in fresh.snapshot()
 
 
-async def test_a_slow_call_blocks_no_other_and_can_be_cancelled(cli, site):
+async def test_a_slow_call_sends_progress_blocks_no_other_and_can_be_cancelled(cli, site):
     cli.visit(FORM)
     gate = site.gate()
     cli.eval(f"b.onclick = () => void fetch('/echo?gate={gate}'); 0")
@@ -174,8 +180,15 @@ async def test_a_slow_call_blocks_no_other_and_can_be_cancelled(cli, site):
             step("wait", text=["Never"]),
             step("fill", "css=#a", "late"),
         ]
-        slow = asyncio.create_task(call(client, "act", steps=steps, timeout=200_000))
-        await asyncio.to_thread(until, lambda: site.hits[gate])
+        progress = []
+
+        async def note(done, _total, _message):
+            progress.append(done)
+
+        arguments = {"steps": steps, "timeout": 200_000}
+        slow = asyncio.create_task(client.call_tool("act", arguments, progress_callback=note))
+        await asyncio.to_thread(until, lambda: site.hits[gate] and len(progress) > 1)
+        assert progress[0] < progress[1]
         assert "default" in await call(client, "list")
         assert not slow.done()
         slow.cancel()
@@ -233,6 +246,9 @@ async def test_a_large_screenshot_is_cut_and_scaled(cli):
     )
     async with connected(cli) as client:
         picture, note = (await client.call_tool("screenshot", {"full": True})).content
-    width, height = struct.unpack(">II", base64.b64decode(picture.data)[16:24])
-    assert len(picture.data) < 1_000_000 and height < 8000
-    assert f"x8000, and scaled to {width}x{height}" in note.text
+        assert f"x8000, and scaled to {size_of(picture)}" in note.text
+        # Claude allows 2,000 pixels a side once a request has more than 20 pictures.
+        assert size_of(picture) == "320x2000"
+        cli.eval("document.body.style.height = ''")
+        picture, note = (await client.call_tool("screenshot", {})).content
+        assert len(picture.data) < 1_000_000 and f"was scaled to {size_of(picture)}" in note.text

@@ -1,11 +1,14 @@
 """The examples, against a real broker."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 
 import grpc
 import pytest
+import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from mcp import Client, StdioServerParameters
 
@@ -15,6 +18,8 @@ from support.site import ROOT
 from support.waiting import until
 
 EXAMPLES = ROOT / "examples"
+# scripts/test unpacks Debian's Go here, with its libraries and its plugins for protoc.
+GO = ROOT / ".cache/go/usr"
 
 
 def run(cli, *command):
@@ -58,6 +63,49 @@ def test_the_grpcurl_walk_through(fresh, served):
     ]:
         assert part in printed
     assert fresh("list").out == ""
+
+
+@pytest.fixture
+def go_example(tmp_path):
+    """The program of examples/go, built on the code that its script generates from proto/."""
+    folder = tmp_path / "go/src/example.com/order"
+    shutil.copytree(EXAMPLES / "go", folder)
+    (protoc := tmp_path / "go/protoc").write_text(
+        f'#!/bin/sh\nexec "{sys.executable}" -m grpc_tools.protoc "$@"'
+    )
+    protoc.chmod(0o700)
+    variables = {
+        "PATH": f"{protoc.parent}:{GO}/bin:{GO}/lib/go-1.19/bin:{os.defpath}",
+        "GO111MODULE": "off",
+        "GOPATH": f"{tmp_path}/go:{GO}/share/gocode",
+        "GOCACHE": str(ROOT / ".cache/go-build"),
+        "GOGC": "off",
+    }
+    # This halves the time of the build. The standard library is compiled already.
+    unoptimized = [
+        f"-gcflags={packages}/...=-N -l -dwarf=false"
+        for packages in ("example.com", "golang.org", "google.golang.org")
+    ]
+    for command in (["./generate.sh", ROOT / "proto"], ["go", "build", *unoptimized]):
+        subprocess.run(command, cwd=folder, env=variables, check=True)
+    return folder / "order"
+
+
+@pytest.mark.skipif(not GO.exists(), reason="Debian 12's Go is not unpacked")
+def test_the_go_client_on_a_shared_broker_over_tls(go_example, shared, site):
+    folder, authority = shared.operator.folder, trustme.CA()
+    authority.cert_pem.write_to_path(ca := folder / "ca.pem")
+    pair = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+    pair.write_to_path(folder / "server.pem")
+    shared.serve('[tls]\ncertificate = "server.pem"\nkey = "server.pem"')
+    ada = shared.tenant("ada", BROWSERD_TLS_CA=str(ca))
+    url = site.file((EXAMPLES / "shop.html").read_bytes(), {"Content-Type": "text/html"})
+    assert "+ Order placed for Ivy Quinn, by Courier." in run(ada, go_example, url)
+    assert ada("list").out == ""
+    for variable, refusal in [("BROWSERD_TOKEN", "Unauthenticated"), ("BROWSERD_TLS_CA", "x509")]:
+        without = ada.environment | {variable: ""}
+        done = subprocess.run([go_example, url], env=without, capture_output=True, text=True)
+        assert done.returncode == 1 and refusal in done.stderr, done.stderr
 
 
 def test_health(cli, shop):

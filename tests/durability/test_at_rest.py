@@ -8,8 +8,8 @@ import shutil
 import psutil
 import pytest
 
-from browserd.broker.sessions import checkpoints
-from browserd.broker.sessions.checkpoints import Checkpoint, SavedTab
+from browserd.broker.sessions.persistence import checkpoints
+from browserd.broker.sessions.persistence.checkpoints import Checkpoint, SavedTab
 from support import faults
 from support.cli import numbers
 from support.faults import kill

@@ -5,6 +5,7 @@ import json
 import shlex
 import stat
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 from support.cli import BROWSER_ARGS, BROWSERS
@@ -104,6 +105,22 @@ def test_profiles(either_build, site):
     assert "NO_SUCH_PROFILE" in cli("profile", "delete", "Work", code=3)
     cli("start", "--profile", "Work", "--url", url)
     assert cli.eval(COOKIES) == ""
+
+
+@pytest.mark.one_build
+def test_sessions_begin_with_a_copy_of_a_profile(either_build, site):
+    cli, url = either_build, site.page("Inbox")
+    assert "NO_SUCH_PROFILE" in cli("start", "--from-profile", "work", code=3)
+    assert "do not go together" in cli("start", "--from-profile", "a", "--profile", "a", code=2)
+    cli("start", "--profile", "work", "--url", site.page("", headers=LOGIN))
+    cli("eval", f"(localStorage.token = 't', {DATABASE % 'kept'})")
+    read = f"async () => [await {COOKIES}, localStorage.token, await {DATABASE % 'new'}]"
+    for name in ("while-held", "afterwards"):
+        assert "<sys>" not in cli("start", name, "--from-profile", "work", "--url", url)
+        assert cli("-s", name, "eval", read).json == ["sid=s1", "t", "kept"]
+        cli("-s", name, "eval", "(localStorage.token = 'changed', document.cookie = 'more=1')")
+        cli("end", "--all")
+    assert cli("profile", "list").lines == ["work"]
 
 
 def test_storage_states_go_both_ways_with_playwright(cli, site):

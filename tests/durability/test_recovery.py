@@ -51,6 +51,7 @@ def payments(site, page):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.one_build
 def test_a_session_comes_back_logged_in(either_build, site, fault):
     cli = either_build
     page = log_in(cli, site)
@@ -121,6 +122,7 @@ def test_cookies_outlive_the_network_process(either_build, site):
 
 
 @pytest.mark.parametrize("how", ["browser", "renderer", "hibernate"])
+@pytest.mark.one_build
 def test_no_recovery_sends_a_form_again(either_build, site, how):
     cli, receipt = either_build, site.page("Receipt")
     page = cli(

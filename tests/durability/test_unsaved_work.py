@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from browserd.broker.config import UNLIMITED
-from browserd.broker.sessions import checkpoints, records
-from browserd.broker.sessions.browser_process import BrowserProcess
-from browserd.broker.sessions.sealing import Sealer
-from browserd.broker.sessions.tenant import Tenant
+from browserd.broker.sessions.lifetime.browser_process import BrowserProcess
+from browserd.broker.sessions.persistence import checkpoints, records
+from browserd.broker.sessions.persistence.sealing import Sealer
+from browserd.broker.sessions.settings.tenant import Tenant
 from local_fleet import free_port
 from support.faults import kill
 from support.waiting import until
@@ -38,6 +38,7 @@ def asked_twice_more(site, url):
     until(lambda: site.hits[path] >= before + 2)
 
 
+@pytest.mark.one_build
 def test_a_guard_keeps_an_idle_session_for_as_long_as_it_objects(either_build, site):
     cli, url = either_build, site.page(EDITOR)
     cli("start", "--idle", "1s", "--url", url)

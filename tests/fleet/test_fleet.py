@@ -97,6 +97,20 @@ def test_an_error_in_the_middle_of_an_upload_is_forwarded(fleet, tenant, site):
         assert "OVER_DISK_QUOTA" in cli.act("upload", page.number("Scan"), "scan.bin", code=3)
 
 
+def test_a_caller_that_stops_reading_holds_up_nobody_else(fleet, ada, tenant, site):
+    file = site.file(bytes(20 << 20), {"Content-Disposition": "attachment; filename=big.bin"})
+    ada("start", "--url", site.page(f"<a href={file}>Get</a>"))
+    ada.act("click", "css=a")
+    until(lambda: "big.bin 21 MB" in ada("inspect", "downloads"))
+    other, request = tenant("other"), files_pb2.FetchDownloadRequest(name="big.bin")
+    with grpc.insecure_channel(fleet.haproxy.address, [("grpc.http2.bdp_probe", 0)]) as channel:
+        stalled = BrowserServiceStub(channel).FetchDownload(request, metadata=bearer(ada))
+        next(stalled)
+        for _ in range(9):
+            other("list")
+        stalled.cancel()
+
+
 def test_a_stream_that_ends_while_it_is_written_to_keeps_its_status(fleet, ada):
     ada("start")
     misnamed = files_pb2.StageFileRequest(name="a/b", data=bytes(1000))
@@ -166,8 +180,13 @@ def test_profiles_and_the_vault_are_shared_and_encrypted(fleet, ada, site):
     log_in(first, site, "default", "--profile", "work")
     assert "PROFILE_IN_USE" in second("start", "other", "--profile", "work", code=1)
     assert third("profile", "list").lines == ["work held by default"]
-    third("end")
+    second("start", "copy", "--from-profile", "work", "--url", site.page("From its holder"))
+    require_login(third, "copy", of="default")
+    third("end", "--all")
     assert not list(fleet.folder.glob("broker*/home/tenants/*/profiles/work"))
+    first("start", "copy", "--from-profile", "work", "--url", site.page("From the store"))
+    require_login(third, "copy", of="default")
+    third("end", "copy")
     form = "<form method=post action=/echo/in><input name=u><input name=p type=password><button>Log in</button></form>"
     second("start", "other", "--profile", "work", "--url", site.page(form))
     require_login(third, "other", of="default")

@@ -286,18 +286,18 @@ def test_a_large_checkpoint_is_not_stored_again_for_each_change(pair, site):
     assert not before.keys() & large().keys()
 
 
-def test_a_lost_host_costs_no_origin_its_local_storage(fleet, site):
-    fleet.configure(SHORT_LEASE)
-    fleet.start()
-    cli, url = fleet.tenant("acme"), site.page("Oldest")
+def test_a_lost_host_costs_no_origin_its_local_storage(pair, site):
+    pair.configure(SHORT_LEASE)
+    pair.start_brokers(*pair.brokers)
+    cli, url = pair.tenant("acme"), site.page("Oldest")
     cli("start", "--url", url)
     cli.eval("localStorage.token = 'kept'")
     cli.act("goto", site.page("Elsewhere", "localhost"))
     items = [{"name": "a", "value": "1"}]
     origins = [{"origin": f"http://n{n}.localhost", "localStorage": items} for n in range(51)]
     cli.write({"state.json": json.dumps({"origins": origins})})
-    cli("state", "load", "state.json")
-    survivor = cli.via(fleet.stranger(cli))
-    fleet.kill_host(fleet.owner(cli))
+    cli("state", "load", "state.json", "--timeout", 90_000)
+    survivor = cli.via(pair.stranger(cli))
+    pair.kill_host(pair.owner(cli))
     assert "its broker was lost" in survivor.act("goto", url, "--timeout", 90_000)
     assert survivor.eval("localStorage.token") == "kept"

@@ -16,11 +16,12 @@ import yaml
 from dockerfile_parse import DockerfileParser
 
 from browserd.broker import config
-from local_fleet import Part, free_port
+from local_fleet import Server, free_port
 from support.cli import Cli
 from support.fleet import listed, log_in, needs_fleet, new_fleet, require_login
 from support.shared import SharedBroker
 from support.site import ROOT
+from support.sleepers import multiply
 from support.waiting import until
 
 DEPLOY = ROOT / "deploy"
@@ -40,9 +41,8 @@ def refusal(fleet, broker, *flags):
 def certificates(folder):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
-        folder / "pair.pem"
-    )
+    issued = authority.issue_cert("127.0.0.1", "brokers.test")
+    issued.private_key_and_cert_chain_pem.write_to_path(folder / "pair.pem")
     return str(folder / "ca.pem"), str(folder / "pair.pem")
 
 
@@ -132,6 +132,34 @@ def test_a_shared_broker_joins_with_all_that_it_holds(pair, site):
 
 
 @needs_fleet
+def test_more_sleepers_than_one_transaction_holds_join_move_and_are_confirmed(pair, site):
+    first, second = pair.brokers
+    lone = SharedBroker(pair.operator(first))
+    lone.address = first.address
+    ada = lone.serve().tenant("ada")
+    log_in(ada, site, "s")
+    ada("-s", "s", "hibernate")
+    lone.stop()
+    names = multiply(first.home / "tenants/ada", "s", 140)
+
+    pair.configure()
+    pair.etcd.start()
+    pair.start_brokers(first, second)
+    ada.environment["BROWSERD_ADDRESS"] = second.address
+    pair.operator(first).admin("stop")
+    require_login(ada, names[120], of="s")
+    pair.start_brokers(first)
+    owners = {name: one["broker"] for name, one in listed(ada).items()}
+    assert owners == dict.fromkeys(["s", *names], first.id) | {names[120]: second.id}
+    assert not [*first.home.glob(f"tenants/ada/sessions/{names[120]}.*")]
+    # The store still has a session whose record is damaged while it sleeps.
+    (first.home / f"tenants/ada/sessions/{names[-1]}.0/record.json").write_text("{")
+    require_login(ada, names[-1], of="s")
+    assert len(ada("end", "--all").lines) == len(owners)
+    ada.admin("stop")
+
+
+@needs_fleet
 def test_tls_and_passwords_all_the_way(site):
     with new_fleet() as fleet:
         ca, both = certificates(fleet.folder)
@@ -162,6 +190,7 @@ def test_tls_and_passwords_all_the_way(site):
         (fleet.folder / "password").write_text("sésame\n")
         fleet.start_brokers(*fleet.brokers)
         fleet.haproxy.environment |= {"FLEET_CERTIFICATE": both, "FLEET_CA": ca}
+        fleet.haproxy.environment["FLEET_BROKER_NAME"] = "brokers.test"
         fleet.start_haproxy()
         ada = fleet.tenant("ada")
         ada.environment["BROWSERD_TLS_CA"] = ca
@@ -175,12 +204,19 @@ def test_tls_and_passwords_all_the_way(site):
         until(lambda: "is DOWN" in fleet.haproxy.log())
         assert fleet.haproxy.log().count("is DOWN") == 1
 
+        # A certificate from the right authority is not enough, if it is for another name.
+        fleet.haproxy.stop()
+        fleet.haproxy.environment["FLEET_BROKER_NAME"] = "other.test"
+        fleet.start_haproxy()
+        until(lambda: "no server available" in fleet.haproxy.log())
+        assert "NO_BROKER" in ada("list", "--timeout", 1000, code=3)
+
 
 @needs_fleet
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("weed"), reason="needs seaweedfs")
 def test_the_store_can_be_s3_and_can_fail(pair, site):
-    s3 = Part("s3", pair.folder, os.environ)
+    s3 = Server("s3", pair.folder, os.environ)
     keys = {"accessKey": "fleet", "secretKey": "secret-of-the-store"}
     user = {"name": "fleet", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
     (s3.folder / "users.json").write_text(json.dumps({"identities": [user]}))
@@ -198,7 +234,7 @@ def test_the_store_can_be_s3_and_can_fail(pair, site):
             *["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"],
             *(f"-{name}={port}" for name, port in ports.items()),
         )
-        s3.wait_until(s3.accepts)
+        s3.wait_until(s3.accepts_connections)
 
     start_s3()
     try:

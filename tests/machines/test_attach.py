@@ -1,8 +1,14 @@
 """`start --attach`, on browsers that browserd did not launch."""
 
+import contextlib
 import json
 import os
+import select
+import signal
+import socket
+import socketserver
 import subprocess
+import threading
 import urllib.request
 
 import pytest
@@ -120,6 +126,72 @@ def test_another_browser_at_the_same_port_is_never_used(fresh, site, tmp_path):
         assert len(tabs_at(port)) == 1
 
 
+def test_a_folder_leads_only_to_the_browser_that_uses_it(fresh, site, tmp_path):
+    home = {"HOME": str(tmp_path), "XDG_CONFIG_HOME": ""}
+    port, settings = free_port(), tmp_path / ".config"
+    left_behind = {"google-chrome": free_port(), "chromium": free_port(), "microsoft-edge": port}
+    for name, stale in left_behind.items():
+        (settings / name).mkdir(parents=True)
+        (settings / name / "DevToolsActivePort").write_text(f"{stale}\n/devtools/browser")
+    flags = f"--remote-debugging-port={port}", "--headless"
+    with their_browser(settings / "chromium", site.page("Theirs"), *flags):
+        until(lambda: listens(port))
+        for where in ("edge", settings):
+            refused = fresh("start", "--attach", where, env=home, code=3)
+            assert "no browser with remote debugging on" in refused
+        for where in ("chrome", settings / "chromium"):
+            fresh("start", "--attach", where, env=home)
+            assert "not yours" in fresh.act("tab", "list")
+            fresh("end")
+
+
+@contextlib.contextmanager
+def named_chrome(port):
+    """Relays to `port`. The browser sees `chrome.localhost`, which it would accept, as `chrome`."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", port)) as far, contextlib.suppress(OSError):
+                other = {self.request: far, far: self.request}
+                while data := (end := select.select([*other], [], [])[0][0]).recv(65536):
+                    other[end].sendall(data.replace(b"Host: chrome.localhost", b"Host: chrome"))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"chrome.localhost:{server.server_address[1]}"
+        server.shutdown()
+
+
+def test_a_browser_by_its_host_name(fresh, site, tmp_path):
+    flags = "--remote-debugging-port=0", "--headless"
+    with their_browser(tmp_path / "a", "about:blank", *flags, browser=BROWSERS["shell"]):
+        written = tmp_path / "a/DevToolsActivePort"
+        port, path = until(lambda: written.exists() and written.read_text().split())
+        with named_chrome(int(port)) as address:
+            for where in (address, f"ws://{address}{path}"):
+                assert "Save" in fresh("start", "--attach", where, "--url", site.page(OURS))
+                fresh("end")
+
+
+def test_a_frozen_browser_is_waited_for_and_keeps_its_tab(fresh, site, tmp_path):
+    flags = "--remote-debugging-port=0", "--headless"
+    with their_browser(tmp_path / "a", "about:blank", *flags, browser=BROWSERS["shell"]) as theirs:
+        until((tmp_path / "a/DevToolsActivePort").exists)
+        fresh("start", "--attach", "a", "--url", site.page(OURS))
+        os.killpg(theirs.pid, signal.SIGSTOP)
+        try:
+            for command in (["snapshot"], ["act", "click", "text=Save"], ["act", "wait", 5]):
+                late = fresh(*command, "--timeout", 300, code=None)
+                assert "The attached browser does not answer" in late and "checkpoint" not in late
+            refused = fresh("start", "other", "--attach", "a", "--timeout", 1500, code=3)
+            assert "no answer in 1500 ms" in refused and "Allow" not in refused
+        finally:
+            os.killpg(theirs.pid, signal.SIGCONT)
+        page = fresh.snapshot()
+        assert "Name" in page and "Saved" not in page and "again" not in page
+
+
 def test_a_second_sessions_cdp_url_and_its_secret(cli, site):
     cli.visit("<input aria-label=Draft value=kept>")
     url = cli("cdp-url").out.strip()
@@ -155,3 +227,15 @@ def test_a_shared_broker_needs_its_operators_leave(shared, site, tmp_path):
     assert "blocked by the tenant's block_private" in bob("start", "--attach", url, code=3)
     assert "block_private_network" in bob("start", "--proxy", url, "--url", url, code=3)
     assert site.hits.total() == hits
+
+
+def test_a_policy_written_while_no_broker_ran_detaches(fresh, site, tmp_path):
+    port = free_port()
+    flags = f"--remote-debugging-port={port}", "--headless"
+    with their_browser(tmp_path / "a", site.page("Theirs"), *flags):
+        until(lambda: listens(port))
+        fresh("start", "--attach", port)
+        fresh.admin("stop")
+        (fresh.home / "policy.toml").write_text("attach = false")
+        assert "OPTION_NOT_ALLOWED" in fresh("snapshot", code=3)
+        fresh("end")

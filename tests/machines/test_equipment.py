@@ -85,6 +85,29 @@ def test_a_passkey_is_kept_as_a_cookie_is(either_build, site):
     assert counts == sorted(set(counts))
 
 
+def test_a_storage_state_names_the_passkeys_and_files_that_it_leaves_out(cli, site):
+    url, origin = site.page(PASSKEYS, "localhost"), f"http://localhost:{site.port}"
+    make_file = "navigator.storage.getDirectory().then((root) => root.getFileHandle('a', {create: true})).then(() => 1)"
+    cli("start", "--passkeys", "--url", url)
+    assert "not saved" not in cli("state", "save", "ours.json")
+    cli.act("click", "text=Register", "--until", "Registered")
+    cli.eval(make_file)
+    saved = cli("state", "save", "ours.json")
+    assert "not saved: 1 passkey for localhost" in saved and f"(OPFS) of {origin}" in saved
+    assert "not saved" not in cli("state", "save", "ours.json", "--host", "127.0.0.1")
+    with sync_playwright() as playwright:
+        path = BROWSERS["shell"] or BROWSERS["full"]
+        browser = playwright.chromium.launch(executable_path=path, args=shlex.split(OFFLINE))
+        context = browser.new_context()
+        context.credentials.create("localhost")
+        (page := context.new_page()).goto(url)
+        page.evaluate(make_file)
+        context.storage_state(path=cli.folder / "theirs.json", opfs=True, credentials=True)
+        browser.close()
+    left_out = f'not loaded: 1 passkey in "credentials"; the files in "opfs" of {origin}<'
+    assert left_out in cli("state", "load", "theirs.json")
+
+
 @pytest.mark.skipif(not BROWSERS["full"], reason="only full Chromium takes an extension")
 def test_an_extension_and_an_init_script(fresh, site):
     manifest = {"manifest_version": 3, "name": "Marker", "version": "1"}

@@ -54,10 +54,10 @@ def test_an_old_browser_is_refused_by_its_version(cli, tmp_path):
     answers = """#!/usr/bin/env python3
 import json, os
 while call := os.read(3, 65536):
-    reply = {"id": json.loads(call.split(b"\\0")[0])["id"], "result": {"product": "Chrome/120.0.1.2"}}
+    reply = {"id": json.loads(call.split(b"\\0")[0])["id"], "result": {"product": "Chrome/126.0.1.2"}}
     os.write(4, json.dumps(reply).encode() + b"\\0")"""
     refused = cli("start", env={"BROWSERD_CHROMIUM": program(tmp_path / "old", answers)}, code=3)
-    assert "version 120, and browserd needs 126 or later" in refused
+    assert "version 126, and browserd needs 127 or later" in refused
 
 
 def denying(call, first_argument):

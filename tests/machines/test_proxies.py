@@ -2,17 +2,21 @@
 
 import contextlib
 import re
+import resource
 import socket
+import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
 import trustme
+from websockets.sync.server import serve
 
 from browserd.broker.chromium.keeper import peers
 from local_fleet import free_port
 from support import faults
-from support.cli import BROWSERS
+from support.cli import BROWSER_ARGS, BROWSERS
 from support.programs import running, signed_site
 from support.waiting import until
 
@@ -31,11 +35,12 @@ def secure(authority):
 
 
 @contextlib.contextmanager
-def tinyproxy(folder, site, secure):
+def tinyproxy(folder, site, secure, login=LOGIN):
     """As a company's does, it makes tunnels only to a port for TLS. It alone knows shop.test."""
     port = free_port()
+    authentication = login and f"BasicAuth {login.replace(':', ' ')}"
     (folder / "proxy.conf").write_text(
-        f"Port {port}\nListen 127.0.0.1\nBasicAuth {LOGIN.replace(':', ' ')}\n"
+        f"Port {port}\nListen 127.0.0.1\n{authentication}\n"
         f'ConnectPort {secure.port}\nUpstream http 127.0.0.1:{site.port} "shop.test"\n'
     )
     with running("tinyproxy", "-d", "-c", folder / "proxy.conf", port=port):
@@ -88,6 +93,49 @@ def test_a_password_in_the_usual_variables(cli, site, secure, tmp_path):
         variables = dict.fromkeys(["http_proxy", "https_proxy"], f"http://{LOGIN}@127.0.0.1:{port}")
         assert "Host: shop.test" in cli("start", "--url", "http://shop.test/headers", env=variables)
         assert "tinyproxy" not in cli.act("goto", site.url("headers"))
+
+
+@pytest.mark.parametrize("desktop", ["GNOME", ""])
+def test_the_usual_variables_without_a_password(fresh, site, secure, tmp_path, desktop):
+    start, dead = ("start", "--url", "http://shop.test/headers"), f"127.0.0.1:{free_port()}"
+    fresh.environment |= {"XDG_CURRENT_DESKTOP": desktop}
+    with tinyproxy(tmp_path, site, secure, login="") as port:
+        proxy = f"http://127.0.0.1:{port}"
+        for variables in (
+            {"ALL_PROXY": proxy},
+            {"http_proxy": proxy, "all_proxy": f"socks://{dead}/"},
+            {
+                "http_proxy": dead,
+                "BROWSERD_CHROMIUM_ARGS": f"{BROWSER_ARGS} --proxy-server={proxy}",
+            },
+        ):
+            assert "Host: shop.test" in fresh(*start, env=variables)
+            assert "tinyproxy" not in fresh.act("goto", site.url("headers"))
+            fresh("end")
+    refused = fresh(*start, env={"HTTPS_PROXY": f"http://ada:se/cret@{dead}"}, code=2)
+    assert "HTTPS_PROXY: it must be" in refused and "cret" not in refused
+
+
+def test_many_connections_under_a_macs_limit_of_open_files(fresh, site):
+    """Chromium opens up to 128 WebSockets through one proxy, and the keeper has two files for each."""
+
+    def lower_the_limit():
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+
+    start = "start", "--allow-host", "127.0.0.1", "--url", site.page("")
+    fresh(*start, preexec_fn=lower_the_limit)
+    with serve(list, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        connect = f"""async () => {{ const all = [];
+          while (all.length < 124) {{ const link = new WebSocket('ws://127.0.0.1:{server.socket.getsockname()[1]}');
+            if (!await new Promise((done) => {{ link.onopen = () => done(true); link.onerror = () => done(false) }})) break;
+            all.push(link) }}
+          return all.length }}"""
+        try:
+            assert fresh.eval(connect) == 124
+        finally:
+            fresh("end")
 
 
 def test_socks5_with_a_password(cli, site):
@@ -195,3 +243,27 @@ def test_one_more_authority_and_nothing_else(cli, secure, authority, tmp_path):
     cli("profile", "delete", "ca")
     (tmp_path / "ca.pem").write_text("not one")
     assert "no certificate" in cli("start", "--trust-ca", "ca.pem", code=2)
+
+
+@pytest.mark.skipif(not BROWSERS["full"], reason="only full Chromium takes a further authority")
+def test_an_authority_in_the_forms_that_openssl_writes(cli, secure, authority, tmp_path):
+    def openssl(command):
+        made = subprocess.run(["openssl", *command.split()], cwd=tmp_path, capture_output=True)
+        assert made.stdout, made.stderr
+        return made.stdout
+
+    def start(content, code=0):
+        (tmp_path / "given").write_bytes(content)
+        return cli("start", "--trust-ca", "given", "--url", secure.page("Signed"), code=code)
+
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
+    bundle = "crl2pkcs7 -nocrl -certfile other.pem -certfile ca.pem"
+    trusted = "x509 -in ca.pem -trustout -setalias ours"
+    for command in (bundle, f"{bundle} -outform DER", f"{trusted} -addtrust serverAuth"):
+        assert "Signed" in start(openssl(command))
+        cli("end")
+    for setting in ("-addreject serverAuth", "-addtrust emailProtection"):
+        assert "not to be trusted for websites" in start(openssl(f"{trusted} {setting}"), code=2)
+    for content in (openssl("genrsa"), openssl("genpkey -algorithm RSA -outform DER"), b"0\x82"):
+        assert "holds no certificate" in start(content, code=2)

@@ -105,6 +105,18 @@ def declared_state(control, measure):
     return bool(extra) and all(value == "true" for value in declared)
 
 
+def drawn_state(control, measure):
+    """A control that is drawn as a toggle that is on is `checked`, unless it declares its state."""
+    is_silent = control.layout.attribute(control.node, "aria-checked") is None
+    if measure != "states" or not is_silent or control.layout.tag(control.node) == "input":
+        return False
+    return (
+        control.our_states() - control.states()
+        == control.our_states() ^ control.states()
+        == {"checked"}
+    )
+
+
 def unlabelled_file_input(control, measure):
     """It takes the text beside it as a guess, rather than the browser's own `Choose File`."""
     is_file = control.layout.attribute(control.node, "type") == "file"
@@ -129,10 +141,20 @@ def item_that_is_a_link(control, measure):
     return measure == "controls" and is_item and control.role in control.inner_links
 
 
+def expander_arrow(control, measure):
+    """A control that is `expanded` or `collapsed` is not named by the arrow that shows that."""
+    if measure != "names" or "expanded" not in control.properties:
+        return False
+    rest = control.name.replace(_plain(control.ours.get("name", "")), "", 1).strip()
+    return bool(re.fullmatch(r"(\w+[- ])?(up|down|left|right)|expanded|collapsed", rest))
+
+
 RULES = [
+    expander_arrow,
     item_that_is_a_link,
     untouched_required_field,
     declared_state,
+    drawn_state,
     unlabelled_file_input,
     drawn_placeholder,
     spacing,

@@ -1,9 +1,12 @@
 """A connection of the oracle's own to a session's tab."""
 
+import base64
 import contextlib
+import io
 import itertools
 import json
 
+from PIL import Image
 from websockets.sync.client import connect
 
 
@@ -40,8 +43,21 @@ class DevTools:
             objectId=handle,
             functionDeclaration=function,
             returnByValue=True,
+            awaitPromise=True,
         )
         return reply["result"].get("value")
+
+    def screenshot(self):
+        shot = self("Page.captureScreenshot", optimizeForSpeed=True)["data"]
+        return Image.open(io.BytesIO(base64.b64decode(shot))).convert("RGB")
+
+    def closed_shadow_roots(self):
+        """The backend ids of those in the top document."""
+        nodes = [self("DOM.getDocument", depth=-1, pierce=True)["root"]]
+        self("DOM.disable")
+        for node in nodes:
+            nodes += node.get("children", []) + node.get("shadowRoots", [])
+        return [node["backendNodeId"] for node in nodes if node.get("shadowRootType") == "closed"]
 
     def frames(self):
         """The ids of the frames in the tab's own process, its main one first."""

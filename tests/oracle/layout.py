@@ -89,7 +89,7 @@ class Layout:
         if not (sized and box.style.get("visibility") == "visible"):
             return False
         # A positioned box is not clipped by what lies between it and its containing block.
-        escaping = ""
+        escaping, is_scrolled = "", False
         for node in self.path(box.node):
             if self.attribute(node, "inert") is not None:
                 return False
@@ -105,8 +105,9 @@ class Layout:
             if positioned or style["transform"] != "none":
                 escaping = ""
             if not escaping and self.tag(node) not in ("html", "body"):
-                if _clips_all(outer):
+                if _clips_all(outer) or (not is_scrolled and _lies_outside(box, outer)):
                     return False
+                is_scrolled |= bool({style["overflow-x"], style["overflow-y"]} & {"auto", "scroll"})
                 on_page |= style["overflow-y"] in ("auto", "scroll") and outer.y >= 0 <= outer.x
             if placed and not escaping:
                 escaping = style["position"]
@@ -117,3 +118,12 @@ def _clips_all(box):
     flat = box.height <= 1 and box.style["overflow-y"] != "visible"
     thin = box.width <= 1 and box.style["overflow-x"] != "visible"
     return box.style["display"] != "inline" and (flat or thin)
+
+
+def _lies_outside(box, outer):
+    """Whether a box that hides its overflow, and cannot be scrolled, has none of it in view."""
+    style = outer.style
+    beside = box.x >= outer.x + outer.width or box.x + box.width <= outer.x
+    beyond = box.y >= outer.y + outer.height or box.y + box.height <= outer.y
+    hides_x, hides_y = (style[f"overflow-{axis}"] in ("hidden", "clip") for axis in "xy")
+    return style["display"] != "inline" and ((beside and hides_x) or (beyond and hides_y))

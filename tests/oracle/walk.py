@@ -1,6 +1,6 @@
 """Takes random steps on a page, and checks each reply against what the browser shows and was sent.
 
-- The last snapshot, with the reply's changes, is a fresh snapshot, for which nothing is reused.
+- The last snapshot, with the reply's changes, is a fresh snapshot.
 - After "no change seen", the pixels are the same, apart from tickers, the focus and the hover.
 - After "ok" for a click or a key, the page has had a trusted event, on that element for a click.
 - After a reply that names nothing as pending, the text of a page that was at rest stays as it is.
@@ -21,12 +21,6 @@ from PIL import Image, ImageChops, ImageDraw
 from .devtools import DevToolsError
 
 _WORLD = "oracle"
-# Changes nothing that shows, but has the product read every part of the page afresh.
-FORGET = """(() => {
-  document.documentElement.toggleAttribute("oracle");
-  const sheets = document.adoptedStyleSheets.filter((sheet) => !sheet.oracle);
-  document.adoptedStyleSheets = [...sheets, Object.assign(new CSSStyleSheet(), {oracle: true})];
-})()"""
 _RECORD = """globalThis.heard ??= (() => {
   globalThis.roots = new Set();
   globalThis.watch = (root) => {
@@ -271,8 +265,6 @@ class Walker:
                 one["changedAt"] > max(previous_reply, began_at - _TICKER_MS) for one in before
             )
             check("pictures", area and not (late or early) and f"the pixels changed in {area}")
-        for frame in self._tab.frames():
-            self._tab.evaluate(frame, _WORLD, FORGET)
         fresh = self._run("snapshot", "--all")
         old, new = _lines(page["text"]), _lines(fresh["text"])
         known.update(old)

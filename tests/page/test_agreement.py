@@ -10,9 +10,9 @@ from support.site import PAGES
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_controls_have_chromiums_names_and_states(cli, seed):
-    cli.visit(RandomPage(seed).html(250))
-    found = assert_agrees(cli)
+def test_random_controls_have_chromiums_names_and_states(pages, seed):
+    pages.visit(RandomPage(seed).html(250))
+    found = assert_agrees(pages)
     assert found.checked["names"] > 200 and found.checked["words"] > 400
     assert sum(one.rule == "spacing" for one in found.differences) < 0.03 * found.checked["names"]
 
@@ -23,7 +23,7 @@ def test_random_controls_can_be_clicked(cli):
 
 
 @pytest.mark.parametrize("folder", ["golden", "hard", "wild"])
-def test_our_own_pages_agree_and_can_be_used(cli, site, folder):
+def test_our_own_pages_agree_and_can_be_used(cli, site, folder, long):
     for page in sorted((PAGES / folder).glob("*.html")):
         if page.name == "never-quiet.html":
             continue
@@ -31,7 +31,7 @@ def test_our_own_pages_agree_and_can_be_used(cli, site, folder):
         cli.visit(site.url(f"{folder}/{page.name}"))
         assert_agrees(cli)
         if "repeated" not in page.name:
-            assert_usable(cli)
+            assert_usable(cli, every=1 if long else 2)
 
 
 def test_the_oracle_sees_a_wrong_name_a_lost_control_and_a_lost_word(cli):

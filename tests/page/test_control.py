@@ -4,6 +4,8 @@ import base64
 import json
 import struct
 
+import pytest
+
 from support.waiting import until
 
 SEEN = """[innerWidth, devicePixelRatio, /Pixel 7/.test(navigator.userAgent), navigator.language, (1.5).toLocaleString(),
@@ -111,6 +113,7 @@ def test_a_login_goes_to_its_own_origin_only(each_browser, site):
     assert "401" in cli.act("goto", site.url("private", "localhost"))
 
 
+@pytest.mark.one_build
 def test_routes(each_browser, site):
     cli = each_browser
     cli.visit("")

@@ -1,15 +1,8 @@
-"""Tables as data, and PDFs as text."""
+"""Tables as data."""
 
 import csv
 import io
 import json
-import re
-
-import pytest
-
-from support.cli import BROWSERS
-
-PDF = {"Content-Type": "application/pdf"}
 
 
 def test_a_table_as_csv_and_as_json(pages):
@@ -58,62 +51,61 @@ def test_a_virtual_table_that_says_nothing_of_its_length(pages):
     assert pages.eval("pane.scrollTop") == 600
 
 
-@pytest.fixture(scope="module")
-def terms(pages):
-    """Thirty pages, as Chromium prints them."""
-    text = "<p>Nothing much is said in this line of the terms.</p>" * 12
+def exported(pages, target):
+    reply = pages.snapshot("--in", target, "--as", "csv")
+    return reply.lines + reply.err.splitlines()
+
+
+def test_a_cell_is_what_is_seen_in_it_and_what_its_fields_hold(pages):
+    row = """<tr><td><input type=checkbox><td><a href=#{0} aria-label='Open it'>{1}</a> <button>Rename</button>
+        <div class=off><a href=#bin{0}>Bin</a></div><td><a href=/ann>Ann</a><td><input value={0}><td><input type=checkbox {2}>
+        <td><svg width=12 height=12 aria-hidden=true></svg><span class=off>{3}</span><td><button>Open</button>
+        <td><a href=/edit/{0}>Edit</a> | <button aria-label=Delete><svg width=12 height=12></svg></button>"""
+    header = "<tr><td><input type=checkbox><th><button>Item ▲</button><span class=off>Sort</span><th>By<th>Count<th>Paid<th>Sent<th>State<th>Actions"
     pages.visit(
-        "".join(
-            f"<section style='break-after: page'><p>Clause {n}: café [1]&lt;a</p>{text}</section>"
-            for n in range(1, 31)
-        )
+        f"""<style>.off {{ position: absolute; left: -9999px }} tr:hover div.off {{ position: static }}</style><table><thead>{header}
+        <tbody>{row.format(1, "Tea", "checked", "Yes")}{row.format(2, "<s>Milk</s>", "", "No")}<tfoot>{header}</table>"""
     )
-    pages("pdf", "terms.pdf")
-    return (pages.folder / "terms.pdf").read_bytes()
-
-
-@pytest.mark.skipif(not BROWSERS["full"], reason="only full Chromium shows a PDF")
-def test_a_tab_that_shows_a_pdf_reads_by_page(cli, site, terms):
-    cli.environment["BROWSERD_CHROMIUM"] = BROWSERS["full"]
-    url = site.file(terms, PDF)
-    (cli.folder / "terms.pdf").write_bytes(terms)
-    cli.visit(f"<a href={url}>Terms</a>")
-    page = cli.act("click", "a=Terms")
-    assert "# Page 1 of 30\nClause 1: café \\[1]<a\n" in page.out and len(page.out.encode()) <= 8000
-    following = re.search(
-        r"more pages, from page \d+: session snapshot --in (page=(\d+))", page.out
-    )
-    assert f"Clause {following[2]}:" in cli.snapshot("--in", following[1])
-    assert cli.snapshot("--find", "clause 27").lines[1:] == [
-        "# Page 27 of 30",
-        "Clause 27: café \\[1]<a",
+    pages.act("hover", "css=tbody tr:first-child")
+    assert exported(pages, "css=table") == [
+        "Item,By,Count,Paid,Sent,State",
+        "Tea,Ann,1,true,Yes,Open",
+        "~~Milk~~,Ann,2,false,No,Open",
     ]
-    assert cli.snapshot("--all").out.count("Clause") == 30
-    assert "only 30 pages" in cli.snapshot("--in", "page=31", code=2)
-    cli.visit(
-        f"<button onclick='fetch(`{url}`).then((r) => r.blob()).then((b) => window.open(window.URL.createObjectURL(b)))'>Make</button>"
+
+
+def test_tables_that_are_made_in_other_ways(pages):
+    cells = (
+        "<b>Item</b><b>Cost</b>",
+        "<span>Tea</span><span>3</span>",
+        "<span>Milk</span><span></span>",
+        "<span>Jam</span><span>5</span>",
     )
-    assert "Clause 1:" in cli.act("click", "text=Make")
-    assert "Clause 1:" in cli.act("goto", "./terms.pdf")
-
-
-def test_a_download_is_read_as_text(cli, site, terms):
-    def download(name, content):
-        url = site.file(content, {"Content-Disposition": f"attachment; filename={name}"})
-        return re.search(r"downloaded: \S*/(\S+) .*", cli.act("goto", url).out)
-
-    cli.visit("<div style='background: red; height: 99px'></div>")
-    cli("pdf", "scan.pdf")
-    line = download("terms.pdf", terms)
-    read = "inspect", "downloads"
-    assert f"session inspect downloads {line[1]} --text" in line[0]
-    assert "--text --page " in cli(*read, line[1], "--text").lines[-1]
-    assert (
-        cli(*read, line[1], "--text", "--page", "2-3", "--find", "clause").out.count("Clause") == 2
+    body = "<tr><td>Tea<td>3<tr><td>Milk<td><tr><td>Jam<td>5"
+    pages.visit(
+        f"""<style>.grid {{ display: grid; grid-template-columns: 90px 90px }} table {{ table-layout: fixed; width: 200px }}</style>
+        <div id=one class=grid>{"".join(cells)}</div>
+        <div id=rows>{"".join(f"<div class=grid>{row}</div>" for row in cells)}</div>
+        <div id=apart><div><table><thead><tr><th>Item<th>Cost</table></div><div style='height: 40px; overflow: auto'><table id=body>{body}</table></div></div>
+        <div id=copied style='position: relative'><table><tr><th>Item<th>Cost{body}</table><table style='position: absolute; top: 0; width: 100px'><tr><th>Item<tr><td>Tea</table></div>
+        <div id=all role=grid aria-rowcount=4><table><tr><th>Item<th>Cost</table>
+        {"".join(f"<div role=row aria-rowindex={n + 3}>{row.replace('<span', '<span role=gridcell')}</div>" for n, row in enumerate(cells[1:]))}</div>"""
     )
-    scan = download("scan.pdf", (cli.folder / "scan.pdf").read_bytes())
-    assert "has no text" in cli(*read, scan[1], "--text")
-    assert "it is damaged" in cli(*read, download("cut.pdf", terms[:900])[1], "--text", code=1)
-    notes = download("notes.csv", "\ufeffa,b\r\n  é\r\n".encode())
-    assert cli(*read, notes[1], "--text").out == "a,b\n  é\n"
-    assert "UNREADABLE" in cli(*read, download("a.bin", b"\xff\xfe\x00")[1], "--text", code=1)
+    assert "partial" not in pages.snapshot()
+    for name in ("one", "rows", "rows > :last-child", "apart", "body", "copied", "all"):
+        assert exported(pages, f"css=#{name}") == ["Item,Cost", "Tea,3", "Milk,", "Jam,5"], name
+
+
+def test_rows_that_come_late_are_waited_for_or_said_to_be_missing(pages, site):
+    pages.visit(
+        f"""<div id=grid role=grid aria-rowcount=21 style='height: 200px; overflow: auto'><div role=row aria-rowindex=1><b role=columnheader>N</b></div>
+        <div id=rows style='position: relative; height: 400px'></div></div>
+        <script>let last = 20; function draw(isReady) {{ const first = Math.floor(grid.scrollTop / 20); rows.innerHTML = ''
+          for (let n = first + 1; n <= Math.min(20, first + 11); n++) rows.innerHTML += `<div role=row aria-rowindex=${{n + 1}}
+            style='position: absolute; top: ${{n * 20 - 20}}px'><span role=gridcell>${{isReady && n <= last ? n : 'Loading…'}}</span></div>` }}
+        grid.onscroll = () => {{ draw(false); fetch('{site.url("pixel.svg")}').then(() => setTimeout(draw, 100, true)) }}; draw(true)</script>"""
+    )
+    assert exported(pages, "css=#grid") == ["N", *map(str, range(1, 21))]
+    pages.eval("last = 18")
+    *rows, note = exported(pages, "css=#grid")
+    assert rows[-1] == "18" and "2 had not loaded" in note

@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_values(cli):
     cli.visit("<p id=p>Text</p>")
     for script, value in [
@@ -81,6 +84,7 @@ def test_elements_in_a_result_are_numbered_lines_that_can_be_acted_on(cli):
     assert "Saved" in cli.act("click", page.number("Save"))
 
 
+@pytest.mark.one_build
 def test_read_only_reads(each_browser):
     cli = each_browser
     page = cli.visit(

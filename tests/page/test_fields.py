@@ -23,10 +23,10 @@ ReactDOM.createRoot(root).render(h(Form));
 </script>"""
 
 
-def test_a_real_react_form(cli):
-    page = cli.visit(REACT)
+def test_a_real_react_form(pages):
+    page = pages.visit(REACT)
     name, day, size, ok = (page.number(f">{key} ") for key in ("name", "day", "size", "ok"))
-    cli.act(
+    pages.act(
         "fill",
         name,
         "new",
@@ -42,22 +42,22 @@ def test_a_real_react_form(cli):
         "check",
         ok,
     )
-    assert cli.eval("state.textContent") == "new,L,2031-03-14,true"
-    assert 'did not keep it: []<input value="fixed">frozen />' in cli.act(
+    assert pages.eval("state.textContent") == "new,L,2031-03-14,true"
+    assert 'did not keep it: []<input value="fixed">frozen />' in pages.act(
         "fill", page.number("frozen"), "fix", code=1
     )
 
 
-def test_a_real_mask(cli):
-    page = cli.visit(
+def test_a_real_mask(pages):
+    page = pages.visit(
         "<input id=a aria-label=Phone value=1111111111><script src=/npm/imask/dist/imask.min.js></script>"
         "<script>IMask(a, {mask: '(000) 000-0000', lazy: false})</script>"
     )
-    reply = cli.act("fill", page.number("Phone"), "5551234567")
+    reply = pages.act("fill", page.number("Phone"), "5551234567")
     assert reply.lines == [
         'ok filled []<input value="(555) 123-4567">Phone />, as the page reformatted it'
     ]
-    assert "INPUT_REJECTED" in cli.act("fill", page.number("Phone"), "letters", code=1)
+    assert "INPUT_REJECTED" in pages.act("fill", page.number("Phone"), "letters", code=1)
 
 
 @pytest.mark.parametrize(
@@ -80,17 +80,18 @@ def test_a_real_mask(cli):
         ("<input type=color value=#112233", "blueish", 1, "#112233"),
     ],
 )
-def test_fill_says_what_the_field_holds(cli, field, text, code, held):
-    reply = cli.act(
-        "fill", cli.visit(f"{field} aria-label=Field id=f>").number("Field"), text, code=code
+def test_fill_says_what_the_field_holds(pages, field, text, code, held):
+    reply = pages.act(
+        "fill", pages.visit(f"{field} aria-label=Field id=f>").number("Field"), text, code=code
     )
-    assert cli.eval("f.value") == held
+    assert pages.eval("f.value") == held
     assert code or f'value="{held}"' in reply
 
 
 @pytest.mark.parametrize("editor", EDITORS)
-def test_real_editors(each_browser, editor):
-    cli, (html, read) = each_browser, EDITORS[editor]
+@pytest.mark.one_build
+def test_real_editors(pages_on_each_browser, editor):
+    cli, (html, read) = pages_on_each_browser, EDITORS[editor]
     cli.visit(html)
     field = cli.act("wait", "--text", "old text") and cli.find("<editor")
     text = 'if (a) {\n  say("é");\n}'
@@ -108,31 +109,31 @@ def test_real_editors(each_browser, editor):
     assert cli.eval(read).strip() == ""
 
 
-def test_type_goes_key_by_key_at_the_end(cli):
-    page = cli.visit(
+def test_type_goes_key_by_key_at_the_end(pages):
+    page = pages.visit(
         "<input type=email value=a@b aria-label=Mail onkeyup='keys.append(event.code[3] ?? 0)'><p id=keys>"
     )
-    assert 'typed into []<input value="a@b.cd">Mail />' in cli.act(
+    assert 'typed into []<input value="a@b.cd">Mail />' in pages.act(
         "type", page.number("Mail"), ".cd"
     )
-    assert cli.eval("keys.textContent").endswith("iCD")
+    assert pages.eval("keys.textContent").endswith("iCD")
 
 
-def test_text_never_goes_to_another_field(cli):
-    page = cli.visit(
+def test_text_never_goes_to_another_field(pages):
+    page = pages.visit(
         "<input id=a aria-label=First><div role=textbox aria-label=Fake onmousedown='return false'>x</div><button>Go</button>"
     )
-    cli.act("fill", page.number("First"), "mine")
-    assert "FOCUS_REFUSED" in cli.act("fill", page.number("Fake"), "theirs", code=1)
-    assert "WRONG_VERB" in cli.act("fill", page.number("Go"), "theirs", code=1)
-    assert cli.eval("a.value") == "mine"
+    pages.act("fill", page.number("First"), "mine")
+    assert "FOCUS_REFUSED" in pages.act("fill", page.number("Fake"), "theirs", code=1)
+    assert "WRONG_VERB" in pages.act("fill", page.number("Go"), "theirs", code=1)
+    assert pages.eval("a.value") == "mine"
 
 
-def test_press(cli, site):
-    page = cli.visit(
+def test_press(pages, site):
+    page = pages.visit(
         f"<form action={site.page('Sent')}><input name=q aria-label=Query><input aria-label=Next><button>Go</button></form>"
     )
-    cleared = cli.act(
+    cleared = pages.act(
         "fill",
         page.number("Query"),
         "old",
@@ -144,42 +145,42 @@ def test_press(cli, site):
         "Shift+x",
     )
     assert 'value="X"' in cleared
-    assert cli.act("press", "Tab").lines == ["ok pressed Tab; the focus is on []<input>Next />"]
-    assert "?q=X" in cli.act("press", "enter")
+    assert pages.act("press", "Tab").lines == ["ok pressed Tab; the focus is on []<input>Next />"]
+    assert "?q=X" in pages.act("press", "enter")
 
 
-def test_select(cli):
-    page = cli.visit(
+def test_select(pages):
+    page = pages.visit(
         "<select id=s aria-label=One onchange='log.append(value)'><option value=2>1<option value=1>2"
         "<option value=ny>  New&nbsp;  York <option disabled>Gone<option value=a>Same<option value=b>Same</select>"
         "<select aria-label=Many multiple><option selected>A<option>B<option>C</select><p id=log>"
     )
     one, many = page.number("One"), page.number("Many")
-    cli.act("select", one, "2", ",", "select", one, "New York", ",", "select", one, "b")
-    assert cli.eval("log.textContent") == "1nyb"
-    assert cli.act("select", many, "C", "B").lines == [
+    pages.act("select", one, "2", ",", "select", one, "New York", ",", "select", one, "b")
+    assert pages.eval("log.textContent") == "1nyb"
+    assert pages.act("select", many, "C", "B").lines == [
         'ok selected []<select value="B|C" multiple>Many />'
     ]
-    assert "It has: 1|2|New York|Gone" in cli.act("select", one, "Paris", code=1)
-    assert "OPTION_DISABLED" in cli.act("select", one, "Gone", code=1)
-    assert "a|b" in cli.act("select", one, "Same", code=1)
-    assert "ONE_ONLY" in cli.act("select", one, "1", "2", code=1)
-    assert cli.eval("s.value") == "b"
+    assert "It has: 1|2|New York|Gone" in pages.act("select", one, "Paris", code=1)
+    assert "OPTION_DISABLED" in pages.act("select", one, "Gone", code=1)
+    assert "a|b" in pages.act("select", one, "Same", code=1)
+    assert "ONE_ONLY" in pages.act("select", one, "1", "2", code=1)
+    assert pages.eval("s.value") == "b"
 
 
-def test_check(cli):
-    page = cli.visit(
+def test_check(pages):
+    page = pages.visit(
         "<label><input type=checkbox> I accept the <a href=/terms>long and detailed terms of this service</a></label>"
         "<label><input type=radio checked> Post</label><label><input type=checkbox onclick='return false'> Stuck</label>"
         "<p role=switch aria-checked=false onclick='setTimeout(() => this.ariaChecked = true, 200)'>Slow</p>"
     )
     box = page.number("<checkbox")
-    assert cli.act("check", box).out.startswith(f"ok checked [{box}]<checkbox checked>")
-    assert cli.act("check", box).out.startswith("ok already checked")
-    assert cli.act("uncheck", box).out.startswith(f"ok unchecked [{box}]<checkbox>")
-    assert "<switch checked>Slow" in cli.act("check", page.number("Slow"))
-    assert "INPUT_REJECTED" in cli.act("check", page.number("Stuck"), code=1)
-    assert "Check another" in cli.act("uncheck", page.number("Post"), code=1)
+    assert pages.act("check", box).out.startswith(f"ok checked [{box}]<checkbox checked>")
+    assert pages.act("check", box).out.startswith("ok already checked")
+    assert pages.act("uncheck", box).out.startswith(f"ok unchecked [{box}]<checkbox>")
+    assert "<switch checked>Slow" in pages.act("check", page.number("Slow"))
+    assert "INPUT_REJECTED" in pages.act("check", page.number("Stuck"), code=1)
+    assert "Check another" in pages.act("uncheck", page.number("Post"), code=1)
 
 
 @pytest.mark.parametrize("how", ["env", "stdin", "password"])
@@ -217,10 +218,10 @@ def test_secrets_reach_no_reply(cli, site, how):
 @pytest.mark.parametrize(
     "body", ["<body contenteditable>old", "old<script>document.designMode = `on`</script>"]
 )
-def test_an_editor_that_is_a_whole_frame(cli, body):
-    page = cli.visit(f"<input id=other autofocus><iframe srcdoc='{body}'></iframe>")
-    assert 'value="new"' in cli.act("fill", page.number("<editor"), "new")
-    assert cli.eval("[other.value, frames[0].document.body.innerText]") == ["", "new"]
+def test_an_editor_that_is_a_whole_frame(pages, body):
+    page = pages.visit(f"<input id=other autofocus><iframe srcdoc='{body}'></iframe>")
+    assert 'value="new"' in pages.act("fill", page.number("<editor"), "new")
+    assert pages.eval("[other.value, frames[0].document.body.innerText]") == ["", "new"]
 
 
 def test_an_error_of_snapshot_masks_secrets_too(cli):
@@ -232,18 +233,18 @@ def test_an_error_of_snapshot_masks_secrets_too(cli):
     assert "<button>*** />" in reply and "s3cr" not in reply
 
 
-def test_a_slider_whose_input_is_clipped_inside_its_thumb(cli):
-    page = cli.visit(
+def test_a_slider_whose_input_is_clipped_inside_its_thumb(pages):
+    page = pages.visit(
         """<div style="position: relative; width: 20px; height: 20px; background: blue">
         <input id=volume type=range aria-label=Volume value=30 style="position: absolute; margin: 0;
          width: 100%; height: 100%; overflow: hidden; clip-path: inset(50%)"></div>"""
     )
-    cli.act("fill", page.number('<range value="30".*Volume'), "70")
-    assert cli.eval("volume.value") == "70"
+    pages.act("fill", page.number('<range value="30".*Volume'), "70")
+    assert pages.eval("volume.value") == "70"
 
 
-def test_a_select_that_a_widget_has_taken_over_is_not_offered(cli):
-    page = cli.visit(
+def test_a_select_that_a_widget_has_taken_over_is_not_offered(pages):
+    page = pages.visit(
         """<div><select aria-label=Hidden style="position: absolute; opacity: 0; pointer-events: none">
         <option>Red</select><div role=combobox tabindex=0 aria-label=Colour
          onclick="setTimeout(() => list.hidden = false, 200)">Red</div></div>
@@ -251,14 +252,14 @@ def test_a_select_that_a_widget_has_taken_over_is_not_offered(cli):
          onclick="list.hidden = true; document.querySelector('[tabindex]').innerText = 'Green'">Green</div></div>"""
     )
     assert "<select" not in page
-    assert 'ok selected "Green"' in cli.act("select", page.number("Colour"), "Green")
-    assert "Green" in cli.snapshot() and "Red" not in cli.snapshot()
-    refused = cli.act("fill", page.number("Colour"), "Green", code=1)
+    assert 'ok selected "Green"' in pages.act("select", page.number("Colour"), "Green")
+    assert "Green" in pages.snapshot() and "Red" not in pages.snapshot()
+    refused = pages.act("fill", page.number("Colour"), "Green", code=1)
     assert "FOCUS_REFUSED" in refused and "+ *[]<option>Green />" in refused.lines
 
 
-def test_a_long_text_reaches_a_react_textarea_whole_and_within_its_limit(cli):
-    cli.visit(
+def test_a_long_text_reaches_a_react_textarea_whole_and_within_its_limit(pages):
+    pages.visit(
         REACT.partition("<script>")[0]
         + """<script>function Notes() {
           const [text, set] = React.useState("old");
@@ -269,7 +270,7 @@ def test_a_long_text_reaches_a_react_textarea_whole_and_within_its_limit(cli):
     )
     for end in ("😀", "\n"):
         text = "\n".join(f"  line {n}" for n in range(2000)) + end
-        cli.act("fill", "css=#notes", text)
-        assert cli.eval("held") == text
-    cli.eval("notes.maxLength = 50")
-    assert "takes 50 characters at most" in cli.act("fill", "css=#notes", text, code=1)
+        pages.act("fill", "css=#notes", text)
+        assert pages.eval("held") == text
+    pages.eval("notes.maxLength = 50")
+    assert "takes 50 characters at most" in pages.act("fill", "css=#notes", text, code=1)

@@ -1,5 +1,6 @@
 import json
 import re
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -68,6 +69,7 @@ def test_why_requests_failed(each_browser, site):
     assert "a type must be" in cli("inspect", "network", "--type", "ajax", code=2)
 
 
+@pytest.mark.one_build
 def test_frames_and_workers_are_seen_from_their_first_request(each_browser, site):
     cli = each_browser
 
@@ -187,6 +189,26 @@ def test_playwright_replays_the_har(cli, site):
         page.get_by_text("moved posted raw").wait_for()
         assert page.evaluate("document.images[0].naturalWidth")
     assert site.hits["/echo"] == hits["/echo"]
+
+
+def test_a_har_has_the_browsers_timings_and_the_servers_headers(cli, site):
+    cookie = {"Set-Cookie": "brief=1; Expires=Wed, 21 Oct 2099 07:28:00 GMT; Max-Age=60"}
+    cli.visit(url := site.page("Hello", headers=cookie))
+    late, long = site.url("echo?text=late&delay=300"), site.url("parts?text=a,b,c,d&pause=200")
+    for fetched in (late, long):
+        cli.eval(f"fetch('{fetched}').then((reply) => reply.text())")
+    path = Path(cli("inspect", "network", "--har", "visit.har").out.strip())
+    entries = {one["request"]["url"]: one for one in json.loads(path.read_text())["log"]["entries"]}
+    for entry in entries.values():
+        phases = [
+            spent for name, spent in entry["timings"].items() if name != "ssl" and spent != -1
+        ]
+        assert min(phases) >= 0 and sum(phases) == pytest.approx(entry["time"])
+    assert entries[late]["timings"]["wait"] > 100 and entries[long]["timings"]["receive"] > 0
+    response = entries[url]["response"]
+    assert response["content"]["mimeType"] == "text/html; charset=utf-8"
+    expires = datetime.fromisoformat(response["cookies"][0]["expires"])
+    assert (expires - datetime.fromisoformat(entries[url]["startedDateTime"])).total_seconds() == 60
 
 
 def test_downloads_are_listed_and_fetched(fresh, site):

@@ -1,8 +1,11 @@
 """However a page is late, the reply has the effect or says what is pending."""
 
 import re
+import threading
+import time
 
 import pytest
+from websockets.sync.server import serve
 
 from support.waiting import until
 
@@ -24,6 +27,7 @@ WAYS = {
     "font": "new FontFace('late', `url(${slow})`).load().catch(done)",
     "style": "document.head.append(Object.assign(document.createElement('link'), {rel: 'stylesheet', href: slow, onload: done, onerror: done}))",
     "event stream": "const s = new EventSource(slow); s.onerror = () => { s.close(); done() }",
+    "hidden frame's request": "const f = document.body.appendChild(Object.assign(document.createElement('iframe'), {hidden: true})); f.contentWindow.fetch(location.origin + slow).then(done)",
     "worker": "worker.onmessage = done; worker.postMessage({ms})",
     "worker's request": "worker.onmessage = done; worker.postMessage({url: location.origin + slow})",
     "hidden frame": "onmessage = done; frames[0].postMessage(ms, '*')",
@@ -46,6 +50,8 @@ def test_an_effect_is_in_the_reply_or_is_said_to_be_pending(pages, site, way):
         setInterval(() => isDone && (isDone = false, done()), 40);
         b.onclick = () => {{ const slow = `/echo?delay=${{ms}}&${{Math.random()}}`; {WAYS[way]} }}</script>"""
     )
+    # A counter is known for a ticker only once it has been seen to tick several times.
+    until(lambda: pages.eval("t.textContent > 8"))
     for ms, effect in ((150, "Done in no time"), (700, "Done in good time")):
         pages.eval(f"ms = {ms}")
         assert effect in pages.act("click", "button=Go")
@@ -126,13 +132,13 @@ def test_a_wait_that_times_out_leaves_the_script_running(cli):
 def test_changes_keep_the_lines_that_explain_them(pages, script, said):
     first = "<script>out.innerHTML = '<p>Mill<p>Monday<p>Barn<p>Friday'</script>"
     pages.visit(button(script, first))
-    assert [line for line in pages.act("click", "button=Go").lines[1:] if line[0] != "-"] == said
+    assert [line for line in pages.act("click", "button=Go").lines[1:] if line[0] in "+…"] == said
 
 
 def test_the_backlog_of_quiet_steps_is_called_one(pages):
     pages.visit(button("out.innerHTML += '<p>Added'"))
     pages.act("click", "button=Go", "--quiet")
-    assert "steps that were --quiet" in pages.act("click", "button=Go")
+    assert "earlier --quiet or --find steps" in pages.act("click", "button=Go")
     assert "--quiet" not in pages.act("click", "button=Go")
 
 
@@ -169,3 +175,74 @@ def test_what_is_still_there_is_not_quoted_as_gone(pages):
     pages.visit(button(ask, log))
     reply = pages.act("click", "button=Go")
     assert "Newest" in reply and not re.search("briefly.*Earlier", reply.out)
+
+
+PARTS = "'/parts?text=One,Two,Three,Four&pause=250'"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"const s = new EventSource({PARTS}); s.onmessage = ({{data}}) => out.append(data); s.onerror = () => s.close()",
+        f"fetch({PARTS}).then(async ({{body}}) => {{ for await (const text of body.pipeThrough(new TextDecoderStream())) out.append(text.slice(6).trim()) }})",
+    ],
+    ids=["event stream", "iterated response"],
+)
+def test_an_answer_that_comes_in_parts_is_whole(pages, script):
+    pages.visit(button(script))
+    assert pages.act("click", "button=Go").lines[-1] == "+ OneTwoThreeFour"
+
+
+def test_each_answer_on_a_socket_is_whole(pages):
+    def answer(socket):
+        for question in socket:
+            for part in ("processing", "writing", f"Answer {question}"):
+                time.sleep(0.25)
+                socket.send(part)
+
+    with serve(answer, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        link = f"""<script>let asked = 0; const link = new WebSocket('ws://127.0.0.1:{server.socket.getsockname()[1]}');
+          link.onmessage = ({{data}}) => out.textContent = data</script>"""
+        pages.visit(button("link.send(++asked)", link))
+        until(lambda: pages.eval("link.readyState") == 1)
+        for question in (1, 2):
+            assert f"+ Answer {question}" in pages.act("click", "button=Go").lines
+        pages.eval("link.close()")
+
+
+def test_a_long_poll_that_begins_again_is_not_awaited(pages, site):
+    gate = site.gate()
+    poll = f"""<script>let poll; const listen = () => {{ poll?.abort(); poll = new AbortController();
+      fetch('/echo?gate={gate}', poll).then(() => out.textContent = 'Answered', () => {{}}) }}; listen()</script>"""
+    pages.visit(button("out.textContent = 'Paused'; listen()", poll))
+    # If the reply waited for the poll, this would have answered it first.
+    opener = threading.Timer(3, site.open, [gate])
+    opener.start()
+    assert "+ Paused" in pages.act("click", "button=Go").lines
+    opener.cancel()
+
+
+def test_a_toast_is_read_before_it_fades(pages):
+    toast = """const toast = document.body.appendChild(document.createElement('div')); toast.textContent = 'Job saved';
+      toast.style = 'position: fixed; bottom: 0; transition: opacity 2s';
+      setTimeout(() => { toast.style.opacity = 0; setTimeout(() => toast.remove(), 2000) }, 300)"""
+    pages.visit(button(toast))
+    assert "+ Job saved" in pages.act("click", "button=Go").lines
+
+
+def test_a_pane_that_has_only_grown_is_no_change(pages):
+    pane = "<div id=log aria-label=Log style='height: 60px; overflow: auto'><p style='height: 200px'>First</div>"
+    pages.visit(button("log.insertAdjacentHTML('beforeend', '<p>Second')", pane))
+    assert pages.act("click", "button=Go").out.count("\n+ ") == 1
+
+
+def test_a_slow_decoration_is_no_sign_of_loading(pages):
+    logo = "<style>@keyframes turn { to { rotate: 1turn } }</style><svg width=99 style='animation: turn 20s infinite'></svg>"
+    assert "still loading" not in pages.visit(f"<h1>Welcome</h1>{logo}")
+
+
+def test_a_response_that_nobody_reads_is_not_named_as_open(pages, site):
+    unread = site.file(b"{}", {"Content-Length": "", "Cache-Control": "no-store"})
+    pages.visit(button(f"window.kept = fetch('{unread}'); out.textContent = 'Sent'"))
+    assert "still" not in pages.act("click", "button=Go")

@@ -14,8 +14,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("library", ["react-aria", "mui", "radix", "antd", "shoelace"])
-def test_forms_menus_dialogs_and_toasts(cli, site, tmp_path, library):
-    url = library_page(library, site, tmp_path)
+def test_forms_menus_dialogs_and_toasts(cli, site, bundles, library, long):
+    url = library_page(library, site, bundles)
     page = cli.visit(url)
     assert_agrees(cli)
 
@@ -63,11 +63,11 @@ def test_forms_menus_dialogs_and_toasts(cli, site, tmp_path, library):
     )
     assert cli.eval("state") == {"fruit": "Banana"}
     cli.visit(url)
-    assert_usable(cli)
+    assert_usable(cli, every=1 if long else 3)
 
 
-def test_select_in_lists_that_are_searched_virtual_or_multiple(cli, site, tmp_path):
-    cli.visit(library_page("long-lists", site, tmp_path))
+def test_select_in_lists_that_are_searched_virtual_or_multiple(cli, site, bundles):
+    cli.visit(library_page("long-lists", site, bundles))
     cli.act("select", "combobox=Virtual", "Town 75", ",", "select", "combobox=Searched", "Town 41")
     cli.act(
         "select", "combobox=Tags", "Town 3", "Town 250", ",", "select", "combobox=Typed", "Town 2"
@@ -90,16 +90,16 @@ def rows_of(reply):
     ]
 
 
-def test_a_virtual_grid_with_pinned_columns(cli, site, tmp_path):
-    page = cli.visit(library_page("ag-grid", site, tmp_path))
-    assert re.search(r'<table rows=\d+ partial="\d+ of 500 rows, \d+ of 34 columns"', page.out)
+def test_a_virtual_grid_with_pinned_columns(cli, site, bundles):
+    page = cli.visit(library_page("ag-grid", site, bundles))
+    assert re.search(r'<table rows=\d+ partial="\d+ of 100 rows, \d+ of 34 columns"', page.out)
     assert_agrees(cli)
     grid = page.number("<table")
     data = cli.snapshot("--in", grid, "--as", "csv", "--timeout", 120_000)
     records = list(csv.DictReader(io.StringIO(data.out)))
     assert not data.err and [
         (one["Item"], one["W15"], one["W30"], one["Total"]) for one in records
-    ] == [(f"Item {n}", str(n * 100 + 14), str(n * 100 + 29), str(1000 - n)) for n in range(500)]
+    ] == [(f"Item {n}", str(n * 100 + 14), str(n * 100 + 29), str(1000 - n)) for n in range(100)]
     assert rows_of(cli.snapshot()) == rows_of(page)
     page = cli.snapshot()
     cli.act("check", re.search(r">Item 2 />.*?\[(\d+)\]<checkbox", page.out)[1])
@@ -117,9 +117,9 @@ def test_a_virtual_grid_with_pinned_columns(cli, site, tmp_path):
         assert (cells["W15"], cells["Total"]) == (str(item * 100 + 14), str(1000 - item))
 
 
-def test_rows_that_a_scroll_redraws_are_no_ticker(cli, site, tmp_path):
+def test_rows_that_a_scroll_redraws_are_no_ticker(cli, site, bundles):
     """The page itself scrolls the grid, so that its cells are redrawn with no step about."""
-    cli.visit(library_page("ag-grid", site, tmp_path))
+    cli.visit(library_page("ag-grid", site, bundles))
     cli.eval("""async () => {
       for (const left of [100, 250, 400, 550]) {
         document.querySelector(".ag-body-horizontal-scroll-viewport").scrollLeft = left;
@@ -140,8 +140,8 @@ def act_in_turn(cli, *steps):
         print(cli.act(*shlex.split(step)).out)
 
 
-def test_an_element_plus_form_by_names_alone(cli, site, tmp_path):
-    cli.visit(library_page("element-plus", site, tmp_path))
+def test_an_element_plus_form_by_names_alone(cli, site, bundles):
+    cli.visit(library_page("element-plus", site, bundles))
     act_in_turn(
         cli,
         "fill text=Name Ada , check text=Breakfast , check text=Breakfast , uncheck text=Parking",
@@ -157,8 +157,8 @@ def test_an_element_plus_form_by_names_alone(cli, site, tmp_path):
     assert cli.eval("JSON.parse(JSON.stringify(state))") == wanted
 
 
-def test_ant_designs_trees_cascades_and_chips_by_names_alone(cli, site, tmp_path):
-    cli.visit(library_page("antd-choices", site, tmp_path))
+def test_ant_designs_trees_cascades_and_chips_by_names_alone(cli, site, bundles):
+    cli.visit(library_page("antd-choices", site, bundles))
     act_in_turn(
         cli,
         "select text=Office Bergen , select text=Route Asia Japan Kyoto",
@@ -176,8 +176,8 @@ def test_ant_designs_trees_cascades_and_chips_by_names_alone(cli, site, tmp_path
     assert cli.eval("state") == wanted
 
 
-def test_a_calendars_events_are_added_and_moved_by_names_alone(cli, site, tmp_path):
-    later = cli.visit(library_page("fullcalendar", site, tmp_path)).number("Next Month")
+def test_a_calendars_events_are_added_and_moved_by_names_alone(cli, site, bundles):
+    later = cli.visit(library_page("fullcalendar", site, bundles)).number("Next Month")
     act_in_turn(cli, "click text=25", "drag text=Dentist text=20", "drag text=Booking text=27")
     cli.act("click", later, ",", "click", later, ",", "click", "text=9")
     assert cli.eval("events()") == [

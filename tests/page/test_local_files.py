@@ -3,6 +3,10 @@
 import json
 import re
 
+import pytest
+
+from support.waiting import until
+
 FILES = {
     "my site/report.html": "<title>Résumé</title><link rel=stylesheet href=css/a.css><script type=module src=/app.js></script>"
     "<h1>First</h1><p class=hidden>Unstyled</p><a href='more/next%20one.html'>Next</a>",
@@ -17,6 +21,7 @@ FILES = {
 PAGE = "./my site/report.html"
 
 
+@pytest.mark.one_build
 def test_a_local_page_loads_its_folder_and_shows_an_edit(each_browser):
     cli = each_browser
     cli.write(FILES)
@@ -29,6 +34,26 @@ def test_a_local_page_loads_its_folder_and_shows_an_edit(each_browser):
     assert "Edited" in cli.snapshot()
     uri = (cli.folder / "my site/more/next one.html").as_uri()
     assert "# Second" in cli.act("tab", "new", f"{uri}#part")
+
+
+def test_a_page_loads_a_file_between_commands_with_no_warm_client(fresh, site):
+    gate, done = site.gate(), site.gate()
+    site.open(done)
+    page = f"<img src={site.url(f'echo?gate={gate}')} onerror=\"import('./late.js')\">"
+    fresh.write(
+        {
+            "lazy/page.html": f"<script>add = () => document.body.innerHTML = {json.dumps(page)}</script>",
+            "lazy/late.js": f"new Image().src = '{site.url(f'echo?gate={done}')}'",
+        }
+    )
+    cold = {"BROWSERD_WARM": "0"}
+    fresh("start", "--url", "./lazy/page.html", env=cold)
+    fresh("eval", "add()", env=cold)
+    site.open(gate)
+    until(lambda: site.hits[done])
+    assert list(fresh.home.glob("supplier-*"))
+    fresh("end", env=cold)
+    until(lambda: not list(fresh.home.glob("supplier-*")))
 
 
 def test_nothing_else_is_within_reach(cli, site):

@@ -6,6 +6,7 @@ import wave
 from pathlib import Path
 
 import playwright
+import pytest
 
 WORD = "tangerine"
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
@@ -126,6 +127,7 @@ def test_a_window_cannot_read_the_file_that_it_sends_its_opener_to(each_browser)
     assert WORD not in cli("eval", "read()", code=None)
 
 
+@pytest.mark.one_build
 def test_what_it_only_shows_or_runs_still_loads(each_browser):
     cli = each_browser
     cli.write(

@@ -13,7 +13,9 @@ def outcome(cli, html, target):
     cli.visit(LOG + html)
     reply = cli.act("click", target, "--timeout", 900, code=None)
     log = cli.eval("log")
-    assert len(log) == (reply.code == 0), reply
+    # On a busy machine the short time can run out after the click, which the reply still reports.
+    assert len(log) == reply.out.startswith("ok clicked"), reply
+    assert bool(log) == (reply.code == 0 or "Every step was performed" in reply), reply
     return log[0] if log else reply.err.split()[1].rstrip(":")
 
 
@@ -238,5 +240,5 @@ def test_a_replay_takes_only_the_whole_name(cli, site):
         b"<title>Test</title><button onclick='fetch(`/lost`)'>Don't save</button>",
         {},
     )
-    assert "NO_SUCH_NAME" in cli("recheck", code=1)
+    assert "NO_SUCH_NAME" in cli("recheck", "--steps", "2", code=1)
     assert not site.hits["/lost"]

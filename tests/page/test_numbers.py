@@ -24,6 +24,7 @@ def delete_button(page, name):
 
 
 @pytest.mark.parametrize("leave", ["reload", "goto", "back"])
+@pytest.mark.one_build
 def test_a_number_from_a_page_that_was_left_is_refused(each_browser, site, leave):
     cli, url = each_browser, site.page("<button onclick='document.title = `hit`'>Pay</button>")
     old = cli.visit(url).number("Pay")
@@ -38,45 +39,45 @@ def test_a_number_from_a_page_that_was_left_is_refused(each_browser, site, leave
     assert cli.eval("document.title") == "Test"
 
 
-def test_numbers_stay_when_the_page_grows(cli):
-    save = cli.visit("<button>Save</button>").number("Save")
-    cli.eval("document.body.insertAdjacentHTML('afterbegin', '<button>New</button>')")
-    assert cli.snapshot().number("Save") == save
+def test_numbers_stay_when_the_page_grows(pages):
+    save = pages.visit("<button>Save</button>").number("Save")
+    pages.eval("document.body.insertAdjacentHTML('afterbegin', '<button>New</button>')")
+    assert pages.snapshot().number("Save") == save
 
 
 @pytest.mark.parametrize("render", ["rebuild", "reuse"])
-def test_reordered_rows_never_send_an_action_to_another_record(cli, render):
-    ann = delete_button(cli.visit(ROWS), "Ann")
-    cli.eval(f"(people.reverse(), {render}())")
-    [outcome] = cli.act("click", ann, "--json").json["outcomes"]
+def test_reordered_rows_never_send_an_action_to_another_record(pages, render):
+    ann = delete_button(pages.visit(ROWS), "Ann")
+    pages.eval(f"(people.reverse(), {render}())")
+    [outcome] = pages.act("click", ann, "--json").json["outcomes"]
     assert outcome["used_twin"] and "twin" not in outcome["text"]
-    assert cli.eval("log.textContent") == "deleted Ann"
+    assert pages.eval("log.textContent") == "deleted Ann"
 
 
 @pytest.mark.parametrize("render", ["rebuild", "reuse"])
-def test_a_record_that_has_gone_is_refused(cli, render):
-    ann = delete_button(cli.visit(ROWS), "Ann")
-    cli.eval(f"(people[0] = 'Dee', {render}())")
-    assert "STALE_NUMBER" in cli.act("click", ann, code=1)
-    assert cli.eval("log.textContent") == ""
-    assert delete_button(cli.snapshot(), "Dee") != ann
+def test_a_record_that_has_gone_is_refused(pages, render):
+    ann = delete_button(pages.visit(ROWS), "Ann")
+    pages.eval(f"(people[0] = 'Dee', {render}())")
+    assert "STALE_NUMBER" in pages.act("click", ann, code=1)
+    assert pages.eval("log.textContent") == ""
+    assert delete_button(pages.snapshot(), "Dee") != ann
 
 
-def test_an_element_with_two_twins_is_refused(cli):
-    go = cli.visit("<div id=box><button>Go</button></div>").number("Go")
-    cli.eval("box.innerHTML = '<button>Go</button><button>Go</button>'")
-    refusal = cli.act("click", go, code=1)
+def test_an_element_with_two_twins_is_refused(pages):
+    go = pages.visit("<div id=box><button>Go</button></div>").number("Go")
+    pages.eval("box.innerHTML = '<button>Go</button><button>Go</button>'")
+    refusal = pages.act("click", go, code=1)
     assert "more than one" in refusal
-    cli.act("click", numbers(refusal.err, "Go")[-1])
+    pages.act("click", numbers(refusal.err, "Go")[-1])
 
 
-def test_a_button_that_the_page_relabelled_is_refused_once(cli):
-    button = cli.visit("<button id=b>Keep</button>").number("Keep")
-    cli.snapshot()
-    cli.act("wait", 0)
-    cli.eval("b.textContent = 'Delete all'")
-    assert "has since become []<button>Delete all />" in cli.act("click", button, code=1)
-    assert "clicked []<button>Delete all />" in cli.act("click", button)
+def test_a_button_that_the_page_relabelled_is_refused_once(pages):
+    button = pages.visit("<button id=b>Keep</button>").number("Keep")
+    pages.snapshot()
+    pages.act("wait", 0)
+    pages.eval("b.textContent = 'Delete all'")
+    assert "has since become []<button>Delete all />" in pages.act("click", button, code=1)
+    assert "clicked []<button>Delete all />" in pages.act("click", button)
 
 
 def test_a_number_in_another_tab_names_the_tab(cli, site):
@@ -86,21 +87,21 @@ def test_a_number_in_another_tab_names_the_tab(cli, site):
     cli.act("tab", 1, ",", "click", save)
 
 
-def test_a_reused_row_that_only_its_button_names_gets_a_new_number(cli):
+def test_a_reused_row_that_only_its_button_names_gets_a_new_number(pages):
     row = "<li><button>{}</button> today"
-    first = cli.visit(f"<ul id=list>{row.format('a.txt')}{row.format('b.txt')}</ul>").number(
+    first = pages.visit(f"<ul id=list>{row.format('a.txt')}{row.format('b.txt')}</ul>").number(
         "a.txt"
     )
-    cli.eval(
+    pages.eval(
         "list.querySelectorAll('button').forEach((b, at) => b.textContent = ['b.txt', 'a.txt'][at])"
     )
-    assert cli.snapshot().number("b.txt") != first
+    assert pages.snapshot().number("b.txt") != first
 
 
-def test_a_label_that_flips_keeps_its_number(cli):
+def test_a_label_that_flips_keeps_its_number(pages):
     row = "<li>{} <button onclick='this.textContent = `Unfollow`'>Follow</button>"
-    follow = cli.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>").number("Follow")
-    assert cli.act("click", follow).number("Unfollow") == follow
+    follow = pages.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>").number("Follow")
+    assert pages.act("click", follow).number("Unfollow") == follow
 
 
 @pytest.mark.parametrize(
@@ -113,22 +114,24 @@ def test_a_label_that_flips_keeps_its_number(cli):
     ],
     ids=["link", "listener", "flat", "field"],
 )
-def test_records_of_any_shape_are_told_apart_when_their_nodes_are_reused(cli, record):
-    page = cli.visit(
+def test_records_of_any_shape_are_told_apart_when_their_nodes_are_reused(pages, record):
+    page = pages.visit(
         f"<main>{record.format('Ann')}{record.format('Bob')}</main><script>"
         "const names = [...document.querySelectorAll('b, input')], key = names[0].localName == 'b' ? 'textContent' : 'value';"
         "const actions = [...document.querySelectorAll('[onclick]')];"
         "const hit = (action) => document.title = names[actions.indexOf(action)][key]</script>"
     )
-    cli.eval("([names[0][key], names[1][key]] = ['Bob', 'Ann'])")
-    reply = cli.act("click", page.number("Delete"), code=None)
-    assert cli.eval("document.title") == ("Test" if reply.code else "Ann")
+    pages.eval("([names[0][key], names[1][key]] = ['Bob', 'Ann'])")
+    reply = pages.act("click", page.number("Delete"), code=None)
+    assert pages.eval("document.title") == ("Test" if reply.code else "Ann")
 
 
-def test_filling_the_field_that_names_a_row_keeps_its_numbers(cli):
+def test_filling_the_field_that_names_a_row_keeps_its_numbers(pages):
     row = "<li><input aria-label=Name value={}><button>Save</button>"
-    page = cli.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>")
-    cli.act("fill", page.number("Name"), "Cy", ",", "press", "a", ",", "click", page.number("Save"))
+    page = pages.visit(f"<ul>{row.format('Ann')}{row.format('Bob')}</ul>")
+    pages.act(
+        "fill", page.number("Name"), "Cy", ",", "press", "a", ",", "click", page.number("Save")
+    )
 
 
 def test_the_panels_of_an_app_are_no_records(pages):

@@ -32,9 +32,9 @@ def logged(cli):
     ],
     ids="below pane sideways wrapped sticky half-covered nested enabled-later veiled smooth ring".split(),  # noqa: SIM905
 )
-def test_a_click_really_hits(cli, html):
-    cli.act("click", cli.visit(html + LOG).number("Target"))
-    assert logged(cli) == "it"
+def test_a_click_really_hits(pages, html):
+    pages.act("click", pages.visit(html + LOG).number("Target"))
+    assert logged(pages) == "it"
 
 
 def test_a_click_waits_for_an_icon_that_has_no_width_until_its_hover_picture_comes(cli):
@@ -103,23 +103,23 @@ def test_a_click_that_cannot_hit_does_nothing(cli, html, says):
     assert logged(cli) == ""
 
 
-def test_an_element_that_was_hidden_or_put_behind_a_modal_is_refused(cli):
-    page = cli.visit(
+def test_an_element_that_was_hidden_or_put_behind_a_modal_is_refused(pages):
+    page = pages.visit(
         f"<button id=a>One</button><button>Two</button><dialog id=d aria-label=Sure>?</dialog>{LOG}"
     )
-    cli.eval("a.hidden = true")
-    assert "ELEMENT_HIDDEN" in cli.act("click", page.number("One"), code=1)
-    cli.eval("d.showModal()")
-    assert "is behind []<dialog>Sure />" in cli.act("click", page.number("Two"), code=1)
+    pages.eval("a.hidden = true")
+    assert "ELEMENT_HIDDEN" in pages.act("click", page.number("One"), code=1)
+    pages.eval("d.showModal()")
+    assert "is behind []<dialog>Sure />" in pages.act("click", page.number("Two"), code=1)
 
 
-def test_a_click_follows_a_button_that_leaving_a_field_pushes_away(cli):
-    page = cli.visit(
+def test_a_click_follows_a_button_that_leaving_a_field_pushes_away(pages):
+    page = pages.visit(
         "<input aria-label=Name onblur='hint.hidden = false'><p id=hint hidden style='height: 99px'>Hm</p>"
         f"<div><button id=it>Save</button></div>{LOG}"
     )
-    cli.act("fill", page.number("Name"), "x", ",", "click", page.number("Save"))
-    assert logged(cli).split()[1:] == ["it"]
+    pages.act("fill", page.number("Name"), "x", ",", "click", page.number("Save"))
+    assert logged(pages).split()[1:] == ["it"]
 
 
 def test_a_frame_that_is_covered_or_turned(each_browser, site):
@@ -169,6 +169,7 @@ def test_kinds_of_click(cli):
     assert "OUTSIDE_VIEWPORT" in cli.act("click", "--at", 5000, 5, code=1)
 
 
+@pytest.mark.one_build
 def test_a_hover_menu(each_browser, site):
     cli = each_browser
     page = cli.visit(site.url("golden/unlabelled.html"))
@@ -177,6 +178,7 @@ def test_a_hover_menu(each_browser, site):
     assert "/out" in cli.act("click", opened.number("Sign out"))
 
 
+@pytest.mark.one_build
 def test_scrolling_the_page(each_browser):
     cli = each_browser
     page = cli.visit(
@@ -190,11 +192,14 @@ def test_scrolling_the_page(each_browser):
     assert 1800 < cli.eval("scrollY") < 2500
 
 
-def test_scrolling_shows_what_the_budget_had_cut(cli):
-    page = cli.visit("".join(f"<p>Paragraph {n}. {'Filler words. ' * 10}</p>" for n in range(600)))
-    assert "Paragraph 599." not in page and "Paragraph 599." in cli.act("scroll", "down", 100)
+def test_scrolling_shows_what_the_budget_had_cut(pages):
+    page = pages.visit(
+        "".join(f"<p>Paragraph {n}. {'Filler words. ' * 10}</p>" for n in range(600))
+    )
+    assert "Paragraph 599." not in page and "Paragraph 599." in pages.act("scroll", "down", 100)
 
 
+@pytest.mark.one_build
 def test_scrolling_panes_and_frames(each_browser, site):
     cli = each_browser
     inner = site.page(
@@ -211,26 +216,27 @@ def test_scrolling_panes_and_frames(each_browser, site):
     assert wheeled.lines == ["ok turned the wheel down over []<button>Plain />; no change seen"]
 
 
-def test_a_list_that_scrolls_by_script_is_a_pane_and_a_map_is_not(cli):
-    page = cli.visit(
+def test_a_list_that_scrolls_by_script_is_a_pane_and_a_map_is_not(pages):
+    page = pages.visit(
         """<div id=list style="height: 100px; overflow: hidden"><div style="height: 500px">Cities</div></div>
         <div id=map style="height: 100px; overflow: hidden"><div style="height: 500px; width: 200%">Map</div></div>
         <script>for (const box of [list, map])
           box.addEventListener("wheel", ({deltaY}) => box.scrollTop += deltaY)</script>"""
     )
     assert [line for line in page.lines if "<pane" in line] == ["[]<pane below=4> />"]
-    assert "3 pages below" in cli.act("scroll", "down", "--in", page.number("<pane"))
+    assert "3 pages below" in pages.act("scroll", "down", "--in", page.number("<pane"))
 
 
-def test_a_page_whose_only_scroller_is_a_pane(cli):
-    cli.visit(
+def test_a_page_whose_only_scroller_is_a_pane(pages):
+    pages.visit(
         "<body style='margin: 0; overflow: hidden'><main id=m style='height: 100vh; overflow: auto'><p style='height: 3000px'>x"
     )
-    assert "scrolled down in []<pane>" in cli.act("scroll", "down")
-    assert cli.eval("m.scrollTop") == 720
+    assert "scrolled down in []<pane>" in pages.act("scroll", "down")
+    assert pages.eval("m.scrollTop") == 720
 
 
 @pytest.mark.parametrize("pointer_only", ["true", "false"])
+@pytest.mark.one_build
 def test_dragging_in_a_real_sortable_list(each_browser, pointer_only):
     cli = each_browser
     items = "".join(
@@ -244,10 +250,10 @@ def test_dragging_in_a_real_sortable_list(each_browser, pointer_only):
     assert cli.eval("list.innerText").split() == ["Bob", "Cy", "Ann"]
 
 
-def test_dragging_by_a_distance(cli):
-    page = cli.visit("<input type=range aria-label=Level id=r style='width: 216px'>")
-    cli.act("drag", page.number("Level"), "--by", -50, 0)
-    assert cli.eval("r.value") == "25"
+def test_dragging_by_a_distance(pages):
+    page = pages.visit("<input type=range aria-label=Level id=r style='width: 216px'>")
+    pages.act("drag", page.number("Level"), "--by", -50, 0)
+    assert pages.eval("r.value") == "25"
 
 
 def test_a_drop_that_the_page_does_not_take_fails(cli):
@@ -262,3 +268,12 @@ def test_a_hover_menu_in_a_form_whose_field_is_named_like_a_property(cli):
         "<div class=menu><a href=#gone>Archive</a></div></form></div>"
     )
     assert "Archive" not in page and "Archive" in cli.act("hover", page.number("Note"))
+
+
+def test_a_drag_whose_goal_goes_drops_nothing_on_the_way(pages):
+    pages.visit(
+        """<p draggable=true ondragstart="goal.hidden = true">Card</p>
+        <p ondragover="return false" ondrop="document.title = 'Dropped'">Bin</p><p id=goal>Done</p>"""
+    )
+    assert "ELEMENT_HIDDEN" in pages.act("drag", "text=Card", "text=Bin", "text=Done", code=1)
+    assert pages.eval("document.title") == "Test"

@@ -34,7 +34,7 @@ CASES = {
         1. Gold
         Z. []<a>Zed />
         AA. Next
-        iv. Inner
+        · iv. Inner
         Bullet
         Bare""",
     ),
@@ -44,8 +44,8 @@ CASES = {
         "</style><h2>Terms</h2><ol><li>One<ol><li>Two<li>Three</ol><li>Four</ol><h2>More</h2>",
         """## Part III: Terms
         1 One
-        1.1 Two
-        1.2 Three
+        · 1.1 Two
+        · 1.2 Three
         2 Four
         ## Part IV: More""",
     ),
@@ -115,7 +115,7 @@ CASES = {
         "<style>.now, .blue { color: blue } .bold { font-weight: bold }</style>"
         "<ol><li class='step done'>Cart<li class='step is-current'>Pay<li class=step>Done</ol>"
         "<ul><li><a href=#>One</a><li><a href=# class=bold>Two</a><li><a href=#>Three</a></ul>"
-        "<div><span class=size>S</span> <span class='size blue'>M</span> <span class=size>L</span></div>"
+        "<div><span class=size>S</span> <span class='size bold'>M</span> <span class=size>L</span></div>"
         "<div><button>A</button><button class=plain>B</button><button>C</button></div>"
         "<div><button class=now aria-pressed=true>D</button><button>E</button><button>F</button></div>"
         "<div><button style='color: red'>G</button><button style='color: green'>H</button><button style='color: blue'>I</button></div>"
@@ -148,6 +148,35 @@ CASES = {
         "<button class='btn btn-sm d-flex me-2 align-items-center'><svg width=9 height=9></svg></button>"
         "<button class='css-1x2y3z close-button p-2'><svg width=9 height=9></svg></button>",
         "[]<button guessed>trash /> []<button> /> []<button guessed>close />",
+    ),
+    "a field that is drawn from several elements": (
+        "<style>.frame { position: relative; width: 200px; height: 30px; border: 1px solid; cursor: pointer }"
+        ".frame input { position: absolute; inset: 0; border: 0; background: none }</style>"
+        "<div class=frame onclick=''><input role=combobox aria-label=Town><span>Bergen</span>"
+        "<i role=img aria-label=down><svg data-icon=down width=12 height=12></svg></i></div>"
+        "<div class=frame onclick=''><input role=combobox aria-label=Road><span style='color: silver'>Choose</span></div>"
+        "<div style='height: 30px' onclick=''><i role=slider aria-label=Zoom aria-valuenow=3 "
+        "style='display: block; width: 9px; height: 9px'></i></div>",
+        """[]<combobox value="Bergen">Town />
+        []<combobox placeholder="Choose">Road />
+        []<slider value="3">Zoom />""",
+    ),
+    "the text of a row with a tick box": (
+        "<style>div { display: flex; cursor: pointer }</style><div><input type=checkbox><b>Work</b></div>"
+        "<div onclick=''><input type=checkbox><button>☆</button><b>Jo Ng</b></div>",
+        """[]<checkbox guessed>Work />
+        []<checkbox> /> []<button>☆ /> []<clickable>Jo Ng />""",
+    ),
+    "colours and signs": (
+        "<style>i { display: inline-block; width: 20px; height: 20px } [onclick] { margin: 2px }</style>"
+        "<p><i onclick='' style='background: red'></i><i onclick='' style='background: teal'></i>"
+        "<i onclick='' style='background: navy'></i><p>Match <i style='background: #0891b2'></i>"
+        "<p><button title=Underline>Ab</button> <button title='Page 2'>2</button>"
+        "<p><button aria-expanded=true><b role=img aria-label=caret-down>▾</b> Logs</button>",
+        """[]<icon guessed>#ff0000 /> []<icon guessed>#008080 /> []<icon guessed>#000080 />
+        Match (image: #0891b2)
+        []<button title="Underline">Ab /> []<button>2 />
+        []<button expanded>Logs />""",
     ),
     "objects with no document": (
         "<object data=/missing.html type=text/html>Fallback</object><canvas>Your browser does not support canvas.</canvas>"
@@ -252,3 +281,10 @@ def test_a_code_editor_says_when_it_draws_only_some_lines(pages, editor):
     long = until(lambda: "partial" in (page := pages.snapshot("--all")) and page)
     assert 'partial="more lines above' in long
     assert not [line for line in long.lines if line.isdigit()]
+
+
+@pytest.mark.parametrize("index", ["0", "sheet.cssRules.length"], ids=["first", "last"])
+def test_a_rule_that_is_inserted_after_a_reading_is_read(pages, index):
+    page = f"""<style>p {{ margin: 0 }}</style><p class=note>paid</p><button id=b>Go</button><script>const [sheet] = document.styleSheets;
+      b.onclick = () => sheet.insertRule('.note::before {{ content: "Not " }}', {index})</script>"""
+    assert "+ Not paid" in pages.act("click", pages.visit(page).number("Go")).lines

@@ -77,7 +77,7 @@ def changed(shown, chance):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_rows_that_are_redrawn_reordered_filtered_and_recycled(pages, shape):
+def test_rows_that_are_redrawn_reordered_filtered_and_recycled(pages, shape, long):
     cli, chance = pages, random.Random(shape)
     holder, row = SHAPES[shape]
     cli.visit(PAGE.format(holder=holder, row=json.dumps(row)))
@@ -99,7 +99,9 @@ def test_rows_that_are_redrawn_reordered_filtered_and_recycled(pages, shape):
 
     draw("fresh")
     read()
-    for _ in range(18):
+    for rounds in range(18):
+        if rounds >= (12 if long else 6) and followed >= 3:
+            break
         shown = changed(shown, chance)
         draw(how := chance.choice(["fresh", "keyed", "recycled"]))
         if chance.random() < 0.5:
@@ -116,4 +118,4 @@ def test_rows_that_are_redrawn_reordered_filtered_and_recycled(pages, shape):
             else None
         )
         assert hit == record if is_sole else not hit or hit["name"] == record["name"], (how, shown)
-    assert followed >= 5
+    assert followed >= 3

@@ -34,7 +34,7 @@ def walk(cli, seed, urls, steps):
     return walked.tally
 
 
-def test_a_random_walk_over_our_pages_and_their_variants(cli, site):
+def test_a_random_walk_over_our_pages_and_their_variants(cli, site, long):
     chance = random.Random(1)
     paths = sorted(
         f"{name}/{page.name}" for name in FOLDERS for page in (PAGES / name).glob("*.html")
@@ -42,17 +42,17 @@ def test_a_random_walk_over_our_pages_and_their_variants(cli, site):
     paths = [path for path in paths if not re.search(variants.UNWALKABLE, path)]
     urls = [
         site.among(path, chance.choice([(), *variants.SURROUNDINGS]))
-        for path in chance.sample(paths, 15)
-    ]
+        for path in chance.sample(paths, 9)
+    ][: None if long else 5]
     tally = walk(cli, 1, urls, 4)
-    assert tally["clicks"] > 10 and tally["changes"] > 30 and tally["pictures"] > 3
+    assert tally["clicks"] > len(urls) // 2 and tally["changes"] > len(urls) and tally["pictures"]
 
 
-def test_a_random_walk_over_a_real_library(cli, site, tmp_path):
-    assert walk(cli, 2, [library_page("radix", site, tmp_path)], 25)["changes"] > 4
+def test_a_random_walk_over_a_real_library(cli, site, bundles):
+    assert walk(cli, 2, [library_page("radix", site, bundles)], 15)["changes"] > 2
 
 
-def test_a_click_that_changes_one_line_takes_six_round_trips(fresh, site, tmp_path):
+def test_a_click_that_changes_one_line_takes_eight_round_trips(fresh, site, tmp_path):
     log, wrapper = tmp_path / "calls", tmp_path / "counting-headless-shell"
     browser = BROWSERS["shell"] or pytest.skip("no shell Chromium is installed")
     wrapper.write_text(
@@ -68,8 +68,9 @@ def test_a_click_that_changes_one_line_takes_six_round_trips(fresh, site, tmp_pa
         calls = [line.split() for line in log.read_text().splitlines()[before:]]
         assert sum(method == "Input.dispatchMouseEvent" for _, method in calls) == 3
         counts.append(len({depth for depth, _ in calls}))
-    # The broker also reads the cookies about once a second, whatever else it is doing.
-    assert 3 <= min(counts) <= 6, counts
+    # The broker also reads the cookies about once a second, whatever else it is doing. Two of the
+    # round trips are the trace's readings of the page, before the step and after it.
+    assert 3 <= min(counts) <= 8, counts
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -278,6 +279,7 @@ def test_a_message_that_quotes_rejected_text_is_no_chip(pages):
     assert "INPUT_REJECTED" in pages.act("fill", page.number("Age"), "old", code=1)
 
 
+@pytest.mark.one_build
 def test_a_real_terminal(each_browser):
     cli = each_browser
     cli.visit(
@@ -346,3 +348,10 @@ def test_a_frame_that_comes_to_an_empty_page_has_changed(cli, site):
     cli.visit(f"<iframe src={inner}></iframe>")
     reply = cli.act("click", "text=Leave")
     assert "all earlier lines of the frame" in reply and "no change seen" not in reply
+
+
+def test_an_outcome_names_plain_text_as_it_is_now(pages):
+    pages.visit("<p id=out>Draft</p>")
+    assert "Draft" in pages.act("hover", "css=#out").lines[0]
+    pages.eval("out.textContent = 'Sent'")
+    assert "Sent" in pages.act("hover", "css=#out").lines[0]

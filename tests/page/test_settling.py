@@ -30,8 +30,8 @@ def button(script):
     ],
     ids="timer sleeps fetch chain xhr animation frames script message navigation iframe".split(),  # noqa: SIM905
 )
-def test_the_reply_has_the_result(cli, script):
-    reply = cli.act("click", cli.visit(button(script)).number("Go"))
+def test_the_reply_has_the_result(pages, script):
+    reply = pages.act("click", pages.visit(button(script)).number("Go"))
     assert "Done" in [line.strip("+ ") for line in reply.lines]
 
 
@@ -76,12 +76,12 @@ def test_the_open_request_of_a_poll_that_the_step_began_is_named(pages):
     assert "<sys>still loading: /echo?delay=200</sys>" in reply.lines
 
 
-def test_a_debounce_and_then_a_fetch(cli):
-    page = cli.visit(
+def test_a_debounce_and_then_a_fetch(pages):
+    page = pages.visit(
         f"<input id=q aria-label=Search>{SHOW}<script>let timer; q.oninput = () => {{ clearTimeout(timer);"
         "timer = setTimeout(async () => show(await get(`/echo?delay=200&text=Found ${q.value}`)), 300) }</script>"
     )
-    assert cli.act("type", page.number("Search"), "Ivy").lines == [
+    assert pages.act("type", page.number("Search"), "Ivy").lines == [
         'ok typed into []<input value="Ivy">Search />',
         "+ Found Ivy",
     ]
@@ -103,10 +103,10 @@ def test_a_repeating_timer_that_has_yet_to_change_anything_is_named(pages):
     assert "no change seen" in reply and "the page has set a timer that fires in" in reply
 
 
-def test_a_page_that_renders_after_it_loads(cli):
+def test_a_page_that_renders_after_it_loads(pages):
     assert (
         "Done"
-        in cli.visit(f"{SHOW}<script>get('/echo?text=Done&delay=400').then(show)</script>").lines
+        in pages.visit(f"{SHOW}<script>get('/echo?text=Done&delay=400').then(show)</script>").lines
     )
 
 
@@ -152,16 +152,15 @@ def test_a_flood_of_errors_is_cut(cli):
 
 
 def test_waits(cli):
-    page = cli.visit(
-        button(
-            "show('Busy'); setTimeout(() => { show('All  done'); history.pushState(0, '', '/orders/7') }, 1500)"
-        )
-    )
-    go = page.number("Go")
-    assert "+ All done" in cli.act("click", go, "--until", "all done").lines
-    assert "+ All done" not in cli.act(
-        "click", go, ",", "wait", "--gone", "Busy", ",", "wait", "--url", "*/orders/*", "--quiet"
-    )
+    # Each click asks for a new order, which comes later than a step would wait for it by itself.
+    order = "const id = ++orders; show('Busy'); setTimeout(() => { show(`All  done ${id}`); history.pushState(0, '', `/orders/${id}`) }, 1500)"
+    witness = "<script>orders = 0; onkeydown = () => shown = out.textContent</script>"
+    go = cli.visit(button(order) + witness).number("Go")
+    assert "+ All done 1" in cli.act("click", go, "--until", "all done 1").lines
+    for number, wait in [(2, ["--gone", "Busy"]), (3, ["--url", "*/orders/3"])]:
+        # The key makes the page note what it shows as soon as the wait is over.
+        reply = cli.act("click", go, ",", "wait", *wait, ",", "press", "x", "--quiet")
+        assert cli.eval("shown") == f"All  done {number}" and "+ All done" not in reply
     for step in (
         ["wait", "--text", "Never"],
         ["wait", "--gone", "Go"],
@@ -171,14 +170,14 @@ def test_waits(cli):
         assert "WAIT_TIMEOUT" in cli.act(*step, "--timeout", 600, code=1)
 
 
-def test_a_modal_that_opens_and_closes(cli):
-    page = cli.visit(
+def test_a_modal_that_opens_and_closes(pages):
+    page = pages.visit(
         button("d.showModal()")
         + "<dialog id=d aria-label=Sure><button onclick='d.close(); show(`Done`)'>Yes</button></dialog>"
     )
-    opened = cli.act("click", page.number("Go"))
+    opened = pages.act("click", page.number("Go"))
     assert opened.lines[1:] == ["+ *[]<dialog>Sure />", "+ *[]<button>Yes />"]
-    assert cli.act("click", opened.number("Yes")).lines[1:] == ["- dialog Sure", "+ Done"]
+    assert pages.act("click", opened.number("Yes")).lines[1:] == ["- dialog Sure", "+ Done"]
 
 
 @pytest.mark.parametrize(
@@ -186,8 +185,8 @@ def test_a_modal_that_opens_and_closes(cli):
     ["steps.children[at].hidden = true; steps.children[++at].hidden = false", "draw(++at)"],
     ids=["hidden", "replaced"],
 )
-def test_a_control_that_gives_way_to_a_lookalike_comes_with_its_number(cli, advance):
-    page = cli.visit(
+def test_a_control_that_gives_way_to_a_lookalike_comes_with_its_number(pages, advance):
+    page = pages.visit(
         f"""<div id=steps></div><script>let at = 0;
         const advance = () => {{ {advance} }};
         const draw = (shown) => steps.innerHTML = ["Name", "Address", "Payment"].map((name, index) =>
@@ -195,37 +194,37 @@ def test_a_control_that_gives_way_to_a_lookalike_comes_with_its_number(cli, adva
           <button onclick="advance()">Next</button></section>`).join("");
         draw(0)</script>"""
     )
-    page = cli.act("click", page.number("Next"))
+    page = pages.act("click", page.number("Next"))
     assert page.lines[-2:] == ["+ ## Address", "+ *[]<button>Next />"]
-    assert "+ ## Payment" in cli.act("click", page.number("Next"))
+    assert "+ ## Payment" in pages.act("click", page.number("Next"))
 
 
-def test_a_record_that_goes_is_reported_though_the_next_differs_only_in_digits(cli):
-    page = cli.visit(
+def test_a_record_that_goes_is_reported_though_the_next_differs_only_in_digits(pages):
+    page = pages.visit(
         """<div id=view></div><button onclick="draw(2)">Delete</button><script>
         const draw = (first) => view.innerHTML = `<p>Order ${first}</p><p>Order ${first + 1}</p>
           <hr><p>${10 - first} in all</p>`; draw(1)</script>"""
     )
-    changes = cli.act("click", page.number("Delete")).lines[1:]
+    changes = pages.act("click", page.number("Delete")).lines[1:]
     assert changes == ["- Order 1", "+ Order 3", "+ 8 in all"]
 
 
-def test_controls_that_are_drawn_again_and_have_no_twins_come_with_new_numbers(cli):
-    page = cli.visit(
+def test_controls_that_are_drawn_again_and_have_no_twins_come_with_new_numbers(pages):
+    page = pages.visit(
         """<ul id=list></ul><p id=log></p><script>
         const draw = () => list.innerHTML = "<li>Seat <button>Take</button></li>".repeat(2);
         list.onclick = () => { draw(); log.append("Taken.") }; draw()</script>"""
     )
-    page = cli.act("click", page.number("Take"))
-    assert "Taken.Taken." in cli.act("click", page.number("Take"))
+    page = pages.act("click", page.number("Take"))
+    assert "Taken.Taken." in pages.act("click", page.number("Take"))
 
 
-def test_a_control_that_is_only_drawn_again_is_not_reported(cli):
-    page = cli.visit(
+def test_a_control_that_is_only_drawn_again_is_not_reported(pages):
+    page = pages.visit(
         """<div id=form></div><script>const draw = (note) => form.innerHTML =
         `<p>${note}</p><p><button onclick="draw('Saved')">Save</button></p>`; draw("Draft")</script>"""
     )
-    assert cli.act("click", page.number("Save")).lines[1:] == ["- Draft", "+ Saved"]
+    assert pages.act("click", page.number("Save")).lines[1:] == ["- Draft", "+ Saved"]
 
 
 @pytest.mark.parametrize("seed", range(3))

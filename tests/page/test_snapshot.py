@@ -26,8 +26,10 @@ def orders(rows):
 
 
 @pytest.mark.parametrize("name", GOLDEN)
-def test_golden(each_browser, site, name):
-    page = each_browser.visit(site.url(f"golden/{name}.html"))
+@pytest.mark.one_build
+def test_golden(pages_on_each_browser, site, name):
+    pages_on_each_browser.visit(site.url(f"golden/{name}.html"))
+    page = pages_on_each_browser.snapshot()
     assert page.lines[1:] == (PAGES / f"golden/{name}.txt").read_text().splitlines()
 
 
@@ -37,8 +39,8 @@ def test_a_title_cannot_forge_structure(cli, site):
     )
 
 
-def test_long_tables_and_navigation_fold_and_the_controls_after_them_stay(cli):
-    page = cli.visit(orders(400))
+def test_long_tables_and_navigation_fold_and_the_controls_after_them_stay(pages):
+    page = pages.visit(orders(400))
     assert len(page.out.encode()) <= 8000
     assert '[]<nav folded="40 links">Sidebar />' in page.lines
     assert "[]<table rows=400>Orders />" in page.lines and "[]<button>Export />" in page.lines
@@ -46,39 +48,39 @@ def test_long_tables_and_navigation_fold_and_the_controls_after_them_stay(cli):
     assert re.search(
         rf"… {400 - shown} more rows .*: session snapshot --in {page.number('<table')}\n", page.out
     )
-    inside = cli.snapshot("--in", page.number("<table"))
+    inside = pages.snapshot("--in", page.number("<table"))
     assert inside.out.count("ORD-") == 400 and "Export" not in inside
-    assert cli.snapshot("--in", page.number("<nav")).out.count("Section") == 40
-    whole = cli.snapshot("--all")
+    assert pages.snapshot("--in", page.number("<nav")).out.count("Section") == 40
+    whole = pages.snapshot("--all")
     assert "…" not in whole and whole.out.count("<a>") == 440
 
 
-def test_what_is_in_the_viewport_comes_first(cli):
-    cli.visit("".join(f"<p>Paragraph {n}. {'Filler words. ' * 10}</p>" for n in range(600)))
-    assert "Paragraph 300." not in cli.snapshot()
-    cli.eval("document.querySelectorAll('p')[300].scrollIntoView()")
-    assert "Paragraph 300." in cli.snapshot()
+def test_what_is_in_the_viewport_comes_first(pages):
+    pages.visit("".join(f"<p>Paragraph {n}. {'Filler words. ' * 10}</p>" for n in range(600)))
+    assert "Paragraph 300." not in pages.snapshot()
+    pages.eval("document.querySelectorAll('p')[300].scrollIntoView()")
+    assert "Paragraph 300." in pages.snapshot()
 
 
-def test_find(cli):
-    cli.visit(orders(400))
-    assert cli.snapshot("--find", "ord-0298").lines[1:] == [
+def test_find(pages):
+    pages.visit(orders(400))
+    assert pages.snapshot("--find", "ord-0298").lines[1:] == [
         "# Orders",
         "| Ref | Customer | Total |",
         "| []<a>ORD-0298 /> | Customer number 298 | 298.50 |",
     ]
-    assert cli.snapshot("--find", "zebra").lines[1:] == ["(no match)"]
-    many = cli.snapshot("--find", "customer number")
+    assert pages.snapshot("--find", "zebra").lines[1:] == ["(no match)"]
+    many = pages.snapshot("--find", "customer number")
     assert len(many.out.encode()) <= 8000
-    assert cli.snapshot(*shlex.split(CUT.search(many.out)[1])).out.count("ORD-") == 400
+    assert pages.snapshot(*shlex.split(CUT.search(many.out)[1])).out.count("ORD-") == 400
 
 
-def test_text_and_urls(cli):
-    cli.visit(
+def test_text_and_urls(pages):
+    pages.visit(
         "<h2>Terms</h2><p>Read the <a href='/refunds?a=1'>policy</a>, then <a href='https://example.com/'>leave</a>."
     )
-    assert cli.snapshot("--text").lines[1:] == ["## Terms", "Read the policy, then leave."]
-    linked = cli.snapshot("--urls")
+    assert pages.snapshot("--text").lines[1:] == ["## Terms", "Read the policy, then leave."]
+    linked = pages.snapshot("--urls")
     assert (
         '[]<a href="/refunds?a=1">policy />' in linked and 'href="https://example.com/"' in linked
     )
@@ -125,19 +127,20 @@ def random_page(seed, site):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_any_page_fits_any_budget_and_its_cuts_lead_to_all_of_it(cli, site, seed):
+def test_any_page_fits_any_budget_and_its_cuts_lead_to_all_of_it(pages, site, seed):
     html, tokens = random_page(seed, site)
-    cli.visit(html)
+    pages.visit(html)
     chance = random.Random(seed)
     for budget in (500, chance.randint(600, 3000), chance.randint(3000, 9000)):
         for flags in ([], ["--text"], ["--urls"], ["--find", "w"]):
-            assert len(cli.snapshot("--max-bytes", budget, *flags).out.encode()) <= budget
-        text = cli.snapshot("--max-bytes", budget).out
+            assert len(pages.snapshot("--max-bytes", budget, *flags).out.encode()) <= budget
+        text = pages.snapshot("--max-bytes", budget).out
         commands = CUT.findall(text) + [f"--in {number}" for number in numbers(text, "folded=")]
-        text += "".join(cli.snapshot(*command.split()).out for command in commands)
+        text += "".join(pages.snapshot(*command.split()).out for command in commands)
         assert not set(tokens) - set(re.findall(r"w\d+.", text))
 
 
+@pytest.mark.one_build
 def test_frames_at_any_depth_and_while_they_load(each_browser, site):
     cli, gate = each_browser, site.gate()
     deepest = site.page("<button onclick='this.append(`!`)'>Deep</button>")
@@ -148,8 +151,8 @@ def test_frames_at_any_depth_and_while_they_load(each_browser, site):
         f"<iframe sandbox srcdoc='<button>Sandboxed</button>'></iframe><iframe src={late}?gate={gate}></iframe>"
     )
     assert [line for line in page.lines if re.search("Outer|Inner|Deep", line)] == [
-        "[]<iframe>Outer />",
-        "  []<iframe>Inner />",
+        f'[]<iframe origin="http://localhost:{site.port}">Outer />',
+        f'  []<iframe origin="http://127.0.0.1:{site.port}">Inner />',
         "    []<button>Deep />",
     ]
     assert "Inline" in page and "still loading" in page
@@ -191,10 +194,10 @@ def test_a_captcha_is_pointed_out(cli, site):
     ],
     ids=["elements", "depth"],
 )
-def test_a_page_past_a_limit_is_read_in_part_and_says_so(cli, script, limit):
-    page = cli.visit(f"<button>First</button><script>{script}</script>")
+def test_a_page_past_a_limit_is_read_in_part_and_says_so(pages, script, limit):
+    page = pages.visit(f"<button>First</button><script>{script}</script>")
     assert f"… the page is past the limit of {limit}" in page.lines[-2]
-    cli.act("click", page.number("First"))
+    pages.act("click", page.number("First"))
 
 
 def test_a_page_just_within_the_limit_of_depth_is_read_whole(cli):

@@ -38,6 +38,7 @@ def test_a_link_that_fails_is_reported(each_browser):
     assert "connection refused" in reply and "navigated: failed" in reply
 
 
+@pytest.mark.one_build
 def test_a_server_that_never_answers(each_browser, site):
     cli, never = each_browser, site.url(f"echo?gate={site.gate()}")
     page = cli.visit(f"<a href={never}>Hang</a>")
@@ -97,6 +98,7 @@ def test_beforeunload(each_browser, site):
     "opener",
     ["<a target=_blank href={}>Open</a>", "<button onclick='window.open(`{}`)'>Open</button>"],
 )
+@pytest.mark.one_build
 def test_new_tabs_are_followed_and_closing_returns_to_the_opener(each_browser, site, opener):
     cli = each_browser
     cli.visit("Unrelated")
@@ -115,6 +117,7 @@ def test_new_tabs_are_followed_and_closing_returns_to_the_opener(each_browser, s
     )
 
 
+@pytest.mark.one_build
 def test_uploads(each_browser):
     cli = each_browser
     (cli.folder / "a b.txt").write_text("one")

@@ -34,6 +34,26 @@ def test_a_slider_that_only_the_pointer_moves(pages):
     assert "Use fill." in pages.act("type", "slider=Zoom", 20, code=1)
 
 
+def test_a_slider_is_dragged_to_a_value_that_its_keys_step_over(pages):
+    keys = "({ArrowRight: 5, ArrowLeft: -5})[key] ?? 0"
+    pages.visit(
+        f"{POINTER_SLIDER}<script>thumb.tabIndex = 0; thumb.onkeydown = ({{key}}) => "
+        f"thumb.ariaValueNow = +thumb.ariaValueNow + ({keys})</script>"
+    )
+    assert 'value="37"' in pages.act("fill", "slider=Zoom", 37)
+
+
+def test_select_names_the_dropdown_that_the_page_has_drawn_in_its_place(pages):
+    pages.visit(
+        """<style>span, li { cursor: pointer }</style><main id=app></main><script>
+        const draw = (value, before) => app.innerHTML = `${before}<div><span onclick='menu.hidden = false'>${value} ▾</span>
+          <ul id=menu hidden><li onclick='draw("Courier", "<a></a>")'>Courier<li onclick=''>Van</ul></div>`;
+        draw("Post", "")</script>"""
+    )
+    reply = pages.act("select", "text=Post", "Courier")
+    assert re.search(r'ok selected "Courier" in \[\d+\]<clickable>Courier ▾ />\n', str(reply))
+
+
 def test_a_spin_button_and_a_slider_with_words(pages):
     pages.visit(stepped("role=spinbutton aria-valuemin=-1 aria-valuemax=2 aria-valuenow=0", 0.1))
     assert 'value="-0.7"' in pages.act("fill", "number=Size", "--", "-0.7")
@@ -251,3 +271,16 @@ def test_a_chip_counts_though_its_option_is_no_longer_listed(pages):
     for labels in (["Green", "Blue"], ["Blue"]):
         pages.act("select", page.number("Colours"), *labels)
         assert pages.eval("chosen") == labels
+
+
+def test_select_chooses_no_leaf_of_a_tree_while_it_searches(pages):
+    leaves = "".join(
+        f"<div role=treeitem aria-expanded=false onclick='box.textContent = textContent'>{name}</div>"
+        for name in ("Issue", "Revoke")
+    )
+    pages.visit(
+        f"""<div id=box role=combobox aria-label=Path aria-controls=tree aria-expanded=false tabindex=0
+        onclick="tree.hidden = false; ariaExpanded = true">None</div><div id=tree role=tree hidden>{leaves}</div>"""
+    )
+    assert "NO_SUCH_OPTION" in pages.act("select", "combobox=Path", "Rotate", code=1)
+    assert pages.eval("box.textContent") == "None"

@@ -2,7 +2,7 @@
 
 import json
 
-from .preloaded import PreloadedCli
+from .cli import Cli
 
 SHOP = """<h1>Kettles</h1><label>Name <input></label> <button onclick="this.after('Hello, ' + document.querySelector('input').value)">Greet</button>
 <button onclick="fetch('/echo?text=A-17', {method: 'POST', body: location}).then((r) => r.text()).then((ref) => this.after(`Order ${ref} is placed`))">Place order</button>
@@ -12,7 +12,7 @@ NAME, GREET, ORDER, IDLE, SCAN = range(1, 6)
 
 class Agent:
     def __init__(self, home, folder, site, model):
-        self.cli = PreloadedCli(home, folder)
+        self.cli = Cli(home, folder)
         self.model = model
         self.site = site
         self.url = site.page(SHOP)

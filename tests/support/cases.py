@@ -1,4 +1,4 @@
-"""Runs the cases of pages/hard, wild, replies, hands and targets. Success titles a page PASS.
+"""Runs the cases of the folders of pages that have any. Success titles a page PASS.
 
 A step is the arguments of `session act`, or of another command after `!`. In them, `@regex` is the
 first element of a fresh snapshot that matches, and `@@regex` the same in the first snapshot.
@@ -24,6 +24,7 @@ CASES = _cases("hard", "wild")
 REPLY_CASES = _cases("replies")
 HAND_CASES = _cases("hands")
 TARGET_CASES = _cases("targets")
+READING_CASES = _cases("reading")
 
 
 def _check(text, has, lacks):

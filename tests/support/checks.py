@@ -12,13 +12,13 @@ def assert_agrees(cli):
     return found
 
 
-def assert_usable(cli):
-    """The page takes no more clicks afterwards."""
+def assert_usable(cli, every=1):
+    """Clicks one control in `every`. The page takes no more clicks afterwards."""
 
     def click(number):
         return cli.act("click", number, "--quiet", "--json", code=None).json
 
-    controls = usable.usable_controls(cli.snapshot("--all", "--json").json)
+    controls = usable.usable_controls(cli.snapshot("--all", "--json").json)[::every]
     with devtools(cli("cdp-url").out) as tab:
         untrue = usable.untrue_clicks(tab, controls, click)
     assert not untrue, "\n".join(untrue)

@@ -1,6 +1,7 @@
 """Runs the installed commands, as a user's shell would."""
 
 import contextlib
+import glob
 import json
 import os
 import re
@@ -13,14 +14,20 @@ import psutil
 
 from browserd.broker.chromium.locate import is_shell, locate
 from browserd.broker.errors import NoBrowser
+from browserd.client.sockets import warm_prefix
 
+from . import preloaded
+from .faults import kill
 from .waiting import until
 
 BIN = Path(sys.executable).parent
+_COMMAND_SECONDS = 150
 OFFLINE = (
     "--disable-background-networking "
     '--host-resolver-rules="MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"'
 )
+# These leave the product's own defaults in force, apart from keeping the browser on loopback.
+DEFAULTS = {"BROWSERD_CHROMIUM_ARGS": OFFLINE, "BROWSERD_SPARE": None}
 # Without it, the shell keeps frames from other sites in the page's own process.
 BROWSER_ARGS = f"{OFFLINE} --site-per-process"
 
@@ -72,7 +79,13 @@ class Reply:
 
 
 class Cli:
-    """One home. Every method expects exit 0, unless it is given another `code`."""
+    """One home. Every method expects exit 0, unless it is given another `code`.
+
+    A command that would have to import the client runs in a fork, by `preloaded`. `spawn` always
+    runs the installed program, and so does every command if `may_fork` is false.
+    """
+
+    may_fork = True
 
     def __init__(self, home, folder, bin=BIN, **variables):
         self.home = Path(home)
@@ -86,8 +99,17 @@ class Cli:
         own["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
         # Most homes never start a second session, and many tests count the browsers.
         own["BROWSERD_SPARE"] = "0"
-        self.environment = inherited | chosen | own | variables
+        merged = inherited | chosen | own | variables
+        self.environment = {name: value for name, value in merged.items() if value is not None}
         self.commands = self.bytes_read = 0
+        self._checked_log = ""
+
+    def lend_environment(self, monkeypatch):
+        """Gives the test's own process the environment of these commands."""
+        for name in os.environ.keys() - self.environment.keys():
+            monkeypatch.delenv(name)
+        for name, value in self.environment.items():
+            monkeypatch.setenv(name, value)
 
     def spawn(self, *arguments, program="session", env=None, **options):
         streams = {
@@ -106,24 +128,37 @@ class Cli:
     def finish(self, process, code=0, stdin=None):
         with process:
             try:
-                out, err = process.communicate(stdin, timeout=150)
+                out, err = process.communicate(stdin, timeout=_COMMAND_SECONDS)
             finally:
                 process.kill()
         return self.checked(Reply(process.returncode, out, err), code, process.args[1:])
 
     def checked(self, reply, code, arguments):
         assert "Traceback" not in reply.err and "INTERNAL" not in reply.err, (
-            f"{reply}\n{self.log()}"
+            f"{reply}\n{self.log()[-4000:]}"
         )
         assert code is None or reply.code == code, f"{arguments}: {reply}"
         self.commands += 1
         self.bytes_read += len((reply.out + reply.err).encode())
         return reply
 
-    def __call__(self, *arguments, code=0, stdin=None, **options):
+    def __call__(self, *arguments, code=0, stdin=None, program="session", env=None, **options):
+        words, environment = [program, *map(str, arguments)], self.environment | (env or {})
+        if not options and self._forks(words, environment):
+            ended = preloaded.run(words, environment, self.folder, stdin, _COMMAND_SECONDS)
+            return self.checked(Reply(*ended), code, words[1:])
         if stdin is not None:
             options["stdin"] = subprocess.PIPE
-        return self.finish(self.spawn(*arguments, **options), code, stdin)
+        return self.finish(self.spawn(*arguments, program=program, env=env, **options), code, stdin)
+
+    def _forks(self, words, environment):
+        if not (self.may_fork and self.bin == BIN and preloaded.can_run_with(environment)):
+            return False
+        if words[0] != "session":
+            return words[0] == "browserd"
+        variables = {os.fsencode(name): os.fsencode(value) for name, value in environment.items()}
+        warm_sockets = glob.glob(f"{glob.escape(warm_prefix(variables, str(self.folder)))}*")
+        return preloaded.calls_a_model(words) or not warm_sockets
 
     def admin(self, *arguments, **options):
         return self(*arguments, program="browserd", **options)
@@ -153,8 +188,15 @@ class Cli:
         return self.admin("status", "--json").json["pid"]
 
     def log(self):
-        path = self.home / "broker.log"
-        return path.read_text()[-4000:] if path.exists() else ""
+        """The whole of the broker's log, with the part that has been rotated away."""
+        paths = [self.home / "broker.log.1", self.home / "broker.log"]
+        return "".join(path.read_text(errors="replace") for path in paths if path.exists())
+
+    def assert_no_new_traceback(self):
+        """Checks all that the broker has logged since the last check."""
+        log = self.log()
+        added, self._checked_log = log.removeprefix(self._checked_log), log
+        assert '"stack"' not in added and "Traceback" not in added, added
 
     def processes(self, containing=""):
         """Those that name this home in their command line: broker, keepers and browsers."""
@@ -168,4 +210,6 @@ class Cli:
 
     def close(self):
         self.admin("stop", "--end-sessions")
+        # A warm client would take up to a second to see that it is no longer needed.
+        kill(*self.processes("browserd.client.warm"))
         until(lambda: not self.processes(), what="the home's processes to end")

@@ -27,12 +27,18 @@ def copy_release(commit, to):
     return to
 
 
-def install(source):
-    """Gives the folder of its programs. It shares this environment's other packages."""
-    venv.create(home := source.with_name("venv"))
-    pip = sys.executable, "-m", "pip", "--python", home / "bin/python"
-    subprocess.run([*pip, "install", "-q", "--no-deps", source], check=True)
+def install(source, home=None):
+    """Gives the folder of its programs. It shares this environment's packages, and pip adds those
+    that only this version needs."""
+    venv.create(home := home or source.with_name("venv"))
     [packages] = home.glob("lib/*/site-packages")
     # Python reads no .pth file in a folder that one names, so the checkout stays out of reach.
     Path(packages, "shared.pth").write_text(sysconfig.get_path("purelib"))
+    pip_install(home, source)
     return home / "bin"
+
+
+def pip_install(home, *arguments):
+    """Modules are compiled only as they are imported, since most of them never are."""
+    pip = sys.executable, "-m", "pip", "--python", home / "bin/python"
+    subprocess.run([*pip, "install", "-q", "--no-compile", *arguments], check=True)

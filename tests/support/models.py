@@ -1,7 +1,8 @@
 """A server on loopback that plays scripted replies, in each of the three wire formats.
 
 Like the real ones, it refuses a history in which a call has no result, or is malformed, and
-one with a thinking block of Claude's before which anything has changed.
+one with a thinking block of Claude's before which anything has changed. Its calls have ids like
+Kimi's in the chat format, and it refuses such ids in Claude's.
 """
 
 import contextlib
@@ -108,6 +109,7 @@ class Request:
         if any(signature != self.signature(at) for at, signature in self.thoughts):
             return "The block is bound to a different conversation"
         made, answered = [], []
+        id_pattern = r"[\w-]+" if self.api == "messages" else ".+"
         for one in self.history:
             blocks = one["content"] if isinstance(one.get("content"), list) else []
             functions = [(c["id"], c["function"]) for c in one.get("tool_calls", [])]
@@ -126,12 +128,17 @@ class Request:
             made += [
                 b["id"] for b in blocks if b["type"] == "tool_use" and isinstance(b["input"], dict)
             ]
-        return "" if made == answered and len(set(made)) == len(made) and all(made) else "bad calls"
+        if not all(re.fullmatch(id_pattern, call_id, re.A) for call_id in made):
+            return "a call has a bad id"
+        return "" if made == answered and len(set(made)) == len(made) else "bad calls"
 
 
 def _wire(request, say):
     """Every reply has 100 fresh tokens, 30 read from a cache and 5 written, and 7 of output."""
-    calls = [(f"c{next(_ids)}" if say.call_id is None else say.call_id, *one) for one in say.calls]
+    stem = "functions.tool:" if request.api == "chat" else "c"
+    calls = [
+        (f"{stem}{next(_ids)}" if say.call_id is None else say.call_id, *one) for one in say.calls
+    ]
     written = [(i, name, a if isinstance(a, str) else json.dumps(a)) for i, name, a in calls]
     cached, refused = {"cached_tokens": 30, "cache_write_tokens": 5}, say.stop == "refusal"
     if request.api == "chat":

@@ -1,61 +1,71 @@
-"""Runs `session` in a fork of a process that has imported the model SDKs already.
+"""Runs a command in a fork of a process that has imported the client already.
 
-Importing them takes longer than all the rest of a scripted `session exec`.
+Without a warm client, importing takes ten times as long as all the rest of a command.
 """
 
-import multiprocessing
+import contextlib
+import functools
+import marshal
 import os
+import re
+import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from .cli import Cli, Reply
-
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    [
-        "anthropic.resources",
-        "openai.resources.chat",
-        "openai.resources.responses",
-        __name__,
-        "browserd.client.warm.direct",
-        "browserd.client.programs.session",
-        "browserd.client.agent.api",
-        "browserd.client.agent.models.chat",
-        "browserd.client.agent.models.messages",
-        "browserd.client.agent.models.responses",
-    ]
+_CLIENT = ("psutil", "browserd.client.warm.direct", "browserd.client.programs.session")
+_AGENT = (
+    "anthropic.resources",
+    "openai.resources.chat",
+    "openai.resources.responses",
+    "browserd.client.agent.api",
+    "browserd.client.agent.models.chat",
+    "browserd.client.agent.models.messages",
+    "browserd.client.agent.models.responses",
 )
+_ENVIRONMENT = dict(os.environ)
+_READ_AS_PYTHON_STARTS = re.compile(r"PYTHON(?!_KEYRING)|LANG|LC_|LD_|TZ$")
 
 
-def _main(arguments, environment, folder, streams):
-    from browserd.client.warm.launcher import main
-
-    os.environ.clear()
-    os.environ.update(environment)
-    os.chdir(folder)
-    for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR), number)
-    sys.argv = ["session", *arguments]
-    main()
+def can_run_with(environment):
+    """Whether a fork behaves as a new Python would, with these variables."""
+    differing = environment.items() ^ _ENVIRONMENT.items()
+    return not any(_READ_AS_PYTHON_STARTS.match(name) for name, _ in differing)
 
 
-class PreloadedCli(Cli):
-    """Its `spawn`, and every command that calls no model, still run the installed program."""
+def calls_a_model(words):
+    return bool({"exec", "models", "--model"} & set(words))
 
-    def __call__(self, *arguments, code=0, stdin=None, env=None, **options):
-        if not {"exec", "models", "--model"} & set(words := [*map(str, arguments)]):
-            return super().__call__(*arguments, code=code, stdin=stdin, env=env, **options)
-        with tempfile.TemporaryDirectory() as folder:
-            streams = [Path(folder, name) for name in ("in", "out", "err")]
-            for path, text in zip(streams, (stdin or "", "", ""), strict=True):
-                path.write_bytes(text.encode())
-            given = words, self.environment | (env or {}), self.folder, streams
-            process = _FORKS.Process(target=_main, args=given)
-            process.start()
-            try:
-                process.join(150)
-            finally:
-                process.kill()
-            printed = [path.read_text("utf-8") for path in streams[1:]]
-        return self.checked(Reply(process.exitcode, *printed), code, words)
+
+@functools.cache
+def _server(modules):
+    """Gives its socket and its process. It leaves when this process does."""
+    ours, theirs = socket.socketpair()
+    command = [sys.executable, "-P", Path(__file__).with_name("fork_server.py"), *modules]
+    with theirs:
+        return ours, subprocess.Popen(
+            command, stdin=theirs, stdout=subprocess.DEVNULL, env=_ENVIRONMENT
+        )
+
+
+def run(words, environment, folder, stdin, seconds):
+    """`words` begin with the program's name. Gives the exit code, the output and the errors."""
+    server, _ = _server(_CLIENT + _AGENT * calls_a_model(words))
+    os.umask(umask := os.umask(0o022))
+    variables = {name: os.fspath(value) for name, value in environment.items()}
+    with contextlib.ExitStack() as stack:
+        link, far_end = map(stack.enter_context, socket.socketpair())
+        streams = [
+            stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)
+        ]
+        streams[0].write(stdin or "")
+        streams[0].seek(0)
+        socket.send_fds(server, [b"+"], [one.fileno() for one in (far_end, *streams)])
+        far_end.close()
+        link.sendall(marshal.dumps((words, variables, str(folder), umask, seconds)))
+        link.shutdown(socket.SHUT_WR)
+        code = int(link.recv(8))
+        for stream in streams:
+            stream.seek(0)
+        return code, streams[1].read(), streams[2].read()

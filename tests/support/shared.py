@@ -4,6 +4,7 @@ import urllib.request
 
 from .cli import Cli
 from .waiting import until
+from .walls import CAN_CONFINE
 
 # The browser's resolver rules do not apply behind a proxy, so only a list keeps tests on loopback.
 LOOPBACK = {"allow_hosts": '["127.0.0.1", "localhost"]', "exempt_addresses": '["127.0.0.1", "::1"]'}
@@ -26,6 +27,8 @@ class SharedBroker:
 
     def serve(self, toml="", **defaults):
         """`defaults` are keys of that table, each with its value in TOML. It may be served again."""
+        if "cdp" in defaults and not (toml or CAN_CONFINE):
+            toml = "[host]\ncdp_without_walls = true"
         lines = [
             toml,
             "[defaults]",

@@ -22,6 +22,7 @@ class Site:
     On any URL, `delay=MS` holds the answer back, `gate=NAME` holds it until `open(NAME)`, and
     `status=N` sets its status. /echo?text=T answers with T, and /cookies with the cookies that
     it was sent, /headers with all the headers, and /private only to ada with `open sesame`.
+    /parts?text=A,B&pause=MS sends those words as an event stream, with a pause before each.
     A file whose headers have `X-Linger: NAME` keeps its connection until `open(NAME)`.
     """
 
@@ -29,6 +30,8 @@ class Site:
         self._scheme = "https" if tls else "http"
         self.folder = folder
         self.pages = {}
+        # These paths were made here, so no two tests can have the same one.
+        self._unique = set()
         self.hits = collections.Counter()
         self.posts = []
         self._gates = collections.defaultdict(threading.Event)
@@ -38,7 +41,7 @@ class Site:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self._server.site = self
         self.port = self._server.server_address[1]
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=[0.1], daemon=True).start()
 
     def url(self, path, host="127.0.0.1"):
         return f"{self._scheme}://{host}:{self.port}/{path}"
@@ -53,6 +56,7 @@ class Site:
         page = variants.altered((self.folder / path).read_text(), surroundings)
         # Beside the page itself, so that what it loads is found.
         moved = path.replace(".html", f".{next(self._ids)}.html")
+        self._unique.add(f"/{moved}")
         self.pages[f"/{moved}"] = page.encode(), {"Content-Type": "text/html; charset=utf-8"}
         hosts = [
             variants.FRAME_HOSTS[name] for name in surroundings if name in variants.FRAME_HOSTS
@@ -61,8 +65,13 @@ class Site:
 
     def file(self, body, headers, host="127.0.0.1"):
         path = f"p/{next(self._ids)}"
+        self._unique.add(f"/{path}")
         self.pages[f"/{path}"] = body, headers
         return self.url(path, host)
+
+    def forget_test(self):
+        """Drops the pages at paths that a test chose, which the next test may expect to be missing."""
+        self.pages = {path: page for path, page in self.pages.items() if path in self._unique}
 
     def gate(self):
         """A fresh name for `gate=`."""
@@ -96,6 +105,8 @@ class _Handler(SimpleHTTPRequestHandler):
         self.server.site.posts.append((urlsplit(self.path).path, body))
         self.do_GET()
 
+    do_PUT = do_PATCH = do_DELETE = do_POST
+
     def do_GET(self):
         site = self.server.site
         parts = urlsplit(self.path)
@@ -106,6 +117,8 @@ class _Handler(SimpleHTTPRequestHandler):
             site._gates[query["gate"]].wait()
         time.sleep(int(query.get("delay", 0)) / 1000)
         with contextlib.suppress(ConnectionError):
+            if parts.path == "/parts":
+                return self._stream(query["text"].split(","), int(query["pause"]) / 1000)
             if parts.path == "/echo":
                 body, headers = query.get("text", "").encode(), {"Content-Type": "text/plain"}
             elif parts.path == "/cookies":
@@ -130,6 +143,14 @@ class _Handler(SimpleHTTPRequestHandler):
             self.wfile.write(body)
             if "X-Linger" in headers:
                 site._gates[headers["X-Linger"]].wait()
+
+    def _stream(self, words, pause):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for word in words:
+            time.sleep(pause)
+            self.wfile.write(f"data: {word}\n\n".encode())
 
     def log_message(self, *_):
         pass

@@ -2,9 +2,10 @@ import time
 
 
 def until(condition, seconds=20, what=None):
-    """Polls until `condition` gives something true, and returns that."""
-    deadline = time.monotonic() + seconds
+    """Polls, ever less often, until `condition` gives something true, and returns that."""
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"gave up waiting for {what or condition}"
+        time.sleep(min(0.02 + waited / 5, 0.1))
     return value

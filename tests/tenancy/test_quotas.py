@@ -22,7 +22,7 @@ def states(cli):
     return dict(line.split()[:2] for line in cli("list").lines)
 
 
-def test_idle_sessions_make_way_and_wake_logged_in(shared, site):
+def test_idle_sessions_hibernate_if_idle_and_wake_logged_in(shared, site):
     shared.serve("[host]\nlive_sessions = 2\nidle_seconds = 0\nwait_seconds = 1", sessions=2)
     ada, bob = shared.tenant("ada"), shared.tenant("bob")
     bob("start", "--url", site.page(FORM))

@@ -1,10 +1,12 @@
 """Brokers of other versions, systemd, and a short soak."""
 
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from support.cli import BIN
@@ -53,14 +55,39 @@ def test_systemd_is_told_when_the_broker_is_ready(fresh):
     fresh.finish(server)
 
 
+def test_the_signal_of_a_stop_saves_and_closes_browsers_whatever_their_pages_do(fresh, site):
+    server = fresh.spawn("serve", program="browserd")
+    until(lambda: fresh.admin("status", code=None).code == 0)
+    page = (
+        "<input><button onclick='confirm()'>Ask</button><script>onbeforeunload = () => 1</script>"
+    )
+    fresh("start", "--url", site.page(page))
+    fresh("cookies", "set", "sid", "kept")
+    fresh.act("fill", "css=input", "Oslo")
+    assert "confirm" in fresh.act("click", "css=button")
+    browser = psutil.Process(fresh.browser_pid())
+    server.send_signal(signal.SIGUSR1)
+    assert server.wait(90) == 0 and not browser.is_running()
+    assert "woke from hibernation" in fresh.snapshot()
+    assert fresh.eval("document.cookie") == "sid=kept"
+
+
+def test_a_cpu_quota_that_nothing_would_enforce_is_refused(fresh):
+    (config := fresh.folder / "browserd.toml").write_text("[tenants.ada]\ncpu_percent = 50")
+    refusal = fresh.admin("serve", "--config", config, "--listen", "127.0.0.1:0", code=2)
+    assert "BAD_CONFIG" in refusal and "only the kernel can enforce this" in refusal
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 @pytest.mark.parametrize(
     ("kind", "installed"), [("user", "%h/.local/bin"), ("system", "/opt/browserd/bin")]
 )
 def test_the_units_are_valid(tmp_path, kind, installed):
-    unit = tmp_path / "browserd.service"
-    unit.write_text((ROOT / "systemd" / kind / unit.name).read_text().replace(installed, str(BIN)))
-    command = [shutil.which("systemd-analyze"), f"--{kind}", "verify", unit]
+    units = [tmp_path / unit.name for unit in (ROOT / "systemd" / kind).iterdir()]
+    for unit in units:
+        text = (ROOT / "systemd" / kind / unit.name).read_text()
+        unit.write_text(text.replace(installed, str(BIN)))
+    command = [shutil.which("systemd-analyze"), f"--{kind}", "verify", *units]
     done = subprocess.run(
         command,
         capture_output=True,
@@ -71,13 +98,10 @@ def test_the_units_are_valid(tmp_path, kind, installed):
 
 
 @pytest.mark.slow
-def test_a_short_soak():
-    command = [
-        sys.executable,
-        ROOT / "benchmarks/soak.py",
-        "--sessions=3",
-        "--commands=150",
-        "--kills=12",
-    ]
+def test_a_short_soak(long):
+    # With these seeds, both forms kill each kind of process.
+    short_form = "--sessions=2 --commands=60 --kills=6 --seed=6"
+    flags = "--sessions=3 --commands=150 --kills=12 --seed=1" if long else short_form
+    command = [sys.executable, ROOT / "benchmarks/soak.py", *flags.split()]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

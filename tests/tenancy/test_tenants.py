@@ -23,6 +23,7 @@ from support.cli import Cli
 from support.rpcs import call, methods
 from support.shared import SharedBroker, metrics
 from support.waiting import until
+from support.walls import CAN_CONFINE, is_confined
 
 FORM = "<label>City <input></label><button onclick='this.append(`d`)'>Save</button>"
 
@@ -285,6 +286,8 @@ def test_remote_is_like_local(shared, site):
 class Nobody(Cli):
     """Runs commands as another user, who may search the folders that hold this Python."""
 
+    may_fork = False
+
     def spawn(self, *arguments, program="session", **options):
         keep = "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"
         drop = "--reuid=65534", "--regid=65534", "--clear-groups", *keep
@@ -313,8 +316,10 @@ def test_the_sandbox_is_on_for_a_broker_that_is_not_root(unprivileged, site):
         family = psutil.Process(ada.browser_pid()).children(recursive=True)
         assert not any("--no-sandbox" in " ".join(one.cmdline()) for one in family)
         renderers = [one for one in family if "--type=renderer" in " ".join(one.cmdline())]
-        own = re.search(r"Seccomp_filters:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-        assert renderers
+        # The walls have a filter too, so a renderer must have more than its browser.
+        browsers_status = Path(f"/proc/{ada.browser_pid()}/status").read_text()
+        own = re.search(r"Seccomp_filters:\s*(\d+)", browsers_status)[1]
+        assert renderers and (not CAN_CONFINE or is_confined(ada))
         for renderer in renderers:
             status = Path(f"/proc/{renderer.pid}/status").read_text()
             assert renderer.uids().effective != 0

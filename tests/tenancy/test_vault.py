@@ -70,7 +70,8 @@ def browsing(tmp_path_factory):
         cli("start")
         yield cli
         cli.close()
-        assert "Traceback" not in cli.log() and PASSWORD not in cli.log(), cli.log()
+        cli.assert_no_new_traceback()
+        assert PASSWORD not in cli.log()
 
 
 @pytest.fixture

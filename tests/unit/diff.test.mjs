@@ -16,6 +16,10 @@ test("lines that repeat are paired off in order", () => {
   assert.deepEqual(aligned("XababY", "PababQ"), [-1, 1, 2, 3, 4, -1]);
 });
 
+test("a change in one of several like columns leaves the others matched", () => {
+  assert.deepEqual(aligned("XabcabcY", "PaBcabcQ"), [-1, 1, -1, 3, 4, 5, 6, -1]);
+});
+
 test("whatever is matched is equal, and keeps its order", () => {
   for (const seed of range(500)) {
     const random = seeded(seed);

@@ -12,13 +12,13 @@ from browserd.broker.errors.policy import OtherPolicy
 from browserd.broker.policy import (
     BadRule,
     HostPattern,
-    Judge,
     NetworkRules,
+    RuleChecker,
     check_rules,
     is_private,
 )
-from browserd.broker.sessions.policies import require_same
-from browserd.broker.sessions.records import OwnPolicy, Record, Settings
+from browserd.broker.sessions.persistence.records import OwnPolicy, Record, Settings
+from browserd.broker.sessions.settings.policies import require_same
 from browserd.v1.session_pb2 import Policy
 
 
@@ -75,8 +75,8 @@ def test_private_addresses():
 def test_no_form_of_an_address_and_no_session_rule_widens_a_policy():
     draw = random.Random(8)
     tenant = {"tenant_blocks_private": True, "exempt_addresses": ("10.0.0.0/9:443", "127.0.0.1")}
-    alone = Judge(NetworkRules(**tenant))
-    narrowed = Judge(NetworkRules(**tenant, session_blocks_private=True))
+    alone = RuleChecker(NetworkRules(**tenant))
+    narrowed = RuleChecker(NetworkRules(**tenant, session_blocks_private=True))
     seen = set()
     for _ in range(3000):
         first = draw.choice([10, 100, 127, 169, 172, 192, draw.randrange(256)])
@@ -89,15 +89,15 @@ def test_no_form_of_an_address_and_no_session_rule_widens_a_policy():
         assert {is_private(form) for form in forms} == {private}, address
         exempt = (number >> 23 == 20 and port == 443) or str(address) == "127.0.0.1"
         for form in (address, forms[0]):
-            assert bool(alone.on_address(form, port)) == (private and not exempt), form
-            assert bool(narrowed.on_address(form, port)) == private, form
+            assert bool(alone.rule_blocking_address(form, port)) == (private and not exempt), form
+            assert bool(narrowed.rule_blocking_address(form, port)) == private, form
         seen.add((private, exempt))
     assert len(seen) == 3
 
 
 def test_a_host_must_be_on_both_lists():
-    judge = Judge(NetworkRules(tenant_hosts=("*.a",), session_hosts=("x.a", "b")))
-    verdicts = [judge.on_host(host, 80) for host in ("x.a", "y.a", "b")]
+    judge = RuleChecker(NetworkRules(tenant_hosts=("*.a",), session_hosts=("x.a", "b")))
+    verdicts = [judge.rule_blocking_host(host, 80) for host in ("x.a", "y.a", "b")]
     assert verdicts == ["", "--allow-host", "the tenant's allow_hosts"]
 
 

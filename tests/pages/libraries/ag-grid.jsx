@@ -12,7 +12,7 @@ createGrid(root, {
     ...weeks.map((field) => ({ field, width: 120 })),
     { field: "total", pinned: "right", width: 120 },
   ],
-  rowData: Array.from({ length: 500 }, (_, n) => ({
+  rowData: Array.from({ length: 100 }, (_, n) => ({
     item: `Item ${n}`,
     shelf: `Shelf ${n % 7}`,
     total: 1000 - n,

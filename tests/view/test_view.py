@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from local_fleet import free_port
 from support import faults
-from support.people import RACES, assert_accessible, click_at, persons_browser
+from support.people import RACES, assert_accessible, click_at, handed_off, read
 from support.waiting import until
 
 CHALLENGE = """<title>&lt;img src=x onerror=alert(1)&gt;</title><body style=margin:0>
@@ -20,16 +20,9 @@ CHALLENGE = """<title>&lt;img src=x onerror=alert(1)&gt;</title><body style=marg
 <p id=said style="position:absolute;top:60vh"></p>"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with persons_browser() as launched:
-        yield launched
-
-
 @pytest.fixture
-def person(browser):
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        yield context.new_page()
+def person(desk):
+    return desk
 
 
 def test_a_second_browser_completes_a_hand_off_on_a_shared_broker(shared, site, person):
@@ -102,8 +95,8 @@ def test_only_the_page_itself_is_answered(fresh):
         return link.getresponse().status
 
     own = {"Origin": f"http://{host}"}
-    assert status("GET", f"/{secret}/") == status("POST", f"/{secret}/sessions", **own) == 200
-    assert status("GET", "/") == status("POST", f"/{secret[:-1]}/sessions", **own) == 403
+    assert status("GET", f"/{secret}/") == status("POST", f"/{secret}/watch", **own) == 200
+    assert status("GET", "/") == status("POST", f"/{secret[:-1]}/watch", **own) == 403
     assert status("GET", f"/{secret}/", Host="rebound.test") == 403
     assert (
         status("POST", f"/{secret}/stop")
@@ -125,18 +118,6 @@ CONTROLS = """<style>body > * { position: absolute; left: 0; width: 50vw; height
 <input id=day type=date aria-label=Day style="top: 40vh"><input id=file type=file style="top: 60vh">
 <button style="top: 80vh" onclick="window.told = [event.shiftKey, prompt('Name', 'Ada')]">Ask</button>
 <input id=slider onpointerdown="window.held = true" type=range value=0 style="left: 50vw; top: 0"><div style="left: 60vw; top: 300vh; width: 9px">End</div>"""
-
-
-def read(cli, script):
-    return cli("eval", "--read-only", script).json
-
-
-def handed_off(cli, person, *flags, reason="Please choose a day for the delivery"):
-    waiting = cli.spawn("handoff", reason, *flags)
-    person.goto(link := re.search(r"http\S+(?=</sys>)", waiting.stderr.readline())[0])
-    expect(person.get_by_role("button", name="Done")).to_be_visible()
-    expect(person.get_by_alt_text("The session's page")).to_be_visible()
-    return waiting, link
 
 
 def test_the_picture_and_the_mouse_follow_the_tab(fresh, site, person):
@@ -199,8 +180,8 @@ def test_controls_that_no_picture_shows_and_every_kind_of_input(fresh, site, per
 
     address, status = person.get_by_label("Address"), person.get_by_role("status")
     for url, said in [
-        ("file:///etc/hosts", "URLs are not opened"),
-        (site.url("", "localhost"), "blocked by --allow-host"),
+        ("file:///etc/hosts", "Addresses of that kind cannot be opened"),
+        (site.url("", "localhost"), "may not open that site"),
     ]:
         address.fill(url)
         address.press("Enter")
@@ -331,7 +312,7 @@ def test_one_holder_announcements_and_a_broker_that_stays_stopped(fresh, site, p
     expect(status).to_contain_text("The broker has stopped")
     assert not fresh.processes("browserd.broker serve")
     fresh.snapshot()
-    expect(status).to_have_text("The agent has control.")
+    expect(status).to_contain_text("has control again")
     fresh("view", "--stop")
 
 
@@ -356,13 +337,14 @@ def test_a_hand_offs_link_at_a_public_address_opens_nothing_else(fresh):
                 return answer.readline().decode() if answer.status == 200 else answer.status
 
     until(lambda: "Help" in post("watch", session="private"))
-    assert "private" not in post("sessions") and post("stop") == post("link") == 403
+    assert "private" not in post("watch") and post("stop") == post("link") == 403
     assert post("watch", path.replace("default", "private")) == 403
     post("control", session="private", done="")
     fresh.finish(waiting)
     again = fresh.spawn("handoff", "Again")
     until(lambda: "Again" in fresh("list", "--json"))
-    assert "not waiting" in post("watch") and "not waiting" in post("control", done="")
+    until(lambda: "is over" in post("watch", feed="late", session="default"))
+    assert "is over" in post("control", done="")
     again.kill()
     fresh.finish(again, code=None)
     fresh("view", "--stop")
