@@ -16,6 +16,8 @@ from ..cdp.connection import Channel, Json
 WORLD = "browserd"
 # payloads/main_world/notices.js reports through this binding, which it hides from the page.
 NOTICES = "browserdNotice"
+# With this notice, payloads/dom/microtask_guard.js asks to be terminated.
+DISCARD_MICROTASKS = "discard microtasks"
 # The name has a checksum, so that an API preloaded by an older broker is not used.
 PRELOADED = f"browserdApi{zlib.crc32(bundle('api').encode())}"
 
@@ -102,8 +104,8 @@ def preload_api(channel: Channel) -> None:
 
 
 def unpause(channel: Channel) -> None:
-    """Ends the pause in which a read-only script runs, with whatever that script has queued."""
-    channel.post("Debugger.resume", terminateOnResume=True)
+    """Ends the pause in which a read-only script runs."""
+    channel.post("Debugger.resume")
     channel.post("Debugger.disable")
 
 

@@ -106,6 +106,37 @@ def test_read_only_reads(each_browser):
     assert "ok clicked" in cli.act("click", page.number("Go"))
 
 
+OBSERVED = """<p id=text>0</p><div id=host></div><script>
+records = slots = 0;
+new MutationObserver(() => records++).observe(text, {childList: true});
+host.attachShadow({mode: "open"}).innerHTML = "<slot></slot>";
+host.shadowRoot.addEventListener("slotchange", () => slots++);
+</script>"""
+
+
+@pytest.mark.one_build
+def test_the_pages_observers_outlast_a_read_only_script(each_browser):
+    cli = each_browser
+    cli.visit(OBSERVED)
+    scripts = [
+        ("1", 0),
+        ("text.textContent = 'written'", 1),
+        ("[(async () => ({then() { records = -9 }}))()]", 0),
+        ("() => { for (;;); }", 1),
+    ]
+    for count, (script, code) in enumerate(scripts, 1):
+        cli(
+            "eval",
+            "--read-only",
+            script,
+            "--timeout",
+            1000 if "for" in script else 30000,
+            code=code,
+        )
+        cli.eval("text.textContent++, host.append('child')")
+        assert cli.eval("[records, slots]") == [count, count], script
+
+
 def test_read_only_changes_nothing_however_it_is_spelt(cli):
     cli.visit("<script>x = 0; pass = async (value) => value</script>")
     for script in [

@@ -199,12 +199,14 @@ class _Script:
         if is_value and await self._syntax_error(function):
             raise NotReadOnly
         source = f"({function})()" if is_value else self._source.text
-        channel = self._frame.channel
+        async with self._frame.world() as world:
+            channel = self._frame.channel
         async with paused(
             self._browser.changes,
             self._browser.screen.input_lock,
             self._tab,
             channel,
+            world,
             receiver["objectId"],
             arguments,
         ) as pause:

@@ -1,8 +1,8 @@
 """A pause of the debugger, in which a script can be evaluated with no way to change anything.
 
 The engine's check for side effects ends with the evaluation, but an async function that returns a
-thenable queues a microtask for after it. So the pause is inside a microtask of ours, and ending
-that one empties the queue.
+thenable queues a microtask for after it. So the pause is inside a microtask of ours, during which
+no other runs, and a guard that is queued ahead of the script's has the queue emptied.
 """
 
 import asyncio
@@ -11,11 +11,14 @@ import secrets
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
+from browserd.payloads import bundle
+
 from ...cdp.connection import Channel, Json
 from ...errors import PageChanged
 from .. import target_setup
 from ..change_notifier import ChangeNotifier
 from ..tabs.tab import Tab
+from ..tabs.world import World
 
 # By these names, an expression reads the pause's arguments and the value last given to `hold`.
 GIVEN, HELD = "browserdGiven", "browserdHeld"
@@ -70,13 +73,15 @@ async def paused(
     input_lock: asyncio.Lock,
     tab: Tab,
     channel: Channel,
+    world: World,
     object_id: str,
     arguments: list[Json],
 ) -> AsyncIterator[Pause]:
     """Pauses the page for the length of the block, in the world that `object_id` belongs to.
 
-    `arguments` are CDP CallArguments, which an expression can read as `GIVEN`. `input_lock` holds
-    back a person's input from the live view, which Chromium would drop during the pause.
+    `world` is our own world in the same document. `arguments` are CDP CallArguments, which an
+    expression can read as `GIVEN`. `input_lock` holds back a person's input from the live view,
+    which Chromium would drop during the pause.
     """
     name = f"pause{secrets.token_hex(8)}"
     body = f"let {HELD}; await 0; debugger; return [{HELD}, {GIVEN}];\n//# sourceURL={name}\n"
@@ -99,6 +104,8 @@ async def paused(
             frame: Json = tab.paused_in or {}
             if frame.get("functionName") != name:
                 raise PageChanged
+            binding, notice = target_setup.NOTICES, target_setup.DISCARD_MICROTASKS
+            await world.run(bundle("microtask_guard"), {"value": binding}, {"value": notice})
             yield Pause(tab, channel, frame["callFrameId"])
         finally:
             target_setup.unpause(channel)

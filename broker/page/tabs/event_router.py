@@ -16,7 +16,7 @@ from ..sources.places import Context
 from ..storage.downloads import Downloads
 from ..storage.passkeys import Passkeys
 from ..storage.web_storage import Storage
-from ..target_setup import NOTICES
+from ..target_setup import DISCARD_MICROTASKS, NOTICES
 
 _UNPROMPTED = "unprompted "
 
@@ -58,7 +58,7 @@ class EventRouter:
             case "Runtime.exceptionThrown":
                 self._console.threw(params, context)
             case "Runtime.bindingCalled" if params["name"] == NOTICES:
-                self._on_hook_notice(params["payload"])
+                self._on_notice(channel, params["payload"])
             case "Log.entryAdded":
                 self._console.browser_logged(params["entry"])
             case "Fetch.requestPaused":
@@ -106,9 +106,11 @@ class EventRouter:
         if recorder := self._screen.recorder:
             recorder.pointer(event)
 
-    def _on_hook_notice(self, notice: str) -> None:
-        """Handles our hook's report of an unprompted request, a copy, a passkey or a permission."""
-        if notice.startswith(_UNPROMPTED):
+    def _on_notice(self, channel: Channel, notice: str) -> None:
+        """Handles what our scripts in a page report, such as a copy or a request for a passkey."""
+        if notice == DISCARD_MICROTASKS:
+            channel.post("Runtime.terminateExecution")
+        elif notice.startswith(_UNPROMPTED):
             self._network.expect_unprompted(notice.removeprefix(_UNPROMPTED))
         elif notice in ("copied", "maybe copied"):
             self._clipboard.page_copied(is_certain=notice == "copied")

@@ -51,16 +51,21 @@ class World:
     def send(self, method: str, **params: Any) -> asyncio.Future[Json]:
         return self._calls.send(self._channel, method, **params)
 
-    async def invoke(self, method: str, *arguments: Json) -> Json:
-        """Calls a method of the API object itself, with CDP CallArguments."""
+    async def run(self, function: str, *arguments: Json, is_async: bool = False) -> Json:
+        """Calls a function's source with CDP CallArguments, and the API object as `this`."""
         reply = await self.send(
             "Runtime.callFunctionOn",
             objectId=self._handle,
-            functionDeclaration=f"function () {{ return this.{method}(...arguments); }}",
+            functionDeclaration=function,
             arguments=arguments,
-            awaitPromise=method == "call",
+            awaitPromise=is_async,
         )
         return _result(reply)
+
+    async def invoke(self, method: str, *arguments: Json) -> Json:
+        """Calls a method of the API object itself, with CDP CallArguments."""
+        function = f"function () {{ return this.{method}(...arguments); }}"
+        return await self.run(function, *arguments, is_async=method == "call")
 
     async def call(self, name: str, args: tuple[object, ...]) -> object:
         """Runs one `PageApi` call, and returns its value or raises the page's refusal.
