@@ -11,6 +11,7 @@ import { observeRoot } from "./dom/activity.js";
 import { closest, elementAt, focusedElement, matches, nextFrame, scriptless } from "./dom/flat_tree.js";
 import { isBlanket, noteListeners } from "./dom/listeners.js";
 import { askMainWorld, connect } from "./dom/main_world_link.js";
+import { areObserversCalled } from "./dom/microtasks.js";
 import { Refusal, store } from "./dom/store.js";
 import { foreignSheets, noteForeignSheet } from "./dom/stylesheets.js";
 import { aim, aimThrough, hoverPoint, pointFromCorner, revealText } from "./input/aim.js";
@@ -145,6 +146,7 @@ let wasReadingStopped = false;
  * @type {Api.Calls} */
 const calls = {
   wasReadingStopped: () => wasReadingStopped,
+  areObserversCalled,
   view: (options) => finishReport(view(options)),
   changes(options) {
     const found = changes(options);

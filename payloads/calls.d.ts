@@ -417,6 +417,7 @@ declare namespace Api {
     dropPoint: (number: number, text: string, source: number, offset: Point | null, scroll: boolean) => Answer<Point | null>;
     watchDrop: () => unknown;
     wasReadingStopped: () => Answer<boolean>;
+    areObserversCalled: () => Answer<boolean>;
     isBusy: () => Answer<boolean>;
     isBehindShownModal: (number: number) => Answer<boolean>;
     nextWork: () => Answer<number>;

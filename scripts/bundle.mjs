@@ -26,7 +26,7 @@ const BUNDLES = {
   api: ["api.js", "install"],
   causes: ["main_world/causes.js", "watchCauses"],
   logged_value: ["main_world/logged_value.js", "describeLogged"],
-  microtask_guard: ["dom/microtask_guard.js", "guardMicrotasks"],
+  microtask_guard: ["dom/microtasks.js", "guardMicrotasks"],
   persons_control: ["input/persons_controls.js", "personsControl"],
   site_read: ["main_world/site_data.js", "readSite"],
   site_write: ["main_world/site_data.js", "writeDatabases"],

@@ -220,6 +220,9 @@ class PageApi(Protocol):
     async def was_reading_stopped(self) -> bool:
         """Returns whether the debugger stopped the last call while that was reading the page."""
 
+    async def are_observers_called(self) -> bool:
+        """Returns False if a stopped script has left Chromium calling no mutation observer."""
+
     # Returns whether the page may yet change by itself, as while it loads or animates.
     async def is_busy(self) -> bool: ...
 

@@ -16,7 +16,7 @@ from ..cdp.connection import Channel, Json
 WORLD = "browserd"
 # payloads/main_world/notices.js reports through this binding, which it hides from the page.
 NOTICES = "browserdNotice"
-# With this notice, payloads/dom/microtask_guard.js asks to be terminated.
+# With this notice, payloads/dom/microtasks.js asks to be terminated.
 DISCARD_MICROTASKS = "discard microtasks"
 # The name has a checksum, so that an API preloaded by an older broker is not used.
 PRELOADED = f"browserdApi{zlib.crc32(bundle('api').encode())}"

@@ -137,6 +137,17 @@ def test_the_pages_observers_outlast_a_read_only_script(each_browser):
         assert cli.eval("[records, slots]") == [count, count], script
 
 
+def test_a_stop_that_breaks_the_pages_observers_says_so(cli):
+    cli.visit(OBSERVED)
+    stop = ("--timeout", 1000)
+    assert "reload" not in cli("eval", "text.textContent++; for (;;);", *stop, code=1)
+    spin = "async () => { await 0; text.textContent++; for (;;); }"
+    assert "`session act reload`" in cli("eval", spin, *stop, code=1)
+    cli.act("reload")
+    cli.eval("text.textContent++")
+    assert cli.eval("records") == 1
+
+
 def test_read_only_changes_nothing_however_it_is_spelt(cli):
     cli.visit("<script>x = 0; pass = async (value) => value</script>")
     for script in [

@@ -127,11 +127,14 @@ async def interrupt_page(browser: Browser, ping_seconds: float = _PING_SECONDS) 
 
 async def _what_was_stopped(tab: Tab) -> str:
     """Returns a message that says whether our own reading or a script was interrupted."""
+    stopped = "A script was keeping the page busy, and was stopped."
     with contextlib.suppress(BrokerError, TimeoutError):
         async with asyncio.timeout(_PING_SECONDS):
             if tab.main.has_world and await tab.main.page.was_reading_stopped():
                 return "The page is too large to read in that time."
-    return "A script was keeping the page busy, and was stopped."
+            if not await tab.main.page.are_observers_called():
+                return f"{stopped} That broke the page's observers: run `session act reload`."
+    return stopped
 
 
 async def leave_running(browser: Browser) -> str:
