@@ -36,10 +36,13 @@ def _is_on_its_build(item):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--long") or not all(BROWSERS.values()):
+    if config.getoption("--long"):
         return
-    marked = [item for item in items if item.get_closest_marker("one_build")]
-    repeats = {item for item in marked if not _is_on_its_build(item)}
+    sampled = [item for item in items if item.get_closest_marker("sampled")]
+    repeats = {item for item in sampled if zlib.crc32(item.name.encode()) % 3}
+    if all(BROWSERS.values()):
+        marked = [item for item in items if item.get_closest_marker("one_build")]
+        repeats |= {item for item in marked if not _is_on_its_build(item)}
     config.hook.pytest_deselected(items=list(repeats))
     items[:] = [item for item in items if item not in repeats]
 

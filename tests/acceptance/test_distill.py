@@ -82,6 +82,7 @@ HARD = [
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", HARD, ids=[case["page"] for case in HARD])
+@pytest.mark.sampled
 def test_a_hard_page(pages, site, playwright_browser, case, monkeypatch):
     first = pages.visit(site.url(case["path"]))
     begun = steps_of(pages)[-1]["step"]

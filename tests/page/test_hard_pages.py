@@ -47,6 +47,7 @@ def test_what_hands_can_do(pages_on_each_browser, site, case):
 
 
 @pytest.mark.parametrize("case", CASES + GOLDEN, ids=[case["path"] for case in CASES + GOLDEN])
+@pytest.mark.sampled
 def test_a_page_reads_and_acts_the_same_anywhere(pages, site, case, long):
     cli = pages
     cli.visit(site.url(case["path"]))

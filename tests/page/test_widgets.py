@@ -245,6 +245,7 @@ target-endless-feed target-plain-dropdown target-empty-cell target-chips""".spli
 
 
 @pytest.mark.parametrize("page", REPLAYED)
+@pytest.mark.sampled
 def test_the_verbs_are_distilled_and_rechecked(cli, site, page):
     cases = json.loads((PAGES / "targets/cases.json").read_text())
     [case] = [one for one in cases if one["page"] == f"{page}.html"]
