@@ -127,6 +127,8 @@ declare namespace Api {
     matches: Array<Option>;
     chip: string;
     isMarked: boolean;
+    mayBeHighlight: boolean;
+    isMovedToBox: boolean;
     others: Array<Option>;
     otherChips: Array<Option>;
     branches: Array<Option>;
@@ -187,6 +189,7 @@ declare namespace Api {
   }
   interface Entry {
     needsKeys: boolean;
+    heedsOnlyKeys: boolean;
     isCode: boolean;
     room: number;
     secret: boolean;

@@ -160,6 +160,8 @@ interface Store {
   closedRoots: WeakMap<Element, ShadowRoot>;
   /** The kinds of event that each node listens for, as the bits in dom/store.js. */
   listeners: WeakMap<Node, number>;
+  /** The nodes that listen for `keyup`, and not for `input`. */
+  keyListeners: WeakSet<Node>;
   /** A selector for the elements whose clicks a delegated listener handles, or "". */
   delegated: string;
   /** In a frame, this is the colour that the page around it paints behind it, if that is plain. */

@@ -95,6 +95,12 @@ class Difference:
     added: dict[str, str] = field(default_factory=dict)
 
 
+def _continues_item(paragraph: Tag) -> bool:
+    """Returns whether a paragraph is in a list item, and is not the first there."""
+    is_in_item = paragraph.parent is not None and paragraph.parent.name == "li"
+    return is_in_item and paragraph.find_previous_sibling("p") is not None
+
+
 def _marks_of(element: Tag, outer: frozenset[Mark], base_url: str) -> Iterator[Mark]:
     """Yields the formatting that an element adds to that of its ancestors, `outer`."""
     if element.name == "a":
@@ -104,6 +110,8 @@ def _marks_of(element: Tag, outer: frozenset[Mark], base_url: str) -> Iterator[M
         except ValueError:
             address = address.strip()
         yield Mark("link", unquote(address).removesuffix("/"))
+    elif element.name == "p" and _continues_item(element):
+        yield Mark("paragraphs within a list item")
     elif element.name == "li" and element.parent and element.parent.find_parent("li"):
         yield Mark("nesting of lists", str(len(element.find_parents("li"))))
     elif element.name in _FORMAT_NAMES and not (

@@ -1,6 +1,7 @@
 """`select` on a dropdown or a listbox: opens it, filters or scrolls, and clicks an option."""
 
 import contextlib
+import re
 from typing import NoReturn
 
 from browserd.v1.act_pb2 import Target
@@ -22,6 +23,11 @@ _CLOSE_KEY = keys.parse("Escape")
 _MAX_BRANCHES = 50
 _MAX_DESELECTED = 200
 _GONE_NOTE = ", which is no longer shown"
+
+
+def _has_words(text: str, words: str) -> bool:
+    """Returns whether the words are in the text, and are not just a part of longer ones."""
+    return bool(re.search(rf"(?<!\w){re.escape(fold(words))}(?!\w)", fold(text)))
 
 
 class _Picker:
@@ -164,6 +170,14 @@ class _Picker:
         await click_on(self._step, subject)
         await settle(self._step)
 
+    async def choose_again_if_cleared(self, label: str) -> None:
+        """Clicks an option again if it had been chosen after all, so that the click cleared it."""
+        found = await self.read_list(label)
+        if not (found.is_open or found.chip):
+            found = await self._open(label)
+        if len(found.matches) == 1 and not (found.matches[0].selected or found.chip):
+            await self.click(found.matches[0])
+
     async def deselect_others(self) -> bool:
         """Leaves only the chosen options selected, and says whether that could be done."""
         tried: set[str] = set()
@@ -209,13 +223,17 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
         option, found = await picker.find(label, now)
         multiple |= found.multiple
         outcome.did = picker.did
-        # In a single-choice dropdown, `selected` may only mean that the option is highlighted.
-        is_shown = fold(option.name) in fold(before.shown)
-        if option.selected and (multiple or picker.is_always_open or is_shown):
+        # Under a dropdown, `selected` may only mean that the option is highlighted.
+        is_chosen = (
+            not found.may_be_highlight if multiple else _has_words(before.shown, option.name)
+        )
+        if option.selected and (is_chosen or picker.is_always_open):
             must_close = True
-        else:
-            step.expect(outcome)
-            await picker.click(option)
+            continue
+        step.expect(outcome)
+        await picker.click(option)
+        if option.selected and multiple:
+            await picker.choose_again_if_cleared(label)
     outcome.did = picker.did
     try:
         after = await picker.read_list()
@@ -232,6 +250,10 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
     # If another option stays selected too, the list is a multi-select, whatever it declares.
     multiple |= after.multiple or (is_marked and bool(after.others))
     are_others_cleared = await picker.deselect_others() if multiple else True
+    if after.is_moved_to_box and not is_marked:
+        # These chips have no buttons, so earlier ones cannot be taken away.
+        is_marked = must_close = True
+        are_others_cleared = not before.shown or before.shown not in after.shown
     if multiple or must_close or len(labels) > 1:
         await picker.close()
 
@@ -242,7 +264,7 @@ async def pick_options(step: StepContext, subject: Subject, labels: list[str]) -
         if step.document != step.tab.navigation.documents:
             return
         if not are_others_cleared:
-            advice = "Other options stay selected, though they were clicked."
+            advice = "The option was chosen, but others stay selected and could not be cleared."
             raise InputRejected(element=subject.text, advice=advice)
         # What was typed to filter the list is no sign of a choice while the list stays open.
         if is_marked or (now.shows_chosen and not now.is_open):

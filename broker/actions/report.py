@@ -19,6 +19,9 @@ from .sent_writes import note_writes
 from .settle import watch
 from .step import Result
 
+# After a change, a timer is named only if it is due this soon. A later one usually hides a message.
+_IMMINENT_TIMER_SECONDS = 2
+
 # What a failed Act says of the page must fit in gRPC's trailers.
 _FAILURE_BYTES = 2000
 _FAILURE_SECONDS = 1.5
@@ -187,7 +190,8 @@ class Report:
             last.notes.append(f"; the text is the same, but the picture changed {result.redrawn}")
         elif result.unchanged and not has_written:
             last.notes.append("; no change seen")
-        if result.unchanged and (seconds := self._runner.step.timer_seconds):
+        seconds = self._runner.step.timer_seconds
+        if seconds and (result.unchanged or seconds <= _IMMINENT_TIMER_SECONDS):
             text = f"the page has set a timer that fires in {seconds:.1f} s"
             self._browser.journal.add(event_pb2.EVENT_KIND_PENDING, text, snapshot.PENDING)
 

@@ -219,6 +219,10 @@ class Listed(Value):
     chip: str
     # Whether all the requested options are marked as selected, or have chips.
     is_marked: bool
+    # Whether one option alone is marked as selected, and the dropdown does not show it.
+    may_be_highlight: bool
+    # Whether all the requested options have left the open list, and the dropdown shows them.
+    is_moved_to_box: bool
     # What is selected and was not asked for: options, and the buttons that take chips away.
     others: list[Option]
     other_chips: list[Option]
@@ -323,6 +327,8 @@ class Entry(Value):
 
     # Only keys move the caret in an editor, or in an email or number input.
     needs_keys: bool
+    # Whether the field listens for the release of a key, and not for its text changing.
+    heeds_only_keys: bool
     is_code: bool
     # This is the field's maximum length. It is negative if there is no limit.
     room: int

@@ -25,7 +25,7 @@ const PRIVATE_USE = /\p{Co}/gu;
 /** @type {Cell} */
 export const EMPTY_CELL = { pieces: [], unseenLabels: [], isRowHeader: false };
 
-/** Returns whether any of a cell's pieces has text other than white space. @param {Cell} cell */
+/** Returns whether any of a cell's pieces has text other than white space. @param {{pieces: Piece[]}} cell */
 export const isFilled = ({ pieces }) => pieces.some(({ text }) => text.trim());
 
 /** Collects the pieces of one cell from its painted boxes. */
@@ -125,6 +125,7 @@ export function readCell(box) {
   // In a CSS grid, the cell may itself be a field or a control.
   if (box.role.includes("cell") || /^t[dh]$/.test(box.tag)) reader.readChildren(box, isStruck);
   else reader.read(box, 0, isStruck);
+  if (box.el.ariaChecked && !isFilled(reader)) reader.add("tick", box.el.ariaChecked);
   return { pieces: reader.pieces, unseenLabels: reader.unseenLabels, isRowHeader: box.role === "rowheader" };
 }
 

@@ -82,10 +82,57 @@ export class Collection {
    * @type {Map<number, Row>} */
   rows = new Map();
   size = 0;
+  /** The text of each row that was rendered at the last stop, by its position. @type {Map<number, string>} */
+  lastTexts = new Map();
+  /** How far the grid has moved its rows since it was at its top. One that only estimates the height of the
+   * rows above puts them elsewhere each time that it renders them afresh. */
+  drift = 0;
 
   /** @param {Element | null} pane the pane that is scrolled for further rows */
   constructor(pane) {
     this.pane = pane;
+  }
+
+  /** Returns how far below the start of the pane's content an element is drawn. @param {Element} el */
+  offsetOf(el) {
+    const { pane } = this;
+    const paneTop = !pane || pane === document.scrollingElement ? 0 : rectOf(pane).top;
+    return Math.round(rectOf(el).top - paneTop + (pane?.scrollTop ?? 0));
+  }
+
+  /** Finds the drift at which the rendered rows match those of the last stop. Returns false if the two have
+   * no row in common, so that rows may lie between them.
+   * @param {DrawnRow[]} drawn */
+  align(drawn) {
+    const body = drawn.filter(({ isHeader }) => !isHeader);
+    if (!this.pane?.scrollTop) this.drift = 0;
+    if (!this.pane?.scrollTop || body.every(({ el }) => el.ariaRowIndex)) return true;
+    const { lastTexts } = this;
+    const texts = [...this.textsByOffset(body, 0)];
+    /** @param {number} drift */
+    function fits(drift) {
+      const shared = texts.flatMap(([offset, text]) => {
+        const position = [0, -1, 1].map((off) => offset - drift + off).find((near) => lastTexts.has(near));
+        return position === undefined ? [] : lastTexts.get(position) === text;
+      });
+      return shared.length > 0 && shared.every(Boolean);
+    }
+    if (fits(this.drift)) return true;
+    const known = Map.groupBy(lastTexts.keys(), (position) => lastTexts.get(position));
+    const drifts = new Set(
+      texts.flatMap(([offset, text]) => known.get(text)?.map((at) => offset - at) ?? []),
+    );
+    const nearest = [...drifts]
+      .sort((a, b) => Math.abs(a - this.drift) - Math.abs(b - this.drift))
+      .find(fits);
+    this.drift = nearest ?? this.drift;
+    return nearest !== undefined;
+  }
+
+  /** Returns the text of each row by its offset, less `drift`. @param {DrawnRow[]} rows @param {number} drift */
+  textsByOffset(rows, drift) {
+    const groups = Map.groupBy(rows, ({ el }) => this.offsetOf(el) - drift);
+    return new Map([...groups].map(([at, parts]) => [at, parts.map(({ el }) => el.textContent).join()]));
   }
 
   /** Groups the fragments of rows by their position, and returns the groups from the top.
@@ -98,15 +145,13 @@ export class Collection {
     // rows, so those are placed by where they are drawn.
     const isInOrder =
       !pane && !isIndexed && !drawn.some(({ el }) => el.role === "row" && el.localName !== "tr");
-    const paneTop = !pane || pane === document.scrollingElement ? 0 : rectOf(pane).top;
-    const origin = paneTop - (pane?.scrollTop ?? 0);
     /** @param {DrawnRow} row @param {number} at */
     const positionOf = ({ el, isHeader }, at) => {
       if (isHeader ? hasIndexedHeader : isIndexed) return Number(el.ariaRowIndex);
       if (isInOrder) return at;
       // A header may stay where it is while the rest scrolls.
       if (isHeader) return HEADER_POSITION + Math.round(rectOf(el).top - rectOf(drawn[0].el).top);
-      const top = Math.round(rectOf(el).top - origin);
+      const top = this.offsetOf(el) - this.drift;
       // Rounding can shift a row by a pixel between scroll positions, so reuse a known position that close.
       return [top - 1, top + 1].find((near) => this.rows.has(near)) ?? top;
     };
@@ -131,6 +176,11 @@ export class Collection {
     /** @type {Node | null} */
     let group = null;
     const indexOfHeading = headingIndexer(drawn);
+    if (this.pane)
+      this.lastTexts = this.textsByOffset(
+        drawn.filter(({ isHeader }) => !isHeader),
+        this.drift,
+      );
     for (const [position, fragments] of this.groupByPosition(drawn)) {
       const [{ el, isHeader }] = fragments;
       // A rowspan does not reach beyond its <thead>, <tbody> or <tfoot>.

@@ -18,6 +18,10 @@ const isContent = ({ kind, text }) =>
 /** @param {Cell} cell */
 const hasTick = ({ pieces }) => pieces.some(({ kind }) => kind === "tick");
 
+/** @param {Piece[]} pieces */
+const buttonLabelsOf = (pieces) =>
+  pieces.flatMap(({ kind, text }) => (kind === "button" && tidy(text)) || []);
+
 /** Returns a header cell's text, without its filter fields and sort arrows. @param {Cell} cell */
 export function headingOf({ pieces }) {
   const hasField = pieces.some(({ kind }) => kind === "tick" || kind === "value");
@@ -65,6 +69,9 @@ export class Column {
     this.recurring = recurringLabels(cells);
     this.unseenLabels = new Set(cells.flatMap(({ unseenLabels }) => unseenLabels));
     this.filledCells = cells.filter(isFilled).length;
+    const labels = cells.filter(isFilled).map(({ pieces }) => buttonLabelsOf(pieces));
+    // One button in each cell, whose label differs between rows, tells the state of its row.
+    this.showsState = labels.every(({ length }) => length === 1) && new Set(labels.flat()).size > 1;
   }
 
   /** Returns whether the column holds no data, but only checkboxes, row numbers or row actions. */
@@ -97,6 +104,7 @@ export class Column {
     const label = tidy(control.text);
     // This row shows the control only because it is hovered or focused, and the other rows hide it.
     if (row.isActive && this.unseenLabels.has(label)) return true;
+    if (control.kind === "button" && this.showsState) return false;
     const count = this.recurring.get(label) ?? 0;
     const others = count ? pieces.filter((piece) => piece !== control && piece.text.trim()) : [];
     // A recurring button is an action if its cell also has data or a link. Any other control is one if it is

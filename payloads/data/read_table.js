@@ -24,11 +24,25 @@ async function collect(table, deadline) {
   }
   const watch = new RowWatch(table, rowPane, deadline);
   let settled = true;
+  /** Adds the rendered rows. If they must follow on from the last and do not, it adds none and returns false.
+   * @param {boolean} mustFollow */
+  async function addRendered(mustFollow) {
+    const { rows, late, isSettled } = await watch.settled();
+    if (!found.align(rows) && mustFollow) return false;
+    found.add(rows, late);
+    settled &&= isSettled;
+    return true;
+  }
   const finished = await scrollThrough(table, columnPane, false, () =>
     scrollThrough(table, rowPane, true, async () => {
-      const { rows, late, isSettled } = await watch.settled();
-      found.add(rows, late);
-      settled &&= isSettled;
+      if (!(await addRendered(true)) && rowPane) {
+        // Rows may have been passed over, so those just above are read first.
+        const top = rowPane.scrollTop;
+        for (const stop of [top - rowPane.clientHeight / 2, top]) {
+          rowPane.scrollTo({ top: stop, behavior: "instant" });
+          await addRendered(false);
+        }
+      }
       return found.size < MAX_CELLS && performance.now() < deadline;
     }),
   );

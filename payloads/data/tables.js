@@ -44,11 +44,24 @@ function isHeader(row, cells) {
   return first >= 0 && cells.every(fits);
 }
 
+/** Returns the rows in an element. A row group that stands beside rows and holds none is the heading of a
+ * group, and counts as a row. @param {Element} el @returns {Element[]} */
+function rowElementsIn(el) {
+  const parts = outermost(el, `${TABLE_ROW}, [role=rowgroup]`);
+  const hasRows = parts.some((part) => matches(part, TABLE_ROW));
+  return parts.flatMap((part) => {
+    if (matches(part, TABLE_ROW)) return part;
+    const inner = rowElementsIn(part);
+    return hasRows && !inner.length && part.textContent.trim() ? part : inner;
+  });
+}
+
 /** Returns a table's rendered rows. A row of no height only measures the columns, and is left out.
  * @param {Element} table @returns {DrawnRow[]} */
 function rowsIn(table) {
-  return outermost(table, TABLE_ROW).flatMap((el) => {
-    const cells = styleOf(el).visibility === "visible" ? outermost(el, CELL) : [];
+  return rowElementsIn(table).flatMap((el) => {
+    if (styleOf(el).visibility !== "visible") return [];
+    const cells = matches(el, TABLE_ROW) ? outermost(el, CELL) : [el];
     return cells.some((cell) => rectOf(cell).height > 1) ? { el, cells, isHeader: isHeader(el, cells) } : [];
   });
 }

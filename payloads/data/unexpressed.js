@@ -1,9 +1,13 @@
 // Lists the formatting in an element that Markdown cannot express. A caller who reads an editor as Markdown
 // and fills it back in would lose that formatting.
+import { GENERATED } from "../dom/stylesheets.js";
 import { isRichEditor } from "../semantics/editors.js";
+import { generatedContentOf } from "../text/generated_content.js";
 import { isMonospaced } from "./emphasis.js";
 
 /** @typedef {import("../paint/box.js").Box} Box */
+
+const MIN_INDENT_PIXELS = 20;
 
 /** Returns whether a box of an editor's text differs from its parent in one of the named styles. Links, code
  * and semantic blocks do not count, since the editor styles them itself.
@@ -31,7 +35,17 @@ const UNEXPRESSED_FEATURES = {
   "sizes of pictures": ({ real, parent }) =>
     real instanceof HTMLImageElement &&
     [real, parent?.real].some((element) => element instanceof HTMLElement && element.style.width),
-  "tick boxes": ({ el }) => el.matches("[type=checkbox], [role=checkbox]"),
+  "tick boxes": ({ el, styled }) =>
+    el.matches("[type=checkbox], [role=checkbox]") ||
+    (styled & GENERATED && /[☐-☒]/.test(generatedContentOf(el, "::before")?.drawn ?? "")),
+  indents: ({ tag, words, style, parent }) =>
+    words &&
+    /^(?:p|h\d)$/.test(tag) &&
+    parent &&
+    isRichEditor(parent.real) &&
+    [style.paddingInlineStart, style.marginInlineStart, style.textIndent].some(
+      (length) => parseFloat(length) >= MIN_INDENT_PIXELS,
+    ),
   "embedded objects": ({ real, tag, words }) =>
     /^(?:video|audio|canvas|math)$/.test(tag) ||
     (words &&

@@ -3,7 +3,7 @@
 // `store.listeners` maps a node to bits for the kinds of event that it listens for. `store.roots` lists the
 // nodes with the ROOT bit, which listen on behalf of their descendants, as a framework's root does.
 import { handlersIn } from "./main_world_link.js";
-import { ROOT, store } from "./store.js";
+import { KEY_UP, ROOT, store } from "./store.js";
 
 const MAX_ROOTS = 50;
 const NOT_DRAWN = /^(?:html|head|title|meta|link|base|script|style|template|noscript|br)$/;
@@ -32,7 +32,9 @@ export function noteListeners(kinds, ...nodes) {
   const roots = new Set(store.roots.flatMap((root) => root.deref() ?? []));
   const own = nodes.map((node, at) => {
     if (node !== document && node.ownerDocument !== document) return false;
-    setBits(node, kinds[at] & ~ROOT);
+    setBits(node, kinds[at] & ~(ROOT | KEY_UP));
+    if (kinds[at] & KEY_UP) store.keyListeners.add(node);
+    else store.keyListeners.delete(node);
     if (kinds[at] & ROOT && node instanceof Element) roots.add(node);
     else roots.delete(/** @type {Element} */ (node));
     return true;

@@ -12,6 +12,7 @@ const defaults = {
   spansFrom: new WeakMap(),
   closedRoots: new WeakMap(),
   listeners: new WeakMap(),
+  keyListeners: new WeakSet(),
   delegated: "",
   backdrop: null,
   roots: [],
@@ -39,6 +40,8 @@ export const HOVER = 2;
 export const DROP = 4;
 export const WHEEL = 8;
 export const ROOT = 16;
+// This bit is kept in `store.keyListeners`. It says that a node listens for `keyup`, and not for `input`.
+export const KEY_UP = 32;
 
 /** An expected failure, which the broker turns into the error with this reason. */
 export class Refusal extends Error {

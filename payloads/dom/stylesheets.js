@@ -42,7 +42,10 @@ const DECLARATIONS = [
     MOVED,
     /(?<![\w-])(?:transform|translate|scale|rotate|perspective|backface|clip|text-indent|will-change|contain ?:|(?:backdrop-)?filter)|(?<![\w-])(?:margin|inset)[\w-]* ?:[^;]*(?:-[\d.]|var|calc|\d{3})|(?<![\w-])(?:left|top|right|bottom) ?: ?(?!0(?:px)?(?:;|$)|auto| )/i,
   ],
-  [ORDERED, /(?<![\w-])(?:order|grid-(?:area|row|column))|reverse|dense|flex-(?:flow|direction): ?var/i],
+  [
+    ORDERED,
+    /(?<![\w-])(?:order|grid-(?:area|row|column))|reverse|dense|flex-(?:flow|direction): ?var|float ?: ?(?:right|inline-end)/i,
+  ],
   [ANYTHING ^ GENERATED, /(?<![\w-])all ?:/i],
 ];
 const MAX_CACHED = 5000;

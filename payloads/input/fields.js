@@ -213,6 +213,7 @@ export function beginEntry(el, where, secret, text) {
     field.setSelectionRange(field.value.length, field.value.length);
   return {
     needsKeys: !isNativeField || (!replace && field.selectionStart === null),
+    heedsOnlyKeys: isNativeField && store.keyListeners.has(field),
     isCode: isCodeEditor(field),
     room: isNativeField ? field.maxLength : -1,
     secret: isSecret(field),
@@ -340,7 +341,7 @@ function newPhrasesOutside(fields) {
   );
   return [...holders]
     .filter(isVisible)
-    .flatMap(phrasesIn)
+    .flatMap((part) => phrasesIn(part))
     .map(({ text }) => text);
 }
 

@@ -147,6 +147,8 @@ function optionsMatching(lines, lists, choices, label) {
 /** Returns the outer box of a dropdown, which may show the chosen values beside its input.
  * @param {Element} el */
 function dropdownBoxOf(el) {
+  const declared = matches(el, "input") && closest(parentOf(el), (outer) => outer.role === "combobox");
+  if (declared) return declared;
   let box = el;
   for (let outer = parentOf(el), level = 0; outer && level < 4; outer = parentOf(outer), level++) {
     const isOwn =
@@ -162,15 +164,17 @@ function dropdownBoxOf(el) {
 }
 
 /** Returns the chips that show a multiple selection, each with the number of its remove button.
- * @param {Element} el @returns {Api.Option[]} */
-function chipsOf(el) {
+ * @param {Element} el @param {Element[]} lists @returns {Api.Option[]} */
+function chipsOf(el, lists) {
   const box = dropdownBoxOf(el);
   /** @param {Element} part */
   const isRemoveButton = (part) =>
-    !WORDY.test(part.textContent.replace(/^\s*x\s*$/i, "")) &&
+    (!WORDY.test(part.textContent.replace(/^\s*x\s*$/i, "")) || part.localName === "button") &&
     (/^\s*[×✕✖x]\s*$/i.test(part.textContent) ||
       REMOVE_WORD.test(["class", "aria-label", "title"].map((name) => part.getAttribute(name)).join(" ")));
-  const removers = [...box.querySelectorAll("*")].filter((part) => isRemoveButton(part) && hasArea(part));
+  const removers = [...box.querySelectorAll("*")].filter(
+    (part) => isRemoveButton(part) && hasArea(part) && !lists.some((list) => contains(list, part)),
+  );
   return removers.flatMap((remover) => {
     if (removers.some((outer) => outer !== remover && contains(outer, remover))) return [];
     /** @param {Element} chip */
@@ -226,18 +230,30 @@ export function readDropdown(el, label, chosen, isFirst) {
     (item) => item && matches(item, "input:not([readonly])") && item.checkVisibility(),
   );
   const fields = [el, ...el.querySelectorAll("input")].filter((item) => matches(item, "input"));
-  const shown =
+  const inBox =
     lists[0] === el
-      ? ""
-      : tidy([...fields.map(valueOf), /** @type {HTMLElement} */ (dropdownBoxOf(el)).innerText].join(" "));
+      ? []
+      : phrasesIn(dropdownBoxOf(el), (part) => lists.includes(part)).map(({ text }) => text);
+  const shown = lists[0] === el ? "" : tidy([...fields.map(valueOf), ...inBox].join(" "));
+  /** @param {string} name */
+  const isInBox = (name) =>
+    inBox.some((text) => [text, ...text.split(",")].some((one) => sameText(one, name)));
   // Trees and cascading menus also mark the ancestors of the chosen option, so tree items and parents of
   // submenus are not counted as selected.
   const selected = choices.filter(
     (item) => isSelected(item) && !matches(item.el, "[role=treeitem], [aria-expanded], [aria-haspopup]"),
   );
+  // Under a dropdown, `aria-selected` may only mark the option that Enter would choose. That is never more
+  // than one.
+  const [marked] = selected;
+  const mayBeHighlight =
+    lists[0] !== el &&
+    selected.length === 1 &&
+    !marked.control?.states.some(([state]) => state === "checked") &&
+    !phrasesIn(marked.el).some(({ text }) => isInBox(text));
   /** @param {Api.Option} option */
   const isUnwanted = ({ name }) => !chosen.some((item) => sameText(item, name));
-  const chips = lists[0] === el ? [] : chipsOf(el);
+  const chips = lists[0] === el ? [] : chipsOf(el, lists);
   /** @param {string} name */
   const hasChip = (name) => chips.some((chip) => sameText(chip.name, name));
   const found = label && lists.length ? optionsMatching(lines, lists, choices, label) : [];
@@ -259,13 +275,20 @@ export function readDropdown(el, label, chosen, isFirst) {
       selected.filter((item) => item.el.parentNode === selected[0].el.parentNode).length > 1,
     matches: found.map(describeOption),
     chip: chips.find(({ name }) => sameText(name, label))?.name ?? "",
-    isMarked: chosen.every((name, at) => hasChip(name) || chosenMatches[at].some(isSelected)),
-    others: selected.filter((item) => !isChosen(item)).map(describeOption),
+    isMarked: chosen.every(
+      (name, at) =>
+        hasChip(name) || (!(mayBeHighlight && chips.length) && chosenMatches[at].some(isSelected)),
+    ),
+    mayBeHighlight,
+    isMovedToBox: lists.length > 0 && chosen.every((name, at) => isInBox(name) && !chosenMatches[at].length),
+    others: mayBeHighlight ? [] : selected.filter((item) => !isChosen(item)).map(describeOption),
     otherChips: chosen.every(hasChip) ? chips.filter(isUnwanted) : [],
     branches: choices
       .filter((item) => item.el.role === "treeitem" && expandedState(item.el) === false)
       .map(describeOption),
-    labels: hasDeclared ? choices.map(({ name }) => name) : lists.flatMap(phrasesIn).map(({ text }) => text),
+    labels: hasDeclared
+      ? choices.map(({ name }) => name)
+      : lists.flatMap((list) => phrasesIn(list)).map(({ text }) => text),
     filter: field ? mention(field).element[0] : 0,
     filterText: field ? valueOf(field) : "",
     shown,

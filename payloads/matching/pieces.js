@@ -153,9 +153,10 @@ export function combinedPhrasesOf(phrases) {
     .map((parts) => ({ parts, whole: joinRuns(parts.flatMap(({ runs }) => runs)) }));
 }
 
-/** Returns the phrases that an element shows. @param {Element} el */
-export function phrasesIn(el) {
-  return phrasesOf(textNodesIn(el).map((node) => ({ node })));
+/** Returns the phrases that an element shows.
+ * @param {Element} el @param {(inner: Element) => unknown} [isExcluded] says which parts to leave out */
+export function phrasesIn(el, isExcluded) {
+  return phrasesOf(textNodesIn(el, isExcluded).map((node) => ({ node })));
 }
 
 /** Returns the range in which an element shows `text`, or null. It prefers a whole text node, and then whole

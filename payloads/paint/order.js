@@ -1,8 +1,8 @@
 // Puts a box's children in the order of the screen, where styles may have changed that of the markup.
 //
 // A box is one element as it is painted. Its `words` counts the visible texts in it, and its `styled` has a
-// bit for each kind of style that may apply to it: MOVED for transforms and offsets, ORDERED for flex and
-// grid ordering.
+// bit for each kind of style that may apply to it: MOVED for transforms and offsets, ORDERED for floats, and
+// for flex and grid ordering.
 import { MOVED, ORDERED } from "../dom/stylesheets.js";
 import { Box } from "./box.js";
 import { rectOf } from "./regions.js";
@@ -50,6 +50,23 @@ function isMovedByStyle({ position, matrix, styled, style }) {
   return position !== "fixed" && (isTranslated || (!!(styled & MOVED) && style.translate.includes(" ")));
 }
 
+/** @param {Child} child */
+const rectOfChild = (child) => rectOf(child instanceof Box ? child.real : /** @type {Text} */ (child));
+
+/** Returns a box's texts if they lie in one row and one of them floats, as a price at the right does. Text
+ * that flows around a float keeps the order of the markup. @param {Box} box */
+function rowWithFloats({ children }) {
+  const items = children.filter((child) => hasWords(child) && (!(child instanceof Box) || isInFlow(child)));
+  const float = items.find(
+    (child) => child instanceof Box && child.styled & ORDERED && child.style.float !== "none",
+  );
+  if (!float) return [];
+  const { top, height } = rectOfChild(float);
+  const isInRow = (/** @type {DOMRect} */ rect) =>
+    rect.top < top + height && top < rect.bottom && rect.height < 2 * height && height < 2 * rect.height;
+  return items.map(rectOfChild).every(isInRow) ? items : [];
+}
+
 /** Returns the children whose order on the screen may not be that of the markup. @param {Box} box */
 function reorderableChildren(box) {
   const { children, style, tag } = box;
@@ -65,7 +82,8 @@ function reorderableChildren(box) {
     return box.boxes().filter((child) => child.words && (isMovedByStyle(child) || child.matrix));
   if (tag === "table" && box.boxes().some((child) => child.tag === "tfoot"))
     return box.boxes().filter((child) => child.words && isInFlow(child) && child.tag !== "caption");
-  if (!(bits & ORDERED) || !/flex|grid/.test(style.display)) return [];
+  if (!(bits & ORDERED)) return [];
+  if (!/flex|grid/.test(style.display)) return rowWithFloats(box);
   const items = children.filter((child) =>
     child instanceof Box ? child.isSeen && isInFlow(child) : hasWords(child),
   );
@@ -80,10 +98,7 @@ function reorderableChildren(box) {
 export function putInScreenOrder(box) {
   const moving = box.children.length > 1 ? reorderableChildren(box) : [];
   if (moving.length < 2) return;
-  const items = moving.map((child) => ({
-    child,
-    rect: rectOf(child instanceof Box ? child.real : /** @type {Text} */ (child)),
-  }));
+  const items = moving.map((child) => ({ child, rect: rectOfChild(child) }));
   const sorted = rowsOf(items, box.style.direction === "rtl").flat();
   const places = new Set(moving);
   let next = 0;

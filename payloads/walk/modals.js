@@ -11,6 +11,8 @@ import { intersection, rectOf, showsIn, viewportRegion } from "../paint/regions.
 /** @typedef {import("../paint/box.js").Box} Box */
 /** @typedef {import("../paint/tree.js").Tree} Tree */
 
+const MAX_SAMPLED_TEXTS = 20;
+
 /** Returns whether a fixed backdrop takes every corner of the viewport. @param {Element} dialog */
 function hasBackdrop(dialog) {
   const [right, bottom] = [document.documentElement.clientWidth - 2, innerHeight - 20];
@@ -32,7 +34,27 @@ function isOnTop({ real }) {
   return contains(real, elementAt({ x: (left + right) / 2, y: (top + bottom) / 2 }));
 }
 
-/** Returns the dialogs that say that they are modal, or that lie over a backdrop. @param {Tree} tree */
+/** Returns whether the pointer reaches most of the texts that are in view beside a dialog and under it.
+ * @param {Tree} tree @param {Box} dialog */
+function leavesPageUsable(tree, dialog) {
+  const viewport = viewportRegion();
+  const queue = [tree.boxOf(document.documentElement)];
+  let [reached, blocked] = [0, 0];
+  for (let box; (box = queue.pop()) && reached + blocked < MAX_SAMPLED_TEXTS;) {
+    const rect = rectOf(box.real);
+    if (box === dialog || !box.words || (rect.height && !showsIn(rect, viewport) && box.depth > 1)) continue;
+    const text = box.children.find((child) => child instanceof Text && /\S/.test(child.data));
+    for (const child of box.boxes()) queue.push(child);
+    if (!(text instanceof Text) || !showsIn(rectOf(text), viewport) || !isAbove(dialog, box)) continue;
+    const { left, top, right, bottom } = intersection(rectOf(text), viewport);
+    const hit = elementAt({ x: (left + right) / 2, y: (top + bottom) / 2 });
+    if (hit === box.real) reached++;
+    else if (!contains(dialog.real, hit)) blocked++;
+  }
+  return reached > blocked;
+}
+
+/** Returns the dialogs that say that they are modal and block the page, or that lie over a backdrop. @param {Tree} tree */
 function declaredModals(tree) {
   const dialogs = tree.layers.filter(({ tag, role }) => (role || tag).endsWith("dialog"));
   // A native modal escapes an inert ancestor, where the tree does not go.
@@ -41,7 +63,7 @@ function declaredModals(tree) {
   return [...dialogs, ...(escaped.length ? tree.build(escaped) : [])].filter(
     (box) =>
       matches(box.real, ":modal") ||
-      (box.el.getClientRects().length && box.el.ariaModal === "true") ||
+      (box.el.getClientRects().length && box.el.ariaModal === "true" && !leavesPageUsable(tree, box)) ||
       (isOnTop(box) && hasBackdrop(box.real)),
   );
 }

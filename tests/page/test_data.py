@@ -109,3 +109,25 @@ def test_rows_that_come_late_are_waited_for_or_said_to_be_missing(pages, site):
     pages.eval("last = 18")
     *rows, note = exported(pages, "css=#grid")
     assert rows[-1] == "18" and "2 had not loaded" in note
+
+
+def test_a_button_whose_label_differs_between_rows_is_data(pages):
+    rows = "".join(
+        f"<tr><td>{n} <button>Copy</button><td><button>{state}</button> {n} Jan"
+        for n, state in enumerate(["Paid", "Paid", "Due", "Due"], 1)
+    )
+    pages.visit(f"<table><tr><th>Invoice<th>Status{rows}</table>")
+    assert exported(pages, "css=table") == [
+        "Invoice,Status",
+        *("1,Paid 1 Jan", "2,Paid 2 Jan", "3,Due 3 Jan", "4,Due 4 Jan"),
+    ]
+
+
+def test_a_grid_that_moves_further_than_it_is_scrolled_loses_no_row(pages):
+    pages.visit(
+        """<div id=pane style='height: 300px; overflow: auto; overflow-anchor: none'><table style='border-spacing: 0'><tbody id=rows></table></div>
+        <script>(pane.onscroll = () => { const slot = Math.min(66, Math.floor(pane.scrollTop / 30)), first = Math.min(88, Math.floor(slot * 1.35))
+          rows.innerHTML = `<tr style='height: ${slot * 30}px'></tr>` + Array.from({length: 12}, (_, n) => `<tr style='height: 30px'><td>Row ${first + n}`).join('') +
+            `<tr style='height: ${Math.max(0, 66 - slot) * 30}px'></tr>` })()</script>"""
+    )
+    assert exported(pages, "css=table") == [f"Row {n}" for n in range(100)]

@@ -274,3 +274,8 @@ def test_a_long_text_reaches_a_react_textarea_whole_and_within_its_limit(pages):
         assert pages.eval("held") == text
     pages.eval("notes.maxLength = 50")
     assert "takes 50 characters at most" in pages.act("fill", "css=#notes", text, code=1)
+
+
+def test_a_field_that_listens_only_for_keys_is_filled_by_keys(pages):
+    pages.visit("<input aria-label=Search value=old onkeyup='out.textContent = value'><p id=out>")
+    assert "+ new words" in pages.act("fill", "input=Search", "new words").lines

@@ -246,3 +246,16 @@ def test_a_response_that_nobody_reads_is_not_named_as_open(pages, site):
     unread = site.file(b"{}", {"Content-Length": "", "Cache-Control": "no-store"})
     pages.visit(button(f"window.kept = fetch('{unread}'); out.textContent = 'Sent'"))
     assert "still" not in pages.act("click", "button=Go")
+
+
+def test_a_timer_that_is_soon_due_is_named_after_a_change_too(pages):
+    poll = "(async () => { for (;;) await new Promise((go) => setTimeout(go, 300)).then(() => fetch('/echo')) })()"
+    for script, is_named in [
+        ("setTimeout(() => out.textContent = 'Failed', 1900)", True),
+        (poll, True),
+        ("setTimeout(() => out.textContent = '', 8000)", False),
+    ]:
+        pages.visit(button(f"out.textContent = 'Saving'; {script}"))
+        reply = pages.act("click", "button=Go")
+        assert "+ Saving" in reply.lines
+        assert bool(re.search("a timer that fires in|still loading", reply.out)) == is_named, script

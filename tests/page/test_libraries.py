@@ -185,3 +185,27 @@ def test_a_calendars_events_are_added_and_moved_by_names_alone(cli, site, bundle
         "Booking 2031-03-27",
         "Booking 2031-05-09",
     ]
+
+
+def test_a_highlighted_option_is_not_taken_for_a_chosen_one(cli, site, bundles):
+    cli.visit(library_page("small-widgets", site, bundles))
+
+    def chosen(name):
+        return sorted(cli.eval(f"[...{name}.selectedOptions].map(({{text}}) => text)"))
+
+    for name, target in [("choices", "input=choices"), ("tom", "combobox=tom")]:
+        for labels in (["Bo"], ["Ada", "Cy"], ["Cy", "Dee"]):
+            cli.act("select", target, *labels)
+            assert chosen(name) == labels
+    assert "others stay selected" in cli.act("select", "combobox=bare", "Bo", code=1)
+    assert chosen("bare") == ["Ada", "Bo"]
+
+
+def test_a_grid_that_estimates_where_its_rows_lie(cli, site, bundles):
+    cli.visit(library_page("small-widgets", site, bundles))
+    assert cli.snapshot("--in", "css=#long", "--as", "csv").lines == [
+        "N,Paid",
+        *(f"{n},{'false' if n % 2 else 'true'}" for n in range(200)),
+    ]
+    grouped = cli.snapshot("--in", "css=#grouped", "--as", "csv")
+    assert grouped.lines == ["Name", "Ely", "Ada", "York", "Bo"]

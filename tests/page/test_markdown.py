@@ -87,3 +87,23 @@ def test_an_editor_takes_a_paste_and_what_it_drops_is_reported(pages):
     assert 'lost strike-through (at "old")' in fill("An ~~old~~ price", code=1)
     pages.eval("editor.setProps({transformPastedHTML: (html) => html.replace('two', '')})")
     assert 'It has "one" in place of "one two"' in fill("one two", code=1)
+
+
+def test_drawn_ticks_and_indents_are_said_to_be_left_out(pages):
+    pages.visit(
+        """<style>.done::before { content: '☑' }</style><div contenteditable aria-label=Notes>
+        <ul><li class=done>Milk</ul><p style='padding-left: 3em'>Later</div>"""
+    )
+    reply = pages.snapshot("--in", "editor=Notes", "--as", "markdown")
+    assert "tick boxes, indents" in reply.err
+
+
+def test_a_paragraph_that_becomes_an_item_of_its_own_is_lost_formatting(pages):
+    pages.visit(
+        """<div id=notes contenteditable aria-label=Notes></div><script>notes.onpaste = (event) => {
+        event.preventDefault(); notes.innerHTML = '<ul><li>x<li>more<li>y</ul>' }</script>"""
+    )
+    reply = pages.act(
+        "fill", "editor=Notes", "--as", "markdown", "--", "- x\n\n  more\n- y", code=1
+    )
+    assert 'lost paragraphs within a list item (at "more")' in reply

@@ -188,3 +188,21 @@ def test_a_reading_that_runs_out_of_time_blames_no_script(cli):
     cli.act("wait", 0, "--quiet")
     late = cli.snapshot("--all", "--timeout", 150, code=1)
     assert "TIMEOUT" in late and "script" not in late
+
+
+def test_a_dialog_is_modal_only_if_it_blocks_the_page(pages):
+    bar = "<div role=dialog aria-modal=true style='position: fixed; inset: auto 0 0'>Cookies</div>"
+    assert "2 results" in pages.visit(f"<h1>Products</h1><p>2 results</p>{bar}")
+    for blocker in (
+        "<div style='position: fixed; inset: 0'></div>",
+        "<style>h1, p { pointer-events: none }</style>",
+    ):
+        page = pages.visit(f"<h1>Products</h1><p>2 results</p>{blocker}{bar}")
+        assert "Cookies" in page and "2 results" not in page
+
+
+def test_a_float_at_the_end_of_a_row_is_read_there(pages):
+    price = "<div><span style='float: right'>{}</span>{}</div>".format
+    aside = f"<div style='width: 200px'><i style='float: right'>Aside</i>{'word ' * 30}</div>"
+    page = pages.visit(price("$30", "Subtotal") + price("$5", "Tax") + aside)
+    assert " ".join(page.lines).count("Subtotal $30 Tax $5 Aside word") == 1

@@ -62,6 +62,10 @@ async def fill(step: StepContext, asked: TextEntry, guard: EntryGuard | None = N
         return await pick(step, subject, asked.text)
     entry = _Entry(step, Outcome("filled", subject), subject, asked, replace=True, guard=guard)
     await entry.begin()
+    if entry.field.heeds_only_keys and entry.may_retype():
+        entry.outcome.manner = "keys"
+        await entry.keys()
+        return entry.outcome
     await entry.insert()
     if await entry.is_rejected() and entry.may_retype():
         await entry.retype()

@@ -15,7 +15,7 @@ from ...cdp.errors import CdpError
 from .world import World
 
 # These are the bits of `store.listeners` in payloads/dom/store.js.
-_PRESS, _HOVER, _DROP, _WHEEL, _ROOT = 1, 2, 4, 8, 16
+_PRESS, _HOVER, _DROP, _WHEEL, _ROOT, _KEY_UP = 1, 2, 4, 8, 16, 32
 _BITS = {
     **dict.fromkeys(("click", "dblclick", "contextmenu", "mousedown", "mouseup"), _PRESS),
     **dict.fromkeys(("pointerdown", "pointerup"), _PRESS),
@@ -54,7 +54,7 @@ def _bits_of(types: set[str]) -> int:
     bits = _ROOT if "click" in types and types & {"contextmenu", "dblclick"} else 0
     for name in types:
         bits |= _BITS.get(name, 0)
-    return bits
+    return bits | _KEY_UP if "keyup" in types and "input" not in types else bits
 
 
 class Discovery:
