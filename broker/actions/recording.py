@@ -19,6 +19,7 @@ from ..page.reporting.persons_text import without_query
 from ..page.reporting.secrets import Secrets
 from ..page.storage.web_storage import origin_of
 from ..page.tabs.browser import Browser
+from ..page.tabs.dialogs import Dialog
 from ..page.tabs.locate import locate
 from ..page.tabs.tab import Tab
 from . import effects, keys
@@ -27,6 +28,7 @@ from .urls import normalize
 
 _MAX_TEXT_BYTES = 64 << 10
 _MAX_WRITES = 20
+_MAX_DIALOG_CHARACTERS = 200
 _READING_SECONDS = 2
 _ELEMENT_ARGUMENTS = ("target", "source", "onto", "via", "within", "to", "file_ids")
 
@@ -122,15 +124,16 @@ class Recording:
         finally:
             now = step.browser.tabs.get(self._browser.current_tab, tab)
             self._is_private = was_private or self._browser.persons_text.may_show(now.url)
+            opened = self._browser.dialogs.first
+            opened = None if opened is dialog else opened
             caused = {
                 "tab": now.number,
                 "url": self._masked_url(now),
                 "navigated": now is tab and tab.navigation.documents != documents,
                 "opened": sorted(set(step.browser.tabs) - tabs_before),
                 "closed": sorted(tabs_before - set(step.browser.tabs)),
-                "dialog": self._browser.dialogs.first.type
-                if self._browser.dialogs.first and self._browser.dialogs.first is not dialog
-                else "",
+                "dialog": opened.type if opened else "",
+                "dialog_text": self._text_of(opened) if opened and not self._is_private else "",
                 "status": self._document_status(now, began),
                 "download": self._browser.downloads.begun > downloads,
             }
@@ -163,6 +166,9 @@ class Recording:
             self._is_unobserved = True
             # What follows the answer to a dialog is the work of the step that opened it.
             self._sent_input = step.input.sent and verb != "dialog"
+
+    def _text_of(self, dialog: Dialog) -> str:
+        return " ".join(self._mask_page_text(dialog.message).split())[:_MAX_DIALOG_CHARACTERS]
 
     def _document_status(self, tab: Tab, since: float) -> int:
         """Returns the HTTP status of the last page that the tab has opened since then, or 0."""
@@ -255,6 +261,11 @@ class Recording:
         seconds = min(_READING_SECONDS, seconds_left / 2)
         after = await effects.read_page(tab, seconds, is_private, only_if_changed=False)
         tab.traced = after or before
+        requests = self._browser.requests_of_current_tab()
+        withheld = caused_requests.writes(requests, self._began, withheld=True)
+        if own := [write for write in withheld if not write.is_unprompted]:
+            is_held = any(map(self._browser.writes.holds, own))
+            record["caused"]["withheld"] = "held" if is_held else "refused"
         if is_private:
             return
         record["effects"] = self._writes(tab, self._began, self._sent_input)

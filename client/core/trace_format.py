@@ -22,6 +22,9 @@ class Element(msgspec.Struct):
     kind: str = ""
     tag: str = ""
     name: str = ""
+    # The start of the text of the row that it is in, and a selector for rows like that one.
+    row: str = ""
+    row_css: str = ""
     had_text: bool = False
     in_scaled_frame: bool = False
     # The point of the viewport that was named, or the offset from the element's corner, in CSS
@@ -45,6 +48,9 @@ class Caused(msgspec.Struct):
     opened: list[Number] = []
     closed: list[Number] = []
     dialog: str = ""
+    dialog_text: str = ""
+    # This says what the gate on writes did to a write of the step's, if it stopped one.
+    withheld: Literal["", "held", "refused"] = ""
     download: bool = False
     # This is the HTTP status of the page that it opened, or 0 if that is not known.
     status: Number = 0

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from browserd.v1 import act_pb2
 
 from ..core.flows.requests import text_entered_by
-from ..core.trace_format import Step
+from ..core.trace_format import Element, Step
 from .expectations import STATE_ASSERTIONS, timeout_seconds
 from .source import MASK, Values, block, in_any_case, literal
 
@@ -24,6 +24,7 @@ _DIRECTION_VECTORS = {
     act_pb2.DIRECTION_LEFT: (-1, 0),
     act_pb2.DIRECTION_RIGHT: (1, 0),
 }
+_ROW_VERBS = ("click", "dblclick", "hover", "check", "uncheck", "select", "fill")
 _READERS = {form: f"read_{form}" for form in ("csv", "jsonl", "text", "markdown")}
 # What Playwright would misread: a comment at either end, an object, or an await outside a function.
 _NEEDS_WRAPPING = re.compile(r"\A[/{]|(?://[^\n]*|\*/)\Z|\A(?!async\b).*\bawait\b", re.S)
@@ -51,7 +52,21 @@ class Action:
             raise Unreplayable("its element is known only by a secret")
         # An element that was already gone has no tag, and was known only by the words given for it.
         is_absent = self.step.verb == "expect" and not element.tag
-        return self.values.locator(element.locator, self.page, whole_names=not is_absent)
+        code = self.values.locator(element.locator, self.page, whole_names=not is_absent)
+        return self._in_its_row(code, element) if self.step.verb in _ROW_VERBS else code
+
+    def _in_its_row(self, code: str, element: Element) -> str:
+        """Confines a locator to the row that has a parameter, if its element's row had that.
+
+        A row's button needs no row to be unique while the list has only one.
+        """
+        if not element.row_css or ".content_frame" in element.locator:
+            return code
+        for part, is_code in self.values.split(element.row, re.escape):
+            # A short number is too likely to be in a row by chance.
+            if is_code and part not in code and not self.values.is_short_number(part):
+                code = f"in_row({code}, {literal(element.row_css)}, {part})"
+        return code
 
     def with_timeout(self, *arguments: str) -> str:
         """Returns an assertion's arguments, with a timeout if the step was slow."""

@@ -20,6 +20,14 @@ _CUT_CHARACTERS = 200
 _LONG_CHARACTERS = 100
 # Playwright's own timeout for `expect` is five seconds.
 _SLOW_MS = 1500
+# These marks stand for a text's open parts, and each has its code. `OPEN` is the clock's.
+_ANY_TEXT, _ANY_NUMBER, _ANY_ID = "\ufdd0", "\ufdd1", "\ufdd2"
+_OPEN_PIECES = {
+    _ANY_TEXT: "...",
+    _ANY_NUMBER: "Varying.NUMBER",
+    _ANY_ID: "Varying.ID",
+    OPEN: "Varying.TIME",
+}
 # These verbs put a value in a field. Other fields may follow it in ways that depend on that value.
 _ENTERING_VERBS = ("fill", "type", "select", "press")
 # This has Playwright's assertion for each state of an element, and its arguments.
@@ -59,27 +67,34 @@ class _Checks:
         self._values = values
         self._varied = varied
 
+    def _parameters_in(self, text: str) -> list[str]:
+        """Returns the code of each parameter whose value the text holds."""
+        return [part for part, is_code in self._values.split(text, _respelled) if is_code]
+
     def _holds_parameter(self, effect: Effect) -> bool:
-        return any(is_code for _, is_code in self._values.split(effect.steady, _respelled))
+        return bool(self._parameters_in(effect.steady))
+
+    def _opened(self, word: re.Match[str]) -> str:
+        """Returns the mark for a word that was seen to vary, and any other word as it is."""
+        if word[0] not in self._varied:
+            return word[0]
+        return _ANY_ID if any(map(str.isalpha, word[0])) else _ANY_NUMBER
 
     def _pieces(self, effect: Effect) -> list[str]:
         """Returns the code for the pieces of an effect's text, or none if none is steady."""
-        steady = effect.steady.replace(MASK, OPEN)
         # A value may be today's date, and is then the parameter rather than the clock's.
-        if any(
-            value in effect.text and value not in steady for value in self._values.params.values()
-        ):
-            steady = effect.text.replace(MASK, OPEN)
+        hides_value = {*self._parameters_in(effect.text)} - {*self._parameters_in(effect.steady)}
+        steady = (effect.text if hides_value else effect.steady).replace(MASK, _ANY_TEXT)
         if effect.kind == "fragment":
-            steady = OPEN + steady + OPEN
+            steady = _ANY_TEXT + steady + _ANY_TEXT
         pieces, has_evidence = [], effect.kind == "url"
         for part, is_code in self._values.split(steady, _respelled):
             if is_code:
                 pieces.append(f"Like({part})")
             else:
-                part = WORD.sub(lambda word: OPEN if word[0] in self._varied else word[0], part)
-                texts = filter(None, re.split(f"({OPEN})+", part))
-                pieces += ["..." if text == OPEN else literal(text) for text in texts]
+                part = WORD.sub(self._opened, part)
+                texts = filter(None, re.split(rf"([{''.join(_OPEN_PIECES)}])\1*", part))
+                pieces += [_OPEN_PIECES.get(text) or literal(text) for text in texts]
             has_evidence |= any(map(str.isalnum, part))
         return pieces if has_evidence else []
 
@@ -93,7 +108,7 @@ class _Checks:
             arguments.insert(0, self._page)
         if effect.status:
             arguments.append(f"status={effect.status}")
-        if effect.kind in ("title", "value", "label"):
+        if effect.kind in ("title", "value", "label", "dialog"):
             arguments.append(f"kind={literal(effect.kind)}")
         if effect.is_repeat and effect.kind == "text":
             arguments.append("again=True")
@@ -121,6 +136,17 @@ class _Checks:
             return not self._holds_parameter(effect), effect.kind == "value", has_digits, -length
 
         return sorted(new, key=rank)[:_MAX_LINES]
+
+    def of_parameters(self, effects: list[Effect], checked: list[Effect]) -> list[Effect]:
+        """Returns the shortest line that holds each parameter, unless a checked one holds it."""
+        covered = {name for effect in checked for name in self._parameters_in(effect.steady)}
+        found = []
+        for effect in sorted(effects, key=lambda it: len(it.text)):
+            names = set(self._parameters_in(effect.steady))
+            if names - covered and len(effect.text) <= _LONG_CHARACTERS:
+                covered |= names
+                found.append(effect)
+        return found
 
     def removals(self, removed: list[Effect], has_other_evidence: bool) -> list[Effect]:
         """Returns the line whose absence is checked: a parameter's, or any for want of another."""
@@ -187,7 +213,8 @@ def after(
     requested, _ = place_of(url_opened_by(request))
     places = of_kind("url") if requested else of_kind("url", "query")
     lines += calls("at", [place for place in places if place.text != requested][:1])
-    lines += calls("shows", of_kind("title"))
+    dialogs = [it for it in of_kind("dialog") if len(it.text) < _CUT_CHARACTERS]
+    lines += calls("shows", of_kind("title") + dialogs)
     # What a file or Markdown becomes in the page may be quite other in the next run.
     if request.fill.path or request.type.path or request.fill.format:
         return lines
@@ -207,6 +234,9 @@ def after(
     own, unprompted = ([it for it in shown if it.is_unprompted == flag] for flag in (False, True))
     telling = checks.most_telling(own) + checks.most_telling(needed)[:1]
     telling += checks.most_telling(unprompted)
+    # A page may say that it has saved a record, and show another or none.
+    if writes:
+        telling += checks.of_parameters([it for it in own if it.kind == "text"], telling)
     lines += calls("shows", list(dict.fromkeys(telling)))
     lines += calls("lacks", checks.removals(step.removed, has_other_evidence=bool(shown)))
     if lines or recorded.verb in ("check", "uncheck"):

@@ -100,6 +100,9 @@ class _Body:
             return [comment("This needs the logins that the session was given: see STORAGE_STATE.")]
         if step.verb == "move":
             raise Unreplayable("the trace has a gap here")
+        withheld = {member.recorded.caused.withheld for member in group}
+        if "held" in withheld:
+            raise Unreplayable("its write was held for a person to decide")
         request = group[0].request
         if step.is_cut and MASK not in url_opened_by(request):
             raise Unreplayable("part of it was a secret, or too long to record")
@@ -124,9 +127,11 @@ class _Body:
         if not fragile and request.click.HasField("at"):
             fragile = "it is a point of the viewport"
         flags = self.warn(step, f"is fragile: {fragile}") if fragile else []
+        if "refused" in withheld:
+            flags += self.warn(step, "had a write refused, which the script would send")
         if not step.ok:
             flags += self.warn(step, f"failed ({step.outcome}), and is kept since it had an effect")
-        handlers = self._dialog_handler_lines(page, group[1:])
+        handlers = self._dialog_handler_lines(page, group[1:], bool(last.caused.dialog))
         lines = handlers + lines + self._check_lines(group, following)
         arguments = [str(step.step), *([] if step.verb in WAITING_VERBS else [page])]
         ms = max(member.recorded.ms + 1000 * member.late_seconds for member in group)
@@ -162,8 +167,13 @@ class _Body:
             raise Unreplayable("no step of the script opens that tab")
         return [f"{chosen}.{'bring_to_front' if tab.HasField('use') else 'close'}()"]
 
-    def _dialog_handler_lines(self, page: str, answers: list[FlowStep]) -> list[str]:
-        """Returns the code that registers handlers to answer the coming dialogs in order."""
+    def _dialog_handler_lines(
+        self, page: str, answers: list[FlowStep], leaves_one: bool
+    ) -> list[str]:
+        """Returns the code that registers handlers to answer the coming dialogs in order.
+
+        `leaves_one` says that the last of them was not answered, so that it is only dismissed.
+        """
 
         def answer(step: FlowStep) -> str:
             if step.recorded.is_cut:
@@ -171,9 +181,9 @@ class _Body:
             dialog = step.request.dialog
             text = self.values.text(dialog.text) if dialog.HasField("text") else ""
             method_call = f"accept({text})" if dialog.accept else "dismiss()"
-            return f"lambda dialog: dialog.{method_call}"
+            return f"lambda dialog: check.note(dialog).{method_call}"
 
-        handler = ""
+        handler = "lambda dialog: check.note(dialog).dismiss()" if leaves_one else ""
         for step in reversed(answers):
             # Each handler listens for the next dialog before it answers its own.
             first = f'{page}.once("dialog", {handler}) or ' if handler else ""

@@ -71,6 +71,14 @@ class Values:
                 return f"params[{literal(name)}]"
         return literal(text)
 
+    def is_short_number(self, code: str) -> bool:
+        """Returns whether this code of a parameter stands for a number of under three digits."""
+        return any(
+            code == f"params[{literal(name)}]"
+            for name, value in self.params.items()
+            if re.fullmatch(r"\d\d?", value)
+        )
+
     def split(self, text: str, spellings: Callable[[str], str]) -> list[tuple[str, bool]]:
         """Splits a text into literal parts and the code of parameters, which is marked True.
 

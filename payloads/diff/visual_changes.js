@@ -107,7 +107,8 @@ export function watchVisualChanges(target) {
   armedAt = performance.now();
   positions = new WeakMap();
   for (let el = target; el; el = parentOf(el)) positions.set(el, positionOf(el));
-  positions.set(document.documentElement, positionOf(document.documentElement));
+  // After `document.open()`, a document has no element.
+  if (document.documentElement) positions.set(document.documentElement, positionOf(document.documentElement));
 }
 
 /** Records the target of a scripted animation whose effect stays after it ends.

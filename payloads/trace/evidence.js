@@ -4,7 +4,7 @@ import { store } from "../dom/store.js";
 import { valueOf } from "../semantics/editors.js";
 import { isSecret } from "../semantics/states.js";
 import { mask } from "../text/mask.js";
-import { locatorOf } from "./locator.js";
+import { locatorOf, selectorOfLike } from "./locator.js";
 import { playwrightName, labelTexts, roleOf } from "./roles.js";
 
 /** Collapses white space, masks secrets, and cuts a text to 200 characters.
@@ -57,6 +57,7 @@ function computeIdentity(el, pressed) {
       test_id: shortText(getAttribute.call(el, "data-testid")),
       shadow_hosts: hosts,
       row: shortText(entry?.identity.row?.text),
+      row_css: selectorOfLike(entry?.identity.row?.ref.deref()),
       had_text: isField && !!valueOf(el),
     },
   };

@@ -155,6 +155,13 @@ function userFacingCandidates(el) {
   return /** @type {Candidate[]} */ (candidates);
 }
 
+/** Returns an element's classes, without those that are made up or tell a state. @param {Element} el */
+function stableClassesOf(el) {
+  return [...el.classList].filter(
+    (name) => !GENERATED.test(name) && !/activ|focus|hover|select|open|^(?:odd|even)$/i.test(name),
+  );
+}
+
 /** Returns the CSS candidates that rest on an element's id, name, test attributes or classes.
  * @param {Element} el */
 function cssCandidates(el) {
@@ -167,18 +174,28 @@ function cssCandidates(el) {
       ? value
       : "";
   };
-  const classes = [...el.classList].filter(
-    (name) => !GENERATED.test(name) && !/activ|focus|hover|select|open|^(?:odd|even)$/i.test(name),
-  );
   return [
     stableAttribute("id") && `#${CSS.escape(stableAttribute("id"))}`,
     ...["name", "data-test", "data-cy", "data-qa"].map(
       (name) => stableAttribute(name) && `${tag}[${name}="${stableAttribute(name)}"]`,
     ),
-    ...classes.slice(0, 3).map((name) => `${tag}.${CSS.escape(name)}`),
+    ...stableClassesOf(el)
+      .slice(0, 3)
+      .map((name) => `${tag}.${CSS.escape(name)}`),
   ]
     .filter(Boolean)
     .map(byCss);
+}
+
+/** Returns a selector for the elements that are like a row, by its role, or its tag and a class.
+ * @param {Element | undefined} row */
+export function selectorOfLike(row) {
+  if (!row) return "";
+  const tag = CSS.escape(row.localName);
+  if (row.role) return `[role="${CSS.escape(row.role)}"]`;
+  // The classes of a real row often tell only its state.
+  const [name] = /^(?:tr|li|article)$/.test(tag) ? [] : stableClassesOf(row);
+  return name ? `${tag}.${CSS.escape(name)}` : tag;
 }
 
 /** Returns the calls of the first candidate that finds only `el` in the scope, if any does.

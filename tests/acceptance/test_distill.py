@@ -163,7 +163,7 @@ def test_downloads_scripts_and_prompts_carry_over_from_a_loaded_login(cli, site)
     cli.eval("(link) => link.text + said.title", page.number("Get"))
     verified(cli)
     assert (cli.folder / "report.csv").read_text() == "a,b"
-    assert '"Hello Ada of team=red at ", ...' in source_of(cli)
+    assert '"Hello Ada of team=red at ", Varying.' in source_of(cli)
     cli("state", "save", "login.json")
     assert run_alone(cli, {}, STORAGE_STATE="login.json").stdout == '"Getnoted"\n'
 

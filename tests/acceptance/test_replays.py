@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import Error
 
-from support.replays import distill, source_of, verified
+from support.replays import change, distill, source_of, verified
 from support.site import PAGES
 from support.waiting import until
 
@@ -22,13 +22,6 @@ LABELS = """<input aria-label=Label id=label><button onclick="add(label.value)">
 add = (name) => { const button = list.appendChild(document.createElement('button')); button.textContent = `Unshared ${name}`;
   button.onclick = () => { fetch(`/echo`, {method: 'POST', body: name}); note.textContent = `Shared ${name} at /${name.toLowerCase()}` } };
 [].forEach(add)</script>"""
-
-
-def change(site, url, old, new):
-    """Replaces a text in a page that the site serves."""
-    page, headers = site.pages[path := url.partition(str(site.port))[2]]
-    assert old.encode() in page
-    site.pages[path] = page.replace(old.encode(), new.encode()), headers
 
 
 def recheck_of_a_copy(cli, site, url, old, new):

@@ -166,3 +166,9 @@ def test_a_download_that_is_cut_short_is_not_called_done(cli, site):
     url = site.file(b"x" * 50_000, ATTACHMENT | {"Content-Length": 100_000})
     reply = cli.act("click", cli.visit(f"<a href={url}>Get</a>").number("Get"))
     assert "failed" in reply and "downloaded" not in reply
+
+
+def test_a_document_with_no_element_can_be_left(pages, site):
+    pages.visit("<button onclick='document.open()'>Clear</button>")
+    pages.act("click", "button=Clear")
+    assert "Next page" in pages.act("goto", site.page("Next page"))

@@ -23,6 +23,13 @@ def source_of(cli):
     return (cli.folder / "flow.py").read_text()
 
 
+def change(site, url, old, new):
+    """Replaces a text in a page that the site serves."""
+    page, headers = site.pages[path := url.partition(str(site.port))[2]]
+    assert old.encode() in page
+    site.pages[path] = page.replace(old.encode(), new.encode()), headers
+
+
 def run_alone(cli, params, **variables):
     """Runs flow.py as a program, which starts a browser of its own."""
     command = [sys.executable, "flow.py", json.dumps(params)]

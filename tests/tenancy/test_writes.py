@@ -287,3 +287,21 @@ def test_what_a_person_types_is_masked_in_a_held_write(fresh, site):
         view.Control(ControlRequest(text="hunter2-pin"))
         [write] = next(state.held_writes for state in watching if state.held_writes)
     assert write.body == "pwd=***" and fresh("writes", "list").lines[1:] == ["  pwd=***"]
+
+
+def test_a_write_that_a_service_worker_passes_on_is_held_as_the_pages(cli, site):
+    script = b"onfetch = (event) => event.respondWith(fetch(event.request))"
+    worker = site.file(script, {"Content-Type": "text/javascript"})
+    cli("start", *LOOPBACK, "--writes", "ask", "--url", site.page(BANK))
+    cli.eval(
+        f"navigator.serviceWorker.register('{worker}').then(() => navigator.serviceWorker.ready)"
+    )
+    cli.act("reload")
+    assert cli.eval("!!navigator.serviceWorker.controller")
+    for button in ("Like", "Transfer"):
+        reply = cli.act("click", f"button={button}")
+        assert "is held" in reply and "sent:" not in reply
+    assert not site.posts
+    cli("writes", "approve", 2)
+    assert "Transferred" in cli.act("wait", "--text", "Transferred")
+    assert [path for path, _ in site.posts] == ["/echo"]

@@ -90,13 +90,16 @@ def wait_only_for_approval(requests: Iterable[Request], since: float) -> bool:
     return bool(scripted) and all(request.is_withheld for request in scripted)
 
 
-def writes(requests: Iterable[Request], since: float) -> list[Request]:
-    """Returns the requests since that time that may have changed something on a server."""
+def writes(requests: Iterable[Request], since: float, withheld: bool = False) -> list[Request]:
+    """Returns the requests since that time that may have changed something on a server.
+
+    With `withheld`, it returns those that the gate on writes has kept from doing so.
+    """
     return [
         request
         for request in requests
         if request.seen_at >= since
-        and not request.is_withheld
+        and request.is_withheld == withheld
         and not (
             request.method in _READ_METHODS or request.type in _BEACON_TYPES or request.is_periodic
         )

@@ -2,8 +2,9 @@
 
 import re
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from browserd.v1 import event_pb2
 from browserd.v1.approval_pb2 import HeldWrite
@@ -17,9 +18,11 @@ from ..reporting.grammar import head, inline, sanitize
 from ..reporting.journal import Journal
 from ..reporting.persons_text import PersonsText
 from ..reporting.secrets import Secrets
-from .request_log import Network, brief_url
+from .request_log import Network, Request, brief_url
 
 _MAX_BODY_BYTES = 8000
+# A page's request may be announced this long after the gate has stopped a worker's copy of it.
+_LATE_EVENT_SECONDS = 1
 _HOW_TO_DECIDE = "a held write is not sent until a person approves it, as in `session view`"
 
 
@@ -31,8 +34,8 @@ class Held:
     summary: str
     # This is the id of the frame that the write would navigate, or "" if it is no navigation.
     navigated_frame: str
-    # This is the request's id in the browser's Network events.
-    network_id: str
+    # These are the ids in Network events of the request, and of any that a worker made it for.
+    network_ids: tuple[str, ...]
     is_from_step: bool
 
 
@@ -45,6 +48,10 @@ def _as_fields(body: str) -> str:
         rf'{boundary}\r\nContent-Disposition: form-data; name="([^"\r\n]*)"\r\n\r\n', r"\n\1=", body
     )
     return re.sub(rf"{boundary}--\r\n$", "", fields).lstrip("\n")
+
+
+def _is_alike(request: Request, notice: Json) -> bool:
+    return bool((request.method, request.url) == (notice["method"], notice["url"]))
 
 
 class WithheldWrites:
@@ -62,6 +69,8 @@ class WithheldWrites:
         self.held: dict[int, Held] = {}
         # This is when a navigation was last held or refused, on the monotonic clock.
         self.navigation_stopped_at = 0.0
+        # These are the gate's latest notices that fitted no request of a frame, with their times.
+        self._unmatched: deque[tuple[float, Json]] = deque(maxlen=50)
         self._network = network
         self._journal = journal
         self._secrets = secrets
@@ -79,20 +88,28 @@ class WithheldWrites:
     def listed(self) -> list[HeldWrite]:
         return [held.shown for held in self.held.values()]
 
+    def holds(self, request: Request) -> bool:
+        """Returns whether a request of the log is waiting for a person's decision."""
+        return any(request.chain.id in held.network_ids for held in self.held.values())
+
     def blocking(self, frame_id: str) -> Held | None:
         """Returns the held write that a frame is waiting for as its next document, if any."""
         return next((one for one in self.held.values() if one.navigated_frame == frame_id), None)
 
     def on_keeper_event(self, method: str, notice: Json) -> None:
         """Records and reports that the gate has held or refused a write, or that one expired."""
-        if notice["type"] == "Document":
+        origin = self._passed_on(notice)
+        if notice["type"] == "Document" or (origin and origin.type == "document"):
             self.navigation_stopped_at = time.monotonic()
+        elif method != WRITE_EXPIRED and not self._open_requests_like(notice):
+            self._unmatched.append((time.monotonic(), notice))
         if method == WRITE_HELD:
             self._hold(notice)
         elif method == WRITE_REFUSED:
             self._note_refusal(notice)
         elif method == WRITE_EXPIRED:
-            self._end(self._held_of(notice), "not sent, since nobody approved it in time")
+            held = self.held.get(notice["id"]) or self._held_of(notice)
+            self._end(held, "not sent, since nobody approved it in time")
         self._on_change()
 
     def _mask(self, text: str) -> str:
@@ -102,6 +119,40 @@ class WithheldWrites:
     def _summary_of(self, notice: Json) -> str:
         url = brief_url(self._secrets.mask(notice["url"]).partition("?")[0], self._page_url())
         return f"{inline(notice['method'], 40)} {inline(url, 120)}"
+
+    def _open_requests_like(self, notice: Json) -> list[Request]:
+        """Returns the frames' unanswered requests that have the method and URL of this write."""
+        return [
+            request
+            for request in self._network.all()
+            if request.frame_id and _is_alike(request, notice)
+            if not (request.finished or request.status or request.is_withheld)
+        ]
+
+    def _passed_on(self, notice: Json) -> Request | None:
+        """Returns the page's request that a service worker is passing on as this write, if any."""
+        alike = [] if notice["type"] == "Document" else self._open_requests_like(notice)
+        # A write that a frame makes itself is known by that frame's id.
+        is_direct = any(request.frame_id == notice["frame_id"] for request in alike)
+        return None if is_direct else next(iter(alike), None)
+
+    def on_request_began(self, request: Request) -> None:
+        """Marks a frame's request as withheld, if a worker's copy of it already is."""
+        since = time.monotonic() - _LATE_EVENT_SECONDS
+        fitting = (it for it in self._unmatched if it[0] > since and _is_alike(request, it[1]))
+        if not (found := next(fitting, None)):
+            return
+        self._unmatched.remove(found)
+        _, notice = found
+        if request.frame_id != notice["frame_id"] and notice["network_id"]:
+            request.chain.withheld = self._network.chain(notice["network_id"]).withheld
+            if held := self.held.get(notice.get("id", 0)):
+                ids = (*held.network_ids, request.chain.id)
+                self.held[held.shown.id] = replace(held, network_ids=ids)
+
+    def _network_ids(self, notice: Json) -> tuple[str, ...]:
+        origin = self._passed_on(notice)
+        return (notice["network_id"], origin.chain.id) if origin else (notice["network_id"],)
 
     def _held_of(self, notice: Json) -> Held:
         """Converts the keeper's account of a held write, and masks it."""
@@ -115,18 +166,20 @@ class WithheldWrites:
             body_is_cut=not notice["is_body_whole"] or len(body.encode()) > _MAX_BODY_BYTES,
         )
         frame_id = notice["frame_id"] if notice["type"] == "Document" else ""
+        if (origin := self._passed_on(notice)) and origin.type == "document":
+            frame_id = origin.frame_id
         summary = self._summary_of(notice)
-        return Held(shown, summary, frame_id, notice["network_id"], self._journal.in_step)
+        return Held(shown, summary, frame_id, self._network_ids(notice), self._journal.in_step)
 
-    def _mark_in_log(self, network_id: str, state: str) -> None:
-        if network_id:
+    def _mark_in_log(self, network_ids: tuple[str, ...], state: str) -> None:
+        for network_id in filter(None, network_ids):
             self._network.chain(network_id).withheld = state
 
     def _hold(self, notice: Json) -> None:
         """Records a held write, and has the next reply say so."""
         held = self.held[notice["id"]] = self._held_of(notice)
         self.next_id = max(self.next_id, notice["id"] + 1)
-        self._mark_in_log(held.network_id, "held for approval")
+        self._mark_in_log(held.network_ids, "held for approval")
         shown = held.shown
         self._journal.add(
             event_pb2.EVENT_KIND_WRITE_HELD,
@@ -139,7 +192,7 @@ class WithheldWrites:
         self._journal.add(event_pb2.EVENT_KIND_HINT, _HOW_TO_DECIDE)
 
     def _note_refusal(self, notice: Json) -> None:
-        self._mark_in_log(notice["network_id"], "refused by the policy on writes")
+        self._mark_in_log(self._network_ids(notice), "refused by the policy on writes")
         if notice["is_full"]:
             advice = "too many are held already"
         elif notice["advice"]:
@@ -157,7 +210,7 @@ class WithheldWrites:
         """Forgets a write, and has the next reply give its outcome, such as "denied"."""
         write_id = held.shown.id
         self.held.pop(write_id, None)
-        self._mark_in_log(held.network_id, "" if is_sent else outcome)
+        self._mark_in_log(held.network_ids, "" if is_sent else outcome)
         if not self.held:
             self._journal.withdraw(_HOW_TO_DECIDE)
         self._journal.add(
@@ -192,7 +245,7 @@ class WithheldWrites:
 
     def on_request_failed(self, network_id: str) -> None:
         """Drops a held write that its page has cancelled."""
-        for held in [one for one in self.held.values() if one.network_id == network_id]:
+        for held in [one for one in self.held.values() if network_id in one.network_ids]:
             self._drop(held, "its page gave it up")
 
     def on_tab_closed(self, frame_id: str) -> None:

@@ -203,6 +203,7 @@ class Tab:
         request = self._network.on_event(channel, name, params, self.url, is_page)
         match name:
             case "requestWillBeSent" if request:
+                self._writes.on_request_began(request)
                 if request.type == "document" and params.get("frameId") == self.main.id:
                     navigation.fetch_began(request_id)
                     self.recheck_calls()

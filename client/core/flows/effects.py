@@ -17,7 +17,7 @@ FAILED = -1
 class Effect:
     """One thing that a step brought about."""
 
-    # This is `write`, `error`, `url`, `query`, `title`, or the kind of a page's `Change`.
+    # This is `write`, `error`, `url`, `query`, `title`, `dialog`, or the kind of a `Change`.
     kind: str
     text: str
     # This is the text with an open part for whatever was read off the clock.
@@ -139,4 +139,6 @@ class EffectReader:
         found += [pair for pair in after if pair not in before] if is_same_path else after[:1]
         if step.caused.title:
             found.append(self._effect("title", step.caused.title))
+        if step.caused.dialog_text:
+            found.append(self._effect("dialog", step.caused.dialog_text))
         return list(dict.fromkeys(found))

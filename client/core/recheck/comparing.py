@@ -13,6 +13,9 @@ _MIN_TICKS = 2
 # Where a list of changes was cut, the last few may have been pushed out by others.
 _MAX_COMPARED_WHEN_CUT = 80
 _TRAFFIC_KINDS = ("write", "error")
+# A trace keeps no value or title that the page got between two steps. An older trace keeps no
+# dialog's text.
+_UNLISTED_KINDS = ("value", "title", "dialog")
 _MIN_SIMILARITY = 0.5
 
 
@@ -164,6 +167,16 @@ class Comparison:
         if not _statuses(self.seen) <= _statuses(second):
             return
         others = [it for it in second.gained if not any(map(it.is_met_by, self.seen.gained))]
+        # A list that gains a row in each run still has the first run's id in the second.
+        new_in_second = [it for it in others if not any(map(it.is_met_by, self.known))]
+        self.extra = [
+            effect
+            for effect in self.extra
+            if effect not in second.gained
+            or not any(
+                templates.differ_only_in_numbers(effect.steady, it.steady) for it in new_in_second
+            )
+        ]
         for effect in [it for it in self.unknown if not any(map(it.is_met_by, second.gained))]:
             if not (other := _nearest(effect, others)):
                 continue
@@ -184,7 +197,9 @@ class Comparison:
     def describe(self) -> str:
         """Says what is missing, and what is there in its place."""
         new = [
-            it for it in self.unknown if it in self.seen.present + self.extra or it.kind == "title"
+            it
+            for it in self.unknown
+            if it in self.seen.present + self.extra or it.kind in ("title", "dialog")
         ]
         lacking = [effect for effect in self.missing if effect.kind not in _TRAFFIC_KINDS]
         new = [effect for effect in new if effect.kind not in _TRAFFIC_KINDS]
@@ -257,8 +272,7 @@ def compare(
             return knows_errors
         if effect.kind == "write":
             return before.observed and effect.is_primary and effect.status != UNANSWERED
-        # The trace keeps no value or title that the page got between two steps.
-        is_listed = before.observed and not before.cut and effect.kind not in ("value", "title")
+        is_listed = before.observed and not before.cut and effect.kind not in _UNLISTED_KINDS
         return is_listed and effect not in passing
 
     is_own = not step.is_opening and step.recorded.verb not in WAITING_VERBS

@@ -186,6 +186,8 @@ def commands_of(
         try:
             if recorded.is_cut:
                 raise ValueError("part of it was a secret, or too long to record")
+            if recorded.caused.withheld == "held":
+                raise ValueError("its write was held for a person to decide")
             if recorded.verb in ACT_VERBS:
                 message = verbs.Step(planner.message_of(recorded))
                 is_quiet = not (recorded.last or step.is_opening)

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import enum
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import EllipsisType
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from playwright.sync_api import Error, Page, Request, Response, expect
+from playwright.sync_api import Dialog, Error, Page, Request, Response, expect
 
 WORD = re.compile(r"(\w+(?:[-:.,]\w+)*)")
 READ_PAGE = r"""(kind) => {
@@ -47,10 +48,28 @@ class Like:
         words = re.findall(r"[^\W_]+", self.text)
         spelled = r"[\W_]*".join(words)
         self.pattern = rf"[\W_]*{spelled}[\W_]*" if words else re.escape(self.text)
+        # Without its sign or its point, a number would be another.
+        if number := re.fullmatch(r"(-?)(\d+)(?:\.(\d+)|,(\d\d?))?", self.text):
+            sign, whole, fraction = number[1], number[2], number[3] or number[4]
+            if sign or fraction:
+                self.pattern = (
+                    rf"[\W_]*{sign and '[-−]'}{whole}{f'[-.,]{fraction}' if fraction else ''}[\W_]*"
+                )
 
 
-# A check's text is given in pieces: literal text, `Like(value)`, or `...` for any text.
-Piece = str | Like | EllipsisType
+class Varying(enum.Enum):
+    """A part of a check that differs in every run, with the pattern of what may stand there."""
+
+    NUMBER = r"[\w:.,-]*\d[\w:.,-]*"
+    ID = r"[\w:.,-]+"
+    TIME = (
+        r"(?:(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W+){0,2}"
+        r"\d.*?|just now|an? .*? ago"
+    )
+
+
+# A check's text is given in pieces: literal text, `Like(value)`, a `Varying`, or `...` for any text.
+Piece = str | Like | Varying | EllipsisType
 
 
 class Expected:
@@ -61,8 +80,11 @@ class Expected:
         self.numbers: list[str] = []
         for piece in pieces:
             if not isinstance(piece, str):
-                source = ".*?" if piece is ... else piece.pattern
-                self.text += "…" if piece is ... else piece.text
+                if isinstance(piece, Like):
+                    source = piece.pattern
+                else:
+                    source = ".*?" if piece is ... else f"(?:{piece.value})"
+                self.text += piece.text if isinstance(piece, Like) else "…"
                 exact, loose = exact + source, loose + source
                 continue
             self.text += piece
@@ -94,11 +116,15 @@ class Checks:
         # These writes were sent before the step began, and those have already met a check.
         self._earlier: set[Request] = set()
         self._checked: set[Request] = set()
+        # These are the texts of the step's dialogs, and whether it has opened a new document.
+        self._dialogs: list[str] = []
+        self._has_navigated = False
         self._context.on("request", self._on_request)
         self._context.on("response", self._on_response)
         self._context.on("requestfailed", self._on_failure)
 
     def _on_request(self, request: Request) -> None:
+        self._has_navigated |= request.is_navigation_request()
         if request.method not in ("GET", "HEAD", "OPTIONS"):
             self._writes[request] = 0
 
@@ -119,11 +145,17 @@ class Checks:
             self._before = Counter(self._lines(page, "text"))
             self._writes = {it: got for it, got in self._writes.items() if it not in self._checked}
             self._earlier = set(self._writes)
+            self._dialogs, self._has_navigated = [], False
         try:
             yield
         except (AssertionError, Error) as error:
             error.args = (self._masked(f"step {number}: {error}"),)
             raise
+
+    def note(self, dialog: Dialog) -> Dialog:
+        """Keeps a dialog's text for `shows`, and returns the dialog."""
+        self._dialogs.append(" ".join(dialog.message.split()))
+        return dialog
 
     def loaded(self, response: Response | None) -> None:
         """Checks that the server did not answer a `goto` with an error."""
@@ -188,16 +220,18 @@ class Checks:
     ) -> None:
         """Checks that the page has a line, or with `again`, one more of it.
 
-        With a `kind`, it looks for a `value`, a `label` or a `title` instead. With `early`, the
-        line may have come before the step.
+        With a `kind`, it looks for a `value`, a `label`, a `title` or a `dialog` instead. With
+        `early`, the line may have come before the step.
         """
         if not (expected := Expected(pieces)).text.strip():
             return
-        is_literal = ... not in pieces and not again
+        opens = {piece for piece in pieces if not isinstance(piece, str | Like)}
 
         def candidates() -> list[str]:
-            # A line that was there before the step is no evidence, unless it is the very one.
+            # A line that was there before the step is no evidence, unless it is the very one. A new
+            # page may show the same time as the last.
             lines = Counter(self._lines(page, kind))
+            is_literal = not again and opens <= ({Varying.TIME} if self._has_navigated else set())
             same = filter(expected.exact.fullmatch, lines) if is_literal else ()
             return [*(lines | self._before)] if early else [*same, *(lines - self._before)]
 
@@ -249,6 +283,8 @@ class Checks:
                         print(json.dumps([self._number, recorded]), file=file)
 
     def _lines(self, page: Page, kind: str) -> list[str]:
+        if kind == "dialog":
+            return [*map(self._masked, self._dialogs)]
         text = ""
         for frame in [page.main_frame] if kind == "title" else page.frames:
             with contextlib.suppress(Error):
