@@ -13,7 +13,7 @@ from ..page.reporting.grammar import inline, quoted
 from ..page.values import Listed, Option
 from . import keys
 from .expanding import set_expanded
-from .keyboard import BACKSPACE, press_chord, select_all
+from .keyboard import BACKSPACE, press_chord
 from .pointer import click_on
 from .settle import settle
 from .step import Outcome, StepContext, Subject
@@ -82,9 +82,10 @@ class _Picker:
         """Replaces the text in the list's search field, and returns the list's new state."""
         step = self._step
         await step.arm()
-        await self._page.begin_entry(field, "instead", False, "")
-        await select_all(step.input)
-        if not text:
+        # This selects the field's text. In an empty field, the keys for that and for deleting would
+        # take the chips away.
+        entry = await self._page.begin_entry(field, "instead", False, "")
+        if not (text or entry.empty):
             await press_chord(step.input, BACKSPACE)
         for character in text:
             await press_chord(step.input, keys.Chord((), keys.for_character(character)))

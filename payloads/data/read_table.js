@@ -1,14 +1,35 @@
 // Reads a table or a grid as data: collects its rows, and then drops the controls that are not data.
+import { settle } from "../diff/settle.js";
 import { askMainWorld } from "../dom/main_world_link.js";
 import { undrawnRowsOf } from "../text/tables.js";
 import { EMPTY_CELL, isFilled } from "./cells.js";
 import { Collection, MAX_CELLS } from "./collection.js";
 import { Column, headingOf } from "./columns.js";
 import { RowWatch } from "./late_rows.js";
-import { paneOfColumns, paneOfRows, scrollThrough } from "./scrolling.js";
+import { paneOfColumns, paneOfRows, scrollThrough, scrollerOfRows } from "./scrolling.js";
 import { tableOf } from "./tables.js";
 
 /** @typedef {import("./collection.js").Row} Row */
+
+const MAX_GROWTH_WAIT_MS = 2000;
+
+/** Returns whether a table gains rows once its own pane is scrolled to the end. It scrolls back.
+ * @param {import("./tables.js").DataTable} table @param {number} deadline */
+async function growsAtItsEnd(table, deadline) {
+  const pane = scrollerOfRows(table);
+  if (!pane || pane === document.scrollingElement) return false;
+  const rowsNow = () => table.rows().map(({ el }) => el);
+  const [before, top] = [rowsNow(), pane.scrollTop];
+  askMainWorld("arm");
+  pane.scrollTo({ top: pane.scrollHeight, behavior: "instant" });
+  await settle(Math.min(MAX_GROWTH_WAIT_MS, deadline - performance.now()), false, false);
+  askMainWorld("disarm");
+  const after = rowsNow();
+  pane.scrollTo({ top, behavior: "instant" });
+  // A table may drop its first rows as it adds others. One that has drawn all its rows again has not grown.
+  const last = after.indexOf(before[before.length - 1]);
+  return after.length > before.length || (last >= 0 && last < after.length - 1);
+}
 
 /** Collects all of a table's rows, scrolling through it if it renders only a part. Also returns whether it
  * reached the end, and whether the rows had finished loading.
@@ -20,7 +41,8 @@ async function collect(table, deadline) {
   const found = new Collection(rowPane);
   if (!rowPane && !columnPane) {
     found.add(early?.rows ?? table.rows(), early?.late ?? new Set());
-    return { found, finished: found.size < MAX_CELLS, settled: early?.isSettled ?? true };
+    const grows = await growsAtItsEnd(table, deadline);
+    return { found, finished: found.size < MAX_CELLS, settled: early?.isSettled ?? true, grows };
   }
   const watch = new RowWatch(table, rowPane, deadline);
   let settled = true;
@@ -49,7 +71,7 @@ async function collect(table, deadline) {
   await watch.settled();
   // Scrolling told the script in the page's own world to track the requests that followed. Stop that.
   askMainWorld("disarm");
-  return { found, finished, settled };
+  return { found, finished, settled, grows: false };
 }
 
 /** Returns whether a row is a single blank cell across the table. @param {Row} row */
@@ -78,7 +100,7 @@ function splitHeader(rows, columnIndexes) {
  * @param {Element} el @param {number} ms the time limit @returns {Promise<Api.TableData>} */
 export async function readTable(el, ms) {
   const table = tableOf(el);
-  const { found, finished, settled } = await collect(table, performance.now() + ms);
+  const { found, finished, settled, grows } = await collect(table, performance.now() + ms);
   const all = found.sorted();
   const rows = all.filter(({ isLate }) => !isLate);
   const columnIndexes = [...new Set(rows.flatMap(({ cells }) => [...cells.keys()]))].sort((a, b) => a - b);
@@ -95,7 +117,7 @@ export async function readTable(el, ms) {
   const texts = columns.map((column) => [...column.headings, ...column.texts()]);
   // `declared` is the number of body rows by `aria-rowcount`, if the grid renders only some. It is 0 if the
   // grid renders them all or gives no count, and -1 if the total is unknown.
-  const undrawn = undrawnRowsOf(table.el);
+  const undrawn = grows ? -1 : undrawnRowsOf(table.el);
   const declared = undrawn > 0 ? Number(table.el.ariaRowCount) - header.length : undrawn;
   return {
     rows: (texts[0] ?? []).map((_, at) => texts.map((column) => column[at])),

@@ -6,6 +6,8 @@ import { undrawnRowsOf } from "../text/tables.js";
 
 /** @typedef {import("./tables.js").DataTable} DataTable */
 
+const MAX_HEADER_AND_FOOTER_PIXELS = 300;
+
 /** @param {DataTable} table */
 const bodyRowsOf = (table) => table.rows().filter(({ isHeader }) => !isHeader);
 
@@ -29,16 +31,26 @@ function paneOf(table, parts, isVertical) {
   return panes.find((pane) => contains(table.el, pane)) ?? panes[0] ?? null;
 }
 
-/** Returns the pane that renders further rows as it scrolls, or null. @param {DataTable} table */
-export function paneOfRows(table) {
+/** Returns the pane in which the table's rows scroll, or null. @param {DataTable} table */
+export function scrollerOfRows(table) {
   const rows = bodyRowsOf(table).map(({ el }) => el);
-  const pane = paneOf(
+  return paneOf(
     table,
     [rows[rows.length >> 1], rows[0], rows.at(-1)].filter((row) => !!row),
     true,
   );
+}
+
+/** Returns the pane if the table is seen to keep space there for rows that it has not rendered, or null.
+ * @param {DataTable} table */
+export function paneOfRows(table) {
+  const pane = scrollerOfRows(table);
   if (!pane || undrawnRowsOf(table.el)) return pane;
-  const drawn = rows.reduce((sum, row) => sum + rectOf(row).height, 0);
+  const rects = bodyRowsOf(table).map(({ el }) => rectOf(el));
+  const height = rects.reduce((sum, rect) => sum + rect.height, 0);
+  const span = Number(rects.at(-1)?.bottom) - rects[0].top;
+  // The rows' span counts the gaps between them, unless they are drawn out of order.
+  const drawn = Math.min(1.5 * height, Math.max(height, span));
   // The space for the rows that are not drawn may be kept by a wrapper.
   const text = table.el.textContent.trim();
   const wrapper = closest(
@@ -48,8 +60,7 @@ export function paneOfRows(table) {
   const whole = contains(table.el, pane)
     ? pane.scrollHeight
     : Number(wrapper?.getBoundingClientRect().height);
-  // A table that takes far more height than its rendered rows is keeping space for others.
-  return whole > 1.5 * drawn + 300 ? pane : null;
+  return whole > drawn + MAX_HEADER_AND_FOOTER_PIXELS ? pane : null;
 }
 
 /** Returns the pane that renders further columns as it scrolls, or null. @param {DataTable} table */

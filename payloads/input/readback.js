@@ -23,6 +23,20 @@ function isSubsequence(part, whole) {
   return at === part.length;
 }
 
+/** Returns whether a text's numbers are still those numbers, and their digits have not moved from one to the
+ * next, as from a date's month to its day. @param {string} wanted @param {string} actual */
+function keepsNumbers(wanted, actual) {
+  const [numbers, held] = [wanted, actual].map((text) => text.match(/\d+/g) ?? []);
+  if (numbers.length < 2 || held.join("").includes(numbers.join(""))) return true;
+  let at = 0;
+  // A number may have been padded with zeros, and a year given its century.
+  for (const number of held) {
+    const own = numbers[at];
+    if (own && (+number === +own || (own.length === 2 && number.length === 4 && number.endsWith(own)))) at++;
+  }
+  return at === numbers.length;
+}
+
 /** Returns whether a field's value is exactly the text that was entered, a reformatted form of it, or
  * something else.
  * @param {string} wanted @param {string} actual @param {string} before what the field held
@@ -46,7 +60,8 @@ export function judgeValue(wanted, actual, before) {
     (oldCharacters.length > 2 &&
       actualCharacters.includes(oldCharacters) &&
       actualCharacters.length >= oldCharacters.length + wantedCharacters.length);
-  return !keptOldText && isSubsequence(wantedCharacters, actualCharacters) ? "reformatted" : "rejected";
+  const isKept = isSubsequence(wantedCharacters, actualCharacters) && keepsNumbers(wanted, actual);
+  return isKept && !keptOldText ? "reformatted" : "rejected";
 }
 
 /** Returns whether the page has moved the text out of its field, as a tag input does when it makes chips. A

@@ -131,3 +131,23 @@ def test_a_grid_that_moves_further_than_it_is_scrolled_loses_no_row(pages):
             `<tr style='height: ${Math.max(0, 66 - slot) * 30}px'></tr>` })()</script>"""
     )
     assert exported(pages, "css=table") == [f"Row {n}" for n in range(100)]
+
+
+def test_a_table_that_draws_most_of_its_rows_or_grows_at_its_end(pages):
+    table = """<div id=pane style='height: 300px; overflow: auto; overflow-anchor: none'><table style='border-spacing: 0'><tbody id=rows></table></div>
+        <script>const drawn = (first, count) => Array.from({length: count}, (_, n) => `<tr style='height: 30px'><td>Row ${first + n}`).join('');"""
+    pages.visit(
+        table
+        + """(pane.onscroll = () => { const first = pane.scrollTop > 1500 ? 20 : 0;
+        rows.innerHTML = `<tr style='height: ${first * 30}px'></tr>${drawn(first, 80)}<tr style='height: ${600 - first * 30}px'></tr>` })()</script>"""
+    )
+    assert exported(pages, "css=table") == [f"Row {n}" for n in range(100)]
+    pages.visit(
+        table
+        + """rows.innerHTML = drawn(0, 30);
+        pane.onscroll = () => pane.scrollTop > 500 && rows.insertAdjacentHTML('beforeend', drawn(30, 30))</script>"""
+    )
+    *read, note = exported(pages, "css=table")
+    assert len(read) == 30 and "rows may be missing" in note
+    pages.visit(f"{table}rows.innerHTML = drawn(0, 30)</script>")
+    assert len(exported(pages, "css=table")) == 30

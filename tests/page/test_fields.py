@@ -279,3 +279,15 @@ def test_a_long_text_reaches_a_react_textarea_whole_and_within_its_limit(pages):
 def test_a_field_that_listens_only_for_keys_is_filled_by_keys(pages):
     pages.visit("<input aria-label=Search value=old onkeyup='out.textContent = value'><p id=out>")
     assert "+ new words" in pages.act("fill", "input=Search", "new words").lines
+
+
+def test_digits_that_move_between_a_dates_parts_are_no_reformatting(pages):
+    pages.visit("<input aria-label=Date oninput='value = window.shown'>")
+    for typed, shown, code in [
+        ("1/12/2024", "11/02/2024", 1),
+        ("1/12/2024", "01/12/2024", 0),
+        ("1/2/24", "01/02/2024", 0),
+        ("555 0100", "+1 (555) 010-0", 0),
+    ]:
+        pages.eval(f"shown = '{shown}'; document.querySelector('input').value = ''")
+        pages.act("fill", "input=Date", typed, code=code)

@@ -285,3 +285,13 @@ def test_select_chooses_no_leaf_of_a_tree_while_it_searches(pages):
     )
     assert "NO_SUCH_OPTION" in pages.act("select", "combobox=Path", "Rotate", code=1)
     assert pages.eval("box.textContent") == "None"
+
+
+def test_a_failed_search_for_an_option_takes_no_chip_away(pages):
+    pages.visit(
+        """<div><span id=chips>Red</span><input id=box role=combobox aria-label=Colours aria-controls=list></div>
+        <div id=list role=listbox hidden><p role=option>Green</div><script>box.onclick = () => list.hidden = false;
+        box.onkeydown = ({key, ctrlKey}) => { if (ctrlKey || (key == 'Backspace' && !box.value)) chips.textContent = '' }</script>"""
+    )
+    assert "NO_SUCH_OPTION" in pages.act("select", "combobox=Colours", "Mauve", code=1)
+    assert pages.eval("[chips.textContent, box.value]") == ["Red", ""]
