@@ -9,7 +9,7 @@ from ..core.flows.model import WAITING_VERBS, FlowStep
 from ..core.flows.requests import text_entered_by, url_opened_by
 from ..core.flows.templates import OPEN
 from ..core.trace_format import Step
-from .helpers.checks import WORD
+from .helpers.checks import WORD, spellings_of
 from .source import MASK, Values, literal
 
 _MAX_WRITES = 3
@@ -55,8 +55,8 @@ def timeout_seconds(ms: float) -> int:
 
 def _respelled(value: str) -> str:
     """Returns a regex for a value in any case and with any separators, as `Like` matches it."""
-    words = re.findall(r"[^\W_]+", value)
-    return "(?i:{})".format(r"[\W_]*".join(words)) if words else re.escape(value)
+    spelled = spellings_of(value)
+    return f"(?i:{spelled})" if spelled else re.escape(value)
 
 
 class _Checks:

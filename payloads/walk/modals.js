@@ -54,7 +54,8 @@ function leavesPageUsable(tree, dialog) {
   return reached > blocked;
 }
 
-/** Returns the dialogs that say that they are modal and block the page, or that lie over a backdrop. @param {Tree} tree */
+/** Returns the dialogs that say that they are modal and block the page, or that lie over a backdrop.
+ * @param {Tree} tree */
 function declaredModals(tree) {
   const dialogs = tree.layers.filter(({ tag, role }) => (role || tag).endsWith("dialog"));
   // A native modal escapes an inert ancestor, where the tree does not go.

@@ -40,28 +40,30 @@ READ_PAGE = r"""(kind) => {
 }"""
 
 
+def spellings_of(value: str) -> str:
+    """Returns a regex for a value with any separators. A number keeps its sign and its point."""
+    number = re.fullmatch(r"(-?)(\d+)(?:\.(\d+)|,(\d\d?))?", value)
+    if number and not value.isdigit():
+        sign, fraction = "[-−]" if number[1] else "", number[3] or number[4]
+        return sign + number[2] + (f"[-.,]{fraction}" if fraction else "")
+    return r"[\W_]*".join(re.findall(r"[^\W_]+", value))
+
+
 class Like:
     """A parameter's value in a check. A page may respell it, as it does in a slug."""
 
     def __init__(self, value: object) -> None:
         self.text = " ".join(str(value).split())
-        words = re.findall(r"[^\W_]+", self.text)
-        spelled = r"[\W_]*".join(words)
-        self.pattern = rf"[\W_]*{spelled}[\W_]*" if words else re.escape(self.text)
-        # Without its sign or its point, a number would be another.
-        if number := re.fullmatch(r"(-?)(\d+)(?:\.(\d+)|,(\d\d?))?", self.text):
-            sign, whole, fraction = number[1], number[2], number[3] or number[4]
-            if sign or fraction:
-                self.pattern = (
-                    rf"[\W_]*{sign and '[-−]'}{whole}{f'[-.,]{fraction}' if fraction else ''}[\W_]*"
-                )
+        spelled = spellings_of(self.text)
+        self.pattern = rf"[\W_]*{spelled}[\W_]*" if spelled else re.escape(self.text)
 
 
 class Varying(enum.Enum):
     """A part of a check that differs in every run, with the pattern of what may stand there."""
 
     NUMBER = r"[\w:.,-]*\d[\w:.,-]*"
-    ID = r"[\w:.,-]+"
+    # An id may happen to have no digit.
+    ID = r"[\w:.,-]*\d[\w:.,-]*|[\w-]{4,}"
     TIME = (
         r"(?:(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W+){0,2}"
         r"\d.*?|just now|an? .*? ago"
