@@ -261,11 +261,8 @@ class Recording:
         seconds = min(_READING_SECONDS, seconds_left / 2)
         after = await effects.read_page(tab, seconds, is_private, only_if_changed=False)
         tab.traced = after or before
-        requests = self._browser.requests_of_current_tab()
-        withheld = caused_requests.writes(requests, self._began, withheld=True)
-        if own := [write for write in withheld if not write.is_unprompted]:
-            is_held = any(map(self._browser.writes.holds, own))
-            record["caused"]["withheld"] = "held" if is_held else "refused"
+        if self._browser.policy.network.gates_writes:
+            self._note_withheld(record)
         if is_private:
             return
         record["effects"] = self._writes(tab, self._began, self._sent_input)
@@ -280,6 +277,14 @@ class Recording:
                 record["caused"]["title"] = self._mask_page_text(after.title)
             if record["caused"].get("tab") == tab.number:
                 record["caused"]["url"] = self._masked_url(tab)
+
+    def _note_withheld(self, record: Json) -> None:
+        """Marks a step's record if the gate has held or refused one of its writes."""
+        requests = self._browser.requests_of_current_tab()
+        withheld = caused_requests.writes(requests, self._began, withheld=True)
+        if own := [write for write in withheld if not write.is_unprompted]:
+            is_held = any(map(self._browser.writes.holds, own))
+            record["caused"]["withheld"] = "held" if is_held else "refused"
 
     def _writes(self, tab: Tab, since: float, follows_input: bool = False) -> Json:
         """Returns the writes since that time, and the earlier ones that have now been answered."""

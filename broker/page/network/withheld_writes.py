@@ -54,6 +54,17 @@ def _is_alike(request: Request, notice: Json) -> bool:
     return bool((request.method, request.url) == (notice["method"], notice["url"]))
 
 
+def _passed_on(notice: Json, alike: list[Request]) -> Request | None:
+    """Returns which of a page's requests a service worker is passing on as this write, if any."""
+    # A write that a frame makes itself is known by that frame's id.
+    is_direct = any(request.frame_id == notice["frame_id"] for request in alike)
+    return None if is_direct else next(iter(alike), None)
+
+
+def _network_ids(notice: Json, origin: Request | None) -> tuple[str, ...]:
+    return (notice["network_id"], origin.chain.id) if origin else (notice["network_id"],)
+
+
 class WithheldWrites:
     """A copy of the keeper's list of held writes, by id. The keeper has the requests."""
 
@@ -98,17 +109,19 @@ class WithheldWrites:
 
     def on_keeper_event(self, method: str, notice: Json) -> None:
         """Records and reports that the gate has held or refused a write, or that one expired."""
-        origin = self._passed_on(notice)
-        if notice["type"] == "Document" or (origin and origin.type == "document"):
+        is_navigation = notice["type"] == "Document"
+        alike = [] if is_navigation else self._open_requests_like(notice)
+        origin = _passed_on(notice, alike)
+        if is_navigation or (origin and origin.type == "document"):
             self.navigation_stopped_at = time.monotonic()
-        elif method != WRITE_EXPIRED and not self._open_requests_like(notice):
+        elif method != WRITE_EXPIRED and not alike:
             self._unmatched.append((time.monotonic(), notice))
         if method == WRITE_HELD:
-            self._hold(notice)
+            self._hold(notice, origin)
         elif method == WRITE_REFUSED:
-            self._note_refusal(notice)
+            self._note_refusal(notice, origin)
         elif method == WRITE_EXPIRED:
-            held = self.held.get(notice["id"]) or self._held_of(notice)
+            held = self.held.get(notice["id"]) or self._held_of(notice, origin)
             self._end(held, "not sent, since nobody approved it in time")
         self._on_change()
 
@@ -129,13 +142,6 @@ class WithheldWrites:
             if not (request.finished or request.status or request.is_withheld)
         ]
 
-    def _passed_on(self, notice: Json) -> Request | None:
-        """Returns the page's request that a service worker is passing on as this write, if any."""
-        alike = [] if notice["type"] == "Document" else self._open_requests_like(notice)
-        # A write that a frame makes itself is known by that frame's id.
-        is_direct = any(request.frame_id == notice["frame_id"] for request in alike)
-        return None if is_direct else next(iter(alike), None)
-
     def on_request_began(self, request: Request) -> None:
         """Marks a frame's request as withheld, if a worker's copy of it already is."""
         since = time.monotonic() - _LATE_EVENT_SECONDS
@@ -150,11 +156,7 @@ class WithheldWrites:
                 ids = (*held.network_ids, request.chain.id)
                 self.held[held.shown.id] = replace(held, network_ids=ids)
 
-    def _network_ids(self, notice: Json) -> tuple[str, ...]:
-        origin = self._passed_on(notice)
-        return (notice["network_id"], origin.chain.id) if origin else (notice["network_id"],)
-
-    def _held_of(self, notice: Json) -> Held:
+    def _held_of(self, notice: Json, origin: Request | None) -> Held:
         """Converts the keeper's account of a held write, and masks it."""
         body = sanitize(_as_fields(self._mask(notice["body"])))
         shown = HeldWrite(
@@ -166,18 +168,18 @@ class WithheldWrites:
             body_is_cut=not notice["is_body_whole"] or len(body.encode()) > _MAX_BODY_BYTES,
         )
         frame_id = notice["frame_id"] if notice["type"] == "Document" else ""
-        if (origin := self._passed_on(notice)) and origin.type == "document":
+        if origin and origin.type == "document":
             frame_id = origin.frame_id
         summary = self._summary_of(notice)
-        return Held(shown, summary, frame_id, self._network_ids(notice), self._journal.in_step)
+        return Held(shown, summary, frame_id, _network_ids(notice, origin), self._journal.in_step)
 
     def _mark_in_log(self, network_ids: tuple[str, ...], state: str) -> None:
         for network_id in filter(None, network_ids):
             self._network.chain(network_id).withheld = state
 
-    def _hold(self, notice: Json) -> None:
+    def _hold(self, notice: Json, origin: Request | None) -> None:
         """Records a held write, and has the next reply say so."""
-        held = self.held[notice["id"]] = self._held_of(notice)
+        held = self.held[notice["id"]] = self._held_of(notice, origin)
         self.next_id = max(self.next_id, notice["id"] + 1)
         self._mark_in_log(held.network_ids, "held for approval")
         shown = held.shown
@@ -191,8 +193,8 @@ class WithheldWrites:
         )
         self._journal.add(event_pb2.EVENT_KIND_HINT, _HOW_TO_DECIDE)
 
-    def _note_refusal(self, notice: Json) -> None:
-        self._mark_in_log(self._network_ids(notice), "refused by the policy on writes")
+    def _note_refusal(self, notice: Json, origin: Request | None) -> None:
+        self._mark_in_log(_network_ids(notice, origin), "refused by the policy on writes")
         if notice["is_full"]:
             advice = "too many are held already"
         elif notice["advice"]:
